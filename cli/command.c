@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/command.h"
+
+#include "lib/base/text.h"
+
+const char *command_name = "opscope";
+
+/* Messages quote paths and names that other users chose. */
+static void print_line(const char *prefix, const char *text)
+{
+	fflush(stdout);
+	fputs(prefix, stderr);
+	text_print_safely(stderr, text);
+	fputc('\n', stderr);
+}
+
+static void emit_notice(const struct notifier *self UNUSED, const char *text)
+{
+	char prefix[32];
+
+	snprintf(prefix, sizeof(prefix), "%s: ", command_name);
+	print_line(prefix, text);
+}
+
+const struct notifier command_notifier = { .emit = emit_notice };
+
+void command_print_error(const char *prefix, struct error *err)
+{
+	print_line(prefix, err->message);
+	if (err->hint)
+		print_line("hint: ", err->hint);
+	error_free(err);
+}
+
+int command_status(struct error *err)
+{
+	char prefix[32];
+
+	if (!err)
+		return EXIT_SUCCESS;
+	snprintf(prefix, sizeof(prefix), "%s error: ", command_name);
+	command_print_error(prefix, err);
+	return EXIT_FAILURE;
+}
+
+struct error *command_option_error(poptContext options, int code)
+{
+	return error_hint(error_new("%s: %s", poptBadOption(options, POPT_BADOPTION_NOALIAS),
+				    poptStrerror(code)),
+			  "see %s --help", command_name);
+}
+
+void command_print_version(void)
+{
+	/* Scripts read the interface's version from this form. */
+	printf("%s: oprofile 1.4.0 compatible, Opscope %s\n", command_name, OPSCOPE_VERSION);
+}

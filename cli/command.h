@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What every command shares: its place in the program, and how it talks to the user. */
+#pragma once
+
+#include <popt.h>
+
+#include "lib/base/error.h"
+
+struct command {
+	const char *name;
+	const char *summary;
+	/* argv[0] is the command's name. Returns the exit status. */
+	int (*run)(int argc, const char **argv);
+};
+
+/* Adds a command to the program. Each file in cli/commands/ has one. */
+#define DEFINE_COMMAND(name, summary, run) \
+	static const struct command command_##name = { #name, summary, run }; \
+	static const struct command *const command_entry_##name \
+		__attribute__((used, section("opscope_commands"))) = &command_##name
+
+DEFINE_AUTO(poptContext, poptFreeContext)
+
+/* The name of the command that is running. */
+extern const char *command_name;
+
+/* Prints "NAME: TEXT" on stderr. */
+extern const struct notifier command_notifier;
+
+/* Prints `prefix`, the message and, on a line of its own, the remedy on stderr. Frees `err`. */
+void command_print_error(const char *prefix, struct error *err);
+/* 0 for NULL. Otherwise prints "NAME error: MESSAGE" and the remedy, and returns 1. */
+int command_status(struct error *err);
+/* The error for `code`, a failure that poptGetNextOpt() returned. */
+struct error *command_option_error(poptContext options, int code);
+void command_print_version(void);

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/base/arena.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#define CHUNK_SIZE 16384
+
+struct arena_chunk {
+	struct arena_chunk *next;
+	_Alignas(8) char bytes[];
+};
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	if (size > SIZE_MAX / 2)
+		return NULL;
+	size = roundup(size, 8);
+	if (size > arena->left || !arena->chunks) {
+		size_t chunk_size = MAX(size, CHUNK_SIZE);
+		struct arena_chunk *chunk = calloc(1, sizeof(*chunk) + chunk_size);
+
+		if (!chunk)
+			return NULL;
+		chunk->next = arena->chunks;
+		arena->chunks = chunk;
+		arena->left = chunk_size;
+	}
+	arena->left -= size;
+	return arena->chunks->bytes + arena->left;
+}
+
+char *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+	char *copy = arena_alloc(arena, size + 1);
+
+	if (copy && size)
+		memcpy(copy, bytes, size);
+	return copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	return arena_copy(arena, text, strlen(text));
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		return NULL;
+
+	char *copy = arena_copy(arena, text, length);
+
+	free(text);
+	return copy;
+}
+
+void arena_free(struct arena *arena)
+{
+	while (arena->chunks) {
+		struct arena_chunk *chunk = arena->chunks;
+
+		arena->chunks = chunk->next;
+		free(chunk);
+	}
+	arena->left = 0;
+}

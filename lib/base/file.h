@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Files and directories, with errors that name them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "lib/base/error.h"
+
+/*
+ * Opens a regular file for reading. A FIFO or a device in its place is refused without being
+ * opened, so it can neither block nor act. `flags` may be O_NOFOLLOW.
+ */
+struct error *file_open_regular(const char *path, int flags, int *fd);
+/* Reads a regular file, also under /proc, and adds a NUL. `size` may be NULL. */
+struct error *file_read(const char *path, size_t limit, char **contents, size_t *size);
+/* Reads a short attribute, as in sysfs, without its final newline. False if there is none. */
+bool file_read_line(char *line, size_t size, const char *path_format, ...) PRINTF(3, 4);
+/* The same for a decimal or 0x number. */
+bool file_read_number(int64_t *value, const char *path_format, ...) PRINTF(2, 3);
+/* `name` is for the error. */
+struct error *file_write_all(int fd, const void *bytes, size_t size, const char *name);
+/* Like mkdir -p. */
+struct error *make_directories(const char *path, mode_t mode);

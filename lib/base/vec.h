@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A growable array. A zeroed one is empty; growing it moves its items. */
+#pragma once
+
+#include <string.h>
+
+#include "lib/base/util.h"
+
+#define VEC(type) \
+	struct { \
+		type *items; \
+		size_t count, capacity; \
+	}
+
+bool vec_grow(void *vec, size_t item_size, size_t capacity);
+/* Frees the array, not what its items point to, and leaves it empty. */
+void vec_free(void *vec);
+
+/* These three yield false when memory runs out, and then change nothing. */
+#define vec_reserve(vec, wanted) \
+	(likely((vec)->capacity >= (wanted)) || vec_grow(vec, sizeof(*(vec)->items), wanted))
+#define vec_push(vec, ...) \
+	(vec_reserve(vec, (vec)->count + 1) && \
+	 ((vec)->items[(vec)->count] = (__VA_ARGS__), (vec)->count++, true))
+/* New items are zeroed. */
+#define vec_resize(vec, new_count) vec_resize_items(vec, sizeof(*(vec)->items), new_count)
+bool vec_resize_items(void *vec, size_t item_size, size_t count);
+
+#define vec_last(vec) (&(vec)->items[(vec)->count - 1])
+
+/* Declares `item`, a pointer to each item in turn. */
+#define vec_for_each(item, vec) \
+	for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
+	     item++)
+
+#define vec_sort(vec, compare) \
+	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
+
+/* In an array sorted by `member`: the number of items whose `member` is at most `key`. */
+#define vec_upper_bound(vec, member, key) \
+	({ \
+		size_t low_ = 0, high_ = (vec)->count; \
+		while (low_ < high_) { \
+			size_t middle_ = low_ + (high_ - low_) / 2; \
+			if ((vec)->items[middle_].member <= (key)) \
+				low_ = middle_ + 1; \
+			else \
+				high_ = middle_; \
+		} \
+		low_; \
+	})
