@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Turns what a source saw into a session: follows processes and their mappings, unwinds each
+ * sample and names its frames. Calls come in time order. Times are CLOCK_MONOTONIC nanoseconds.
+ */
+#pragma once
+
+#include "daemon/options.h"
+#include "lib/unwind/walk.h"
+
+struct sample_weight {
+	uint32_t event; /* an index */
+	uint64_t weight;
+};
+
+struct raw_sample {
+	uint64_t time;
+	uint32_t pid, tid; /* both 0 for the idle task */
+	uint32_t cpu;
+	bool at_tick; /* taken by a timer; only then may there be several weights */
+	const struct sample_weight *weights; /* none of them 0 */
+	size_t weight_count;
+
+	/* Empty for a sample in user mode. Else the pc, then return addresses outwards. */
+	const uint64_t *kernel_chain;
+	size_t kernel_depth;
+	bool kernel_cut; /* the chain is known to be incomplete */
+
+	/* NULL without a user context. With no stack copied it still has the arch and the pc. */
+	const struct user_context *user;
+};
+
+/* Executable memory that a process mapped, in place of whatever was there. */
+struct raw_mapping {
+	uint64_t time;
+	uint32_t pid;
+	uint64_t start, size, offset;
+	const char *path; /* as the kernel gives it: //anon, [vdso], "/a/b (deleted)"... */
+	uint32_t major, minor;
+	uint64_t inode;		 /* 0 if unknown */
+	const uint8_t *build_id; /* where the record has it in place of the inode */
+	size_t build_id_size;
+};
+
+struct collector;
+
+struct error *collector_sample(struct collector *collector, const struct raw_sample *sample);
+struct error *collector_mapping(struct collector *collector, const struct raw_mapping *mapping);
+/* A new thread, if `pid` is `parent_pid`; else a new process. */
+struct error *collector_fork(struct collector *collector, uint64_t time, uint32_t pid, uint32_t tid,
+			     uint32_t parent_pid, uint32_t parent_tid);
+struct error *collector_name(struct collector *collector, uint64_t time, uint32_t pid, uint32_t tid,
+			     const char *name, bool is_exec);
+struct error *collector_exit(struct collector *collector, uint64_t time, uint32_t pid,
+			     uint32_t tid);
+/*
+ * Records of mappings and tasks were missed, by a full ring or an unwatched CPU: what is known of
+ * each process is read from /proc again before it is next used.
+ */
+void collector_distrust_processes(struct collector *collector);
+/* The kernel's modules or generated code changed. */
+void collector_kernel_changed(struct collector *collector);
+/* Adds a note to the session; its time_us is set from `time`. */
+struct error *collector_note(struct collector *collector, uint64_t time, struct session_note note);

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What to record, and where. */
+#pragma once
+
+#include "events/event.h"
+#include "lib/session/writer.h"
+
+#define DEFAULT_MAX_OVERHEAD 10
+#define DEFAULT_STACK_LIMIT (128 * 1024)
+#define MAX_STACK_LIMIT (1024 * 1024)
+
+enum source_choice {
+	SOURCE_AUTO, /* the module if it is loaded and we may open it, else perf_event */
+	SOURCE_MODULE,
+	SOURCE_PERF,
+};
+
+enum target_kind {
+	TARGET_SYSTEM,
+	TARGET_PROCESS, /* a running process, with the children that it goes on to make */
+	TARGET_COMMAND, /* the same for a child of ours, from the exec that it is waiting to do */
+};
+
+/* All that this points to must outlive the recorder. */
+struct recording_options {
+	struct machine *machine;
+	const struct event_set *events;
+	enum source_choice source;
+	enum target_kind target;
+	pid_t pid;
+	const char *command; /* for the session's header, or NULL */
+
+	uint32_t callgraph_depth; /* CALLGRAPH_UNLIMITED for whole stacks; 0 copies no stack */
+	uint32_t stack_limit;	  /* bytes of a user stack to copy at most */
+	double max_overhead;	  /* percent of each CPU; 100 is no limit */
+	uint64_t ring_size;	  /* bytes for each CPU; 0 to suit the machine's memory */
+	uint64_t ring_watershed;  /* wake the daemon when this many are left free; 0 for half */
+
+	struct session_writer_options session;
+	uint32_t separation;	   /* enum separation */
+	const char *vmlinux;	   /* or NULL */
+	const char *const *images; /* keep only the samples in, or charged to, these files */
+	size_t image_count;
+
+	const struct notifier *notifier;
+};

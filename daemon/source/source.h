@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Where records come from. A recording has two sources: one of samples (the module or
+ * perf_event), and the side band of mappings, forks, names and exits. The recorder merges their
+ * rings by time.
+ */
+#pragma once
+
+#include "daemon/collect/collector.h"
+#include "lib/base/vec.h"
+
+#define RING_EMPTY UINT64_MAX
+
+/* A queue of records in time order, which are read in place. */
+struct ring {
+	/* The time of the next record, or RING_EMPTY. */
+	uint64_t (*peek)(struct ring *self);
+	/* Hands the record that peek() saw to the collector, and frees its room. */
+	struct error *(*deliver)(struct ring *self, struct collector *collector);
+};
+
+struct source;
+
+struct source_ops {
+	const char *name;
+	/* Switches the counters on. For TARGET_COMMAND they may wait for its exec. */
+	struct error *(*start)(struct source *self);
+	/* Switches them off; the rings keep their records. */
+	struct error *(*stop)(struct source *self);
+	/*
+	 * Called after the rings were drained: 10 ms after the start and then ever more seldom,
+	 * down to once a second, and after a dump or the stop. Follows CPUs that came or went,
+	 * steers the periods towards `max_rate`, and notes what was taken, lost, throttled or
+	 * stretched. It may change `rings` and `wake_fds`.
+	 */
+	struct error *(*maintain)(struct source *self, struct collector *collector);
+	void (*destroy)(struct source *self);
+};
+
+struct source {
+	const struct source_ops *ops;
+	VEC(struct ring *) rings;
+	VEC(int) wake_fds; /* readable when a ring is filling; ignored once they hang up */
+	/* Kept up by a source of samples: what taking one costs its CPU, measured or estimated. */
+	uint64_t sample_cost_ns;
+	/*
+	 * Set by the recorder before start() and maintain(): the samples a second that each CPU
+	 * can afford, over all events. The source also keeps under the kernel's own throttle.
+	 */
+	uint32_t max_rate;
+	/* It samples every process, whatever the target: the collector must drop the others. */
+	bool sees_all_processes;
+};
+
+/*
+ * `options` outlives the source, and its ring_size is a power of two, not 0; a source may take
+ * less where it may not lock that much, or more to fit its largest records. All open switched
+ * off. The recorder calls machine_refresh_online() before each round of maintain().
+ */
+struct error *module_source_open(const struct recording_options *options, struct source **out);
+struct error *perf_source_open(const struct recording_options *options, struct source **out);
+/* `all_processes` is the sample source's sees_all_processes. */
+struct error *sideband_open(const struct recording_options *options, bool all_processes,
+			    struct source **out);

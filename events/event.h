@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From what a user typed to what each type of core is programmed with. */
+#pragma once
+
+#include "events/machine.h"
+
+#define EVENTS_MAX 24
+#define EVENT_NAME_MAX 64
+#define DEFAULT_FREQUENCY 2000
+
+enum event_kind {
+	EVENT_CYCLES,
+	EVENT_HARDWARE, /* any other that the PMU counts */
+	EVENT_TIMER,	/* counts nanoseconds */
+	EVENT_SOFTWARE, /* PAGE_FAULTS, CONTEXT_SWITCHES */
+};
+
+struct event_encoding {
+	bool available;
+	bool unadvertised; /* programmed, although the core does not claim to have it */
+	uint32_t type; /* these two go into a perf_event_attr as they are, for a CPU of this type */
+	uint64_t config;
+	uint64_t code; /* the number in the core's manual */
+};
+
+struct event {
+	char name[EVENT_NAME_MAX]; /* as the user asked for it, in upper case */
+	const char *generic_name;  /* the architected name with this meaning, or "" */
+	const char *description;   /* these two live as long as the machine */
+	enum event_kind kind;
+	uint64_t count;	    /* events per sample, or 0 where `frequency` holds */
+	uint32_t frequency; /* samples per second that a CPU is busy, or 0 */
+	bool kernel, user;
+	struct event_encoding encodings[CORE_TYPES_MAX]; /* by core type */
+};
+
+struct event_set {
+	uint32_t count;
+	struct event events[EVENTS_MAX];
+};
+
+/*
+ * Resolves specs of the form NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]], and checks that they are
+ * distinct and fit the counters. A `frequency` other than 0 takes the place of every count; an
+ * event with neither gets DEFAULT_FREQUENCY. No specs, or "default", is cycles, or the timer
+ * where there is no PMU. An error's message is OProfile's, where it has one for the case.
+ */
+struct error *event_set_resolve(const struct machine *machine, const char *const *specs,
+				size_t spec_count, uint32_t frequency,
+				const struct notifier *notifier, struct event_set *out);
+
+/* The spec with all five fields, which resolves to the same event. A count of 0 is "by rate". */
+#define EVENT_SPEC_MAX (EVENT_NAME_MAX + 32)
+void event_format_spec(const struct event *event, char spec[EVENT_SPEC_MAX]);

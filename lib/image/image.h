@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * One ELF file: its identity, its code and its symbols. An address here is a link-time address
+ * with the Thumb bit clear. An image loads what it needs on first use; it is not for use from
+ * several threads.
+ */
+#pragma once
+
+#include "lib/base/error.h"
+
+#define IMAGE_ID_MAX 32
+
+struct image_id {
+	bool is_code_hash; /* there is no build ID: a hash of the code, which survives strip */
+	uint8_t size;
+	uint8_t bytes[IMAGE_ID_MAX];
+};
+
+struct image_symbol {
+	const char *name; /* as in the file, not demangled; lives as long as the image */
+	uint64_t start, size;
+};
+
+struct image;
+
+struct error *image_open(const char *path, struct image **out);
+/*
+ * Reads from `fd`, which stays the caller's and may be closed at once. `path` names the file in
+ * errors and is where its debug files are looked for.
+ */
+struct error *image_open_fd(int fd, const char *path, struct image **out);
+/* Copies an ELF file that exists only in memory, such as the vDSO. */
+struct error *image_open_memory(const void *bytes, size_t size, const char *name,
+				struct image **out);
+void image_close(struct image *image); /* accepts NULL */
+DEFINE_AUTO(struct image *, image_close)
+
+const struct image_id *image_id(struct image *image);
+uint16_t image_machine(const struct image *image); /* EM_ARM, EM_AARCH64, EM_X86_64... */
+uint64_t image_entry(const struct image *image);
+
+/* The address at which a loader puts the byte at `offset`, in an executable segment. */
+bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_t *address);
+/*
+ * For an executable mapping of `size` bytes from file offset `offset`, which is page-aligned and
+ * so may start before its segment: the address that the mapping's first byte stands for.
+ */
+bool image_address_of_mapping(const struct image *image, uint64_t offset, uint64_t size,
+			      uint64_t *address);
+/* The loadable bytes from `address` to the end of its segment, or NULL. */
+const uint8_t *image_bytes_at(const struct image *image, uint64_t address, size_t *size);
+
+/*
+ * The function symbol whose own extent covers `address`, never merely the one before it. Mapping
+ * symbols are not names.
+ */
+bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol);

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What a session holds; docs/session-format.md has its bytes. The enums are stored: add to their
+ * ends, never renumber. An id counts from 1 within one segment, and 0 means none. Strings are
+ * never NULL when read; when written, NULL stands for "".
+ */
+#pragma once
+
+#include "lib/base/stack_end.h"
+
+#define SESSION_FORMAT_VERSION 1
+#define SESSION_EVENTS_MAX 24
+#define SESSION_CORE_TYPES_MAX 8
+#define SESSION_CPUS_MAX 4096
+#define SESSION_DEPTH_MAX 32768 /* frames in one stack */
+#define SESSION_IMAGE_ID_MAX 32
+#define CALLGRAPH_UNLIMITED UINT32_MAX
+
+enum separation {
+	SEPARATE_LIBRARY = 1,
+	SEPARATE_KERNEL = 2,
+	SEPARATE_THREAD = 4,
+	SEPARATE_CPU = 8,
+};
+
+struct session_core_type {
+	const char *name;	  /* cortex-a53 */
+	const char *display_name; /* ARM Cortex-A53 */
+};
+
+struct session_cpu {
+	uint32_t core_type; /* an index */
+	uint32_t khz;	    /* 0 if unknown */
+	const char *governor;
+};
+
+enum session_event_unit {
+	UNIT_EVENTS,
+	UNIT_NANOSECONDS, /* TIMER */
+};
+
+struct session_event {
+	const char *name; /* as the user asked for it, in upper case */
+	const char
+		*generic_name; /* what it is on any core (BR_MIS_PRED for branch-misses), or "" */
+	const char *description;
+	uint64_t count; /* events per reported sample; 0 under a frequency: use the mean weight */
+	uint32_t frequency; /* samples a second, or 0 */
+	uint32_t unit;	    /* enum session_event_unit */
+	bool kernel, user;
+	uint32_t core_types;   /* a bit for each core type that counted it; n/a on the others */
+	uint32_t unadvertised; /* a bit for each that does not claim to have it */
+	uint64_t codes[SESSION_CORE_TYPES_MAX];
+};
+
+/* One recording, from start to stop. Every segment of it repeats this. */
+struct session_run {
+	uint64_t id; /* tells the runs of a session apart */
+	/* The session's time zero, from which all times count; later runs keep it. */
+	int64_t zero_wall_ns;
+	int64_t zero_monotonic_ns; /* on this run's CLOCK_MONOTONIC: negative after a reboot */
+	int32_t utc_offset_s;	   /* of the recording machine's time of day */
+	uint64_t start_us;
+	const char *boot_id;
+	const char *host;
+	const char *kernel_release;
+	const char *kernel_machine; /* as uname -m */
+	const char *source;	    /* module, perf or import */
+	const char *command;	    /* what operf ran */
+	const char *vmlinux;
+	uint32_t callgraph_depth;
+	uint32_t separation; /* enum separation: only the default view, all is recorded */
+	uint32_t core_type_count, event_count, cpu_count;
+	struct session_core_type core_types[SESSION_CORE_TYPES_MAX];
+	struct session_event events[SESSION_EVENTS_MAX];
+	const struct session_cpu *cpus;
+};
+
+enum session_image_kind {
+	IMAGE_FILE,	      /* addresses are link-time addresses */
+	IMAGE_KERNEL,	      /* offsets from _stext; the path is the vmlinux, or /proc/kallsyms */
+	IMAGE_MODULE,	      /* offsets from the module's base; the path is its name. Also [bpf] */
+	IMAGE_VDSO,	      /* link-time addresses; the path is [vdso] */
+	IMAGE_ANONYMOUS,      /* offsets from `start`; the path is the kernel's label, or "" */
+	IMAGE_UNKNOWN,	      /* in no known mapping; the address is 0; the path is [unknown] */
+	IMAGE_UNKNOWN_KERNEL, /* the same in kernel mode; the path is /no-vmlinux */
+	IMAGE_KIND_COUNT,
+};
+
+enum session_image_flag {
+	IMAGE_ID_IS_CODE_HASH = 1,
+	IMAGE_UNREAD = 2, /* the recorder could not read the file: addresses are file offsets */
+};
+
+struct session_image {
+	const char *path;
+	uint8_t kind;	      /* enum session_image_kind */
+	uint8_t flags;	      /* enum session_image_flag */
+	uint16_t elf_machine; /* 0 if unknown */
+	uint8_t id_size;      /* 0 if unknown */
+	uint8_t id[SESSION_IMAGE_ID_MAX];
+	uint32_t pid; /* this and the run-time range: IMAGE_ANONYMOUS only */
+	uint64_t start, end;
+};
+
+static inline bool session_image_is_kernel(const struct session_image *image)
+{
+	return image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE ||
+	       image->kind == IMAGE_UNKNOWN_KERNEL;
+}
+
+struct session_function {
+	uint32_t image;
+	uint64_t start, size;
+	const char *name; /* not demangled; "" where only the bounds are known */
+};
+
+enum session_frame_flag {
+	FRAME_CALLER = 1, /* the address is a return address less one, not an exact pc */
+	FRAME_THUMB = 2,
+};
+
+struct session_frame {
+	uint64_t address;
+	uint32_t image;
+	uint32_t function; /* 0 if unknown */
+	uint8_t flags;	   /* enum session_frame_flag */
+};
+
+/* A node of the tree of call paths. Its parent, the path of its callers, has a lower id. */
+struct session_path {
+	uint32_t parent;
+	uint32_t frame;
+};
+
+enum session_process_kind {
+	PROCESS_USER,
+	PROCESS_KERNEL_THREAD,
+	PROCESS_IDLE,
+	PROCESS_KIND_COUNT,
+};
+
+/* One program in one process: exec starts another. */
+struct session_process {
+	uint32_t pid;
+	uint8_t kind;	     /* enum session_process_kind */
+	uint32_t executable; /* an image; 0 if there is none or it is unknown */
+	uint64_t birth_us;   /* tells reused pids apart; 0 if it was there first */
+	const char *name;
+};
+
+/* One thread under one name: renaming starts another. */
+struct session_thread {
+	uint32_t process;
+	uint32_t tid;
+	uint64_t birth_us;
+	const char *name;
+};
+
+enum session_sample_flag {
+	SAMPLE_KERNEL_CUT = 1, /* the kernel chain is incomplete */
+	SAMPLE_AT_TICK = 2,    /* taken by a timer and weighed by reading the counter */
+	SAMPLE_SAME_TICK =
+		4, /* another event of the sample before: not counted as a sample again */
+};
+
+struct session_sample {
+	uint64_t time_us;
+	uint64_t weight;    /* the events that it stands for */
+	uint32_t raw_count; /* 1, but for a run of idle samples that was merged */
+	uint32_t thread;
+	uint32_t frame;	  /* the innermost */
+	uint32_t callers; /* a path, or 0: user frames from the root, then kernel frames */
+	uint16_t cpu;
+	uint8_t event;	   /* an index */
+	uint8_t flags;	   /* enum session_sample_flag */
+	uint8_t stack_end; /* enum stack_end */
+};
+
+/* What `value` is. Each is an amount since the last such note, unless it says "largest". */
+enum session_note_kind {
+	NOTE_TAKEN,	    /* samples that the source took, by its own count */
+	NOTE_LOST,	    /* samples that did not fit in a ring */
+	NOTE_FILTERED,	    /* samples dropped on request: other processes, images or modes */
+	NOTE_LOST_SIDEBAND, /* records of mappings, forks and names that did not fit in a ring */
+	NOTE_THROTTLED,	    /* nanoseconds in which the kernel's throttle stopped a counter */
+	NOTE_STRETCHED,	    /* the largest period used, where it was above what was asked for */
+	NOTE_UNSAMPLED,	 /* nanoseconds in which a CPU ran without its counters; `text` says why */
+	NOTE_HANDLER_NS, /* time spent taking samples */
+	NOTE_HANDLER_MAX_NS, /* the largest time for one */
+	NOTE_DAEMON_NS,	     /* the recorder's own CPU time */
+	NOTE_STACK_BYTES,    /* user stack copied */
+	NOTE_MARK,	     /* `text` names this moment */
+	NOTE_WARNING,	     /* `text` is for whoever reads a report */
+	NOTE_END, /* the run stopped in good order; without it, it is running or was killed */
+	NOTE_KIND_COUNT,
+};
+
+#define NOTE_ANY (-1)
+
+/* Whatever is not a sample: gaps, costs and marks. Readers skip kinds that they do not know. */
+struct session_note {
+	uint32_t kind;	    /* enum session_note_kind */
+	int32_t cpu, event; /* or NOTE_ANY */
+	uint64_t time_us;
+	uint64_t value;
+	const char *text;
+};

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Appends one run to a session. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "lib/base/error.h"
+#include "lib/session/model.h"
+
+struct session_writer_options {
+	const char *directory; /* the session's own, such as DIR/samples/current; it is created */
+	uint64_t max_size;     /* the oldest segments go to keep within it; 0 for no cap */
+	bool is_private;       /* readable by its owner alone, and not by what the umask allows */
+	uid_t owner;	       /* who is given the files, if not 0 */
+};
+
+struct session_writer;
+
+/*
+ * Starts a segment. If the session holds earlier runs it keeps their time zero: *run is then
+ * changed to count from that. `run`, with all that it points to, must outlive the writer.
+ */
+struct error *session_writer_create(const struct session_writer_options *options,
+				    struct session_run *run, struct session_writer **out);
+/* Drops what was not flushed. Accepts NULL. */
+void session_writer_destroy(struct session_writer *writer);
+DEFINE_AUTO(struct session_writer *, session_writer_destroy)
+
+/*
+ * Each returns the id of its item, adding the item if it is new, and copies its strings. A
+ * failure gives 0, and is returned by the next call that can return an error.
+ */
+uint32_t session_writer_image(struct session_writer *writer, const struct session_image *image);
+uint32_t session_writer_function(struct session_writer *writer,
+				 const struct session_function *function);
+uint32_t session_writer_process(struct session_writer *writer,
+				const struct session_process *process);
+uint32_t session_writer_thread(struct session_writer *writer, const struct session_thread *thread);
+uint32_t session_writer_path(struct session_writer *writer, uint32_t parent, uint32_t frame);
+/* This one always adds: the caller remembers its frames, to spare looking up their functions. */
+uint32_t session_writer_frame(struct session_writer *writer, const struct session_frame *frame);
+
+struct error *session_writer_sample(struct session_writer *writer,
+				    const struct session_sample *sample);
+/* Notes without text that agree in kind, CPU and event are merged within a block. */
+struct error *session_writer_note(struct session_writer *writer, const struct session_note *note);
+
+/* Writes what is pending as a block. With `sync`, returns once it would survive a power cut. */
+struct error *session_writer_flush(struct session_writer *writer, bool sync);
+
+/* The tables or the file have reached their bound: the caller should start the next segment. */
+bool session_writer_is_full(const struct session_writer *writer);
+/* Flushes and starts a new segment. Every id is void after it. */
+struct error *session_writer_next_segment(struct session_writer *writer);

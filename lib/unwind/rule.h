@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The frame rule: what every unwinding method yields for an address. */
+#pragma once
+
+#include "lib/unwind/arch.h"
+
+enum rule_kind {
+	RULE_UNKNOWN,
+	RULE_FRAME,
+	RULE_OUTERMOST, /* the entry of a thread: there is no caller */
+	RULE_SIGNAL,	/* a sigreturn trampoline: the kernel's signal frame holds the registers */
+	RULE_COMPLEX,	/* the tables know, but no small rule can say it */
+};
+
+enum rule_method {
+	METHOD_DWARF,
+	METHOD_EXIDX,
+	METHOD_CODE,
+	METHOD_FRAME_POINTER,
+};
+
+enum place_kind {
+	PLACE_LOST,	/* overwritten, and saved nowhere that is known */
+	PLACE_REGISTER, /* in register `reg`, which is its own if nothing touched it */
+	PLACE_STACK,	/* in memory at the CFA + `offset` */
+};
+
+/* Where the caller's value of a register is. */
+struct place {
+	uint8_t kind; /* enum place_kind */
+	uint8_t reg;
+	int32_t offset;
+};
+
+struct frame_rule {
+	uint8_t kind;	/* enum rule_kind; what follows `method` is for RULE_FRAME only */
+	uint8_t method; /* enum rule_method */
+	/* The CFA, which is the caller's sp, is cfa_register + cfa_offset... */
+	uint8_t cfa_register;
+	/* ...or, behind a realigned sp, the word stored there + cfa_addend. */
+	bool cfa_is_loaded;
+	int32_t cfa_offset, cfa_addend;
+	struct place return_address;
+	struct place frame_registers[FRAME_REGISTERS_MAX]; /* in the order of struct arch */
+};

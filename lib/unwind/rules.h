@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The frame rules and function bounds of one image, derived on demand and cached. */
+#pragma once
+
+#include "lib/image/image.h"
+
+struct unwind_rules;
+
+/* Cheap: nothing is parsed yet. `image` must outlive the rules. */
+struct error *unwind_rules_create(struct image *image, struct unwind_rules **out);
+void unwind_rules_destroy(struct unwind_rules *rules); /* accepts NULL */
+DEFINE_AUTO(struct unwind_rules *, unwind_rules_destroy)
+
+/*
+ * The function that holds link-time `address`, which may lie inside an instruction. Its name is
+ * NULL if no symbol covers it and its bounds come from tables or from the code. False if neither
+ * knows. `thumb` says how the code there was seen to run.
+ */
+bool unwind_rules_function_at(struct unwind_rules *rules, uint64_t address, bool thumb,
+			      struct image_symbol *function);

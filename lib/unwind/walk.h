@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Walks a copy of a user stack. Addresses here are run-time addresses. */
+#pragma once
+
+#include "lib/base/stack_end.h"
+#include "lib/unwind/arch.h"
+#include "lib/unwind/rules.h"
+
+enum thumb_state {
+	THUMB_NO,
+	THUMB_YES,
+	THUMB_UNKNOWN, /* perf_event gives no CPSR: the walk infers it */
+};
+
+struct stack_range {
+	uint64_t start;
+	size_t size;
+	const uint8_t *bytes;
+};
+
+/* A thread's user state when it was sampled. */
+struct user_context {
+	const struct arch *arch;
+	uint64_t pc;
+	uint64_t registers[ARCH_REGISTERS_MAX];
+	uint32_t known_registers; /* a bit for each */
+	enum thumb_state thumb;
+	const struct stack_range *ranges; /* ascending; the gaps could not be read */
+	size_t range_count;
+};
+
+enum code_kind {
+	CODE_IMAGE,
+	CODE_ANONYMOUS,
+	CODE_VECTORS, /* the helpers in 32-bit ARM's vector page */
+	CODE_SIGPAGE, /* 32-bit ARM's signal return trampolines */
+};
+
+/* An executable mapping. */
+struct code_region {
+	uint64_t start, end;
+	enum code_kind kind;
+	struct unwind_rules *rules; /* CODE_IMAGE only; NULL if the file cannot be read */
+	uint64_t bias;		    /* run-time address less link-time address */
+};
+
+struct address_space {
+	/* The region that holds `address`, or NULL. It stays valid until the walk returns. */
+	const struct code_region *(*find)(struct address_space *self, uint64_t address);
+};
+
+struct walk_frame {
+	/*
+	 * Within the instruction that was running: the pc of an interrupted frame, else the return
+	 * address less one. It has no Thumb or authentication bits.
+	 */
+	uint64_t address;
+	const struct code_region *region; /* NULL only in the first frame, for an unmapped pc */
+	bool interrupted;		  /* by the sampler or by a signal */
+	bool thumb;
+};
+
+/*
+ * Fills `frames`, innermost first: always the frame of the pc, and at most `capacity` (1 or
+ * more). Returns STACK_TOO_DEEP if there are callers beyond that.
+ */
+enum stack_end unwind_walk(const struct user_context *context, struct address_space *space,
+			   struct walk_frame *frames, size_t capacity, size_t *count);
