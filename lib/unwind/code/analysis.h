@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Frame rules and function bounds from the machine code of an ARM or AArch64 image, with no unwind
+ * table and no debug file. docs/code-analysis.md gives the method. An address here is a link-time
+ * address with the Thumb bit clear; `thumb` is ignored for AArch64. The work for one address is
+ * bounded, and when it runs out, or memory does, the answer is "unknown".
+ */
+#pragma once
+
+#include "lib/image/image.h"
+#include "lib/unwind/rule.h"
+
+struct code_analysis;
+
+enum code_content {
+	CONTENT_UNKNOWN,
+	CONTENT_DATA, /* a literal pool or a jump table */
+	CONTENT_A32,
+	CONTENT_THUMB,
+	CONTENT_A64,
+};
+
+/* Whether the machine (EM_*) is one whose code can be analysed. */
+bool code_analysis_supports(uint16_t elf_machine);
+
+/* Cheap: nothing is read yet. `image` must outlive the analysis. */
+struct error *code_analysis_create(struct image *image, struct code_analysis **out);
+void code_analysis_destroy(struct code_analysis *analysis); /* accepts NULL */
+DEFINE_AUTO(struct code_analysis *, code_analysis_destroy)
+
+/*
+ * The rule that holds before the instruction at `address` runs or, if `is_return`, during the call
+ * that returns to `address` (the return address itself, not less one). Its kind is RULE_FRAME,
+ * RULE_OUTERMOST or RULE_UNKNOWN.
+ */
+struct frame_rule code_analysis_rule(struct code_analysis *analysis, uint64_t address, bool thumb,
+				     bool is_return);
+
+/* The extent of the function that holds `address`, which may lie inside an instruction. */
+bool code_analysis_function_at(struct code_analysis *analysis, uint64_t address, bool thumb,
+			       uint64_t *start, uint64_t *size);
+
+/* Whether the bytes before `address` are a call. It decodes those alone, so it is cheap. */
+bool code_analysis_follows_call(struct code_analysis *analysis, uint64_t address, bool thumb);
+
+/* What the byte at `address` is part of. */
+enum code_content code_analysis_content_at(struct code_analysis *analysis, uint64_t address);
