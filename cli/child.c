@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "lib/base/text.h"
+
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+#define STATUS_SIGNAL_BASE 128
+
+static struct error *cannot_run(const char *name, int code)
+{
+	struct error *err = error_os(code, "cannot run \"%s\"", name);
+
+	if (code == ENOENT && !strchr(name, '/'))
+		return error_hint(err, "it is not on PATH; for a program here, write ./%s", name);
+	if (code == ENOENT && !access(name, F_OK))
+		return error_hint(err, "its interpreter or dynamic loader is missing");
+	if (code == EACCES)
+		return error_hint(err, "it must be a file that you may execute");
+	return err;
+}
+
+/* 0 for a file that we may execute, or else an errno value. */
+static int check_program(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) || access(path, X_OK))
+		return errno;
+	return S_ISREG(status.st_mode) ? 0 : EACCES;
+}
+
+/* The same, searching as execvp() does. */
+static int check_command(const char *name)
+{
+	const char *next = getenv("PATH");
+	int result = ENOENT;
+
+	if (strchr(name, '/'))
+		return check_program(name);
+	if (!next)
+		return 0; /* libc has a default of its own */
+
+	for (bool more = *name; more;) {
+		int length = (int)strcspn(next, ":");
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%.*s%s%s", length, next, length ? "/" : "", name);
+
+		int code = check_program(path);
+
+		if (!code)
+			return 0;
+		if (code == EACCES && !access(path, F_OK))
+			result = EACCES;
+		more = next[length];
+		next += length + 1;
+	}
+	return result;
+}
+
+/* The channel closes at a successful exec; a failure is sent back over it. */
+static _Noreturn void hold_then_exec(int channel, const char *const *argv)
+{
+	char go;
+
+	if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
+		execvp(argv[0], (char *const *)argv);
+
+		int code = errno;
+
+		send(channel, &code, sizeof(code), MSG_NOSIGNAL);
+	}
+	_exit(STATUS_NOT_FOUND);
+}
+
+struct error *child_create(const char *const *argv, struct child *child)
+{
+	int code = check_command(argv[0]);
+	int ends[2];
+
+	if (code)
+		return cannot_run(argv[0], code);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return error_os(errno, "cannot start \"%s\"", argv[0]);
+
+	CLEANUP(close_auto) int ours = ends[0];
+	CLEANUP(close_auto) int theirs = ends[1];
+
+	/* If we were started with SIGCHLD ignored, the kernel would discard the exit status. */
+	signal(SIGCHLD, SIG_DFL);
+
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return error_os(errno, "cannot start \"%s\"", argv[0]);
+	if (!pid) {
+		close(ours);
+		hold_then_exec(theirs, argv);
+	}
+	*child = (struct child){
+		.pid = pid, .channel = take_fd(&ours), .held = true, .name = argv[0]
+	};
+	return NULL;
+}
+
+void child_abandon(struct child *child)
+{
+	int status;
+
+	if (!child->held)
+		return;
+	child->held = false;
+	close(child->channel);
+	kill(child->pid, SIGKILL);
+	child_wait(child, true, &status);
+}
+
+struct error *child_release(struct child *child)
+{
+	int code = 0;
+
+	if (send(child->channel, "", 1, MSG_NOSIGNAL) < 0 ||
+	    TEMP_FAILURE_RETRY(recv(child->channel, &code, sizeof(code), MSG_WAITALL)) < 0)
+		code = errno;
+	if (code) {
+		child_abandon(child);
+		return cannot_run(child->name, code);
+	}
+	child->held = false;
+	close(child->channel);
+	return NULL;
+}
+
+int child_error_status(const struct error *err)
+{
+	return err->os_code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+bool child_wait(struct child *child, bool block, int *status)
+{
+	int raw;
+
+	if (child->pid <= 0 ||
+	    TEMP_FAILURE_RETRY(waitpid(child->pid, &raw, block ? 0 : WNOHANG)) <= 0)
+		return false;
+	child->pid = 0;
+	*status = WIFSIGNALED(raw) ? STATUS_SIGNAL_BASE + WTERMSIG(raw) : WEXITSTATUS(raw);
+	return true;
+}
