@@ -19,6 +19,13 @@ struct image_id {
 struct image_symbol {
 	const char *name; /* as in the file, not demangled; lives as long as the image */
 	uint64_t start, size;
+	bool thumb;
+};
+
+/* Where separate debug files are looked for, besides next to the image. */
+struct debug_search {
+	const char *const *directories; /* each laid out like /usr/lib/debug */
+	size_t directory_count;
 };
 
 struct image;
@@ -55,3 +62,15 @@ const uint8_t *image_bytes_at(const struct image *image, uint64_t address, size_
  * symbols are not names.
  */
 bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol);
+
+/*
+ * Replaces the default, /usr/lib/debug. Call it before asking for symbols or rules. `search` must
+ * outlive the image.
+ */
+void image_set_debug_search(struct image *image, const struct debug_search *search);
+
+/*
+ * Whether the file was cut or overwritten since it was opened. Its bytes then mean nothing, though
+ * they stay safe to read, and it gives no more names. Costs a system call.
+ */
+bool image_has_changed(struct image *image);
