@@ -50,6 +50,13 @@ struct error *error_os(int os_code, const char *format, ...)
 	return error_with_message(os_code, join(what, strerror(os_code)));
 }
 
+struct error *error_with_code(int os_code, struct error *err)
+{
+	if (err != &no_memory)
+		err->os_code = os_code;
+	return err;
+}
+
 struct error *error_no_memory(void)
 {
 	return &no_memory;

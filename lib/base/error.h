@@ -18,6 +18,8 @@ struct error {
 NEW_ERROR struct error *error_new(const char *format, ...) PRINTF(1, 2);
 /* Appends ": " and the text of `os_code`. */
 NEW_ERROR struct error *error_os(int os_code, const char *format, ...) PRINTF(2, 3);
+/* Sets the os_code by which callers tell this failure from others, and returns `err`. */
+NEW_ERROR struct error *error_with_code(int os_code, struct error *err);
 NEW_ERROR struct error *error_no_memory(void);
 /* Sets the remedy of `err`, and returns it. */
 NEW_ERROR struct error *error_hint(struct error *err, const char *format, ...) PRINTF(2, 3);

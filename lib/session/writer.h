@@ -7,6 +7,8 @@
 #include "lib/base/error.h"
 #include "lib/session/model.h"
 
+#define SESSION_CAP_MIN (32 * 1024)
+
 struct session_writer_options {
 	const char *directory; /* the session's own, such as DIR/samples/current; it is created */
 	uint64_t max_size;     /* the oldest segments go to keep within it; 0 for no cap */

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/session/block_decoder.h"
+
+#include <errno.h>
+
+/*
+ * An item that was lost stays zeroed, and so does each that refers to one. Every table has a
+ * member that is set in all others.
+ */
+#define HAS(table, id, member) ((id) < (table).count && (table).items[id].member)
+
+struct decoding {
+	struct block_decoder *decoder;
+	struct segment_tables *tables;
+	struct reader sections[SECTION_COUNT];
+	struct block_context context;
+	uint64_t samples_seen, samples_lost;
+};
+
+static struct error *nonsense(void)
+{
+	return error_os(EBADMSG, "a block makes no sense");
+}
+
+#define ADD_ITEM(table, is_whole, item) \
+	do { \
+		if ((table).count > TABLE_SIZE_MAX) \
+			return nonsense(); \
+		TRY_ALLOC(vec_push(&(table), (is_whole) ? (item) : (typeof(item)){ 0 })); \
+	} while (0)
+
+static const char *keep_string(struct decoding *d, struct reader *in)
+{
+	return arena_strdup(&d->decoder->strings, read_string(in));
+}
+
+static struct error *decode_image(struct decoding *d, struct reader *in)
+{
+	struct session_image image = { .path = keep_string(d, in) };
+
+	TRY_ALLOC(image.path);
+	image.kind = read_u8(in);
+	image.flags = read_u8(in);
+	image.elf_machine = read_varint(in);
+	image.id_size = read_u8(in);
+
+	const void *id = read_bytes(in, image.id_size);
+
+	if (!id || image.id_size > sizeof(image.id) || image.kind >= IMAGE_KIND_COUNT)
+		return nonsense();
+	memcpy(image.id, id, image.id_size);
+	image.pid = read_varint(in);
+	image.start = read_varint(in);
+	image.end = image.start + read_varint(in);
+	ADD_ITEM(d->tables->images, true, image);
+	return NULL;
+}
+
+static struct error *decode_function(struct decoding *d, struct reader *in)
+{
+	struct session_function function = { .image = read_varint(in) };
+
+	function.start = read_varint(in);
+	function.size = read_varint(in);
+	TRY_ALLOC(function.name = keep_string(d, &d->sections[SECTION_FUNCTION_NAMES]));
+	ADD_ITEM(d->tables->functions, HAS(d->tables->images, function.image, path), function);
+	return NULL;
+}
+
+static struct error *decode_frame(struct decoding *d, struct reader *in)
+{
+	uint64_t owner = read_varint(in);
+	struct session_frame frame = {
+		.address = read_varint(&d->sections[SECTION_FRAME_ADDRESSES]),
+		.function = reference_decode(&d->context.newest_function, owner >> 2),
+		.flags = owner & (FRAME_CALLER | FRAME_THUMB),
+	};
+
+	if (!frame.function) {
+		frame.image = read_varint(in);
+	} else if (HAS(d->tables->functions, frame.function, name)) {
+		frame.image = d->tables->functions.items[frame.function].image;
+		frame.address += d->tables->functions.items[frame.function].start;
+	}
+	ADD_ITEM(d->tables->frames, HAS(d->tables->images, frame.image, path), frame);
+	return NULL;
+}
+
+static bool has_callers(const struct decoding *d, uint32_t path)
+{
+	return !path || HAS(d->tables->paths, path, frame);
+}
+
+static struct error *decode_path(struct decoding *d, struct reader *in)
+{
+	uint64_t parent = read_varint(in);
+	struct session_path path = {
+		.parent = (parent ?: d->tables->paths.count) - 1,
+		.frame = reference_decode(&d->context.newest_path_frame,
+					  read_varint(&d->sections[SECTION_PATH_FRAMES])),
+	};
+	bool is_whole = has_callers(d, path.parent) && HAS(d->tables->frames, path.frame, image);
+	uint32_t depth = is_whole ? d->decoder->path_depths.items[path.parent] + 1 : 0;
+
+	if (depth >= SESSION_DEPTH_MAX)
+		return nonsense();
+	TRY_ALLOC(vec_push(&d->decoder->path_depths, depth));
+	ADD_ITEM(d->tables->paths, is_whole, path);
+	return NULL;
+}
+
+static struct error *decode_process(struct decoding *d, struct reader *in)
+{
+	struct session_process process = { .pid = read_varint(in) };
+
+	process.kind = read_u8(in);
+	process.executable = read_varint(in);
+	process.birth_us = read_varint(in);
+	TRY_ALLOC(process.name = keep_string(d, in));
+	if (process.kind >= PROCESS_KIND_COUNT)
+		return nonsense();
+	ADD_ITEM(d->tables->processes,
+		 !process.executable || HAS(d->tables->images, process.executable, path), process);
+	return NULL;
+}
+
+static struct error *decode_thread(struct decoding *d, struct reader *in)
+{
+	struct session_thread thread = { .process = read_varint(in) };
+
+	thread.tid = read_varint(in);
+	thread.birth_us = read_varint(in);
+	TRY_ALLOC(thread.name = keep_string(d, in));
+	ADD_ITEM(d->tables->threads, HAS(d->tables->processes, thread.process, name), thread);
+	return NULL;
+}
+
+static inline struct error *decode_sample(struct decoding *d, struct reader *in)
+{
+	struct block_context *context = &d->context;
+	uint64_t kind = read_varint(in);
+	struct session_sample sample = {
+		.cpu = kind % (1 << KIND_EVENT_SHIFT),
+		.event = kind % (1 << KIND_END_SHIFT) >> KIND_EVENT_SHIFT,
+		.stack_end = kind % (1 << KIND_FLAGS_SHIFT) >> KIND_END_SHIFT,
+		.flags = kind >> KIND_FLAGS_SHIFT,
+		.raw_count = (kind >> KIND_REPEATS_SHIFT) + 1,
+		.thread = read_varint(&d->sections[SECTION_SAMPLE_THREADS]),
+		.frame = reference_decode(&context->newest_frame,
+					  read_varint(&d->sections[SECTION_SAMPLE_FRAMES])),
+		.callers = reference_decode(&context->newest_callers,
+					    read_varint(&d->sections[SECTION_SAMPLE_CALLERS])),
+	};
+
+	if (sample.cpu >= d->decoder->run->cpu_count ||
+	    sample.event >= d->decoder->run->event_count || sample.stack_end >= STACK_END_COUNT ||
+	    !sample.raw_count)
+		return nonsense();
+	sample.time_us = context->times[sample.cpu % TIME_LANES] +=
+		read_zigzag(&d->sections[SECTION_SAMPLE_TIMES]);
+	sample.weight = context->weights[sample.event] +=
+		read_zigzag(&d->sections[SECTION_SAMPLE_WEIGHTS]);
+
+	d->samples_seen += samples_taken_for(&sample);
+	if (HAS(d->tables->threads, sample.thread, name) &&
+	    HAS(d->tables->frames, sample.frame, image) && has_callers(d, sample.callers))
+		TRY_ALLOC(vec_push(&d->decoder->block.samples, sample));
+	else
+		d->samples_lost += samples_taken_for(&sample);
+	return NULL;
+}
+
+static struct error *decode_note(struct decoding *d, struct reader *in)
+{
+	const struct session_run *run = d->decoder->run;
+	struct session_note note = { .kind = read_varint(in) };
+
+	note.cpu = read_zigzag(in);
+	note.event = read_zigzag(in);
+	note.time_us = read_varint(in);
+	note.value = read_varint(in);
+	note.text = read_string(in);
+	if (note.cpu < NOTE_ANY || note.cpu >= (int32_t)run->cpu_count || note.event < NOTE_ANY ||
+	    note.event >= (int32_t)run->event_count)
+		return nonsense();
+	if (note.kind < NOTE_KIND_COUNT)
+		TRY_ALLOC(vec_push(&d->decoder->block.notes, note));
+	return NULL;
+}
+
+static inline struct error *decode_all(struct decoding *d, enum section section,
+				       struct error *(*decode)(struct decoding *, struct reader *))
+{
+	while (reader_left(&d->sections[section]))
+		TRY(decode(d, &d->sections[section]));
+	return NULL;
+}
+
+static struct block_position current_position(const struct block_decoder *decoder)
+{
+	const struct segment_tables *tables = &decoder->tables;
+	const size_t counts[TABLE_COUNT] = {
+		tables->images.count, tables->functions.count, tables->frames.count,
+		tables->paths.count,  tables->processes.count, tables->threads.count,
+	};
+	struct block_position position = { .samples = decoder->samples_seen };
+
+	for (size_t table = 0; table < TABLE_COUNT; table++)
+		position.items[table] = counts[table] - 1;
+	return position;
+}
+
+static bool resize_tables(struct block_decoder *decoder, const struct block_position *position)
+{
+	struct segment_tables *tables = &decoder->tables;
+
+	return vec_resize(&tables->images, position->items[TABLE_IMAGES] + 1) &&
+	       vec_resize(&tables->functions, position->items[TABLE_FUNCTIONS] + 1) &&
+	       vec_resize(&tables->frames, position->items[TABLE_FRAMES] + 1) &&
+	       vec_resize(&tables->paths, position->items[TABLE_PATHS] + 1) &&
+	       vec_resize(&decoder->path_depths, position->items[TABLE_PATHS] + 1) &&
+	       vec_resize(&tables->processes, position->items[TABLE_PROCESSES] + 1) &&
+	       vec_resize(&tables->threads, position->items[TABLE_THREADS] + 1);
+}
+
+/* Steps over what the blocks that could not be read held. */
+static struct error *decode_position(struct decoding *d, const struct block_position *current)
+{
+	struct reader *in = &d->sections[SECTION_POSITION];
+	struct block_position position;
+
+	for (size_t table = 0; table < TABLE_COUNT; table++) {
+		uint64_t items = read_varint(in);
+
+		if (items < current->items[table] || items > TABLE_SIZE_MAX)
+			return nonsense();
+		position.items[table] = items;
+	}
+	position.samples = read_varint(in);
+	if (in->overrun || position.samples < current->samples)
+		return nonsense();
+	TRY_ALLOC(resize_tables(d->decoder, &position));
+	d->samples_seen = position.samples;
+	d->samples_lost = position.samples - current->samples;
+	d->context = block_context_at(&position);
+	return NULL;
+}
+
+static struct error *decode_sections(struct decoding *d, struct reader contents,
+				     const struct block_position *current)
+{
+	for (size_t i = 0; i < SECTION_COUNT; i++)
+		d->sections[i] = reader_over(NULL, 0);
+	while (reader_left(&contents)) {
+		uint64_t section = read_varint(&contents);
+		struct reader in = read_slice(&contents, read_varint(&contents));
+
+		if (section < SECTION_COUNT)
+			d->sections[section] = in;
+	}
+	TRY(decode_position(d, current));
+	TRY(decode_all(d, SECTION_IMAGES, decode_image));
+	TRY(decode_all(d, SECTION_FUNCTIONS, decode_function));
+	TRY(decode_all(d, SECTION_FRAME_OWNERS, decode_frame));
+	TRY(decode_all(d, SECTION_PATH_PARENTS, decode_path));
+	TRY(decode_all(d, SECTION_PROCESSES, decode_process));
+	TRY(decode_all(d, SECTION_THREADS, decode_thread));
+	TRY(decode_all(d, SECTION_SAMPLE_KINDS, decode_sample));
+	TRY(decode_all(d, SECTION_NOTES, decode_note));
+	for (size_t i = 0; i < SECTION_COUNT; i++)
+		contents.overrun |= d->sections[i].overrun;
+	return contents.overrun ? nonsense() : NULL;
+}
+
+struct error *block_decode(struct block_decoder *decoder, struct reader contents)
+{
+	if (!decoder->tables.threads.count)
+		TRY_ALLOC(resize_tables(decoder, &(struct block_position){ 0 }));
+
+	struct decoding d = { .decoder = decoder, .tables = &decoder->tables };
+	struct block_position before = current_position(decoder);
+
+	decoder->block.samples.count = decoder->block.notes.count = 0;
+
+	struct error *err = decode_sections(&d, contents, &before);
+
+	if (err) {
+		resize_tables(decoder, &before); /* shrinks, so it cannot fail */
+		return err;
+	}
+	decoder->samples_seen = d.samples_seen;
+	decoder->samples_lost += d.samples_lost;
+	return NULL;
+}
+
+void block_decoder_free(struct block_decoder *decoder)
+{
+	vec_free(&decoder->tables.images);
+	vec_free(&decoder->tables.functions);
+	vec_free(&decoder->tables.frames);
+	vec_free(&decoder->tables.paths);
+	vec_free(&decoder->tables.processes);
+	vec_free(&decoder->tables.threads);
+	vec_free(&decoder->block.samples);
+	vec_free(&decoder->block.notes);
+	vec_free(&decoder->path_depths);
+	arena_free(&decoder->strings);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns the sections of unpacked blocks into tables, samples and notes. */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/session/format.h"
+#include "lib/session/segment_reader.h"
+
+/* Zeroed, but for `run`, it is at the start of a segment. */
+struct block_decoder {
+	const struct session_run *run;
+	struct segment_tables tables;
+	struct segment_block block;
+	uint64_t samples_seen; /* in the blocks so far, whether they could be read or not */
+	uint64_t samples_lost;
+	VEC(uint16_t) path_depths;
+	struct arena strings;
+};
+
+/*
+ * Fills decoder->block, whose notes point into `contents`. A block that makes no sense fails with
+ * EBADMSG, and leaves the decoder as if it had been skipped.
+ */
+struct error *block_decode(struct block_decoder *decoder, struct reader contents);
+void block_decoder_free(struct block_decoder *decoder);

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The writer's hold on a session's directory: it appends to the newest file, within the cap. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/session/directory.h"
+#include "lib/session/writer.h"
+
+struct segment_files {
+	struct session_writer_options options;
+	int directory_fd, fd;
+	segment_list list; /* the last is the one that is open */
+	uint64_t total_size;
+	uint32_t synced; /* the files numbered below this are safely on disk */
+	bool dropped_any;
+};
+
+/* Creates the directory and lists it. Call segment_files_close() also after a failure. */
+struct error *segment_files_open(struct segment_files *files,
+				 const struct session_writer_options *options);
+void segment_files_close(struct segment_files *files);
+
+/* Adds a file that begins with `start`. */
+struct error *segment_files_add(struct segment_files *files, const struct buffer *start);
+/* Appends all of `block` or nothing. */
+struct error *segment_files_append(struct segment_files *files, const struct buffer *block);
+struct error *segment_files_sync(struct segment_files *files);
