@@ -30,8 +30,7 @@ bool vec_resize_items(void *vec, size_t item_size, size_t count);
 
 /* Declares `item`, a pointer to each item in turn. */
 #define vec_for_each(item, vec) \
-	for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-	     item++)
+	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 #define vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
