@@ -6,6 +6,9 @@
  */
 #pragma once
 
+#include <libelf.h>
+#include <string.h>
+
 #include "lib/base/error.h"
 
 #define IMAGE_ID_MAX 32
@@ -16,10 +19,15 @@ struct image_id {
 	uint8_t bytes[IMAGE_ID_MAX];
 };
 
+static inline bool image_id_equal(const struct image_id *a, const struct image_id *b)
+{
+	return a->is_code_hash == b->is_code_hash && a->size == b->size &&
+	       !memcmp(a->bytes, b->bytes, a->size);
+}
+
 struct image_symbol {
 	const char *name; /* as in the file, not demangled; lives as long as the image */
 	uint64_t start, size;
-	bool thumb;
 };
 
 /* Where separate debug files are looked for, besides next to the image. */
@@ -45,6 +53,8 @@ DEFINE_AUTO(struct image *, image_close)
 const struct image_id *image_id(struct image *image);
 uint16_t image_machine(const struct image *image); /* EM_ARM, EM_AARCH64, EM_X86_64... */
 uint64_t image_entry(const struct image *image);
+/* The file itself, never its debug file. Its bytes are read-only. */
+Elf *image_elf(struct image *image);
 
 /* The address at which a loader puts the byte at `offset`, in an executable segment. */
 bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_t *address);
@@ -59,7 +69,8 @@ const uint8_t *image_bytes_at(const struct image *image, uint64_t address, size_
 
 /*
  * The function symbol whose own extent covers `address`, never merely the one before it. Mapping
- * symbols are not names.
+ * symbols are not names. A symbol without a size reaches to the next one if the file lists its
+ * local functions too; else it covers only its first byte, and its size is 0.
  */
 bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol);
 

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/image/elf_symbols.h"
+
+#define NAME_LENGTH_MAX 16384
+#define VERSION_HIDDEN 0x8000
+
+static size_t entry_size(const struct elf_file *file)
+{
+	return file->word_size == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+static struct elf_symbols from_section(const struct elf_file *file, uint32_t type)
+{
+	const struct elf_section *section = elf_section_of_type(file, type), *strings = NULL;
+
+	if (section && section->link < file->sections.count)
+		strings = &file->sections.items[section->link];
+
+	struct elf_symbols symbols = { .file = file,
+				       .entries = elf_section_bytes(file, section),
+				       .strings = elf_section_bytes(file, strings),
+				       .versions = reader_over(NULL, 0) };
+
+	symbols.count = reader_left(&symbols.entries) / entry_size(file);
+	return symbols;
+}
+
+struct elf_symbols elf_static_symbols(const struct elf_file *file)
+{
+	return from_section(file, SHT_SYMTAB);
+}
+
+static struct reader dynamic_table(const struct elf_file *file, uint64_t tag)
+{
+	uint64_t address = elf_dynamic_value(file, tag);
+
+	return address ? elf_bytes_at(file, address) : reader_over(NULL, 0);
+}
+
+/* No tag gives the number of symbols, but the last hash chain ends at the last of them. */
+static uint64_t count_by_gnu_hash(const struct elf_file *file)
+{
+	struct reader r = dynamic_table(file, DT_GNU_HASH);
+	uint32_t bucket_count = read_le32(&r), first = read_le32(&r);
+	uint64_t bloom_words = read_le32(&r), last = 0;
+
+	read_bytes(&r, sizeof(uint32_t) + bloom_words * file->word_size);
+	for (uint32_t i = 0; i < bucket_count && !r.overrun; i++) {
+		uint32_t start = read_le32(&r);
+
+		last = MAX(last, start);
+	}
+	if (last < first)
+		return first;
+	read_bytes(&r, (last - first) * sizeof(uint32_t));
+	while (!(read_le32(&r) & 1) && !r.overrun)
+		last++;
+	return r.overrun ? 0 : last + 1;
+}
+
+struct elf_symbols elf_dynamic_symbols(const struct elf_file *file)
+{
+	struct elf_symbols symbols = from_section(file, SHT_DYNSYM);
+
+	if (!symbols.count) {
+		struct reader hash = reader_from(dynamic_table(file, DT_HASH), sizeof(uint32_t));
+		uint64_t count = read_le32(&hash) ?: count_by_gnu_hash(file);
+
+		symbols.entries = dynamic_table(file, DT_SYMTAB);
+		symbols.strings = dynamic_table(file, DT_STRTAB);
+		symbols.count = MIN(count, reader_left(&symbols.entries) / entry_size(file));
+	}
+	symbols.versions = dynamic_table(file, DT_VERSYM);
+	return symbols;
+}
+
+struct elf_symbol elf_symbol_get(const struct elf_symbols *symbols, size_t index)
+{
+	struct reader r =
+		reader_from(symbols->entries, (uint64_t)index * entry_size(symbols->file));
+	struct reader version = reader_from(symbols->versions, (uint64_t)index * sizeof(uint16_t));
+	struct elf_symbol symbol = { .name = read_le32(&r) };
+	bool is_wide = symbols->file->word_size == 8;
+
+	if (!is_wide) {
+		symbol.value = read_le32(&r);
+		symbol.size = read_le32(&r);
+	}
+
+	uint8_t info = read_le16(&r);
+
+	symbol.type = GELF_ST_TYPE(info);
+	symbol.binding = GELF_ST_BIND(info);
+	symbol.section = read_le16(&r);
+	if (is_wide) {
+		symbol.value = read_le64(&r);
+		symbol.size = read_le64(&r);
+	}
+	symbol.is_old_version = read_le16(&version) & VERSION_HIDDEN;
+	return symbol;
+}
+
+struct name name_at(struct reader strings, uint64_t offset)
+{
+	struct reader r = reader_from(strings, offset);
+	const char *text = (const char *)r.next;
+
+	return (struct name){ text, strnlen(text, MIN(reader_left(&r), NAME_LENGTH_MAX)) };
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/image/image.h"
+
+#include "lib/base/file.h"
+#include "lib/base/intern.h"
+#include "lib/base/text.h"
+#include "lib/image/debug_file.h"
+#include "lib/image/layout.h"
+#include "lib/image/plt.h"
+#include "lib/image/symbol_index.h"
+
+struct image {
+	struct elf_file *file, *debug_file, *embedded_file;
+	const struct debug_search *search;
+	bool has_sought_debug_file, has_loaded_symbols, is_go;
+	struct symbol_index symbols;
+	struct go_table go_table;
+	/* Names are copied as they are handed out, since the file may change. */
+	struct intern_table names;
+	struct u64_map name_by_start;
+};
+
+static const char *const default_directories[] = { "/usr/lib/debug" };
+static const struct debug_search default_search = { default_directories,
+						    ARRAY_SIZE(default_directories) };
+
+static struct error *image_of_file(struct elf_file *file, struct image **out)
+{
+	struct image *image = calloc(1, sizeof(*image));
+
+	if (!image) {
+		elf_file_close(file);
+		return error_no_memory();
+	}
+	elf_file_identify(file);
+	image->file = file;
+	image->search = &default_search;
+	image->is_go = go_table_find(file, &image->go_table);
+	*out = image;
+	return NULL;
+}
+
+struct error *image_open(const char *path, struct image **out)
+{
+	CLEANUP(close_auto) int fd = -1;
+
+	TRY(file_open_regular(path, 0, &fd));
+	return image_open_fd(fd, path, out);
+}
+
+struct error *image_open_fd(int fd, const char *path, struct image **out)
+{
+	struct elf_file *file = NULL;
+
+	TRY(elf_file_open(fd, path, &file));
+	return image_of_file(file, out);
+}
+
+struct error *image_open_memory(const void *bytes, size_t size, const char *name,
+				struct image **out)
+{
+	struct elf_file *file = NULL;
+
+	TRY(elf_file_copy(bytes, size, name, &file));
+	return image_of_file(file, out);
+}
+
+void image_close(struct image *image)
+{
+	if (!image)
+		return;
+	u64_map_free(&image->name_by_start);
+	intern_table_free(&image->names);
+	symbol_index_free(&image->symbols);
+	elf_file_close(image->embedded_file);
+	elf_file_close(image->debug_file);
+	elf_file_close(image->file);
+	free(image);
+}
+
+const struct image_id *image_id(struct image *image)
+{
+	return &image->file->id;
+}
+
+uint16_t image_machine(const struct image *image)
+{
+	return image->file->header.e_machine;
+}
+
+static uint64_t without_thumb_bit(const struct image *image, uint64_t address)
+{
+	return image_machine(image) == EM_ARM ? address & ~UINT64_C(1) : address;
+}
+
+uint64_t image_entry(const struct image *image)
+{
+	return without_thumb_bit(image, image->file->header.e_entry);
+}
+
+Elf *image_elf(struct image *image)
+{
+	return image->file->elf;
+}
+
+const struct elf_file *image_file(const struct image *image)
+{
+	return image->file;
+}
+
+const struct go_table *image_go_table(struct image *image)
+{
+	return image->is_go ? &image->go_table : NULL;
+}
+
+bool image_has_changed(struct image *image)
+{
+	return elf_file_has_changed(image->file);
+}
+
+void image_set_debug_search(struct image *image, const struct debug_search *search)
+{
+	image->search = search;
+}
+
+const struct elf_file *image_debug_file(struct image *image)
+{
+	if (!image->has_sought_debug_file)
+		image->debug_file = debug_file_find(image->file, image->search);
+	image->has_sought_debug_file = true;
+	return image->debug_file;
+}
+
+bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_t *address)
+{
+	return image_address_of_mapping(image, offset, 1, address);
+}
+
+bool image_address_of_mapping(const struct image *image, uint64_t offset, uint64_t size,
+			      uint64_t *address)
+{
+	uint64_t best_overlap = 0;
+
+	/* lld packs segments into shared file pages, so a mapping may touch several. */
+	vec_for_each(segment, &image->file->segments) {
+		uint64_t start = MAX(offset, segment->p_offset);
+		uint64_t end = MIN(offset + size, segment->p_offset + segment->p_filesz);
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || end <= start ||
+		    end - start <= best_overlap)
+			continue;
+		best_overlap = end - start;
+		*address = segment->p_vaddr - segment->p_offset + offset;
+	}
+	return best_overlap;
+}
+
+const uint8_t *image_bytes_at(const struct image *image, uint64_t address, size_t *size)
+{
+	struct reader r = elf_bytes_at(image->file, address);
+
+	*size = reader_left(&r);
+	return *size ? r.next : NULL;
+}
+
+static const struct symbol_index *symbols_of(struct image *image)
+{
+	struct symbol_index *index = &image->symbols;
+
+	if (image->has_loaded_symbols)
+		return index;
+	image->has_loaded_symbols = true;
+
+	symbol_index_add(index, elf_static_symbols(image->file));
+	if (!index->has_local_functions && image_debug_file(image))
+		symbol_index_add(index, elf_static_symbols(image->debug_file));
+	if (!index->has_local_functions) {
+		image->embedded_file = debug_file_embedded(image->file);
+		if (image->embedded_file)
+			symbol_index_add(index, elf_static_symbols(image->embedded_file));
+		symbol_index_add(index, elf_dynamic_symbols(image->file));
+	}
+	symbol_index_finish(index, image->file);
+	return index;
+}
+
+struct found_symbol {
+	uint64_t start, size;
+	struct name name;
+	const char *suffix;
+};
+
+static bool find_in_tables(struct image *image, uint64_t address, struct found_symbol *found)
+{
+	const struct symbol_index *index = symbols_of(image);
+	const struct indexed_symbol *symbol = symbol_index_find(index, address);
+
+	if (symbol)
+		*found = (struct found_symbol){ symbol->start, symbol->size,
+						symbol_index_name(index, symbol), "" };
+	return symbol;
+}
+
+static bool find_in_go_table(struct image *image, uint64_t address, struct found_symbol *found)
+{
+	struct go_function function;
+
+	if (!image->is_go || !go_function_at(&image->go_table, address, &function))
+		return false;
+	*found = (struct found_symbol){ function.start, function.size, function.name, "" };
+	return true;
+}
+
+static bool find_in_plt(struct image *image, uint64_t address, struct found_symbol *found)
+{
+	struct plt_stub stub;
+
+	if (!plt_stub_at(image->file, address, &stub))
+		return false;
+	if (stub.resolver) {
+		if (!find_in_tables(image, without_thumb_bit(image, stub.resolver), found))
+			return false;
+		stub.import = found->name;
+	}
+	*found = (struct found_symbol){ stub.start, stub.size, stub.import, "@plt" };
+	return true;
+}
+
+static const char *keep_name(struct image *image, const struct found_symbol *found)
+{
+	uint32_t id = u64_map_get(&image->name_by_start, found->start);
+
+	if (id)
+		return intern_get(&image->names, id);
+
+	CLEANUP(free_auto)
+	char *copy =
+		text_printf("%.*s%s", (int)found->name.length, found->name.text, found->suffix);
+
+	/* Checked after copying, so a name that passes was read from the file that was opened. */
+	if (!copy || !*copy || image_has_changed(image) ||
+	    (image->debug_file && elf_file_has_changed(image->debug_file)))
+		return NULL;
+	id = intern_string(&image->names, copy);
+	if (!id || !u64_map_set(&image->name_by_start, found->start, id))
+		return NULL;
+	return intern_get(&image->names, id);
+}
+
+bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol)
+{
+	struct found_symbol found;
+
+	if (!find_in_go_table(image, address, &found) && !find_in_tables(image, address, &found) &&
+	    !find_in_plt(image, address, &found))
+		return false;
+
+	const char *name = keep_name(image, &found);
+
+	if (name)
+		*symbol = (struct image_symbol){ name, found.start, found.size };
+	return name;
+}

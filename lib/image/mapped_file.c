@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/image/mapped_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* The handler may take the lock: a thread that holds it touches no mapped byte. */
+static pthread_mutex_t files_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mapped_file *files;
+static struct sigaction earlier_action;
+static size_t page_size;
+
+static bool zero_lost_pages(uintptr_t address)
+{
+	for (struct mapped_file *file = files; file; file = file->next) {
+		size_t offset = (address & -page_size) - (uintptr_t)file->bytes;
+
+		if (offset >= file->size)
+			continue;
+		file->has_lost_pages = true;
+		return mmap((void *)(file->bytes + offset), file->size - offset, PROT_READ,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+	}
+	return false;
+}
+
+static void on_bus_error(int number, siginfo_t *info, UNUSED void *context)
+{
+	int saved_errno = errno;
+	bool is_mended = false;
+
+	if (info->si_code == BUS_ADRERR) {
+		pthread_mutex_lock(&files_lock);
+		is_mended = zero_lost_pages((uintptr_t)info->si_addr);
+		pthread_mutex_unlock(&files_lock);
+	}
+	if (!is_mended) {
+		sigaction(number, &earlier_action, NULL);
+		raise(number);
+	}
+	errno = saved_errno;
+}
+
+static void guard(struct mapped_file *file)
+{
+	pthread_mutex_lock(&files_lock);
+	if (!page_size) {
+		struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO };
+
+		page_size = sysconf(_SC_PAGESIZE);
+		sigaction(SIGBUS, &action, &earlier_action);
+	}
+	file->next = files;
+	file->link = &files;
+	if (files)
+		files->link = &file->next;
+	files = file;
+	pthread_mutex_unlock(&files_lock);
+}
+
+static void unguard(struct mapped_file *file)
+{
+	pthread_mutex_lock(&files_lock);
+	*file->link = file->next;
+	if (file->next)
+		file->next->link = file->link;
+	pthread_mutex_unlock(&files_lock);
+}
+
+struct error *mapped_file_open(struct mapped_file *file, int fd, const char *path)
+{
+	CLEANUP(close_auto) int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	struct stat status;
+
+	if (own_fd < 0 || fstat(own_fd, &status))
+		return error_os(errno, "cannot read %s", path);
+	if (!S_ISREG(status.st_mode))
+		return error_new("%s is not a regular file", path);
+	if (!status.st_size)
+		return error_new("%s is not an ELF file: it is empty", path);
+	if ((uint64_t)status.st_size > SIZE_MAX / 2)
+		return error_os(EFBIG, "cannot map %s", path);
+
+	void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, own_fd, 0);
+
+	if (bytes == MAP_FAILED)
+		return error_os(errno, "cannot map %s", path);
+	*file = (struct mapped_file){ .bytes = bytes,
+				      .size = status.st_size,
+				      .fd = take_fd(&own_fd),
+				      .modified = status.st_mtim,
+				      .status_changed = status.st_ctim };
+	guard(file);
+	return NULL;
+}
+
+struct error *mapped_file_copy(struct mapped_file *file, const void *bytes, size_t size)
+{
+	void *copy = malloc(size ?: 1);
+
+	TRY_ALLOC(copy);
+	*file = (struct mapped_file){ .bytes = memcpy(copy, bytes, size), .size = size, .fd = -1 };
+	return NULL;
+}
+
+void mapped_file_close(struct mapped_file *file)
+{
+	if (!file->link) {
+		free((void *)file->bytes);
+		return;
+	}
+	unguard(file);
+	munmap((void *)file->bytes, file->size);
+	close(file->fd);
+}
+
+static bool same_time(struct timespec a, struct timespec b)
+{
+	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+enum file_change mapped_file_check(struct mapped_file *file)
+{
+	struct stat status;
+
+	if (file->fd < 0)
+		return FILE_UNCHANGED;
+	if (file->has_lost_pages || fstat(file->fd, &status) ||
+	    (uint64_t)status.st_size != file->size || !same_time(status.st_mtim, file->modified))
+		return FILE_REWRITTEN;
+	if (same_time(status.st_ctim, file->status_changed))
+		return FILE_UNCHANGED;
+	file->status_changed = status.st_ctim;
+	return FILE_STATUS_CHANGED;
+}

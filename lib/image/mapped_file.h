@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A file in memory at no cost in private pages, that stays safe to read when someone truncates it:
+ * what is gone then reads as zeros, where a plain mapping would raise SIGBUS.
+ */
+#pragma once
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "lib/base/error.h"
+
+struct mapped_file {
+	const uint8_t *bytes;
+	size_t size;
+	int fd; /* -1 for a copy of memory */
+	struct timespec modified, status_changed;
+	volatile sig_atomic_t has_lost_pages;
+	struct mapped_file *next, **link;
+};
+
+enum file_change {
+	FILE_UNCHANGED,
+	FILE_STATUS_CHANGED, /* renamed or unlinked, or rewritten with its old date put back */
+	FILE_REWRITTEN,
+};
+
+/* `fd` stays the caller's. `file` must not move until it is closed. */
+struct error *mapped_file_open(struct mapped_file *file, int fd, const char *path);
+struct error *mapped_file_copy(struct mapped_file *file, const void *bytes, size_t size);
+void mapped_file_close(struct mapped_file *file); /* accepts a zeroed one */
+
+/* Tells of FILE_STATUS_CHANGED once for each change. */
+enum file_change mapped_file_check(struct mapped_file *file);
