@@ -91,8 +91,8 @@ struct error *child_create(const char *const *argv, struct child *child)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_os(errno, "cannot start \"%s\"", argv[0]);
 
-	CLEANUP(close_auto) int ours = ends[0];
-	CLEANUP(close_auto) int theirs = ends[1];
+	AUTO(close) int ours = ends[0];
+	AUTO(close) int theirs = ends[1];
 
 	/* If we were started with SIGCHLD ignored, the kernel would discard the exit status. */
 	signal(SIGCHLD, SIG_DFL);

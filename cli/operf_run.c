@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/operf_run.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/syscall.h>
+
+#include "cli/child.h"
+#include "cli/command.h"
+#include "cli/recording_plan.h"
+#include "daemon/control/log.h"
+#include "daemon/control/privileges.h"
+#include "daemon/control/sessions.h"
+#include "daemon/control/wakeup.h"
+#include "daemon/source/module_loader.h"
+#include "lib/base/text.h"
+#include "lib/session/directory.h"
+
+#define STATUS_RECORDING_FAILED 2
+#define STATUS_SIGNAL_BASE 128
+#define PROCESS_CHECK_INTERVAL (200 * NSEC_PER_MSEC)
+
+enum {
+	WAKE_SIGNAL,
+	WAKE_DEADLINE,
+	WAKE_PROCESS,
+	WAKE_COUNT
+};
+
+struct run {
+	const struct operf_request *request;
+	struct recording_plan *plan;
+	struct session_dir *dir;
+	struct recorder *recorder;
+	struct child child;
+	struct log log;
+	struct pollfd wakeups[WAKE_COUNT];
+	bool checks_process;	/* WAKE_PROCESS is a timer, for want of a pidfd */
+	bool ignores_interrupt; /* as a shell's background job does, and so the command too */
+	bool timed_out;
+	int status;
+};
+
+static void run_free(struct run *run)
+{
+	recorder_destroy(run->recorder);
+	child_abandon(&run->child);
+	session_dir_close(run->dir);
+	recording_plan_destroy(run->plan);
+	for (size_t i = 0; i < WAKE_COUNT; i++)
+		close_auto(&run->wakeups[i].fd);
+}
+
+static bool is_ignored(int number)
+{
+	struct sigaction action;
+
+	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
+}
+
+static bool process_exists(pid_t pid)
+{
+	return !kill(pid, 0) || errno != ESRCH;
+}
+
+static struct error *watch_process(struct run *run)
+{
+	int *fd = &run->wakeups[WAKE_PROCESS].fd;
+
+	if (!process_exists(run->request->pid))
+		return error_hint(error_new("there is no process %d", (int)run->request->pid),
+				  "ps -e lists them");
+#ifdef SYS_pidfd_open /* Linux 5.3 */
+	*fd = (int)syscall(SYS_pidfd_open, run->request->pid, 0);
+	if (*fd >= 0)
+		return NULL;
+#endif
+	TRY(wakeup_timer_create(fd));
+	wakeup_timer_set(*fd, PROCESS_CHECK_INTERVAL, true);
+	run->checks_process = true;
+	return NULL;
+}
+
+static struct error *prepare_wakeups(struct run *run)
+{
+	/* Under nohup a hang-up must end nothing. */
+	const int signals[] = { SIGCHLD, SIGINT, SIGTERM, SIGQUIT, is_ignored(SIGHUP) ? 0 : SIGHUP,
+				0 };
+
+	run->ignores_interrupt = is_ignored(SIGINT);
+	TRY(wakeup_on_signals(signals, &run->wakeups[WAKE_SIGNAL].fd));
+	if (run->request->duration_ns)
+		TRY(wakeup_timer_create(&run->wakeups[WAKE_DEADLINE].fd));
+	return run->request->target == TARGET_PROCESS ? watch_process(run) : NULL;
+}
+
+static struct error *create_recorder(struct run *run)
+{
+	const struct operf_request *request = run->request;
+	struct recording_options *options = &run->plan->options;
+
+	options->target = request->target;
+	options->pid = request->target == TARGET_COMMAND ? run->child.pid : request->pid;
+	for (const char *const *word = request->command; *word; word++)
+		TRY_ALLOC(options->command = arena_printf(&run->plan->strings, "%s%s%s",
+							  options->command ?: "",
+							  options->command ? " " : "", *word));
+	if (options->source == SOURCE_MODULE && !module_is_loaded() && !geteuid())
+		TRY(module_load());
+	return recorder_create(options, &run->recorder);
+}
+
+static struct error *open_session_dir(struct run *run)
+{
+	const struct settings *settings = &run->request->settings;
+	struct session_writer_options *session = &run->plan->options.session;
+	const char *path = settings->texts[SETTING_SESSION_DIR] ?: getenv(SESSION_DIR_VARIABLE);
+
+	session->owner = sudo_user();
+	session->is_private = run->request->target == TARGET_SYSTEM;
+	TRY(session_dir_open(path && *path ? path : SESSION_DIR_LOCAL, session->owner, &run->dir));
+	session->directory = run->dir->current_path;
+	if (!settings->texts[SETTING_MAX_SIZE])
+		session->max_size = session_dir_default_cap(run->dir);
+	run->log = (struct log){ run->dir, "operf.log", "OProfile/operf", session->owner };
+	return NULL;
+}
+
+/* All that can be refused without touching an earlier session. */
+static struct error *prepare(struct run *run)
+{
+	TRY(recording_plan_create(&run->request->settings, &command_notifier, &run->plan));
+	if (run->request->target == TARGET_COMMAND) {
+		struct error *err = child_create(run->request->command, &run->child);
+
+		if (err) {
+			run->status = child_error_status(err);
+			return err;
+		}
+	}
+	prepare_process_for_recording();
+	TRY(prepare_wakeups(run));
+	TRY(create_recorder(run));
+	return open_session_dir(run);
+}
+
+static struct error *start_sampling(struct run *run)
+{
+	const struct operf_request *request = run->request;
+
+	TRY(recorder_start(run->recorder));
+	if (request->mark)
+		TRY(recorder_mark(run->recorder, request->mark));
+	if (request->duration_ns)
+		wakeup_timer_set(run->wakeups[WAKE_DEADLINE].fd, request->duration_ns, false);
+	if (request->verbose)
+		notify(&command_notifier, "recording through %s into %s",
+		       recorder_source_name(run->recorder), run->dir->current_path);
+	notify(&command_notifier, "Profiler started");
+	if (request->target != TARGET_COMMAND) {
+		notify(&command_notifier, "Press Ctl-c or 'kill -SIGINT %d' to stop profiling",
+		       (int)getpid());
+		return NULL;
+	}
+
+	struct error *err = child_release(&run->child);
+
+	if (err)
+		run->status = child_error_status(err);
+	return err;
+}
+
+static struct error *start(struct run *run)
+{
+	bool rotated;
+
+	if (run->request->append) {
+		if (current_session_has_samples(run->dir))
+			notify(&command_notifier, "adding to the session in %s",
+			       run->dir->current_path);
+		return start_sampling(run);
+	}
+	TRY(rotation_begin(run->dir, &rotated));
+
+	struct error *err = start_sampling(run);
+
+	if (err)
+		recorder_destroy(TAKE(run->recorder));
+	notify_error(&command_notifier,
+		     err ? rotation_undo(run->dir, rotated) : rotation_keep(run->dir));
+	return err;
+}
+
+/*
+ * Whether a signal ends the run. With a command only its end does: it may well handle Ctrl-C, and
+ * what it does then belongs in the profile.
+ */
+static bool take_signals(struct run *run)
+{
+	struct signalfd_siginfo signal;
+
+	while (wakeup_take_signal(run->wakeups[WAKE_SIGNAL].fd, &signal)) {
+		int number = (int)signal.ssi_signo;
+
+		if (number == SIGCHLD)
+			continue;
+		if (!run->child.pid)
+			return true;
+		/* What the terminal sent has reached the command as well. */
+		if (signal.ssi_code != SI_KERNEL)
+			kill(run->child.pid,
+			     number == SIGINT && run->ignores_interrupt ? SIGTERM : number);
+	}
+	return child_wait(&run->child, false, &run->status);
+}
+
+static bool is_over(struct run *run)
+{
+	const struct pollfd *process = &run->wakeups[WAKE_PROCESS];
+
+	if (take_signals(run))
+		return true;
+	if (run->wakeups[WAKE_DEADLINE].revents) {
+		run->timed_out = true;
+		return true;
+	}
+	if (run->checks_process)
+		return wakeup_timer_fired(process->fd) && !process_exists(run->request->pid);
+	return process->revents;
+}
+
+static struct error *record(struct run *run)
+{
+	log_run(&run->log, &run->plan->options, recorder_source_name(run->recorder));
+	do
+		TRY(recorder_run(run->recorder, run->wakeups, WAKE_COUNT));
+	while (!is_over(run));
+	TRY(recorder_stop(run->recorder, false));
+
+	const struct recording_totals *totals = recorder_totals(run->recorder);
+
+	log_statistics(&run->log, totals);
+	notify_of_gaps(&command_notifier, totals);
+	if (run->request->verbose)
+		notify(&command_notifier,
+		       "%" PRIu64 " samples kept, %" PRIu64 " with truncated stacks", totals->kept,
+		       totals->truncated);
+	return NULL;
+}
+
+/* The command is still there if the recording failed, or ran out of time. */
+static void wait_for_command(struct run *run)
+{
+	bool end_it = run->timed_out && run->child.pid;
+
+	if (end_it) {
+		notify(&command_notifier, "--duration has passed: sending SIGTERM to %s",
+		       run->child.name);
+		kill(run->child.pid, SIGTERM);
+	}
+	while (run->child.pid && !take_signals(run))
+		poll(&run->wakeups[WAKE_SIGNAL], 1, -1);
+	if (end_it && run->status == STATUS_SIGNAL_BASE + SIGTERM)
+		run->status = EXIT_SUCCESS;
+}
+
+int operf_run(const struct operf_request *request)
+{
+	CLEANUP(run_free) struct run run = { .request = request };
+
+	for (size_t i = 0; i < WAKE_COUNT; i++)
+		run.wakeups[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
+
+	struct error *err = prepare(&run) ?: start(&run);
+
+	if (err) {
+		command_status(err);
+		return run.status ?: EXIT_FAILURE;
+	}
+	err = record(&run);
+	recorder_destroy(TAKE(run.recorder));
+	if (err)
+		log_line(&run.log, "recording failed: %s", err->message);
+
+	bool failed = command_status(err);
+
+	wait_for_command(&run);
+	if (run.status)
+		fprintf(stderr, "profiled app exited with the following status: %d\n", run.status);
+	if (failed)
+		return STATUS_RECORDING_FAILED;
+	fputs("\nProfiling done.\n", stderr);
+	return run.status;
+}

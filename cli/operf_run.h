@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One run of operf, from its checked options to its exit status. */
+#pragma once
+
+#include "cli/settings.h"
+
+struct operf_request {
+	struct settings settings;
+	enum target_kind target;
+	pid_t pid;
+	const char *const *command; /* ends with NULL */
+	const char *mark;	    /* or NULL */
+	uint64_t duration_ns;	    /* or 0 */
+	bool append, verbose;
+};
+
+int operf_run(const struct operf_request *request);

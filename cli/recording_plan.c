@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/recording_plan.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "daemon/control/session_dir.h"
+#include "lib/base/text.h"
+
+/* OProfile sizes its buffers in entries. This makes its default of 8192 a CPU our 2 MiB. */
+#define BUFFER_ENTRY_SIZE 256
+#define DEFAULT_BUFFER_ENTRIES 131072
+#define RINGS_SHARE_OF_MEMORY 8
+
+struct word_list {
+	const char **words;
+	size_t count;
+};
+
+static struct error *split_at_commas(struct arena *arena, const char *text, struct word_list *list)
+{
+	char *copy = arena_strdup(arena, text ?: ""), *rest;
+
+	TRY_ALLOC(copy);
+	*list = (struct word_list){ .words = arena_alloc(arena,
+							 (strlen(copy) / 2 + 1) * sizeof(char *)) };
+	TRY_ALLOC(list->words);
+	for (char *word = strtok_r(copy, ",", &rest); word; word = strtok_r(NULL, ",", &rest))
+		list->words[list->count++] = word;
+	return NULL;
+}
+
+static const char *join_with_comma(struct arena *arena, const char *list, const char *word)
+{
+	return arena_printf(arena, "%s%s%s", list, *list ? "," : "", word);
+}
+
+/* The text of a setting, unless it is the word that switches the setting off. */
+static const char *text_unless(const struct settings *settings, enum setting_id id, const char *off)
+{
+	const char *text = settings->texts[id];
+
+	return text && strcasecmp(text, off) != 0 ? text : NULL;
+}
+
+static struct error *check_vmlinux(const char *path)
+{
+	struct stat status;
+
+	if (!stat(path, &status) && S_ISREG(status.st_mode))
+		return NULL;
+	return error_hint(error_new("The specified vmlinux file \"%s\" doesn't exist.", path),
+			  "kernel functions are named without it; opcontrol --no-vmlinux forgets a "
+			  "saved one");
+}
+
+static struct error *plan_rings(const struct settings *settings, struct recording_options *options)
+{
+	uint64_t cpus = MAX(options->machine->cpu_count, 1);
+	uint64_t all_entries = settings->buffer_size ?: DEFAULT_BUFFER_ENTRIES;
+	uint64_t most = physical_memory_size() / RINGS_SHARE_OF_MEMORY / cpus;
+
+	if (settings->buffer_watershed >= all_entries)
+		return error_hint(error_new("The buffer watershed, %" PRIu64
+					    ", is not below the buffer size, %" PRIu64 ".",
+					    settings->buffer_watershed, all_entries),
+				  "lower --buffer-watershed, or set it to 0 for half the buffer");
+	if (settings->cpu_buffer_size)
+		options->ring_size = settings->cpu_buffer_size * BUFFER_ENTRY_SIZE;
+	else if (settings->buffer_size || settings->buffer_watershed)
+		options->ring_size = MAX(all_entries / cpus, 1) * BUFFER_ENTRY_SIZE;
+	if (options->ring_size > most) {
+		notify(options->notifier,
+		       "each CPU's buffer is held to %" PRIu64
+		       " KiB, to leave the machine its memory",
+		       most >> 10);
+		options->ring_size = most;
+	}
+	options->ring_watershed =
+		(uint64_t)((double)options->ring_size * (double)settings->buffer_watershed /
+			   (double)all_entries);
+	return NULL;
+}
+
+static struct error *plan_files(const struct settings *settings, struct recording_plan *plan)
+{
+	const char *vmlinux = text_unless(settings, SETTING_VMLINUX, "none");
+	struct word_list images;
+
+	if (vmlinux) {
+		TRY(check_vmlinux(vmlinux));
+		TRY_ALLOC(plan->options.vmlinux = arena_strdup(&plan->strings, vmlinux));
+	}
+	TRY(split_at_commas(&plan->strings, text_unless(settings, SETTING_IMAGE, "all"), &images));
+	plan->options.images = images.words;
+	plan->options.image_count = images.count;
+	return NULL;
+}
+
+struct error *recording_plan_create(const struct settings *settings,
+				    const struct notifier *notifier, struct recording_plan **out)
+{
+	AUTO(recording_plan_destroy) struct recording_plan *plan = calloc(1, sizeof(*plan));
+	struct word_list specs;
+
+	TRY_ALLOC(plan);
+	plan->options = (struct recording_options){
+		.events = &plan->events,
+		.source = settings->source,
+		.target = TARGET_SYSTEM,
+		.callgraph_depth = settings->callgraph_depth,
+		.stack_limit = settings->stack_limit,
+		.max_overhead = settings->max_overhead,
+		.session.max_size = settings->max_size,
+		.separation = settings->separation,
+		.notifier = notifier,
+	};
+	TRY(machine_probe("", &plan->options.machine));
+	TRY(split_at_commas(&plan->strings, settings->texts[SETTING_EVENTS], &specs));
+	TRY(event_set_resolve(plan->options.machine, specs.words, specs.count, settings->frequency,
+			      notifier, &plan->events));
+	TRY(plan_files(settings, plan));
+	TRY(plan_rings(settings, &plan->options));
+	*out = TAKE(plan);
+	return NULL;
+}
+
+void recording_plan_destroy(struct recording_plan *plan)
+{
+	if (!plan)
+		return;
+	machine_destroy(plan->options.machine);
+	arena_free(&plan->strings);
+	free(plan);
+}
+
+/* Samples carry the path that the kernel gives a mapping, which has no links in it. */
+static struct error *anchor_images(struct settings *settings, const struct notifier *notifier)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	const char *list = "";
+	struct word_list images;
+
+	TRY(split_at_commas(&arena, settings->texts[SETTING_IMAGE], &images));
+	for (size_t i = 0; i < images.count; i++) {
+		AUTO(free) char *path = realpath(images.words[i], NULL);
+
+		if (!path && images.words[i][0] != '/')
+			return error_hint(
+				error_os(errno, "cannot find the image %s", images.words[i]),
+				"give --image the path of each binary");
+		if (!path)
+			notify(notifier, "there is no image %s at present", images.words[i]);
+		TRY_ALLOC(list = join_with_comma(&arena, list, path ?: images.words[i]));
+	}
+	return settings_set(settings, SETTING_IMAGE, list, "--image");
+}
+
+struct error *settings_anchor_paths(struct settings *settings, const struct notifier *notifier)
+{
+	const char *vmlinux = text_unless(settings, SETTING_VMLINUX, "none");
+
+	if (settings->texts[SETTING_SESSION_DIR]) {
+		AUTO(free) char *path = NULL;
+
+		TRY(session_dir_resolve(settings->texts[SETTING_SESSION_DIR], &path));
+		TRY(settings_set(settings, SETTING_SESSION_DIR, path, "--session-dir"));
+	}
+	if (vmlinux) {
+		TRY(check_vmlinux(vmlinux));
+
+		AUTO(free) char *path = *vmlinux == '/' ? strdup(vmlinux) : realpath(vmlinux, NULL);
+
+		TRY_ALLOC(path);
+		TRY(settings_set(settings, SETTING_VMLINUX, path, "--vmlinux"));
+	}
+	return text_unless(settings, SETTING_IMAGE, "all") ? anchor_images(settings, notifier) :
+							     NULL;
+}
+
+struct error *settings_spell_out_events(struct settings *settings)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	AUTO(machine_destroy) struct machine *machine = NULL;
+	const char *list = "";
+	struct word_list specs;
+	struct event_set set;
+
+	if (!text_unless(settings, SETTING_EVENTS, "default"))
+		return NULL;
+	TRY(machine_probe("", &machine));
+	TRY(split_at_commas(&arena, settings->texts[SETTING_EVENTS], &specs));
+	TRY(event_set_resolve(machine, specs.words, specs.count, 0, NULL, &set));
+	for (uint32_t i = 0; i < set.count; i++) {
+		char spec[EVENT_SPEC_MAX];
+
+		event_format_spec(&set.events[i], spec);
+		TRY_ALLOC(list = join_with_comma(&arena, list, spec));
+	}
+	return settings_set(settings, SETTING_EVENTS, list, "--event");
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The settings of a recording. One table gives opcontrol's and operf's options, their help and the
+ * keys of daemonrc, so a new setting is a new row.
+ */
+#pragma once
+
+#include <popt.h>
+
+#include "daemon/options.h"
+
+/* In the order of daemonrc. */
+enum setting_id {
+	SETTING_SESSION_DIR,
+	SETTING_EVENTS,
+	SETTING_SEPARATE,
+	SETTING_VMLINUX,
+	SETTING_IMAGE,
+	SETTING_BUFFER_SIZE,
+	SETTING_BUFFER_WATERSHED,
+	SETTING_CPU_BUFFER_SIZE,
+	SETTING_CALLGRAPH,
+	SETTING_KERNEL_RANGE,
+	SETTING_SOURCE,
+	SETTING_FREQUENCY,
+	SETTING_MAX_OVERHEAD,
+	SETTING_MAX_SIZE,
+	SETTING_STACK_LIMIT,
+	SETTING_COUNT,
+};
+
+struct settings {
+	/* As they were given, and will be saved; NULL if unset. Lists are joined by commas. */
+	char *texts[SETTING_COUNT];
+	char *other_lines; /* of daemonrc: comments and unknown keys, kept for their author */
+
+	/* What the texts mean, or the default. */
+	uint32_t separation;
+	uint64_t buffer_size, buffer_watershed, cpu_buffer_size; /* in entries; 0 if unset */
+	uint64_t callgraph_depth, frequency, max_size, stack_limit;
+	enum source_choice source;
+	double max_overhead;
+};
+
+struct settings settings_default(void);
+void settings_free(struct settings *settings);
+
+/* Checks `text` and takes it, or goes back to the default for "". `label` names it in an error. */
+struct error *settings_set(struct settings *settings, enum setting_id id, const char *text,
+			   const char *label);
+/* Takes over whatever `changes` has set. */
+struct error *settings_merge(struct settings *settings, const struct settings *changes);
+
+/* The key in daemonrc; NULL for the events and the separation, which take several. */
+const char *setting_key(enum setting_id id);
+/* What --status calls a setting that it shows only when set, or NULL. */
+const char *setting_title(enum setting_id id);
+
+enum settings_tool {
+	TOOL_OPCONTROL,
+	TOOL_OPERF
+};
+
+/* The options of `tool`, to include in its popt table. Their codes start at this one. */
+#define SETTING_OPTION_BASE 0x1000
+struct poptOption *settings_options(enum settings_tool tool);
+/* Applies the option with that code. `value` is NULL if it had none. Events add up. */
+struct error *settings_apply_option(struct settings *settings, int code, const char *value);
+
+/* Whether `text` will do as the value of --mark. */
+struct error *check_mark(const char *text);
