@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""QEMU's command line for a guest."""
+
+import argparse
+from pathlib import Path
+
+from foreign import cache
+
+from .guests import Guest
+
+# loglevel=5 lets warnings reach the console. cma=0 leaves a small guest its memory.
+KERNEL_ARGUMENTS = "console=ttyAMA0 loglevel=5 panic=-1 oops=panic cma=0"
+# With --icount an idle guest's clock leaps ahead while the host serves its disk.
+ICOUNT_ARGUMENTS = "sysctl.kernel.hung_task_timeout_secs=0"
+
+
+def quoted(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def machine(guest: Guest, options: argparse.Namespace) -> list[str]:
+    program, board = (("qemu-system-aarch64", "virt") if guest.kernel.arch == "arm64"
+                      else ("qemu-system-arm", "virt,highmem=off"))
+    return [program, "-M", board, "-cpu", guest.cpu, "-smp", str(options.cpus),
+            "-m", str(options.memory), "-nodefaults", "-display", "none", "-no-reboot"]
+
+
+def device_tree_with_pmu(guest: Guest, options: argparse.Namespace, work: Path) -> Path:
+    """QEMU leaves the PMU's node empty on 32-bit machines."""
+    tree = work / "machine.dtb"
+    cache.run(*machine(guest, options), "-machine", f"dumpdtb={quoted(tree)}")
+    cache.run("fdtput", "-ts", tree, "/pmu", "compatible", f"arm,{guest.cpu}-pmu")
+    if guest.pmu_interrupt:
+        every_cpu = (1 << options.cpus) - 1
+        # Private interrupt 7, level triggered.
+        cache.run("fdtput", "-tx", tree, "/pmu", "interrupts", 1, 7, f"{every_cpu << 8 | 4:x}")
+    return tree
+
+
+def disk(name: str, image: Path, settings: str) -> list[str]:
+    return ["-drive", f"id={name},if=none,format=raw,cache=unsafe,{settings},file={quoted(image)}",
+            "-device", f"virtio-blk-device,drive={name},serial={name}"]
+
+
+def folder(tag: str, path: Path) -> list[str]:
+    return ["-fsdev", f"local,id={tag},security_model=none,multidevs=remap,path={quoted(path)}",
+            "-device", f"virtio-9p-device,fsdev={tag},mount_tag={tag}"]
+
+
+def command(guest: Guest, options: argparse.Namespace, root: Path, initramfs: Path,
+            work: Path) -> list[str]:
+    words = machine(guest, options)
+    if guest.kernel.arch != "arm64":
+        words += ["-dtb", str(device_tree_with_pmu(guest, options, work))]
+    if options.icount:
+        words += ["-icount", "shift=0,sleep=off"]
+    arguments = [KERNEL_ARGUMENTS, *([ICOUNT_ARGUMENTS] if options.icount else []),
+                 *options.append]
+    words += ["-kernel", str(guest.kernel.image()), "-initrd", str(initramfs),
+              "-append", " ".join(arguments), "-serial", f"file:{work / 'console'}"]
+    if options.disk:
+        words += disk("scratch", options.disk, "snapshot=off")
+    # The guest's writes go to a temporary file on the host, not to the cached image.
+    words += disk("root", root, "snapshot=on") + folder("job", work / "job")
+    if options.share:
+        words += folder("share", options.share)
+    return words
