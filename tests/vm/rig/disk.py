@@ -42,7 +42,7 @@ def make_image(arch: str, packages: Sequence[str], into: Path) -> None:
         (root / name).unlink(missing_ok=True)
         (root / name).write_text(text)
     for name, target in LINKS.items():
-        (root / name).unlink(missing_ok=True)
+        cache.run("rm", "-rf", root / name)
         (root / name).symlink_to(target)
     compile_python(root)
     # Under fakeroot every file belongs to root, whoever runs this.

@@ -9,7 +9,7 @@ from foreign import cache
 from .guests import Guest
 
 # loglevel=5 lets warnings reach the console. cma=0 leaves a small guest its memory.
-KERNEL_ARGUMENTS = "console=ttyAMA0 loglevel=5 panic=-1 oops=panic cma=0"
+KERNEL_ARGUMENTS = "console=ttyAMA0 loglevel=5 panic=-1 oops=panic cma=0 cryptomgr.notests"
 # With --icount an idle guest's clock leaps ahead while the host serves its disk.
 ICOUNT_ARGUMENTS = "sysctl.kernel.hung_task_timeout_secs=0"
 
