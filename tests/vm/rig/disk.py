@@ -9,8 +9,8 @@ from foreign import cache, tree
 from foreign.apt import Apt
 
 # BusyBox stands in for every other usual command.
-BASE_PACKAGES = ("bash", "coreutils", "dash", "grep", "kmod", "libgcc-s1", "mawk", "mount", "sed",
-                 "util-linux")
+BASE_PACKAGES = ("bash", "coreutils", "dash", "grep", "kmod", "libc-bin", "libgcc-s1", "mawk",
+                 "mount", "sed", "util-linux")
 FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/sh\nuser:x:1000:1000::/home/user:/bin/sh\n"
                   "nobody:x:65534:65534::/nonexistent:/bin/sh\n",

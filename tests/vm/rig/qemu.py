@@ -6,10 +6,14 @@ from pathlib import Path
 
 from foreign import cache
 
+from . import zimage
 from .guests import Guest
 
 # loglevel=5 lets warnings reach the console. cma=0 leaves a small guest its memory.
 KERNEL_ARGUMENTS = "console=ttyAMA0 loglevel=5 panic=-1 oops=panic cma=0 cryptomgr.notests"
+# On loading a module, a 32-bit kernel flushes the TLB page by page from the modules' addresses
+# up to vmalloc's, which takes QEMU a second. These avoid that in 6.1 and shorten it in 6.12.
+ARM32_ARGUMENTS = "rodata=off vmalloc=768M"
 # With --icount an idle guest's clock leaps ahead while the host serves its disk.
 ICOUNT_ARGUMENTS = "sysctl.kernel.hung_task_timeout_secs=0"
 
@@ -50,14 +54,18 @@ def folder(tag: str, path: Path) -> list[str]:
 def command(guest: Guest, options: argparse.Namespace, root: Path, initramfs: Path,
             work: Path) -> list[str]:
     words = machine(guest, options)
+    arguments = [KERNEL_ARGUMENTS]
+    kernel = guest.kernel.image()
     if guest.kernel.arch != "arm64":
         words += ["-dtb", str(device_tree_with_pmu(guest, options, work))]
+        arguments.append(ARM32_ARGUMENTS)
+        kernel = zimage.unpacked(guest.kernel)
     if options.icount:
         words += ["-icount", "shift=0,sleep=off"]
-    arguments = [KERNEL_ARGUMENTS, *([ICOUNT_ARGUMENTS] if options.icount else []),
-                 *options.append]
-    words += ["-kernel", str(guest.kernel.image()), "-initrd", str(initramfs),
-              "-append", " ".join(arguments), "-serial", f"file:{work / 'console'}"]
+        arguments.append(ICOUNT_ARGUMENTS)
+    words += ["-kernel", str(kernel), "-initrd", str(initramfs),
+              "-append", " ".join(arguments + options.append),
+              "-serial", f"file:{work / 'console'}"]
     if options.disk:
         words += disk("scratch", options.disk, "snapshot=off")
     # The guest's writes go to a temporary file on the host, not to the cached image.
