@@ -24,8 +24,9 @@ test-modules:
 	$(call kbuild,tests/modules)
 
 # make modules-armv7-6.1: both, for one of the kernels that tools/debian-kernel knows.
+MODULES_BUILD ?= build/modules
 MODULE_GOALS := $(if $(wildcard kernel/Kbuild),module) \
 	$(if $(wildcard tests/modules/Kbuild),test-modules)
 modules-%:
 	+$(Q)variables=$$(tools/debian-kernel $*) && \
-		eval "$(MAKE) $$variables MODULE_BUILD=build/modules/$* $(MODULE_GOALS)"
+		eval "$(MAKE) $$variables MODULE_BUILD=$(MODULES_BUILD)/$* $(MODULE_GOALS)"

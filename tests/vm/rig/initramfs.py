@@ -15,8 +15,14 @@ from .guests import Guest
 # The first six reach the disk and the host; the others are for tests to mount things with.
 DRIVERS = ("virtio_mmio", "virtio_blk", "ext4", "9pnet_virtio", "9p",
            "crc32c_generic", "loop", "vfat", "nls_cp437", "nls_ascii", "nls_utf8")
-# Patching a driver's ftrace call sites and checking its BTF take the emulator many seconds.
-SLOW_SECTIONS = ("__mcount_loc", "__patchable_function_entries", ".BTF")
+# Patching a driver's ftrace call sites, checking its BTF and freeing each of its .init sections
+# take the emulator many seconds.
+SPEED_UPS = (
+    *(f"--remove-section={name}" for name in
+      ("__mcount_loc", "__patchable_function_entries", ".BTF")),
+    *(f"--rename-section={prefix}.init.{kind}={prefix}.{kind}.setup"
+      for prefix in ("", ".ARM.exidx", ".ARM.extab") for kind in ("text", "rodata", "data")),
+)
 
 
 def copy_drivers(kernel: Kernel, into: Path) -> None:
@@ -29,14 +35,13 @@ def copy_drivers(kernel: Kernel, into: Path) -> None:
             copy = into / source.name.removesuffix(".xz")
             data = source.read_bytes()
             copy.write_bytes(lzma.decompress(data) if source.suffix == ".xz" else data)
-            cache.run(f"{tree.TRIPLETS[kernel.arch]}-objcopy",
-                      *(f"--remove-section={name}" for name in SLOW_SECTIONS), copy)
+            cache.run(f"{tree.TRIPLETS[kernel.arch]}-objcopy", *SPEED_UPS, copy)
             depends = cache.run("modinfo", "-F", "depends", copy)
             wanted += depends.strip().replace("-", "_").split(",")
 
 
 def drivers(kernel: Kernel) -> Path:
-    return cache.entry(f"drivers/{kernel.release()}-{cache.digest(DRIVERS, SLOW_SECTIONS)}",
+    return cache.entry(f"drivers/{kernel.release()}-{cache.digest(DRIVERS, SPEED_UPS)}",
                        lambda into: copy_drivers(kernel, into))
 
 
