@@ -103,7 +103,7 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
-static bool find_build_id(struct reader notes, struct image_id *id)
+bool elf_notes_build_id(struct reader notes, struct image_id *id)
 {
 	while (reader_left(&notes)) {
 		uint64_t owner_size = read_le32(&notes), size = read_le32(&notes);
@@ -128,11 +128,11 @@ bool elf_file_build_id(const struct elf_file *file, struct image_id *id)
 {
 	vec_for_each(section, &file->sections)
 		if (section->type == SHT_NOTE &&
-		    find_build_id(elf_section_bytes(file, section), id))
+		    elf_notes_build_id(elf_section_bytes(file, section), id))
 			return true;
 	vec_for_each(segment, &file->segments)
 		if (segment->p_type == PT_NOTE &&
-		    find_build_id(elf_segment_bytes(file, segment), id))
+		    elf_notes_build_id(elf_segment_bytes(file, segment), id))
 			return true;
 	return false;
 }

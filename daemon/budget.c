@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/budget.h"
+
+#define MIN_RATE 10
+#define MAX_RATE 1000000
+/* Fewer samples than this mostly measure the cost of waking up. */
+#define SAMPLES_TO_JUDGE 32
+/* The mean moves half way to a new cost within this many samples. */
+#define SAMPLES_TO_ADAPT 256
+/*
+ * One-off work must not slow sampling for the seconds after it, when it is done. It is paid from
+ * a reserve, which a tenth of the budget refills.
+ */
+#define WARM_UP_NS (250 * NSEC_PER_MSEC)
+#define WARM_UP_SHARE 0.1
+
+void budget_init(struct budget *budget, double percent, uint64_t source_ns)
+{
+	*budget = (struct budget){
+		.percent = percent,
+		.daemon_ns = source_ns / 2.0,
+		.warm_up_ns = WARM_UP_NS,
+	};
+}
+
+void budget_spend(struct budget *budget, uint64_t spent_ns, uint64_t samples, uint64_t elapsed_ns)
+{
+	uint64_t refill = elapsed_ns * WARM_UP_SHARE * budget->percent / 100;
+
+	budget->warm_up_ns = MIN(budget->warm_up_ns + refill, WARM_UP_NS);
+	if (!samples)
+		return;
+	budget->spent_ns += spent_ns;
+	budget->samples += samples;
+	if (budget->samples < SAMPLES_TO_JUDGE)
+		return;
+
+	uint64_t usual_ns = 2 * budget->daemon_ns * budget->samples;
+	uint64_t excused_ns =
+		MIN(budget->spent_ns - MIN(usual_ns, budget->spent_ns), budget->warm_up_ns);
+	double cost = (double)(budget->spent_ns - excused_ns) / budget->samples;
+	double trust = (double)budget->samples / (budget->samples + SAMPLES_TO_ADAPT);
+
+	budget->warm_up_ns -= excused_ns;
+	budget->daemon_ns += (cost - budget->daemon_ns) * trust;
+	budget->spent_ns = budget->samples = 0;
+}
+
+uint32_t budget_rate(const struct budget *budget, uint64_t source_ns)
+{
+	if (budget->percent >= 100)
+		return MAX_RATE;
+
+	double affordable_ns = NSEC_PER_SEC * (1 - WARM_UP_SHARE) * budget->percent / 100;
+	double rate = affordable_ns / (source_ns + budget->daemon_ns + 1);
+
+	return MAX(MIN(rate, MAX_RATE), MIN_RATE);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns --max-overhead into the rate of samples that a CPU can afford. */
+#pragma once
+
+#include "lib/base/util.h"
+
+struct budget {
+	double percent;
+	double daemon_ns;    /* what we spend on a sample, as a moving mean */
+	uint64_t warm_up_ns; /* what is left for one-off work, such as reading a new binary */
+	uint64_t spent_ns, samples; /* since the mean was last moved */
+};
+
+/* `source_ns` is what taking one sample costs. */
+void budget_init(struct budget *budget, double percent, uint64_t source_ns);
+/* Accounts for `spent_ns` of our CPU time on `samples` samples, over `elapsed_ns`. */
+void budget_spend(struct budget *budget, uint64_t spent_ns, uint64_t samples, uint64_t elapsed_ns);
+uint32_t budget_rate(const struct budget *budget, uint64_t source_ns);

@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/binaries.h"
+
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+#include "daemon/collect/jit_map.h"
+#include "lib/base/text.h"
+#include "lib/unwind/arch.h"
+
+/* Files kept open in case another process maps them soon, as in a build or a shell loop. */
+#define UNUSED_MAX 48
+#define VDSO_NAME "[vdso]"
+#define VDSO_SIZE_MAX (256 * 1024)
+
+#if defined(__aarch64__)
+#define OWN_MACHINE EM_AARCH64
+#elif defined(__arm__)
+#define OWN_MACHINE EM_ARM
+#elif defined(__x86_64__)
+#define OWN_MACHINE EM_X86_64
+#else
+#define OWN_MACHINE EM_NONE
+#endif
+
+static bool has_changed(struct binary *binary)
+{
+	struct binaries *owner = binary->owner;
+
+	if (!binary->has_changed && binary->checked_in_round != owner->round) {
+		binary->checked_in_round = owner->round;
+		binary->has_changed = image_has_changed(binary->image);
+	}
+	return binary->has_changed;
+}
+
+static bool file_function_at(struct recorded_image *self, uint64_t address, bool thumb,
+			     struct image_symbol *function)
+{
+	struct binary *binary = container_of(self, struct binary, recorded);
+
+	if (has_changed(binary)) {
+		binary->owner->on_change(binary->owner, self->about.path);
+		self->function_at = NULL;
+		return false;
+	}
+	if (binary->rules)
+		return unwind_rules_function_at(binary->rules, address, thumb, function);
+	return image_symbol_at(binary->image, address, function);
+}
+
+static bool jit_function_at(struct recorded_image *self, uint64_t address, bool thumb UNUSED,
+			    struct image_symbol *function)
+{
+	struct binary *binary = container_of(self, struct binary, recorded);
+	uint64_t start = self->about.start;
+
+	if (!jit_map_find(binary->jit_map, binary->owner->round, start + address, function))
+		return false;
+
+	/* A function may have begun in the mapping before this one. */
+	uint64_t before = start - MIN(function->start, start);
+
+	function->start += before - start;
+	function->size -= before;
+	return true;
+}
+
+static void binary_destroy(struct binary *binary)
+{
+	unwind_rules_destroy(binary->rules);
+	image_close(binary->image);
+	recorded_image_free(&binary->recorded);
+	free(binary);
+}
+
+bool image_filter_passes(const struct recording_options *options, const char *path)
+{
+	for (size_t i = 0; i < options->image_count; i++)
+		if (!strcmp(options->images[i], path))
+			return true;
+	return !options->image_count;
+}
+
+static struct binary *binary_create(struct binaries *binaries, const struct session_image *about)
+{
+	AUTO(free) struct binary *binary = calloc(1, sizeof(*binary));
+
+	if (!binary || !recorded_image_init(&binary->recorded, about))
+		return NULL;
+	binary->owner = binaries;
+	binary->references = 1;
+	binary->is_wanted = image_filter_passes(binaries->options, about->path);
+	return TAKE(binary);
+}
+
+/* Takes `image`. Only binaries with an image are shared, and so listed. */
+static struct binary *add_image(struct binaries *binaries, enum session_image_kind kind,
+				const char *path, struct image *image)
+{
+	struct session_image about = {
+		.path = path,
+		.kind = kind,
+		.elf_machine = image_machine(image),
+	};
+
+	session_image_set_id(&about, image_id(image));
+
+	struct binary *binary = vec_reserve(&binaries->all, binaries->all.count + 1) ?
+					binary_create(binaries, &about) :
+					NULL;
+
+	if (!binary) {
+		image_close(image);
+		return NULL;
+	}
+	binary->image = image;
+	binary->checked_in_round = binaries->round;
+	binary->recorded.function_at = file_function_at;
+	/* Code of a machine that we cannot unwind still has names. */
+	error_free(unwind_rules_create(image, &binary->rules));
+	binaries->all.items[binaries->all.count++] = binary;
+	return binary;
+}
+
+struct binary *binaries_get_anonymous(struct binaries *binaries,
+				      const struct binary_request *request)
+{
+	const struct mapped_source *source = request->source;
+	struct session_image about = {
+		.path = text_starts_with(source->path, "//") ? "" : source->path,
+		.kind = IMAGE_ANONYMOUS,
+		.elf_machine = request->elf_machine,
+		.pid = request->pid,
+		.start = source->start,
+		.end = source->end,
+	};
+	struct binary *binary = binary_create(binaries, &about);
+
+	if (binary) {
+		binary->jit_map = request->jit_map;
+		binary->recorded.function_at = jit_function_at;
+	}
+	return binary;
+}
+
+static struct binary *get_unread(struct binaries *binaries, const struct binary_request *request,
+				 enum session_image_kind kind)
+{
+	struct session_image about = {
+		.path = request->source->path,
+		.kind = kind,
+		.flags = IMAGE_UNREAD,
+		.elf_machine = request->elf_machine,
+	};
+
+	session_image_set_id(&about, &request->source->build_id);
+	return binary_create(binaries, &about);
+}
+
+static struct image *read_vdso(pid_t pid, uint64_t address, size_t size)
+{
+	char path[32];
+	struct image *image = NULL;
+
+	snprintf(path, sizeof(path), pid ? "/proc/%d/mem" : "/proc/self/mem", pid);
+
+	AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO(free) void *bytes = malloc(size);
+	ssize_t got = fd >= 0 && bytes ? pread(fd, bytes, size, address) : -1;
+
+	if (got > 0)
+		error_free(image_open_memory(bytes, got, VDSO_NAME, &image));
+	return image;
+}
+
+/* All processes of one architecture have the same vDSO, so ours serves where it can. */
+static struct binary *get_vdso(struct binaries *binaries, const struct binary_request *request)
+{
+	const struct mapped_source *source = request->source;
+	size_t size = MIN(source->end - source->start, VDSO_SIZE_MAX);
+	struct image *image = NULL;
+
+	vec_for_each(known, &binaries->all) {
+		const struct session_image *about = &(*known)->recorded.about;
+
+		if (about->kind == IMAGE_VDSO && about->elf_machine == request->elf_machine) {
+			(*known)->references++;
+			return *known;
+		}
+	}
+	if (request->elf_machine == OWN_MACHINE)
+		image = read_vdso(0, getauxval(AT_SYSINFO_EHDR), size);
+	if (!image)
+		image = read_vdso(request->pid, source->start, size);
+	return image ? add_image(binaries, IMAGE_VDSO, VDSO_NAME, image) :
+		       get_unread(binaries, request, IMAGE_VDSO);
+}
+
+static bool matches_build_id(struct image *image, const struct image_id *wanted)
+{
+	const struct image_id *id = image_id(image);
+
+	return !wanted->size || (id->size >= wanted->size && !id->is_code_hash &&
+				 !memcmp(id->bytes, wanted->bytes, wanted->size));
+}
+
+/* While we hold a file open its inode cannot be used again, so the number identifies it. */
+static struct binary *find_open(struct binaries *binaries, const struct mapped_source *source)
+{
+	vec_for_each(known, &binaries->all) {
+		struct binary *binary = *known;
+
+		if (binary->inode == source->inode && binary->device == source->device &&
+		    !strcmp(binary->recorded.about.path, source->path) && !has_changed(binary) &&
+		    !mapped_source_predates(source, binary->status_changed) &&
+		    matches_build_id(binary->image, &source->build_id)) {
+			binary->references++;
+			return binary;
+		}
+	}
+	return NULL;
+}
+
+static struct binary *get_file(struct binaries *binaries, const struct binary_request *request)
+{
+	const struct mapped_source *source = request->source;
+	struct binary *binary = find_open(binaries, source);
+
+	if (binary)
+		return binary;
+
+	AUTO(close) int fd = mapped_source_open(source, request->pid);
+	AUTO(image_close) struct image *image = NULL;
+	struct stat status;
+
+	if (fd >= 0 && !fstat(fd, &status))
+		error_free(image_open_fd(fd, source->path, &image));
+	/* JITs map their code from memory files, and from temporary ones that are not ELF. */
+	if (!image && (fd >= 0 || text_starts_with(source->path, "/memfd:")))
+		return binaries_get_anonymous(binaries, request);
+	if (!image || !matches_build_id(image, &source->build_id))
+		return get_unread(binaries, request, IMAGE_FILE);
+	binary = add_image(binaries, IMAGE_FILE, source->path, TAKE(image));
+	if (binary) {
+		binary->device = source->device;
+		binary->inode = source->inode;
+		/* Deleting a file moves its ctime, and changes nothing in it. */
+		binary->status_changed = status.st_nlink ? status.st_ctim : status.st_mtim;
+	}
+	return binary;
+}
+
+struct binary *binaries_get(struct binaries *binaries, const struct binary_request *request)
+{
+	if (mapped_source_is_file(request->source))
+		return get_file(binaries, request);
+	if (!strcmp(request->source->path, VDSO_NAME))
+		return get_vdso(binaries, request);
+	return binaries_get_anonymous(binaries, request);
+}
+
+static bool is_unused(const struct binary *binary)
+{
+	return !binary->references && binary->recorded.about.kind == IMAGE_FILE;
+}
+
+void binaries_close_unused(struct binaries *binaries, uint64_t time)
+{
+	size_t kept = 0;
+
+	vec_for_each(known, &binaries->all) {
+		if (is_unused(*known) && (*known)->released_at <= time)
+			binary_destroy(*known);
+		else
+			binaries->all.items[kept++] = *known;
+	}
+	binaries->all.count = kept;
+}
+
+void binary_release(struct binary *binary)
+{
+	if (!binary || --binary->references)
+		return;
+	if (!binary->image) {
+		binary_destroy(binary);
+		return;
+	}
+
+	struct binaries *binaries = binary->owner;
+	uint64_t oldest = binary->released_at = clock_ns(CLOCK_MONOTONIC);
+	size_t unused = 0;
+
+	vec_for_each(known, &binaries->all) {
+		if (is_unused(*known)) {
+			unused++;
+			oldest = MIN(oldest, (*known)->released_at);
+		}
+	}
+	if (unused > UNUSED_MAX)
+		binaries_close_unused(binaries, oldest);
+}
+
+void binaries_forget_frames(struct binaries *binaries)
+{
+	vec_for_each(known, &binaries->all)
+		u64_map_free(&(*known)->recorded.frames);
+}
+
+void binaries_free(struct binaries *binaries)
+{
+	vec_for_each(known, &binaries->all)
+		binary_destroy(*known);
+	vec_free(&binaries->all);
+}

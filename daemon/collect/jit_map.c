@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/jit_map.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "daemon/collect/procfs.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#define FILE_SIZE_MAX (64 * 1024 * 1024)
+#define CHUNK_SIZE 65536
+#define NAME_MAX_LENGTH 1024
+
+static bool parse_hex(char **line, uint64_t *value)
+{
+	const char *word = strsep(line, " \t");
+
+	if (*line)
+		*line += strspn(*line, " \t");
+	return *line && text_to_u64(word, 16, value);
+}
+
+/* Code that is freed has no line of its own: its place is just named again. */
+static void add_symbol(struct jit_map *map, struct jit_symbol symbol)
+{
+	size_t first = vec_upper_bound(&map->symbols, start, symbol.start);
+	size_t end = vec_upper_bound(&map->symbols, start, symbol.start + symbol.size - 1);
+
+	if (!vec_reserve(&map->symbols, map->symbols.count + 1))
+		return;
+
+	struct jit_symbol *symbols = map->symbols.items;
+
+	if (first && symbol.start - symbols[first - 1].start < symbols[first - 1].size)
+		first--;
+	memmove(&symbols[first + 1], &symbols[end], (map->symbols.count - end) * sizeof(symbol));
+	symbols[first] = symbol;
+	map->symbols.count = map->symbols.count + 1 + first - end;
+}
+
+static void parse_line(struct jit_map *map, const char *text, size_t length)
+{
+	char copy[NAME_MAX_LENGTH + 64], *line = copy;
+	struct jit_symbol symbol;
+
+	length = MIN(length, sizeof(copy) - 1);
+	memcpy(copy, text, length);
+	copy[length - (length && text[length - 1] == '\r')] = '\0';
+	if (!parse_hex(&line, &symbol.start) || !parse_hex(&line, &symbol.size) || !*line ||
+	    !symbol.size || symbol.size > UINT64_MAX - symbol.start)
+		return;
+	symbol.name = arena_strdup(&map->names, line);
+	if (symbol.name)
+		add_symbol(map, symbol);
+}
+
+size_t jit_map_parse(struct jit_map *map, const char *text, size_t size)
+{
+	size_t done = 0;
+
+	for (const char *end; (end = memchr(text + done, '\n', size - done)); done = end - text + 1)
+		parse_line(map, text + done, end - text - done);
+	return done;
+}
+
+static void open_map(struct jit_map *map)
+{
+	struct task_status task = { .inner_pid = map->pid };
+	bool is_alive = procfs_read_status(map->pid, &task);
+	char path[64];
+	struct stat status;
+	AUTO(close) int fd = -1;
+
+	if (is_alive)
+		snprintf(path, sizeof(path), "/proc/%u/root/tmp/perf-%u.map", map->pid,
+			 task.inner_pid);
+	else
+		snprintf(path, sizeof(path), "/tmp/perf-%u.map", map->pid);
+	error_free(file_open_regular(path, O_NOFOLLOW, &fd));
+	if (fd < 0 || fstat(fd, &status))
+		return;
+
+	/* Anyone can write to /tmp, and so put names on another user's code. */
+	bool is_trusted = !status.st_uid || status.st_uid == (is_alive ? task.uid : geteuid());
+	uint64_t age_s = (clock_ns(CLOCK_MONOTONIC) - map->birth) / NSEC_PER_SEC + 2;
+
+	if (is_trusted && status.st_nlink == 1 && (int64_t)age_s >= time(NULL) - status.st_mtime) {
+		map->fd = take_fd(&fd);
+		map->is_open = true;
+	}
+}
+
+static void read_new_lines(struct jit_map *map)
+{
+	AUTO(free) char *chunk = malloc(CHUNK_SIZE);
+
+	while (chunk && map->offset < FILE_SIZE_MAX) {
+		ssize_t got = pread(map->fd, chunk, CHUNK_SIZE, map->offset);
+
+		if (got <= 0)
+			break;
+
+		size_t used = jit_map_parse(map, chunk, got);
+
+		/* Step over a line that fills a whole chunk; wait for one that is unfinished. */
+		if (!used && got < CHUNK_SIZE)
+			break;
+		map->offset += used ?: CHUNK_SIZE;
+	}
+}
+
+bool jit_map_find(struct jit_map *map, uint32_t round, uint64_t address,
+		  struct image_symbol *function)
+{
+	if (map->read_in_round != round) {
+		map->read_in_round = round;
+		if (!map->is_open)
+			open_map(map);
+		if (map->is_open)
+			read_new_lines(map);
+	}
+
+	size_t after = vec_upper_bound(&map->symbols, start, address);
+	const struct jit_symbol *symbol = after ? &map->symbols.items[after - 1] : NULL;
+
+	if (!symbol || address - symbol->start >= symbol->size)
+		return false;
+	*function = (struct image_symbol){
+		.name = symbol->name,
+		.start = symbol->start,
+		.size = symbol->size,
+	};
+	return true;
+}
+
+void jit_map_free(struct jit_map *map)
+{
+	if (map->is_open)
+		close(map->fd);
+	vec_free(&map->symbols);
+	arena_free(&map->names);
+}

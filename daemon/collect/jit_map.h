@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The names that a JIT gives its code in /tmp/perf-PID.map: lines of START SIZE NAME, in hex. */
+#pragma once
+
+#include "lib/base/arena.h"
+#include "lib/base/vec.h"
+#include "lib/image/image.h"
+
+struct jit_symbol {
+	uint64_t start, size;
+	const char *name;
+};
+
+/* Zeroed, but for `pid` and `birth`, it has read nothing yet. */
+struct jit_map {
+	uint32_t pid;
+	uint64_t birth; /* CLOCK_MONOTONIC; an older file is of an earlier process with this pid */
+	bool is_open;
+	int fd;
+	uint64_t offset; /* of the first line not yet read */
+	uint32_t read_in_round;
+	VEC(struct jit_symbol) symbols; /* by address, disjoint */
+	struct arena names;
+};
+
+/* Reads what the file has gained, once in each round. `address` is a run-time address. */
+bool jit_map_find(struct jit_map *map, uint32_t round, uint64_t address,
+		  struct image_symbol *function);
+/* Adds the whole lines of `text`, and returns their length. Later lines replace earlier ones. */
+size_t jit_map_parse(struct jit_map *map, const char *text, size_t size);
+void jit_map_free(struct jit_map *map);

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/kallsyms.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+#include "lib/base/file.h"
+#include "lib/base/intern.h"
+#include "lib/base/text.h"
+#include "lib/image/elf_file.h"
+
+#define IMAGES_MAX 1024
+#define SYMBOL_SIZE_MAX ((1 << 22) - 1)
+/* For the last function of a stretch of code whose end nothing gives. */
+#define UNBOUNDED_SIZE 4096
+#define NOT_CODE UINT32_MAX
+
+struct module_line {
+	char name[64], state[16];
+	uint64_t size, base;
+};
+
+static FILE *open_proc(const char *root, const char *name)
+{
+	AUTO(free) char *path = text_printf("%s/proc/%s", root, name);
+
+	return path ? fopen(path, "re") : NULL;
+}
+
+static bool read_module(FILE *modules, struct module_line *module)
+{
+	*module = (struct module_line){ 0 };
+	return modules && fscanf(modules, "%63s %" SCNu64 " %*s %*s %15s %" SCNx64 "%*[^\n]",
+				 module->name, &module->size, module->state, &module->base) == 4;
+}
+
+uint64_t kallsyms_modules_signature(const char *root)
+{
+	AUTO(fclose) FILE *modules = open_proc(root, "modules");
+	struct module_line module;
+	uint64_t signature = 0;
+
+	while (read_module(modules, &module))
+		signature += hash_bytes(&module, sizeof(module));
+	return signature;
+}
+
+const struct kernel_symbol *kallsyms_find(const struct kallsyms *table, uint64_t address)
+{
+	size_t after = vec_upper_bound(&table->symbols, address, address);
+	const struct kernel_symbol *symbol = after ? &table->symbols.items[after - 1] : NULL;
+
+	return symbol && address - symbol->address < symbol->size ? symbol : NULL;
+}
+
+static bool function_at(struct recorded_image *self, uint64_t offset, bool thumb UNUSED,
+			struct image_symbol *function)
+{
+	const struct kernel_image *image = container_of(self, struct kernel_image, recorded);
+	const struct kernel_symbol *symbol = kallsyms_find(image->table, image->base + offset);
+
+	if (symbol)
+		*function = (struct image_symbol){
+			.name = kallsyms_name(image->table, symbol),
+			.start = symbol->address - image->base,
+			.size = symbol->size,
+		};
+	return symbol;
+}
+
+static void read_build_id(const char *root, struct session_image *about)
+{
+	AUTO(free)
+	char *path =
+		about->kind == IMAGE_KERNEL ?
+			text_printf("%s/sys/kernel/notes", root) :
+			text_printf("%s/sys/module/%s/notes/.note.gnu.build-id", root, about->path);
+	AUTO(free) char *notes = NULL;
+	struct image_id id = { 0 };
+	size_t size = 0;
+
+	if (path)
+		error_free(file_read(path, 65536, &notes, &size));
+	if (notes && elf_notes_build_id(reader_over(notes, size), &id))
+		session_image_set_id(about, &id);
+}
+
+static struct error *add_image(struct kallsyms *table, const char *root, struct session_image about,
+			       uint64_t base, uint64_t size)
+{
+	AUTO(free) struct kernel_image *image = malloc(sizeof(*image));
+
+	read_build_id(root, &about);
+	TRY_ALLOC(image && vec_reserve(&table->images, table->images.count + 1));
+	*image = (struct kernel_image){ .table = table, .base = base, .size = size };
+	TRY_ALLOC(recorded_image_init(&image->recorded, &about));
+	image->recorded.function_at = function_at;
+	table->images.items[table->images.count++] = TAKE(image);
+	return NULL;
+}
+
+static struct error *add_module(struct kallsyms *table, const char *root, const char *name,
+				uint64_t base, uint64_t size)
+{
+	struct session_image about = {
+		.path = name,
+		.kind = IMAGE_MODULE,
+		.elf_machine = table->images.items[0]->recorded.about.elf_machine,
+	};
+
+	return table->images.count < IMAGES_MAX ? add_image(table, root, about, base, size) : NULL;
+}
+
+/* Symbols come module by module, so the search starts from the last one found. */
+static size_t find_module(const struct kallsyms *table, const char *name, size_t last)
+{
+	for (size_t step = 0; step < table->images.count; step++) {
+		size_t i = (last + step) % table->images.count;
+
+		if (i && !strcmp(table->images.items[i]->recorded.about.path, name))
+			return i;
+	}
+	return 0;
+}
+
+struct loading {
+	struct kallsyms *table;
+	const char *root;
+	size_t module;
+	bool is_sorted;
+};
+
+/* `label` is "[NAME]": a module, or generated code such as [bpf], which keeps its brackets. */
+static struct error *switch_module(struct loading *loading, char *label, uint64_t address)
+{
+	struct kallsyms *table = loading->table;
+	size_t length = strlen(label);
+	size_t module = find_module(table, label, loading->module);
+
+	if (!module && length > 2) {
+		label[length - 1] = '\0';
+		module = find_module(table, label + 1, loading->module);
+		label[length - 1] = ']';
+	}
+	if (!module) {
+		TRY(add_module(table, loading->root, label, address, 0));
+		module = find_module(table, label, 0);
+	}
+	loading->module = module;
+	return NULL;
+}
+
+static bool is_mapping_symbol(const char *name)
+{
+	return name[0] == '$' || text_starts_with(name, ".L");
+}
+
+/* A line is "ADDRESS TYPE NAME", and then perhaps a tab and "[MODULE]". */
+static struct error *add_line(struct loading *loading, char *line)
+{
+	struct kallsyms *table = loading->table;
+	struct kernel_image *kernel = table->images.items[0];
+	struct kernel_symbol symbol = { .address = strtoull(line, &line, 16), .name = NOT_CODE };
+
+	if (!symbol.address || strnlen(line, 4) < 4 || is_mapping_symbol(line + 3))
+		return NULL;
+
+	bool is_code = strchr("tTwW", line[1]);
+	char *label = line + 3, *name = strsep(&label, "\t\n");
+
+	/* A Thumb-2 kernel's modules have the Thumb bit in their addresses. */
+	if (kernel->recorded.about.elf_machine == EM_ARM)
+		symbol.address &= ~UINT64_C(1);
+	if (label && *label == '[') {
+		TRY(switch_module(loading, strsep(&label, "\n"), symbol.address));
+		if (!loading->module)
+			return NULL;
+		symbol.image = loading->module;
+	} else if (!strcmp(name, "_stext")) {
+		kernel->base = symbol.address;
+	} else if (!strcmp(name, "_etext")) {
+		kernel->size = symbol.address - kernel->base;
+		is_code = false;
+	} else if (kernel->size) {
+		return NULL; /* data, or code that was freed after boot */
+	}
+	if (is_code) {
+		size_t size = strlen(name) + 1;
+
+		TRY_ALLOC(vec_reserve(&table->names, table->names.count + size));
+		symbol.name = table->names.count;
+		memcpy(table->names.items + symbol.name, name, size);
+		table->names.count += size;
+	}
+	if (table->symbols.count && vec_last(&table->symbols)->address > symbol.address)
+		loading->is_sorted = false;
+	TRY_ALLOC(vec_push(&table->symbols, symbol));
+	return NULL;
+}
+
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct kernel_symbol *x = a, *y = b;
+
+	return COMPARE(x->address, y->address) ?: COMPARE(x->name, y->name);
+}
+
+/* Labels of the linker's mark where a section starts or ends, and name no function. */
+static bool is_label(const char *name)
+{
+	return !strcmp(name, "_stext") || !strcmp(name, "_text") ||
+	       (text_starts_with(name, "__") &&
+		(text_ends_with(name, "_text_start") || text_ends_with(name, "_text_end")));
+}
+
+/* Of aliases, the first is what the kernel itself prints. */
+static bool is_better(const struct kallsyms *table, const struct kernel_symbol *symbol,
+		      const struct kernel_symbol *earlier)
+{
+	return symbol->name != NOT_CODE &&
+	       (earlier->name == NOT_CODE || is_label(kallsyms_name(table, earlier)));
+}
+
+static uint64_t code_end(const struct kallsyms *table, const struct kernel_symbol *symbol)
+{
+	const struct kernel_image *image = table->images.items[symbol->image];
+
+	if (symbol->address - image->base < image->size)
+		return image->base + image->size;
+	return symbol->image ? symbol->address + UNBOUNDED_SIZE : symbol->address;
+}
+
+/* Keeps one function for each address, and ends it at the next symbol. */
+static void keep_functions(struct kallsyms *table)
+{
+	struct kernel_symbol *symbols = table->symbols.items;
+	size_t count = table->symbols.count, kept = 0;
+
+	for (size_t i = 0; i < count;) {
+		struct kernel_symbol best = symbols[i];
+
+		while (++i < count && symbols[i].address == best.address)
+			if (is_better(table, &symbols[i], &best))
+				best = symbols[i];
+
+		uint64_t end =
+			MIN(code_end(table, &best), i < count ? symbols[i].address : UINT64_MAX);
+
+		best.size = MIN(end - best.address, SYMBOL_SIZE_MAX);
+		if (best.name != NOT_CODE && best.size)
+			symbols[kept++] = best;
+	}
+	table->symbols.count = kept;
+}
+
+struct error *kallsyms_load(const char *root, const struct session_image *kernel,
+			    struct kallsyms **out)
+{
+	AUTO(kallsyms_destroy) struct kallsyms *table = calloc(1, sizeof(*table));
+	AUTO(fclose) FILE *modules = open_proc(root, "modules");
+	AUTO(fclose) FILE *symbols = open_proc(root, "kallsyms");
+	struct loading loading = { .table = table, .root = root, .is_sorted = true };
+	char line[1024];
+
+	TRY_ALLOC(table);
+	TRY(add_image(table, root, *kernel, 0, 0));
+	for (struct module_line module; read_module(modules, &module);)
+		TRY(add_module(table, root, module.name, module.base, module.size));
+	/* /proc claims blocks of 1 KiB, and stdio would read it so. */
+	if (symbols)
+		setvbuf(symbols, NULL, _IOFBF, 16384);
+	while (symbols && fgets(line, sizeof(line), symbols)) {
+		TRY(add_line(&loading, line));
+		/* Hidden addresses read as 0, and so would all the rest. */
+		if (!table->images.items[0]->base && text_ends_with(line, " _stext\n"))
+			break;
+	}
+	if (!loading.is_sorted)
+		vec_sort(&table->symbols, compare_symbols);
+	keep_functions(table);
+	*out = TAKE(table);
+	return NULL;
+}
+
+void kallsyms_destroy(struct kallsyms *table)
+{
+	if (!table)
+		return;
+	vec_for_each(image, &table->images) {
+		recorded_image_free(&(*image)->recorded);
+		free(*image);
+	}
+	vec_free(&table->images);
+	vec_free(&table->symbols);
+	vec_free(&table->names);
+	free(table);
+}

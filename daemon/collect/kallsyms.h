@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The kernel's code as /proc/kallsyms and /proc/modules list it at one moment. */
+#pragma once
+
+#include "daemon/collect/recorded_image.h"
+#include "lib/base/vec.h"
+
+struct kernel_symbol {
+	uint64_t address;
+	uint32_t name; /* an offset in `names` */
+	uint32_t size : 22;
+	uint32_t image : 10; /* an index in `images` */
+};
+
+struct kernel_image {
+	struct recorded_image recorded;
+	struct kallsyms *table;
+	uint64_t base, size; /* the size is 0 for code that is no module, such as [bpf] */
+};
+
+struct kallsyms {
+	VEC(struct kernel_symbol) symbols; /* functions, by address */
+	VEC(char) names;
+	VEC(struct kernel_image *) images; /* the first is the kernel itself */
+};
+
+/*
+ * Reads `root`/proc and `root`/sys; `root` is "" for this machine. Where addresses are hidden the
+ * table is empty. `kernel` describes the kernel's own image.
+ */
+struct error *kallsyms_load(const char *root, const struct session_image *kernel,
+			    struct kallsyms **out);
+void kallsyms_destroy(struct kallsyms *table); /* accepts NULL */
+DEFINE_AUTO(struct kallsyms *, kallsyms_destroy)
+
+/* The function that holds run-time `address`, or NULL. */
+const struct kernel_symbol *kallsyms_find(const struct kallsyms *table, uint64_t address);
+
+static inline const char *kallsyms_name(const struct kallsyms *table,
+					const struct kernel_symbol *symbol)
+{
+	return table->names.items + symbol->name;
+}
+
+/* Changes when a module is loaded or unloaded, or has finished starting. */
+uint64_t kallsyms_modules_signature(const char *root);

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/kernel_code.h"
+
+#include "lib/base/text.h"
+#include "lib/image/layout.h"
+
+/* Reading kallsyms takes about 0.1 s, and generated code can change all the time. */
+#define GENERATED_CODE_INTERVAL (10 * NSEC_PER_SEC)
+
+static const struct {
+	const char *name;
+	enum kernel_role role;
+} roles[] = {
+	{ "do_exit", ROLE_ENDS_CONTEXT },
+	{ "begin_new_exec", ROLE_ENDS_CONTEXT },
+	{ "flush_old_exec", ROLE_ENDS_CONTEXT }, /* its name before Linux 5.8 */
+	{ "load_elf_binary", ROLE_LOADS_PROGRAM },
+	{ "bprm_execve", ROLE_LOADS_PROGRAM },
+	{ "do_execveat_common", ROLE_LOADS_PROGRAM },
+};
+
+static uint32_t role_of(const char *name)
+{
+	/* The compiler adds suffixes such as .isra.0. */
+	size_t length = strcspn(name, ".");
+
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
+		if (!strncmp(name, roles[i].name, length) && !roles[i].name[length])
+			return roles[i].role;
+	return 0;
+}
+
+static struct error *load(struct kernel_code *kernel)
+{
+	uint64_t signature = kallsyms_modules_signature(kernel->root);
+	struct kallsyms *table;
+
+	TRY(kallsyms_load(kernel->root, &kernel->about, &table));
+	kallsyms_destroy(kernel->previous);
+	kernel->previous = kernel->current;
+	kernel->current = table;
+	kernel->signature = signature;
+	kernel->loaded_at = kernel->checked_at;
+	kernel->is_stale = false;
+	return NULL;
+}
+
+static bool vmlinux_function_at(struct recorded_image *self, uint64_t offset, bool thumb UNUSED,
+				struct image_symbol *function)
+{
+	struct kernel_code *kernel = container_of(self, struct kernel_code, from_vmlinux);
+
+	if (!image_symbol_at(kernel->vmlinux, kernel->vmlinux_start + offset, function))
+		return false;
+	function->start -= kernel->vmlinux_start;
+	return true;
+}
+
+static bool is_running_kernel(const struct kernel_code *kernel, struct image *vmlinux)
+{
+	const struct session_image *running = &kernel->current->images.items[0]->recorded.about;
+	const struct image_id *id = image_id(vmlinux);
+
+	return !running->id_size ||
+	       (id->size == running->id_size && !memcmp(id->bytes, running->id, id->size));
+}
+
+static struct error *open_vmlinux(struct kernel_code *kernel,
+				  const struct recording_options *options)
+{
+	AUTO(image_close) struct image *vmlinux = NULL;
+	struct error *err = image_open(options->vmlinux, &vmlinux);
+
+	if (err) {
+		notify_error(options->notifier,
+			     error_hint(err, "kernel names will come from kallsyms"));
+		return NULL;
+	}
+	if (!is_running_kernel(kernel, vmlinux)) {
+		notify(options->notifier,
+		       "%s is not the running kernel, by its build ID; kernel names will come from kallsyms",
+		       options->vmlinux);
+		return NULL;
+	}
+
+	const struct elf_section *text = elf_section_named(image_file(vmlinux), ".text");
+
+	/* Only 32-bit ARM is sure to run where it was linked. */
+	if (kernel->current->symbols.count || !text || image_machine(vmlinux) != EM_ARM)
+		return NULL;
+	TRY_ALLOC(recorded_image_init(&kernel->from_vmlinux,
+				      &kernel->current->images.items[0]->recorded.about));
+	kernel->from_vmlinux.function_at = vmlinux_function_at;
+	kernel->vmlinux_start = text->address;
+	kernel->vmlinux_size = text->size;
+	kernel->vmlinux = TAKE(vmlinux);
+	return NULL;
+}
+
+static bool samples_kernel(const struct event_set *events)
+{
+	for (uint32_t i = 0; i < events->count; i++)
+		if (events->events[i].kernel)
+			return true;
+	return false;
+}
+
+struct error *kernel_code_init(struct kernel_code *kernel, const struct recording_options *options,
+			       const char *root)
+{
+	uint16_t machine = options->machine->kernel_machine;
+	struct session_image unknown = {
+		.path = "/no-vmlinux",
+		.kind = IMAGE_UNKNOWN_KERNEL,
+		.elf_machine = machine,
+	};
+
+	*kernel = (struct kernel_code){
+		.root = root,
+		.about = { .path = options->vmlinux ?: "/proc/kallsyms",
+			   .kind = IMAGE_KERNEL,
+			   .elf_machine = machine },
+		.checked_at = clock_ns(CLOCK_MONOTONIC),
+	};
+	TRY_ALLOC(recorded_image_init(&kernel->unknown, &unknown));
+	if (!samples_kernel(options->events))
+		return NULL;
+	TRY(load(kernel));
+	return options->vmlinux ? open_vmlinux(kernel, options) : NULL;
+}
+
+void kernel_code_free(struct kernel_code *kernel)
+{
+	recorded_image_free(&kernel->unknown);
+	recorded_image_free(&kernel->from_vmlinux);
+	image_close(kernel->vmlinux);
+	kallsyms_destroy(kernel->current);
+	kallsyms_destroy(kernel->previous);
+	u64_map_free(&kernel->frames);
+}
+
+bool kernel_code_has_names(const struct kernel_code *kernel)
+{
+	return kernel->vmlinux || (kernel->current && kernel->current->symbols.count);
+}
+
+/* Makes sure that the modules were looked at after `time`. */
+static void catch_up(struct kernel_code *kernel, uint64_t time, bool address_is_known)
+{
+	if (time <= kernel->checked_at)
+		return;
+	kernel->checked_at = clock_ns(CLOCK_MONOTONIC);
+
+	bool may_be_generated = !address_is_known && kernel->is_stale &&
+				kernel->checked_at - kernel->loaded_at > GENERATED_CODE_INTERVAL;
+
+	/* Without memory for a new table the old one serves, and new code is unknown. */
+	if (may_be_generated || kallsyms_modules_signature(kernel->root) != kernel->signature)
+		error_free(load(kernel));
+}
+
+static struct kernel_image *image_at(const struct kallsyms *table, uint64_t address)
+{
+	const struct kernel_symbol *symbol = table ? kallsyms_find(table, address) : NULL;
+
+	return symbol ? table->images.items[symbol->image] : NULL;
+}
+
+static struct kernel_image *find_module(struct kernel_code *kernel, uint64_t time, uint64_t address)
+{
+	catch_up(kernel, time, image_at(kernel->current, address));
+
+	struct kernel_image *now = image_at(kernel->current, address);
+	struct kernel_image *before =
+		time < kernel->loaded_at ? image_at(kernel->previous, address) : NULL;
+
+	/* One module took another's place at some moment since the last look. */
+	if (now && before && strcmp(now->recorded.about.path, before->recorded.about.path) != 0)
+		return NULL;
+	return now ?: before;
+}
+
+static struct kernel_frame add_frame(struct kernel_code *kernel, struct output *output,
+				     uint64_t time, uint64_t address, uint8_t flags)
+{
+	const struct kernel_symbol *symbol =
+		kernel->current ? kallsyms_find(kernel->current, address) : NULL;
+	struct kernel_image *image = NULL;
+	struct kernel_frame frame = { 0 };
+
+	if (symbol && !symbol->image) {
+		image = kernel->current->images.items[0];
+		frame.id = recorded_image_add_frame(&image->recorded, output, address - image->base,
+						    flags);
+		frame.roles = role_of(kallsyms_name(kernel->current, symbol));
+		output->out_of_memory |= !u64_map_set(&kernel->frames, frame_key(address, flags),
+						      pair_key(frame.roles, frame.id));
+		return frame;
+	}
+	if (kernel->current && kernel->current->symbols.count)
+		image = find_module(kernel, time, address);
+	if (image)
+		frame.id = recorded_image_frame(&image->recorded, output, address - image->base,
+						flags);
+	else if (address - kernel->vmlinux_start < kernel->vmlinux_size)
+		frame.id = recorded_image_frame(&kernel->from_vmlinux, output,
+						address - kernel->vmlinux_start, flags);
+	else
+		frame.id = recorded_image_frame(&kernel->unknown, output, 0, flags);
+	return frame;
+}
+
+struct kernel_frame kernel_code_frame(struct kernel_code *kernel, struct output *output,
+				      uint64_t time, uint64_t address, uint8_t flags)
+{
+	if (unlikely(kernel->frames_segment != output->segment)) {
+		kernel->frames_segment = output->segment;
+		u64_map_free(&kernel->frames);
+	}
+
+	uint64_t known = u64_map_get(&kernel->frames, frame_key(address, flags));
+
+	if (likely(known))
+		return (struct kernel_frame){ .id = known, .roles = known >> 32 };
+	return add_frame(kernel, output, time, address, flags);
+}
+
+void kernel_code_forget_before(struct kernel_code *kernel, uint64_t time)
+{
+	if (time > kernel->loaded_at)
+		kallsyms_destroy(TAKE(kernel->previous));
+}

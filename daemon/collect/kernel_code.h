@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns kernel addresses into frames, while modules come and go. */
+#pragma once
+
+#include "daemon/collect/kallsyms.h"
+#include "daemon/options.h"
+
+/* What a kernel function says of the user registers under it. */
+enum kernel_role {
+	ROLE_ENDS_CONTEXT = 1,	/* exit, or the switch of address space in exec */
+	ROLE_LOADS_PROGRAM = 2, /* exec: after that switch, they are still the old program's */
+};
+
+struct kernel_frame {
+	uint32_t id;
+	uint32_t roles; /* enum kernel_role */
+};
+
+struct kernel_code {
+	const char *root; /* see kallsyms_load() */
+	struct session_image about;
+	struct recorded_image unknown;
+	struct image *vmlinux; /* the source of names where there is no kallsyms */
+	struct recorded_image from_vmlinux;
+	uint64_t vmlinux_start, vmlinux_size;
+
+	/* Samples wait in rings, so one may be older than `current`. */
+	struct kallsyms *current, *previous;
+	uint64_t loaded_at, checked_at, signature;
+	bool is_stale;
+
+	struct u64_map frames; /* by run-time address, for the kernel's own code */
+	uint32_t frames_segment;
+};
+
+/* Call kernel_code_free() also after a failure. */
+struct error *kernel_code_init(struct kernel_code *kernel, const struct recording_options *options,
+			       const char *root);
+void kernel_code_free(struct kernel_code *kernel);
+
+bool kernel_code_has_names(const struct kernel_code *kernel);
+/* `address` is within the instruction: for a caller, the return address less one. */
+struct kernel_frame kernel_code_frame(struct kernel_code *kernel, struct output *output,
+				      uint64_t time, uint64_t address, uint8_t flags);
+/* No sample from before `time` is still to come. */
+void kernel_code_forget_before(struct kernel_code *kernel, uint64_t time);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The collector as its owner sees it; collector.h has the calls for sources. */
+#pragma once
+
+#include "daemon/collect/collector.h"
+#include "daemon/recorder.h"
+
+/*
+ * Reads the kernel's symbols, and writes nothing yet. With `only_pid`, samples of any but that
+ * process and its descendants are dropped.
+ */
+struct error *collector_create(const struct recording_options *options, uint32_t only_pid,
+			       struct collector **out);
+void collector_destroy(struct collector *collector); /* accepts NULL */
+DEFINE_AUTO(struct collector *, collector_destroy)
+
+/* Adds `run`, which must outlive the collector, to the session. */
+struct error *collector_open_session(struct collector *collector, struct session_run *run);
+/* Learns of a process that is already running, or of all if `pid` is 0. */
+struct error *collector_scan(struct collector *collector, uint32_t pid);
+
+/* A note of this moment, for no CPU or event in particular. `text` may be NULL. */
+struct error *collector_note_now(struct collector *collector, enum session_note_kind kind,
+				 uint64_t value, const char *text);
+
+/* Call before each round of records: files are then looked at anew for changes. */
+void collector_begin_round(struct collector *collector);
+/* Lets go of the tasks and files that have been dead or unused since `time`. */
+struct error *collector_tidy(struct collector *collector, uint64_t time);
+/* Closes even the files that were in use a moment ago, so that their mounts are free. */
+void collector_close_unused_files(struct collector *collector);
+/* Writes all that it has. With `sync`, returns once that would survive a power cut. */
+struct error *collector_flush(struct collector *collector, bool sync);
+
+const struct recording_totals *collector_totals(const struct collector *collector);
+/* The samples so far that were not of the idle task. */
+uint64_t collector_busy_samples(const struct collector *collector);

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/mapped_source.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#define DELETED " (deleted)"
+
+struct mapped_source *mapped_source_create(const struct raw_mapping *mapping)
+{
+	size_t length = strlen(mapping->path);
+
+	if (text_ends_with(mapping->path, DELETED))
+		length -= strlen(DELETED);
+
+	struct mapped_source *source = calloc(1, sizeof(*source) + length + 1);
+
+	if (!source)
+		return NULL;
+	source->references = 1;
+	source->time = mapping->time;
+	source->start = mapping->start;
+	source->end = mapping->start + mapping->size;
+	source->device = makedev(mapping->major, mapping->minor);
+	source->inode = mapping->inode;
+	if (mapping->build_id) {
+		source->build_id.size = MIN(mapping->build_id_size, IMAGE_ID_MAX);
+		memcpy(source->build_id.bytes, mapping->build_id, source->build_id.size);
+	}
+	memcpy(source->path, mapping->path, length);
+	return source;
+}
+
+void mapped_source_release(struct mapped_source *source)
+{
+	if (source && !--source->references)
+		free(source);
+}
+
+bool mapped_source_is_file(const struct mapped_source *source)
+{
+	static const char *const memory[] = { "//", "/dev/zero", "/anon_hugepage", "/SYSV" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(memory); i++)
+		if (text_starts_with(source->path, memory[i]))
+			return false;
+	return source->path[0] == '/';
+}
+
+bool mapped_source_predates(const struct mapped_source *source, struct timespec stamp)
+{
+	uint64_t now = clock_ns(CLOCK_REALTIME);
+	uint64_t mapped_ago = clock_ns(CLOCK_MONOTONIC) - source->time;
+	uint64_t touched = (uint64_t)stamp.tv_sec * NSEC_PER_SEC + stamp.tv_nsec;
+
+	/* A stamp from the future says nothing: boards without a clock see only such files. */
+	return touched <= now && now - touched < mapped_ago;
+}
+
+enum route {
+	BY_MAPPING, /* a link of the kernel's to what is mapped: it outlives the file's name */
+	BY_ITS_ROOT,
+	BY_OUR_ROOT,
+};
+
+static bool is_same_file(const struct mapped_source *source, int fd, const struct stat *status,
+			 enum route route)
+{
+	struct statfs file_system;
+
+	/* Without an inode, the caller has the build ID to go by. */
+	if (!source->inode)
+		return source->build_id.size;
+	if (status->st_ino == source->inode && status->st_dev == source->device)
+		return true;
+	/* On these, stat() and the record of a mapping give different numbers for one file. */
+	if (fstatfs(fd, &file_system))
+		return false;
+	if ((uint32_t)file_system.f_type == BTRFS_SUPER_MAGIC)
+		return status->st_ino == source->inode;
+	if (file_system.f_type == OVERLAYFS_SUPER_MAGIC)
+		return route != BY_OUR_ROOT || (uint32_t)status->st_ino == (uint32_t)source->inode;
+	return false;
+}
+
+static bool link_names_source(const struct mapped_source *source, const char *link)
+{
+	char target[PATH_MAX + sizeof(DELETED)] = "";
+
+	if (readlink(link, target, sizeof(target) - 1) < 0)
+		return false;
+	if (text_ends_with(target, DELETED))
+		target[strlen(target) - strlen(DELETED)] = '\0';
+	/* A chroot shows the link with a prefix that the process itself does not see. */
+	return text_ends_with(target, source->path);
+}
+
+static PRINTF(3, 4) int try_open(const struct mapped_source *source, enum route route,
+				 const char *format, ...)
+{
+	char path[PATH_MAX + 32];
+	va_list arguments;
+	struct stat status;
+	AUTO(close) int fd = -1;
+
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	if (route == BY_MAPPING && !link_names_source(source, path))
+		return -1;
+	error_free(file_open_regular(path, route == BY_MAPPING ? 0 : O_NOFOLLOW, &fd));
+	if (fd < 0 || fstat(fd, &status) || !is_same_file(source, fd, &status, route))
+		return -1;
+	/*
+	 * An inode can be overwritten, or freed and used again. Only ctime always tells, but it
+	 * also moves when a file is deleted, and a mapping that is still there rules out reuse.
+	 */
+	if (mapped_source_predates(source, route == BY_MAPPING ? status.st_mtim : status.st_ctim))
+		return -1;
+	return take_fd(&fd);
+}
+
+int mapped_source_open(const struct mapped_source *source, uint32_t pid)
+{
+	int fd = try_open(source, BY_ITS_ROOT, "/proc/%u/root%s", pid, source->path);
+
+	if (fd < 0)
+		fd = try_open(source, BY_OUR_ROOT, "%s", source->path);
+	if (fd < 0)
+		fd = try_open(source, BY_MAPPING, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
+			      source->start, source->end);
+	/* map_files is for root; this one is for the process's owner too. */
+	if (fd < 0)
+		fd = try_open(source, BY_MAPPING, "/proc/%u/exe", pid);
+	return fd;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a process mapped, and how to get at that very file and no other of its name. */
+#pragma once
+
+#include "daemon/collect/collector.h"
+
+/* Shared by the pieces of a mapping and by the copies that fork makes. */
+struct mapped_source {
+	uint32_t references;
+	uint64_t time;
+	uint64_t start, end; /* as first mapped */
+	dev_t device;
+	uint64_t inode;
+	struct image_id build_id; /* if the kernel told it */
+	char path[];		  /* without " (deleted)" */
+};
+
+/* NULL when memory runs out. */
+struct mapped_source *mapped_source_create(const struct raw_mapping *mapping);
+void mapped_source_release(struct mapped_source *source);
+
+/* Whether it names a file, and not a kind of memory. */
+bool mapped_source_is_file(const struct mapped_source *source);
+/* Whether a file with this time stamp was touched after it was mapped. */
+bool mapped_source_predates(const struct mapped_source *source, struct timespec stamp);
+/*
+ * Opens the file that process `pid` mapped, through its own mount namespace where we may. Returns
+ * -1 if it is out of reach, or if what is there now may not be what was mapped.
+ */
+int mapped_source_open(const struct mapped_source *source, uint32_t pid);

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One program running in one process, and the code that it has mapped. */
+#pragma once
+
+#include "daemon/collect/binaries.h"
+#include "daemon/collect/jit_map.h"
+#include "daemon/collect/procfs.h"
+
+struct mapping {
+	struct code_region region; /* beyond its range, valid only once `binary` is set */
+	uint64_t offset;
+	struct mapped_source *source;
+	struct binary *binary; /* found when the mapping is first hit */
+};
+
+struct process {
+	struct address_space space;
+	struct binaries *binaries;
+	uint32_t references; /* by its threads */
+	uint32_t pid;
+	enum session_process_kind kind;
+	char name[32];
+	uint64_t birth;	      /* 0 if it was there first */
+	uint16_t elf_machine; /* as last sampled, or 0 */
+	uint32_t trust;	      /* see struct tasks */
+	bool is_in_exec;      /* it has not been seen to run since its exec */
+	struct output_id id;
+
+	struct mapping program;	      /* with no source while that is unknown */
+	VEC(struct mapping) mappings; /* by address, disjoint */
+	struct mapping *last_found;
+	struct mapping vector_page;
+	uint64_t layout; /* changes with the mappings, and is never that of another process */
+	struct jit_map jit_map;
+};
+
+/* Has no references yet. NULL when memory runs out. */
+struct process *process_create(struct binaries *binaries, uint32_t pid, uint64_t birth);
+void process_destroy(struct process *process);
+
+/* The first file that a process maps after its exec is its program. */
+struct error *process_map(struct process *process, const struct raw_mapping *mapping);
+struct error *process_inherit(struct process *child, const struct process *parent);
+/* Replaces the mappings with those in /proc, if there are any. */
+struct error *process_read_mappings(struct process *process);
+
+/* NULL if it is unknown. */
+struct binary *process_program(struct process *process);
+
+/* For a region that process->space gave. */
+static inline const struct mapping *mapping_of(const struct code_region *region)
+{
+	return container_of(region, const struct mapping, region);
+}

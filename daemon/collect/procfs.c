@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/procfs.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+/* Fixed in the kernel's ABI, but not in the headers that it exports. */
+#define PF_KTHREAD 0x00200000
+#define PROC_PID_INIT_INO 0xeffffffc
+
+static FILE *open_task_file(uint32_t pid, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
+	return fopen(path, "re");
+}
+
+bool procfs_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
+{
+	char line[256];
+	unsigned int flags;
+
+	if (!file_read_line(line, sizeof(line), "/proc/%u/task/%u/stat", pid, tid))
+		return false;
+
+	/* The name may hold anything, brackets too. */
+	const char *name = strchr(line, '(');
+	const char *end = strrchr(line, ')');
+
+	if (!name || end < name ||
+	    sscanf(end, ") %*c %u %*d %*d %*d %*d %u", &stat->parent_pid, &flags) != 2)
+		return false;
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(end - name - 1), name + 1);
+	stat->is_kernel_thread = flags & PF_KTHREAD;
+	/* /proc appends what a worker happens to be doing, which is no part of its name. */
+	if (stat->is_kernel_thread && text_starts_with(stat->name, "kworker/") &&
+	    !text_starts_with(stat->name, "kworker/R-"))
+		stat->name[strcspn(stat->name, "+-")] = '\0';
+	return true;
+}
+
+bool procfs_read_status(uint32_t pid, struct task_status *status)
+{
+	AUTO(fclose) FILE *file = open_task_file(pid, "status");
+	bool has_memory = false;
+	char line[512];
+
+	while (file && fgets(line, sizeof(line), file)) {
+		const char *last_field = strrchr(line, '\t');
+
+		if (text_starts_with(line, "Uid:") && last_field)
+			status->uid = strtoul(last_field, NULL, 10);
+		else if (text_starts_with(line, "NSpid:") && last_field)
+			status->inner_pid = strtoul(last_field, NULL, 10);
+		/* A zombie has a status too, but no root directory any more. */
+		has_memory |= text_starts_with(line, "VmSize:");
+	}
+	return has_memory;
+}
+
+struct error *procfs_list(uint32_t pid, id_list *ids)
+{
+	char path[32];
+	uint64_t id;
+
+	snprintf(path, sizeof(path), pid ? "/proc/%u/task" : "/proc", pid);
+
+	AUTO(closedir) DIR *entries = opendir(path);
+
+	for (struct dirent *entry; entries && (entry = readdir(entries));)
+		if (text_to_u64(entry->d_name, 10, &id))
+			TRY_ALLOC(vec_push(ids, id));
+	return NULL;
+}
+
+/* /proc writes a newline in a path as \012. */
+static void restore_newlines(char *path)
+{
+	for (char *escape; (escape = strstr(path, "\\012")); path = escape) {
+		*escape = '\n';
+		memmove(escape + 1, escape + 4, strlen(escape + 4) + 1);
+	}
+}
+
+static bool parse_mapping(char *line, struct raw_mapping *mapping)
+{
+	const char *permissions = strchr(line, ' ');
+	uint64_t end;
+	int path_at = 0;
+
+	if (!permissions || strnlen(permissions, 4) < 4 || permissions[3] != 'x')
+		return false;
+	line[strcspn(line, "\n")] = '\0';
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &mapping->start, &end, &mapping->offset, &mapping->major, &mapping->minor,
+		   &mapping->inode, &path_at) != 6)
+		return false;
+	restore_newlines(line + path_at);
+	mapping->size = end - mapping->start;
+	mapping->path = line[path_at] ? line + path_at : "//anon";
+	return true;
+}
+
+struct error *procfs_read_mappings(uint32_t pid,
+				   struct error *(*visit)(void *context,
+							  const struct raw_mapping *mapping,
+							  bool is_program),
+				   void *context)
+{
+	AUTO(fclose) FILE *file = open_task_file(pid, "maps");
+	AUTO(free) char *line = NULL;
+	struct raw_mapping mapping = { .time = clock_ns(CLOCK_MONOTONIC), .pid = pid };
+	char link[32], program[PATH_MAX] = "";
+	size_t capacity = 0;
+
+	snprintf(link, sizeof(link), "/proc/%u/exe", pid);
+	if (readlink(link, program, sizeof(program) - 1) < 0)
+		program[0] = '\0';
+	while (file && getline(&line, &capacity, file) > 0)
+		if (parse_mapping(line, &mapping))
+			TRY(visit(context, &mapping, !strcmp(mapping.path, program)));
+	return NULL;
+}
+
+bool procfs_in_root_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) || status.st_ino == PROC_PID_INIT_INO;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What /proc says of a task. Each call yields nothing for one that has gone. */
+#pragma once
+
+#include "daemon/collect/collector.h"
+#include "lib/base/vec.h"
+
+#define TASK_NAME_SIZE 16
+
+struct task_stat {
+	char name[TASK_NAME_SIZE];
+	uint32_t parent_pid;
+	bool is_kernel_thread;
+};
+
+struct task_status {
+	uid_t uid;
+	uint32_t inner_pid; /* as its own PID namespace numbers it */
+};
+
+typedef VEC(uint32_t) id_list;
+
+bool procfs_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat);
+bool procfs_read_status(uint32_t pid, struct task_status *status);
+/* Lists the threads of `pid`, or all processes if it is 0. */
+struct error *procfs_list(uint32_t pid, id_list *ids);
+
+/* Calls `visit` for each executable mapping, and says which is of the program itself. */
+struct error *procfs_read_mappings(uint32_t pid,
+				   struct error *(*visit)(void *context,
+							  const struct raw_mapping *mapping,
+							  bool is_program),
+				   void *context);
+
+/* In any other, tasks outside it are sampled with the ids of the idle task. */
+bool procfs_in_root_pid_namespace(void);

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/recorded_image.h"
+
+#include <string.h>
+
+_Static_assert(IMAGE_ID_MAX <= SESSION_IMAGE_ID_MAX, "a session holds any image's identity");
+
+bool recorded_image_init(struct recorded_image *image, const struct session_image *about)
+{
+	*image = (struct recorded_image){ .about = *about };
+	image->about.path = strdup(about->path);
+	return image->about.path;
+}
+
+void recorded_image_free(struct recorded_image *image)
+{
+	free((void *)image->about.path);
+	u64_map_free(&image->frames);
+}
+
+void session_image_set_id(struct session_image *about, const struct image_id *id)
+{
+	about->id_size = id->size;
+	memcpy(about->id, id->bytes, id->size);
+	if (id->is_code_hash)
+		about->flags |= IMAGE_ID_IS_CODE_HASH;
+}
+
+uint32_t recorded_image_id(struct recorded_image *image, struct output *output)
+{
+	if (image->id.segment != output->segment) {
+		u64_map_free(&image->frames);
+		image->id.id = session_writer_image(output->writer, &image->about);
+		image->id.segment = output->segment;
+	}
+	return image->id.id;
+}
+
+uint32_t recorded_image_add_frame(struct recorded_image *image, struct output *output,
+				  uint64_t address, uint8_t flags)
+{
+	struct session_frame frame = {
+		.address = address,
+		.image = recorded_image_id(image, output),
+		.flags = flags,
+	};
+	struct image_symbol symbol;
+
+	if (image->function_at &&
+	    image->function_at(image, address, flags & FRAME_THUMB, &symbol)) {
+		struct session_function function = {
+			.image = frame.image,
+			.start = symbol.start,
+			.size = symbol.size,
+			.name = symbol.name,
+		};
+
+		frame.function = session_writer_function(output->writer, &function);
+	}
+
+	uint32_t id = session_writer_frame(output->writer, &frame);
+
+	output->out_of_memory |= !u64_map_set(&image->frames, frame_key(address, flags), id);
+	return id;
+}

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/stacks.h"
+
+#define KERNEL_FRAMES_MAX 256
+#define USER_FRAMES_MAX (SESSION_DEPTH_MAX - KERNEL_FRAMES_MAX - 1)
+
+struct error *stacks_init(struct stacks *stacks, struct output *output, struct kernel_code *kernel,
+			  const struct recording_options *options)
+{
+	static const struct session_image unmapped = { .path = "[unknown]", .kind = IMAGE_UNKNOWN };
+
+	*stacks = (struct stacks){
+		.output = output,
+		.kernel = kernel,
+		.depth = options->callgraph_depth,
+		.frame_capacity = MIN(options->callgraph_depth, USER_FRAMES_MAX - 1) + 1,
+	};
+	TRY_ALLOC(recorded_image_init(&stacks->unmapped, &unmapped));
+	/* Large, but only the pages that a deep stack reaches are ever touched. */
+	TRY_ALLOC(stacks->frames = calloc(stacks->frame_capacity, sizeof(*stacks->frames)));
+	TRY_ALLOC(vec_resize(&stacks->last, options->machine->cpu_count));
+	return NULL;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+	vec_for_each(last, &stacks->last)
+		vec_free(&last->callers);
+	vec_free(&stacks->last);
+	free(stacks->frames);
+	recorded_image_free(&stacks->unmapped);
+}
+
+static uint8_t flags_of(const struct walk_frame *frame)
+{
+	return (frame->interrupted ? 0 : FRAME_CALLER) | (frame->thumb ? FRAME_THUMB : 0);
+}
+
+static uint32_t user_frame(struct stacks *stacks, const struct walk_frame *frame)
+{
+	if (!frame->region)
+		return recorded_image_frame(&stacks->unmapped, stacks->output, 0, 0);
+	return recorded_image_frame(&mapping_of(frame->region)->binary->recorded, stacks->output,
+				    frame->address - frame->region->bias, flags_of(frame));
+}
+
+/* The path of the `count` frames that end at `root`, which is the last in its array. */
+static struct error *user_path(struct stacks *stacks, struct last_stack *last,
+			       const struct walk_frame *root, size_t count, uint32_t *path)
+{
+	TRY_ALLOC(vec_reserve(&last->callers, count));
+
+	struct known_caller *known = last->callers.items;
+	size_t shared = MIN(last->callers.count, count), i = 0;
+
+	while (i < shared && known[i].key == frame_key((root - i)->address, flags_of(root - i)))
+		i++;
+	*path = i ? known[i - 1].path : 0;
+	if (i < count)
+		last->callers.count = count;
+	for (; i < count; i++) {
+		*path = session_writer_path(stacks->output->writer, *path,
+					    user_frame(stacks, root - i));
+		known[i].key = frame_key((root - i)->address, flags_of(root - i));
+		known[i].path = *path;
+	}
+	return NULL;
+}
+
+static struct error *record_user_part(struct stacks *stacks, struct process *process,
+				      const struct raw_sample *raw, struct session_sample *sample)
+{
+	struct last_stack *last = &stacks->last.items[raw->cpu];
+	size_t count;
+
+	process->elf_machine = raw->user->arch->elf_machine;
+	sample->stack_end = unwind_walk(raw->user, &process->space, stacks->frames,
+					stacks->frame_capacity, &count);
+	/* With depth 0 no stack was copied, so the walk's own reason would mislead. */
+	if (!stacks->depth || (sample->stack_end == STACK_TOO_DEEP && count > stacks->depth))
+		sample->stack_end = STACK_LIMITED;
+
+	if (last->layout != process->layout || last->segment != stacks->output->segment) {
+		last->layout = process->layout;
+		last->segment = stacks->output->segment;
+		last->callers.count = 0;
+	}
+	TRY(user_path(stacks, last, &stacks->frames[count - 1], count - 1, &sample->callers));
+	sample->frame = user_frame(stacks, &stacks->frames[0]);
+	return NULL;
+}
+
+/* Between the switch of address space and the first instruction, the registers are the old ones. */
+static bool has_user_context(struct process *process, const struct raw_sample *raw, uint32_t roles)
+{
+	if (!raw->user || roles & ROLE_ENDS_CONTEXT)
+		return false;
+	if (likely(!process->is_in_exec))
+		return true;
+	if (raw->kernel_depth &&
+	    (roles & ROLE_LOADS_PROGRAM || !process->space.find(&process->space, raw->user->pc)))
+		return false;
+	process->is_in_exec = raw->kernel_depth && !process->program.source;
+	return true;
+}
+
+/* Makes the sample's innermost frame a caller of `frame`. */
+static void push_frame(struct stacks *stacks, struct session_sample *sample, uint32_t frame)
+{
+	if (sample->frame)
+		sample->callers =
+			session_writer_path(stacks->output->writer, sample->callers, sample->frame);
+	sample->frame = frame;
+}
+
+struct error *stacks_record(struct stacks *stacks, struct process *process,
+			    const struct raw_sample *raw, struct session_sample *sample)
+{
+	uint32_t kernel_frames[KERNEL_FRAMES_MAX], roles = 0;
+	size_t kernel_depth = MIN(raw->kernel_depth, KERNEL_FRAMES_MAX);
+
+	for (size_t i = 0; i < kernel_depth; i++) {
+		struct kernel_frame frame =
+			kernel_code_frame(stacks->kernel, stacks->output, raw->time,
+					  raw->kernel_chain[i] - (i > 0), i ? FRAME_CALLER : 0);
+
+		kernel_frames[i] = frame.id;
+		roles |= frame.roles;
+	}
+
+	sample->stack_end = STACK_NO_USER_CONTEXT;
+	if (has_user_context(process, raw, roles)) {
+		if (stacks->depth || !kernel_depth)
+			TRY(record_user_part(stacks, process, raw, sample));
+		else
+			sample->stack_end = STACK_LIMITED;
+	} else if (!kernel_depth) {
+		sample->frame = recorded_image_frame(&stacks->unmapped, stacks->output, 0, 0);
+		sample->stack_end = STACK_REGISTER_UNKNOWN;
+	}
+
+	if (kernel_depth && kernel_depth - 1 > stacks->depth) {
+		kernel_depth = stacks->depth + 1;
+		if (stack_is_complete(sample->stack_end))
+			sample->stack_end = STACK_LIMITED;
+	} else if (stacks->depth && (raw->kernel_cut || kernel_depth < raw->kernel_depth)) {
+		sample->flags |= SAMPLE_KERNEL_CUT;
+	}
+	while (kernel_depth--)
+		push_frame(stacks, sample, kernel_frames[kernel_depth]);
+	return NULL;
+}

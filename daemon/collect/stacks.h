@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Unwinds a sample, and puts its stack in the session's tree of call paths. */
+#pragma once
+
+#include "daemon/collect/kernel_code.h"
+#include "daemon/collect/process.h"
+
+struct known_caller {
+	uint64_t key;
+	uint32_t path;
+};
+
+/* The user callers of a CPU's last sample, from the root. Most are those of the next too. */
+struct last_stack {
+	uint64_t layout;
+	uint32_t segment;
+	VEC(struct known_caller) callers;
+};
+
+struct stacks {
+	struct output *output;
+	struct kernel_code *kernel;
+	uint32_t depth; /* callers to keep, in user space and in the kernel */
+	struct recorded_image unmapped;
+	struct walk_frame *frames;
+	size_t frame_capacity;
+	VEC(struct last_stack) last; /* by CPU */
+};
+
+/* Call stacks_free() also after a failure. */
+struct error *stacks_init(struct stacks *stacks, struct output *output, struct kernel_code *kernel,
+			  const struct recording_options *options);
+void stacks_free(struct stacks *stacks);
+
+/* Sets the frame, callers, flags and stack_end of `sample`. */
+struct error *stacks_record(struct stacks *stacks, struct process *process,
+			    const struct raw_sample *raw, struct session_sample *sample);

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The threads and processes that are being recorded, by their ids. */
+#pragma once
+
+#include "daemon/collect/process.h"
+
+struct thread {
+	struct process *process;
+	uint32_t tid;
+	char name[32];
+	uint64_t birth;		 /* 0 if it was there first */
+	uint64_t last_seen_dead; /* 0 while it lives */
+	struct output_id id;
+	uint32_t process_id; /* that of its process, when it got `id` */
+};
+
+struct tasks {
+	struct binaries binaries;
+	struct u64_map threads, processes;
+	/* Only this process and its descendants are recorded; 0 for all. */
+	uint32_t only_pid;
+	/* Goes up when records are missed. A process with an older value may be out of date. */
+	uint32_t trust, trust_at_sweep;
+	struct thread *idle, *outside,
+		*reaped; /* stand-ins for tasks that have no id of their own */
+};
+
+/* Call tasks_free() also after a failure. */
+struct error *tasks_init(struct tasks *tasks);
+void tasks_free(struct tasks *tasks);
+
+/* Learns of a process that is already running, or of all if `pid` is 0. */
+struct error *tasks_scan(struct tasks *tasks, uint32_t pid);
+
+/* If so, finding the thread of `sample` replaces the one that had its id. */
+bool tasks_id_was_reused(const struct tasks *tasks, const struct raw_sample *sample);
+/* Sets *out to the thread of a sample, or to NULL if it is not being recorded. */
+struct error *tasks_find_sampled(struct tasks *tasks, const struct raw_sample *sample,
+				 struct thread **out);
+
+struct error *tasks_map(struct tasks *tasks, const struct raw_mapping *mapping);
+struct error *tasks_fork(struct tasks *tasks, uint64_t time, uint32_t pid, uint32_t tid,
+			 uint32_t parent_pid, uint32_t parent_tid);
+struct error *tasks_exec(struct tasks *tasks, uint64_t time, uint32_t pid, const char *name);
+void tasks_rename(struct tasks *tasks, uint32_t tid, const char *name);
+void tasks_exit(struct tasks *tasks, uint64_t time, uint32_t tid);
+
+/* A thread runs on in the kernel after its exit. Forgets those not seen since `time`. */
+struct error *tasks_forget_dead(struct tasks *tasks, uint64_t time);

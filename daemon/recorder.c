@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The recording loop: sleeps, merges the sources' rings by time, and keeps the rate affordable. */
+#include "daemon/recorder.h"
+
+#include <errno.h>
+
+#include "daemon/budget.h"
+#include "daemon/collect/lifecycle.h"
+#include "daemon/run.h"
+#include "daemon/source/module_loader.h"
+#include "daemon/source/source.h"
+
+/* A crash loses what was not flushed, and an idle machine should be left asleep. */
+#define FLUSH_INTERVAL NSEC_PER_SEC
+#define FIRST_MAINTENANCE (10 * NSEC_PER_MSEC)
+/* While programs run we look sooner, to open their files before they are gone. */
+#define BUSY_INTERVAL (100 * NSEC_PER_MSEC)
+#define BUSY_RATE 100
+/* How long a thread may still be sampled after its exit, and a file stays open after its use. */
+#define LINGER (500 * NSEC_PER_MSEC)
+#define LINGER_AT_DUMP (20 * NSEC_PER_MSEC)
+
+#define RING_SIZE_MIN (256 * 1024)
+#define RING_SIZE_MAX (16 * 1024 * 1024)
+#define MEMORY_PER_RING_BYTE 64
+
+/* In this order, so that a mapping goes before a sample of the same instant. */
+enum {
+	SIDEBAND,
+	SAMPLES,
+	SOURCE_COUNT
+};
+
+struct queued_ring {
+	struct ring *ring;
+	uint64_t next_time;
+};
+
+struct recorder {
+	struct recording_options options;
+	struct source *sources[SOURCE_COUNT];
+	struct collector *collector;
+	struct run_description description;
+	struct budget budget;
+	VEC(struct queued_ring) rings;
+	VEC(struct pollfd) waits;
+
+	uint64_t next_drain, next_maintenance, maintenance_interval, next_flush;
+	uint64_t drained_at, busy_samples; /* at the last drain */
+	uint64_t noted_cpu_ns, noted_busy_samples;
+};
+
+static uint64_t choose_ring_size(const struct recording_options *options)
+{
+	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	uint64_t share = memory / MEMORY_PER_RING_BYTE / options->machine->cpu_count;
+	uint64_t wanted = options->ring_size ?: MAX(MIN(share, RING_SIZE_MAX), RING_SIZE_MIN);
+	uint64_t size = sysconf(_SC_PAGESIZE);
+
+	/* The nearest power of two. */
+	while (size + size / 2 <= wanted && size < UINT64_C(1) << 30)
+		size *= 2;
+	return size;
+}
+
+static struct error *open_samples(const struct recording_options *options, struct source **out)
+{
+	if (options->source == SOURCE_MODULE ||
+	    (options->source == SOURCE_AUTO && module_is_usable())) {
+		struct error *err = module_source_open(options, out);
+
+		/* Another recording has the module. */
+		if (!err || err->os_code != EBUSY || options->source == SOURCE_MODULE)
+			return err;
+		notify_error(options->notifier, error_hint(err, "using perf_event instead"));
+	}
+	return perf_source_open(options, out);
+}
+
+struct error *recorder_create(const struct recording_options *given, struct recorder **out)
+{
+	AUTO(recorder_destroy) struct recorder *recorder = calloc(1, sizeof(*recorder));
+
+	TRY_ALLOC(recorder);
+
+	struct recording_options *options = &recorder->options;
+
+	*options = *given;
+	options->ring_size = choose_ring_size(given);
+	TRY(open_samples(options, &recorder->sources[SAMPLES]));
+
+	bool sees_all = recorder->sources[SAMPLES]->sees_all_processes;
+	uint32_t only_pid = sees_all && options->target != TARGET_SYSTEM ? options->pid : 0;
+
+	TRY(sideband_open(options, sees_all, &recorder->sources[SIDEBAND]));
+	TRY(collector_create(options, only_pid, &recorder->collector));
+	*out = TAKE(recorder);
+	return NULL;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	for (size_t i = SOURCE_COUNT; i--;)
+		if (recorder->sources[i])
+			recorder->sources[i]->ops->destroy(recorder->sources[i]);
+	collector_destroy(recorder->collector);
+	run_description_free(&recorder->description);
+	vec_free(&recorder->rings);
+	vec_free(&recorder->waits);
+	free(recorder);
+}
+
+const char *recorder_source_name(const struct recorder *recorder)
+{
+	return recorder->sources[SAMPLES]->ops->name;
+}
+
+const struct recording_totals *recorder_totals(const struct recorder *recorder)
+{
+	return collector_totals(recorder->collector);
+}
+
+static void set_rate(struct recorder *recorder)
+{
+	struct source *samples = recorder->sources[SAMPLES];
+
+	samples->max_rate = budget_rate(&recorder->budget, samples->sample_cost_ns);
+}
+
+static struct error *list_rings(struct recorder *recorder)
+{
+	recorder->rings.count = recorder->waits.count = 0;
+	for (size_t i = 0; i < SOURCE_COUNT; i++) {
+		vec_for_each(ring, &recorder->sources[i]->rings)
+			TRY_ALLOC(
+				vec_push(&recorder->rings, (struct queued_ring){ .ring = *ring }));
+		vec_for_each(fd, &recorder->sources[i]->wake_fds)
+			TRY_ALLOC(vec_push(&recorder->waits,
+					   (struct pollfd){ .fd = *fd, .events = POLLIN }));
+	}
+	return NULL;
+}
+
+struct error *recorder_start(struct recorder *recorder)
+{
+	const struct recording_options *options = &recorder->options;
+	struct source *sideband = recorder->sources[SIDEBAND],
+		      *samples = recorder->sources[SAMPLES];
+
+	TRY(run_describe(&recorder->description, options, samples->ops->name));
+	TRY(collector_open_session(recorder->collector, &recorder->description.run));
+	/* Listen first and look second: a change in between is then seen twice, not never. */
+	TRY(sideband->ops->start(sideband));
+	if (options->target != TARGET_COMMAND)
+		TRY(collector_scan(recorder->collector,
+				   options->target == TARGET_SYSTEM ? 0 : options->pid));
+	budget_init(&recorder->budget, options->max_overhead, samples->sample_cost_ns);
+	set_rate(recorder);
+	TRY(samples->ops->start(samples));
+
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	recorder->drained_at = now;
+	recorder->maintenance_interval = FIRST_MAINTENANCE;
+	recorder->next_drain = recorder->next_maintenance = now + FIRST_MAINTENANCE;
+	recorder->next_flush = now + FLUSH_INTERVAL;
+	recorder->noted_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	return list_rings(recorder);
+}
+
+/*
+ * Delivers the records from before `horizon`, which is in the past, oldest first. Whatever a
+ * sample depends on, such as its mapping, was in a ring before the sample was taken, and so is
+ * there now.
+ */
+static struct error *merge_rings(struct recorder *recorder, uint64_t horizon)
+{
+	vec_for_each(queued, &recorder->rings)
+		queued->next_time = queued->ring->peek(queued->ring);
+	for (;;) {
+		struct queued_ring *oldest = NULL;
+		uint64_t oldest_time = horizon;
+
+		vec_for_each(queued, &recorder->rings) {
+			if (queued->next_time < oldest_time) {
+				oldest = queued;
+				oldest_time = queued->next_time;
+			}
+		}
+		if (!oldest)
+			return NULL;
+		TRY(oldest->ring->deliver(oldest->ring, recorder->collector));
+		oldest->next_time = oldest->ring->peek(oldest->ring);
+	}
+}
+
+static struct error *drain(struct recorder *recorder)
+{
+	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t horizon = clock_ns(CLOCK_MONOTONIC);
+	uint64_t elapsed = horizon - recorder->drained_at;
+
+	collector_begin_round(recorder->collector);
+	TRY(merge_rings(recorder, horizon));
+
+	uint64_t busy_samples =
+		collector_busy_samples(recorder->collector) - recorder->busy_samples;
+	bool is_busy = busy_samples * NSEC_PER_SEC > elapsed * BUSY_RATE;
+
+	budget_spend(&recorder->budget, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns, busy_samples,
+		     elapsed);
+	recorder->busy_samples += busy_samples;
+	recorder->drained_at = horizon;
+	recorder->next_drain = horizon + (is_busy ? BUSY_INTERVAL : FLUSH_INTERVAL);
+	return NULL;
+}
+
+static struct error *maintain(struct recorder *recorder)
+{
+	machine_refresh_online(recorder->options.machine);
+	set_rate(recorder);
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		TRY(recorder->sources[i]->ops->maintain(recorder->sources[i], recorder->collector));
+	return list_rings(recorder);
+}
+
+static struct error *flush(struct recorder *recorder, bool sync)
+{
+	/* With nothing else to write, our own cost can wait. */
+	if (recorder->busy_samples != recorder->noted_busy_samples) {
+		uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		TRY(collector_note_now(recorder->collector, NOTE_DAEMON_NS,
+				       cpu_ns - recorder->noted_cpu_ns, NULL));
+		recorder->noted_cpu_ns = cpu_ns;
+		recorder->noted_busy_samples = recorder->busy_samples;
+	}
+	recorder->next_flush = recorder->drained_at + FLUSH_INTERVAL;
+	return collector_flush(recorder->collector, sync);
+}
+
+static struct error *do_round(struct recorder *recorder)
+{
+	TRY(drain(recorder));
+
+	uint64_t now = recorder->drained_at;
+	bool is_flush_due = now >= recorder->next_flush;
+
+	if (now >= recorder->next_maintenance || is_flush_due) {
+		TRY(maintain(recorder));
+		recorder->maintenance_interval =
+			MIN(recorder->maintenance_interval * 2, FLUSH_INTERVAL);
+		recorder->next_maintenance = now + recorder->maintenance_interval;
+	}
+	if (!is_flush_due)
+		return NULL;
+	TRY(collector_tidy(recorder->collector, now - MIN(now, LINGER)));
+	return flush(recorder, false);
+}
+
+/* Sleeps until a ring fills, the next round is due or one of `fds` is ready. */
+static struct error *wait_for_work(struct recorder *recorder, struct pollfd *fds, size_t fd_count,
+				   bool *is_ready)
+{
+	size_t own = recorder->waits.count;
+	uint64_t due =
+		MIN(MIN(recorder->next_drain, recorder->next_maintenance), recorder->next_flush);
+	uint64_t left = due - MIN(due, clock_ns(CLOCK_MONOTONIC));
+
+	TRY_ALLOC(vec_reserve(&recorder->waits, own + fd_count));
+
+	struct pollfd *all = recorder->waits.items;
+
+	for (size_t i = 0; i < fd_count; i++)
+		all[own + i] = (struct pollfd){ .fd = fds[i].fd, .events = fds[i].events };
+	if (poll(all, own + fd_count, howmany(left, NSEC_PER_MSEC)) < 0 && errno != EINTR)
+		return error_os(errno, "cannot wait for samples");
+	for (size_t i = 0; i < fd_count; i++) {
+		fds[i].revents = all[own + i].revents;
+		*is_ready |= fds[i].revents != 0;
+	}
+	/* The event of a task that has exited would wake us for ever. */
+	for (size_t i = 0; i < own; i++)
+		if (all[i].revents & (POLLHUP | POLLERR | POLLNVAL))
+			all[i].fd = -1;
+	return NULL;
+}
+
+struct error *recorder_run(struct recorder *recorder, struct pollfd *fds, size_t fd_count)
+{
+	for (bool is_ready = false; !is_ready;) {
+		TRY(wait_for_work(recorder, fds, fd_count, &is_ready));
+		TRY(do_round(recorder));
+	}
+	return NULL;
+}
+
+struct error *recorder_dump(struct recorder *recorder)
+{
+	TRY(drain(recorder));
+	TRY(maintain(recorder));
+	TRY(collector_tidy(recorder->collector, recorder->drained_at - LINGER_AT_DUMP));
+	collector_close_unused_files(recorder->collector);
+	return flush(recorder, true);
+}
+
+struct error *recorder_stop(struct recorder *recorder, bool sync)
+{
+	for (size_t i = SOURCE_COUNT; i--;)
+		TRY(recorder->sources[i]->ops->stop(recorder->sources[i]));
+	TRY(drain(recorder));
+	TRY(maintain(recorder));
+	TRY(collector_note_now(recorder->collector, NOTE_END, 0, NULL));
+	return flush(recorder, sync);
+}
+
+struct error *recorder_mark(struct recorder *recorder, const char *text)
+{
+	TRY(collector_note_now(recorder->collector, NOTE_MARK, 0, text));
+	return collector_flush(recorder->collector, false);
+}
