@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/code/analysis.h"
+
+#include "lib/unwind/code/discovery.h"
+#include "lib/unwind/code/lookahead.h"
+
+struct code_analysis {
+	struct code_map map;
+	struct atlas atlas;
+};
+
+static const struct frame_rule no_rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };
+
+bool code_analysis_supports(uint16_t elf_machine)
+{
+	return elf_machine == EM_ARM || elf_machine == EM_AARCH64;
+}
+
+struct error *code_analysis_create(struct image *image, struct code_analysis **out)
+{
+	if (!code_analysis_supports(image_machine(image)))
+		return error_new("%s holds neither ARM nor AArch64 code", image_file(image)->path);
+
+	struct code_analysis *analysis = calloc(1, sizeof(*analysis));
+
+	TRY_ALLOC(analysis);
+	analysis->map.file = image_file(image);
+	analysis->map.arch = arch_for_machine(image_machine(image));
+	*out = analysis;
+	return NULL;
+}
+
+void code_analysis_destroy(struct code_analysis *analysis)
+{
+	if (!analysis)
+		return;
+	code_map_free(&analysis->map);
+	atlas_free(&analysis->atlas);
+	free(analysis);
+}
+
+static enum instruction_set set_of(const struct code_analysis *analysis, bool thumb)
+{
+	if (analysis->map.arch == &arch_arm64)
+		return SET_A64;
+	return thumb ? SET_THUMB : SET_A32;
+}
+
+static const struct stretch *stretch_at(struct code_analysis *analysis, uint64_t address,
+					struct code *code)
+{
+	if (!code_map_find(&analysis->map, address, code))
+		return NULL;
+	return discover(&analysis->atlas, &analysis->map, code, address);
+}
+
+/* During a call, lr is the callee's. */
+static struct frame_rule during_call(struct frame_rule rule, const struct arch *arch)
+{
+	if (rule.kind == RULE_FRAME &&
+	    (rule.cfa_register == arch->lr ||
+	     (rule.return_address.kind == PLACE_REGISTER && rule.return_address.reg == arch->lr)))
+		return no_rule;
+	return rule;
+}
+
+struct frame_rule code_analysis_rule(struct code_analysis *analysis, uint64_t address, bool thumb,
+				     bool is_return)
+{
+	enum instruction_set set = set_of(analysis, thumb);
+	struct frame_rule rule = no_rule;
+	struct code code;
+	const struct stretch *stretch = stretch_at(analysis, address - is_return, &code);
+
+	if (!stretch || address % set_alignment(set))
+		return no_rule;
+
+	enum code_content content =
+		atlas_read(&analysis->atlas, stretch, address - is_return, &rule);
+
+	if (content == CONTENT_UNKNOWN || stretch->set != set)
+		return lookahead_rule(&code, address, set, is_return);
+	return is_return ? during_call(rule, code.arch) : rule;
+}
+
+bool code_analysis_function_at(struct code_analysis *analysis, uint64_t address, bool thumb,
+			       uint64_t *start, uint64_t *size)
+{
+	struct code code;
+	const struct stretch *stretch = stretch_at(analysis, address, &code);
+
+	if (!stretch || !stretch->row_count || stretch->set != set_of(analysis, thumb))
+		return false;
+	*start = stretch->start;
+	*size = stretch->size;
+	return true;
+}
+
+bool code_analysis_follows_call(struct code_analysis *analysis, uint64_t address, bool thumb)
+{
+	struct code code;
+
+	return code_map_find(&analysis->map, address - 1, &code) &&
+	       code_follows_call(&code, address, set_of(analysis, thumb));
+}
+
+enum code_content code_analysis_content_at(struct code_analysis *analysis, uint64_t address)
+{
+	struct frame_rule rule;
+	struct code code;
+	const struct stretch *stretch = stretch_at(analysis, address, &code);
+
+	return stretch ? atlas_read(&analysis->atlas, stretch, address, &rule) : CONTENT_UNKNOWN;
+}

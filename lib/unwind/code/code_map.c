@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/code/code_map.h"
+
+#include "lib/image/elf_symbols.h"
+
+void code_map_free(struct code_map *map)
+{
+	vec_free(&map->landmarks);
+}
+
+static bool code_over(const struct code_map *map, uint64_t start, uint64_t size, struct code *code)
+{
+	struct reader r = elf_range(map->file, start, size);
+
+	*code = (struct code){ map->file, map->arch, r.next, start, start + reader_left(&r) };
+	/* Leave room to add any branch offset to an address. */
+	return code->end > start && code->end < INT64_MAX;
+}
+
+bool code_map_find(const struct code_map *map, uint64_t address, struct code *code)
+{
+	const struct elf_section *section = elf_code_section_at(map->file, address);
+
+	if (section)
+		return code_over(map, section->address, section->size, code) &&
+		       code_holds(code, address);
+	if (map->file->sections.count > 1)
+		return false;
+	vec_for_each(segment, &map->file->segments) {
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    code_over(map, segment->p_vaddr, segment->p_filesz, code) &&
+		    code_holds(code, address))
+			return true;
+	}
+	return false;
+}
+
+static struct landmark landmark_at(const struct code_map *map, uint64_t value, uint64_t size)
+{
+	enum instruction_set arm_set = value & 1 ? SET_THUMB : SET_A32;
+
+	return (struct landmark){
+		.start = value & ~UINT64_C(1),
+		.size = size <= UINT32_MAX ? size : 0,
+		.set = map->arch == &arch_arm64 ? SET_A64 : arm_set,
+		.is_entry = true,
+	};
+}
+
+static bool add_symbols(struct code_map *map, struct elf_symbols symbols, bool may_be_cold)
+{
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol_get(&symbols, i);
+
+		if ((symbol.type != STT_FUNC && symbol.type != STT_GNU_IFUNC) ||
+		    symbol.section == SHN_UNDEF)
+			continue;
+
+		struct landmark landmark = landmark_at(map, symbol.value, symbol.size);
+
+		if (may_be_cold) {
+			struct name name = name_at(symbols.strings, symbol.name);
+
+			landmark.is_entry =
+				!name.length || !memmem(name.text, name.length, ".cold", 5);
+		}
+		if (!vec_push(&map->landmarks, landmark))
+			return false;
+	}
+	return true;
+}
+
+/* Of those at one address the largest comes last, and so is the one that is found. */
+static int compare_landmarks(const void *left, const void *right)
+{
+	const struct landmark *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->size, b->size);
+}
+
+static void read_landmarks(struct code_map *map)
+{
+	uint64_t entry = map->file->header.e_entry;
+
+	/* Landmarks only save work, so the analysis goes on without them if memory is short. */
+	if (!add_symbols(map, elf_dynamic_symbols(map->file), false) ||
+	    !add_symbols(map, elf_static_symbols(map->file), true) ||
+	    (entry && !vec_push(&map->landmarks, landmark_at(map, entry, 0))))
+		vec_free(&map->landmarks);
+	vec_sort(&map->landmarks, compare_landmarks);
+	map->has_landmarks = true;
+}
+
+const struct landmark *code_map_landmark(struct code_map *map, const struct code *code,
+					 uint64_t address, uint64_t *next)
+{
+	if (!map->has_landmarks)
+		read_landmarks(map);
+
+	size_t after = vec_upper_bound(&map->landmarks, start, address);
+
+	*next = code->end;
+	if (after < map->landmarks.count)
+		*next = MIN(*next, map->landmarks.items[after].start);
+	if (!after || map->landmarks.items[after - 1].start < code->start)
+		return NULL;
+	return &map->landmarks.items[after - 1];
+}
+
+void code_decode(const struct code *code, uint64_t address, enum instruction_set set,
+		 struct instruction *insn)
+{
+	struct reader r = code_at(code, address);
+
+	*insn = (struct instruction){
+		.address = address,
+		.condition = CONDITION_ALWAYS,
+		.dest = REGISTER_ZERO,
+		.index = REGISTER_ZERO,
+	};
+	if (set == SET_A64) {
+		decode_a64(insn, read_le32(&r));
+	} else if (set == SET_A32) {
+		decode_a32(insn, read_le32(&r));
+	} else {
+		uint32_t half = read_le16(&r);
+
+		if (half >= 0xe800)
+			decode_thumb32(insn, half << 16 | read_le16(&r));
+		else
+			decode_thumb16(insn, half);
+	}
+	if (r.overrun || address % set_alignment(set) ||
+	    (insn->writeback && insn->base == REGISTER_PC)) {
+		insn->operation = OP_NONE;
+		insn->control = CONTROL_INVALID;
+	}
+}
+
+bool code_follows_call(const struct code *code, uint64_t address, enum instruction_set set)
+{
+	struct instruction insn;
+
+	for (unsigned int length = set_alignment(set); length <= 4; length += 2) {
+		code_decode(code, address - length, set, &insn);
+		if (insn.control == CONTROL_CALL && insn.length == length)
+			return true;
+	}
+	if (set != SET_A32 || insn.control == CONTROL_NEXT || insn.control == CONTROL_INVALID)
+		return false;
+	/* ARMv4 has no blx: it calls with `mov lr, pc` and then a jump. */
+	code_decode(code, address - 8, set, &insn);
+	return insn.operation == OP_ADD && insn.dest == ARM_LR && insn.base == REGISTER_PC &&
+	       !insn.immediate;
+}

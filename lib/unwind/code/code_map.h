@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a file itself says of its code: where it lies, and where its symbols start functions. */
+#pragma once
+
+#include "lib/image/layout.h"
+#include "lib/unwind/arch.h"
+#include "lib/unwind/code/instruction.h"
+
+/* An executable section or, in a file without sections, a segment. */
+struct code {
+	const struct elf_file *file;
+	const struct arch *arch;
+	const uint8_t *bytes;
+	uint64_t start, end;
+};
+
+struct landmark {
+	uint64_t start;
+	uint32_t size; /* 0 if the symbol does not say */
+	uint8_t set;   /* enum instruction_set */
+	bool is_entry; /* false for the cold part of a function, which runs in that one's frame */
+};
+
+struct code_map {
+	const struct elf_file *file;
+	const struct arch *arch;
+	VEC(struct landmark) landmarks; /* ascending; read on first use */
+	bool has_landmarks;
+};
+
+void code_map_free(struct code_map *map);
+bool code_map_find(const struct code_map *map, uint64_t address, struct code *code);
+/* The last landmark at or before `address`, or NULL; `next` gets the start of the one after. */
+const struct landmark *code_map_landmark(struct code_map *map, const struct code *code,
+					 uint64_t address, uint64_t *next);
+
+static inline bool code_holds(const struct code *code, uint64_t address)
+{
+	return address >= code->start && address < code->end;
+}
+
+/* A reader from `address` on, which is empty outside the code. */
+static inline struct reader code_at(const struct code *code, uint64_t address)
+{
+	if (!code_holds(code, address))
+		return reader_over(NULL, 0);
+	return reader_over(code->bytes + (address - code->start), code->end - address);
+}
+
+/* 0 outside the code. */
+static inline uint32_t code_word(const struct code *code, uint64_t address)
+{
+	struct reader r = code_at(code, address);
+
+	return read_le32(&r);
+}
+
+static inline unsigned int set_alignment(enum instruction_set set)
+{
+	return set == SET_THUMB ? 2 : 4;
+}
+
+static inline enum instruction_set other_set(enum instruction_set set)
+{
+	return set == SET_A64 ? SET_A64 : set == SET_A32 ? SET_THUMB : SET_A32;
+}
+
+/* Outside the code, or off its alignment, the instruction is CONTROL_INVALID. */
+void code_decode(const struct code *code, uint64_t address, enum instruction_set set,
+		 struct instruction *insn);
+bool code_follows_call(const struct code *code, uint64_t address, enum instruction_set set);

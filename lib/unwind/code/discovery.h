@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Finds the function that holds an address without a pass over the image: it gains a foothold a
+ * little before the address, and traces one function after another from there.
+ */
+#pragma once
+
+#include "lib/unwind/code/atlas.h"
+
+/*
+ * The stretch that holds `address`, analysed now if it has not been. It is valid until the next
+ * call. NULL only when memory runs out.
+ */
+const struct stretch *discover(struct atlas *atlas, struct code_map *map, const struct code *code,
+			       uint64_t address);

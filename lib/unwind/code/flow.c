@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/code/flow.h"
+
+#include "lib/unwind/code/jump_table.h"
+#include "lib/unwind/code/lookahead.h"
+#include "lib/unwind/code/path.h"
+
+#define EDGES_MAX 4096	   /* in each list */
+#define SHORT_BRANCH 1024  /* a conditional branch that goes no further stays in its function */
+#define GUESS_DISTANCE 128 /* how far into a literal pool a wrong guess may have run */
+
+#define add_edge(list, to, in_state, conditional) \
+	((list)->count < EDGES_MAX && vec_push(list, (struct edge){ to, *(in_state), conditional }))
+
+enum progress {
+	PROGRESS_ON,
+	PROGRESS_DONE, /* with this path */
+	PROGRESS_REFUTED,
+};
+
+/* Hand-written code may do what no compiler would, so oddities refute only what is in doubt. */
+static bool tolerates_oddity(const struct flow *flow)
+{
+	return flow->kind == TRIAL_CERTAIN;
+}
+
+static bool blame_guess(struct flow *flow, uint64_t address)
+{
+	for (uint64_t back = 0; back <= GUESS_DISTANCE; back += 2) {
+		if (chart_get(&flow->chart, address - back).is_guess) {
+			flow->bad_guess = address - back;
+			break;
+		}
+	}
+	return false;
+}
+
+static bool mark_data(struct flow *flow, uint64_t start, uint64_t end)
+{
+	struct chart *chart = &flow->chart;
+
+	for (uint64_t at = start & ~UINT64_C(1); at < end && chart_holds(chart, at); at += 2) {
+		uint8_t kind = chart_get(chart, at).kind;
+
+		if (kind == CELL_FREE && !chart_set(chart, at, (struct cell){ .kind = CELL_DATA }))
+			return false;
+		if (kind == CELL_INSTRUCTION || kind == CELL_REST)
+			return tolerates_oddity(flow) || blame_guess(flow, at);
+	}
+	return true;
+}
+
+static void note_body(struct findings *findings, const struct state *state)
+{
+	struct frame frame, known;
+
+	frame_of_state(state, &frame);
+	if (frame.is_outermost || !state_has_return_address(state))
+		return;
+	if (findings->has_body) {
+		frame_of_state(&findings->body, &known);
+		if (frames_agree(&frame, &known)) {
+			state_weaken(&findings->body, &frame);
+			return;
+		}
+		if (frame.sp >= known.sp)
+			return;
+	}
+	findings->has_body = true;
+	findings->body = *state;
+	state_return_from_call(&findings->body);
+	state_keep_frame(&findings->body);
+}
+
+/* A jump that is not followed: a tail call, or one to a part that lies elsewhere. */
+static bool judge_departure(struct flow *flow, uint64_t target, enum instruction_set set,
+			    const struct state *state)
+{
+	if (tolerates_oddity(flow) || (state_is_frameless(state) && flow->findings.is_confirmed))
+		return true;
+
+	enum verdict verdict = lookahead_judge(flow->code, target, set, state, &flow->budget);
+
+	flow->findings.is_confirmed |= verdict == VERDICT_CONFIRMED;
+	return verdict != VERDICT_REFUTED;
+}
+
+static bool follow_jump(struct flow *flow, const struct instruction *insn, uint64_t target,
+			const struct state *state)
+{
+	const struct chart *chart = &flow->chart;
+
+	if (!chart_holds(chart, target))
+		return judge_departure(flow, target, flow->set, state);
+	if (!state_is_frameless(state) || target < MAX(chart->extent, flow->known_end) ||
+	    (insn->is_short && target - insn->address <= SHORT_BRANCH))
+		return add_edge(&flow->branches, target, state, false);
+	return judge_departure(flow, target, flow->set, state) &&
+	       add_edge(&flow->exits, target, state, insn->condition != CONDITION_ALWAYS);
+}
+
+static bool follow_table(struct flow *flow, struct jump_table *table, const struct state *state)
+{
+	const struct chart *chart = &flow->chart;
+	uint64_t target, last = 0;
+
+	while (jump_table_next(flow->code, table, flow->set, chart->start, chart->limit, &target)) {
+		if (target != last && !add_edge(&flow->branches, target, state, false))
+			return false;
+		last = target;
+		flow->budget--;
+		if (!table->holds_branches &&
+		    chart_get(chart, table->next).kind == CELL_INSTRUCTION)
+			break;
+	}
+	return table->holds_branches || mark_data(flow, table->start, table->next);
+}
+
+/* A computed goto, or a switch whose table was not found: its targets are left as orphans. */
+static bool follow_computed_jump(struct flow *flow, const struct state *state)
+{
+	uint8_t kind = state->registers[REGISTER_PC].kind;
+	bool is_indexed = kind == VALUE_ENTRY || kind == VALUE_INDEX;
+
+	/* Else it is likelier to be the next function, which just passes a call on. */
+	if (!is_indexed && !flow->findings.has_computed_jump && flow->kind >= TRIAL_RETURN)
+		return false;
+	if (kind != VALUE_GLOBAL) { /* as in the first entry of a PLT */
+		flow->findings.has_computed_jump = true;
+		note_body(&flow->findings, state);
+	}
+	return true;
+}
+
+static bool follow_indirect_jump(struct flow *flow, const struct instruction *insn,
+				 const struct state *state)
+{
+	struct value target = state->registers[REGISTER_PC];
+	enum verdict verdict = state->is_outermost ? VERDICT_OPEN : judge_indirect_jump(state);
+	struct jump_table table;
+
+	if (verdict == VERDICT_CONFIRMED) {
+		flow->findings.returns = flow->findings.is_confirmed = true;
+		return true;
+	}
+	if (verdict == VERDICT_REFUTED)
+		return tolerates_oddity(flow) && target.kind != VALUE_ORIGINAL;
+	if (jump_table_of_jump(insn, target, &table)) {
+		if (!follow_table(flow, &table, state))
+			return false;
+		if (table.next != table.start)
+			return true;
+	}
+	if (state_is_frameless(state) || state->is_outermost || target.kind == VALUE_ORIGINAL)
+		return true;
+	return follow_computed_jump(flow, state);
+}
+
+/* Thumb-1 has no long jump, so large functions use bl as one. */
+static bool is_long_jump(const struct flow *flow, const struct instruction *insn,
+			 const struct state *state)
+{
+	const struct chart *chart = &flow->chart;
+
+	return flow->set == SET_THUMB && !insn->changes_set && insn->target > chart->start &&
+	       insn->target < MAX(chart->extent, flow->known_end) &&
+	       state->slots[KEPT_LR] != NO_OFFSET;
+}
+
+static enum progress follow_call(struct flow *flow, const struct instruction *insn,
+				 struct state *state)
+{
+	struct jump_table table;
+	bool is_fine;
+
+	if (flow->set == SET_THUMB && jump_table_of_call(flow->code, insn, state, &table))
+		return follow_table(flow, &table, state) ? PROGRESS_DONE : PROGRESS_REFUTED;
+	state_return_from_call(state);
+	if (!state_has_return_address(state) && !state->is_outermost && !tolerates_oddity(flow))
+		return PROGRESS_REFUTED;
+	note_body(&flow->findings, state);
+	if (insn->condition != CONDITION_ALWAYS)
+		return PROGRESS_ON;
+	if (is_long_jump(flow, insn, state))
+		is_fine = add_edge(&flow->branches, insn->target, state, false);
+	else
+		is_fine = add_edge(&flow->returns, insn->address + insn->length, state, false);
+	return is_fine ? PROGRESS_DONE : PROGRESS_REFUTED;
+}
+
+/* Meets an instruction that is charted already. The path goes on if it has less to say. */
+static enum progress join(struct flow *flow, struct path *path, struct frame *frame, uint16_t id)
+{
+	if (!id)
+		return PROGRESS_DONE;
+
+	const struct frame *known = chart_frame(&flow->chart, id);
+
+	if (path->address != flow->chart.start && path->address < flow->chart.committed_extent)
+		flow->has_joined = true;
+	if (!memcmp(frame, known, sizeof(*frame)))
+		return PROGRESS_DONE;
+	if (!frames_agree(frame, known))
+		return PROGRESS_REFUTED;
+	/* An orphan's state is assumed, and must not spoil what is known. */
+	if (flow->kind == TRIAL_ORPHAN)
+		return frame->sp == known->sp || frame->sp == NO_OFFSET ? PROGRESS_DONE :
+									  PROGRESS_REFUTED;
+	state_weaken(&path->state, known);
+	frame_of_state(&path->state, frame);
+	return memcmp(frame, known, sizeof(*frame)) != 0 ? PROGRESS_ON : PROGRESS_DONE;
+}
+
+static enum progress chart_instruction(struct flow *flow, struct path *path,
+				       const struct instruction *insn)
+{
+	struct cell cell = chart_get(&flow->chart, path->address);
+	struct frame frame;
+
+	frame_of_state(&path->state, &frame);
+	if (cell.kind == CELL_INSTRUCTION) {
+		enum progress progress = join(flow, path, &frame, cell.frame);
+
+		if (progress != PROGRESS_ON)
+			return progress;
+	} else if (cell.kind != CELL_FREE ||
+		   (insn->length == 4 && chart_get(&flow->chart, path->address + 2).kind)) {
+		if (tolerates_oddity(flow))
+			return PROGRESS_DONE;
+		return PROGRESS_REFUTED;
+	}
+	if (!frame.is_outermost) {
+		flow->findings.saves_lr |= frame.slots[KEPT_LR] != NO_OFFSET;
+		flow->findings.moves_sp_freely |= frame.sp == NO_OFFSET || frame.sp_is_restored;
+	}
+	if (!chart_add_instruction(&flow->chart, insn, path_is_ambiguous(path) ? NULL : &frame))
+		return PROGRESS_REFUTED;
+	return PROGRESS_ON;
+}
+
+static enum progress follow_instruction(struct flow *flow, struct path *path,
+					struct instruction *insn)
+{
+	struct effects effects;
+	struct state *after = path_step(path, flow->code, insn, &effects);
+	bool is_odd = insn->control == CONTROL_INVALID || effects.starts_frame ||
+		      (!after->is_outermost && state_stack_offset(after, after->arch->sp) > 0);
+
+	if (is_odd)
+		return tolerates_oddity(flow) ? PROGRESS_DONE : PROGRESS_REFUTED;
+	if (!mark_data(flow, effects.literal, effects.literal + effects.literal_size))
+		return PROGRESS_REFUTED;
+	if (insn->control == CONTROL_CALL)
+		return follow_call(flow, insn, after);
+	if ((insn->control == CONTROL_JUMP && !follow_jump(flow, insn, insn->target, after)) ||
+	    (insn->control == CONTROL_INDIRECT && !follow_indirect_jump(flow, insn, after)))
+		return PROGRESS_REFUTED;
+	return ends_path(insn) ? PROGRESS_DONE : PROGRESS_ON;
+}
+
+static bool follow_path(struct flow *flow, struct path *path)
+{
+	enum progress progress = PROGRESS_ON;
+
+	while (progress == PROGRESS_ON) {
+		struct instruction insn;
+
+		if (--flow->budget < 0)
+			return false;
+		/* Only hand-written code runs on into the next symbol. */
+		if (!chart_holds(&flow->chart, path->address))
+			return tolerates_oddity(flow) || state_is_frameless(&path->state);
+		path_fetch(path, flow->code, &insn);
+		progress = chart_instruction(flow, path, &insn);
+		if (progress == PROGRESS_ON)
+			progress = follow_instruction(flow, path, &insn);
+	}
+	return progress == PROGRESS_DONE;
+}
+
+bool flow_try(struct flow *flow, uint64_t address, const struct state *state, enum trial_kind kind)
+{
+	bool is_guess = kind >= TRIAL_RETURN && chart_get(&flow->chart, address).kind == CELL_FREE;
+	struct path path;
+
+	flow->kind = kind;
+	flow->has_joined = false;
+	flow->old_findings = flow->findings;
+	flow->old_return_count = flow->returns.count;
+	flow->old_exit_count = flow->exits.count;
+	flow->branches.count = 0;
+	path_start(&path, address, flow->set, state);
+	while (follow_path(flow, &path)) {
+		if (!flow->branches.count) {
+			struct cell cell = chart_get(&flow->chart, address);
+
+			cell.is_guess = true;
+			if (is_guess && !chart_set(&flow->chart, address, cell))
+				break;
+			return true;
+		}
+
+		const struct edge *edge = &flow->branches.items[--flow->branches.count];
+
+		path_start(&path, edge->address, flow->set, &edge->state);
+	}
+	flow_undo(flow);
+	return false;
+}
+
+void flow_commit(struct flow *flow)
+{
+	chart_commit(&flow->chart);
+}
+
+void flow_undo(struct flow *flow)
+{
+	chart_undo(&flow->chart);
+	flow->findings = flow->old_findings;
+	flow->returns.count = flow->old_return_count;
+	flow->exits.count = flow->old_exit_count;
+}
+
+void flow_free(struct flow *flow)
+{
+	chart_free(&flow->chart);
+	vec_free(&flow->returns);
+	vec_free(&flow->exits);
+	vec_free(&flow->branches);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Follows control flow within one function, by trials. A trial starts at an address, in an assumed
+ * state, and charts all that is reached without passing a call. If that code makes no sense in
+ * that state, the trial is refuted and leaves no trace.
+ */
+#pragma once
+
+#include "lib/unwind/code/chart.h"
+
+struct edge {
+	uint64_t address;
+	struct state state;
+	bool is_conditional;
+};
+
+/* What the trials have found out about the function. */
+struct findings {
+	bool returns;	   /* to its caller, with the right sp */
+	bool is_confirmed; /* by a return, or by a tail call that makes sense */
+	bool saves_lr;
+	bool moves_sp_freely; /* by a computed amount, or back from a frame pointer */
+	bool has_computed_jump;
+	bool has_body;
+	struct state body; /* what holds at all of its calls and computed jumps */
+};
+
+enum trial_kind {
+	TRIAL_CERTAIN, /* it is known to run in this state, whatever it does */
+	TRIAL_ENTRY,   /* a function may start here */
+	TRIAL_JUMP,    /* the function jumps here */
+	TRIAL_RETURN,  /* a call comes back here, if it ever does */
+	TRIAL_ORPHAN,  /* nothing was seen to lead here */
+};
+
+struct flow {
+	const struct code *code;
+	enum instruction_set set;
+	uint64_t known_end; /* by the function's symbol; else its start */
+	int64_t budget;	    /* of instructions; when it is spent, every trial is refuted */
+	struct chart chart;
+	struct findings findings;
+	/* Left by trials for later ones. */
+	VEC(struct edge) returns;
+	VEC(struct edge) exits; /* frameless jumps past the extent, which may be tail calls */
+	/* A guess that was charted as code, and now turns out to be data; or 0. */
+	uint64_t bad_guess;
+
+	/* Of the current trial. */
+	enum trial_kind kind;
+	bool has_joined; /* code that earlier trials charted, other than the entry */
+	VEC(struct edge) branches;
+	struct findings old_findings;
+	size_t old_return_count, old_exit_count;
+};
+
+/* If this succeeds, one of the two after it must follow. */
+bool flow_try(struct flow *flow, uint64_t address, const struct state *state, enum trial_kind kind);
+void flow_commit(struct flow *flow);
+void flow_undo(struct flow *flow);
+void flow_free(struct flow *flow);

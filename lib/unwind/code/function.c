@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/code/function.h"
+
+#define BAD_GUESSES_MAX 8
+
+struct trace {
+	struct flow *flow;
+	struct state entry;
+	uint64_t cursor; /* all before it is charted, or given up */
+	uint64_t bad_guesses[BAD_GUESSES_MAX];
+	size_t bad_guess_count;
+};
+
+static bool try_and_commit(struct trace *trace, uint64_t address, const struct state *state,
+			   enum trial_kind kind)
+{
+	for (size_t i = 0; i < trace->bad_guess_count; i++) {
+		if (trace->bad_guesses[i] == address)
+			return false;
+	}
+	if (!flow_try(trace->flow, address, state, kind))
+		return false;
+	flow_commit(trace->flow);
+	return true;
+}
+
+/* The lowest comes first, since code mostly lies before the literals that it loads. */
+static bool try_next_return(struct trace *trace)
+{
+	struct flow *flow = trace->flow;
+	struct edge *lowest = flow->returns.items;
+
+	if (!flow->returns.count)
+		return false;
+	vec_for_each(edge, &flow->returns) {
+		if (edge->address < lowest->address)
+			lowest = edge;
+	}
+	flow->budget -= flow->returns.count / 64;
+
+	struct edge edge = *lowest;
+
+	*lowest = flow->returns.items[--flow->returns.count];
+	try_and_commit(trace, edge.address, &edge.state, TRIAL_RETURN);
+	return true;
+}
+
+/*
+ * A frameless jump is no tail call if the function has grown past its target, or if it is a
+ * conditional one to the `gap` right behind the function.
+ */
+static bool try_next_exit(struct trace *trace, uint64_t gap)
+{
+	struct flow *flow = trace->flow;
+
+	flow->budget -= flow->exits.count / 64;
+	vec_for_each(exit, &flow->exits) {
+		if (exit->address < flow->chart.extent ||
+		    (exit->address == gap && exit->is_conditional)) {
+			struct edge edge = *exit;
+
+			*exit = flow->exits.items[--flow->exits.count];
+			try_and_commit(trace, edge.address, &edge.state, TRIAL_JUMP);
+			return true;
+		}
+	}
+	return false;
+}
+
+static unsigned int padding_at(const struct flow *flow, uint64_t address)
+{
+	struct instruction insn;
+
+	if (address % set_alignment(flow->set))
+		return 2;
+	code_decode(flow->code, address, flow->set, &insn);
+	if (insn.operation == OP_PADDING)
+		return insn.length;
+	/* What lld fills the space between sections with. */
+	return (code_word(flow->code, address & ~UINT64_C(3)) == 0xd4d4d4d4) * 2;
+}
+
+/* The first address that is neither charted nor padding. */
+static uint64_t find_gap(struct trace *trace)
+{
+	struct flow *flow = trace->flow;
+
+	while (trace->cursor < flow->chart.limit) {
+		unsigned int length = chart_get(&flow->chart, trace->cursor).kind != CELL_FREE ?
+					      2 :
+					      padding_at(flow, trace->cursor);
+
+		if (!length)
+			return trace->cursor;
+		trace->cursor += length;
+	}
+	return flow->chart.limit;
+}
+
+/* Frameless code behind the function is part of it if either jumps into the other's middle. */
+static bool adopt_frameless(struct trace *trace, uint64_t gap)
+{
+	struct flow *flow = trace->flow;
+	size_t exit_count = flow->exits.count;
+
+	if (!flow_try(flow, gap, &trace->entry, TRIAL_ENTRY))
+		return false;
+
+	bool belongs = flow->has_joined;
+
+	for (size_t i = 0; i < exit_count; i++) {
+		uint64_t target = flow->exits.items[i].address;
+
+		belongs |= target > gap && chart_get(&flow->chart, target).kind == CELL_INSTRUCTION;
+	}
+	if (belongs)
+		flow_commit(flow);
+	else
+		flow_undo(flow);
+	return belongs;
+}
+
+/*
+ * Code that nothing was seen to lead to: a landing pad, the target of a computed jump, or the next
+ * function. That one cannot run in this one's frame without being refuted.
+ */
+static bool adopt_orphan(struct trace *trace, uint64_t gap)
+{
+	struct flow *flow = trace->flow;
+
+	if (flow->findings.has_body &&
+	    try_and_commit(trace, gap, &flow->findings.body, TRIAL_ORPHAN))
+		return true;
+	if (gap >= MAX(flow->chart.extent, flow->known_end))
+		return adopt_frameless(trace, gap);
+	if (!try_and_commit(trace, gap, &trace->entry, TRIAL_ORPHAN))
+		trace->cursor += set_alignment(flow->set);
+	return true;
+}
+
+static bool should_start_over(const struct trace *trace)
+{
+	return trace->flow->bad_guess && trace->bad_guess_count < BAD_GUESSES_MAX;
+}
+
+static uint64_t grow(struct trace *trace)
+{
+	while (trace->flow->budget > 0 && !should_start_over(trace)) {
+		if (try_next_exit(trace, 0) || try_next_return(trace))
+			continue;
+
+		uint64_t gap = find_gap(trace);
+
+		if (gap == trace->flow->chart.limit ||
+		    (!try_next_exit(trace, gap) && !adopt_orphan(trace, gap)))
+			return gap;
+	}
+	return trace->flow->chart.extent;
+}
+
+bool function_trace(struct flow *flow, const struct function_start *start, uint64_t *end)
+{
+	uint64_t limit = MIN(start->limit, start->address + FUNCTION_SIZE_MAX);
+	struct trace trace = { .flow = flow };
+
+	if (start->known_end > start->address)
+		limit = MIN(limit, start->known_end);
+	flow->set = start->set;
+	flow->known_end = start->known_end;
+	state_init(&trace.entry, flow->code->arch);
+	for (;;) {
+		chart_reset(&flow->chart, start->address, limit);
+		flow->findings = (struct findings){ 0 };
+		flow->returns.count = flow->exits.count = 0;
+		flow->bad_guess = 0;
+		trace.cursor = start->address;
+		if (!try_and_commit(&trace, start->address, &trace.entry,
+				    start->is_certain ? TRIAL_CERTAIN : TRIAL_ENTRY))
+			return false;
+		*end = grow(&trace);
+		if (!should_start_over(&trace))
+			return flow->budget > 0 && *end > start->address;
+		trace.bad_guesses[trace.bad_guess_count++] = flow->bad_guess;
+	}
+}
+
+uint8_t function_frame_pointer(const struct flow *flow)
+{
+	static const uint8_t by_set[] = { [SET_A32] = 11, [SET_THUMB] = 7, [SET_A64] = 29 };
+
+	return flow->findings.moves_sp_freely ? by_set[flow->set] : NO_REGISTER;
+}

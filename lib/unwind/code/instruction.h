@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * An instruction, reduced to what bears on a frame: where control goes, and what happens to core
+ * registers. The decoders know no mnemonics: whatever is not address arithmetic or a transfer just
+ * overwrites registers.
+ */
+#pragma once
+
+#include "lib/base/util.h"
+
+enum instruction_set {
+	SET_A32,
+	SET_THUMB,
+	SET_A64,
+};
+
+/* Registers go by their DWARF numbers, but for these two, which all instruction sets share. */
+enum {
+	ARM_SP = 13,
+	ARM_LR = 14,
+	A64_LR = 30,
+	A64_SP = 31,
+	REGISTER_PC,
+	REGISTER_ZERO,
+	REGISTER_COUNT,
+};
+
+enum condition {
+	CONDITION_EQ,
+	CONDITION_NE,
+	CONDITION_ALWAYS = 14,
+};
+
+enum operation {
+	OP_NONE,
+	OP_ADD,		 /* dest = base + immediate */
+	OP_ADD_REGISTER, /* dest = base + (index << shift), or minus */
+	OP_INSERT,	 /* bits `shift` to `shift` + 15 of dest = immediate */
+	OP_MASK,	 /* dest = something & immediate */
+	OP_COMPARE,	 /* base with immediate */
+	OP_LOAD,	 /* `registers` from base + immediate + index; then base += writeback */
+	OP_STORE,
+	OP_TABLE_BRANCH, /* tbb, tbh */
+	OP_SYSTEM_CALL,
+	OP_IF_THEN, /* immediate is the new IT state */
+	OP_PADDING, /* does nothing, and is used to align what follows */
+};
+
+enum control {
+	CONTROL_NEXT,
+	CONTROL_JUMP,	  /* to `target` */
+	CONTROL_INDIRECT, /* to what the operation puts in the pc */
+	CONTROL_CALL,	  /* to `target`, which is 0 for a call through a register */
+	CONTROL_TRAP,
+	CONTROL_INVALID,
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t target;
+	uint32_t pc;	   /* what the pc reads as */
+	uint32_t clobbers; /* registers that get values of no interest, a bit for each */
+	int32_t immediate, writeback;
+	uint8_t length;
+	uint8_t operation, control, condition;
+	uint8_t dest, base, index, shift;
+	uint8_t size;  /* of one transferred register, or of all if they are not core registers */
+	uint8_t count; /* of `registers` */
+	bool is_signed, subtracts;
+	bool changes_set; /* a call from A32 to Thumb, or back */
+	bool is_short;	  /* a conditional branch of a form that is never used for tail calls */
+	uint8_t registers[16];
+};
+
+/* `address` and the defaults are set already: see code_decode(). */
+void decode_a32(struct instruction *insn, uint32_t word);
+void decode_thumb16(struct instruction *insn, uint32_t half);
+void decode_thumb32(struct instruction *insn, uint32_t word); /* the first halfword on top */
+void decode_a64(struct instruction *insn, uint32_t word);
+
+static inline uint32_t bits(uint32_t word, unsigned int high, unsigned int low)
+{
+	return word >> low & ((UINT32_C(2) << (high - low)) - 1);
+}
+
+static inline bool bit(uint32_t word, unsigned int position)
+{
+	return word >> position & 1;
+}
+
+static inline int32_t sign_extend(uint32_t value, unsigned int width)
+{
+	return (int32_t)(value << (32 - width)) >> (32 - width);
+}
+
+static inline bool ends_path(const struct instruction *insn)
+{
+	return insn->condition == CONDITION_ALWAYS && insn->control != CONTROL_NEXT &&
+	       insn->control != CONTROL_CALL;
+}

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/code/jump_table.h"
+
+/* How far behind its jump a table may start, to count as part of the code. */
+#define INLINE_DISTANCE 12
+
+static void set_limit(struct jump_table *table, unsigned int count)
+{
+	table->next = table->start;
+	table->limit = table->start + (count ?: VALUE_COUNT_MAX) * table->size;
+}
+
+bool jump_table_of_jump(const struct instruction *insn, struct value target,
+			struct jump_table *table)
+{
+	if (target.kind == VALUE_INDEX && target.shift == 2) {
+		*table = (struct jump_table){ .start = address_near(insn, target.number & ~1),
+					      .size = 4,
+					      .holds_branches = true };
+	} else if (target.kind == VALUE_ENTRY && target.table && target.size && target.size <= 4) {
+		*table = (struct jump_table){ .start = address_near(insn, target.table),
+					      .base = target.number,
+					      .size = target.size,
+					      .shift = target.shift,
+					      .is_signed = target.is_signed };
+	} else {
+		return false;
+	}
+	set_limit(table, target.count);
+	/* A table within the code ends where the first case starts; another needs its guard. */
+	return target.count || table->start - insn->address <= INLINE_DISTANCE;
+}
+
+bool jump_table_of_call(const struct code *code, const struct instruction *insn,
+			const struct state *state, struct jump_table *table)
+{
+	/* The routines are local and have no symbols: tell them by the words that they hold. */
+	static const struct {
+		uint32_t first, offset, load;
+		uint8_t size;
+		bool is_signed;
+	} routines[] = {
+		{ 0x4671b402, 8, 0x00495c09, 1, false },  { 0x4671b402, 8, 0x00495609, 1, true },
+		{ 0x4671b403, 10, 0x00495a09, 2, false }, { 0x4671b403, 10, 0x00495e09, 2, true },
+		{ 0x4671b403, 12, 0x18405808, 4, true },
+	};
+	uint32_t first = code_word(code, insn->target);
+	struct value index = state->registers[0];
+
+	for (size_t i = 0; i < ARRAY_SIZE(routines); i++) {
+		if (first != routines[i].first ||
+		    code_word(code, insn->target + routines[i].offset) != routines[i].load)
+			continue;
+
+		uint8_t size = routines[i].size;
+		uint64_t start = roundup(insn->address + insn->length, size);
+
+		*table = (struct jump_table){ .start = start,
+					      .base = start,
+					      .size = size,
+					      .shift = size < 4,
+					      .is_signed = routines[i].is_signed };
+		set_limit(table, index.kind == VALUE_INDEX && !index.number ? index.count : 0);
+		return true;
+	}
+	return false;
+}
+
+static bool read_target(const struct code *code, const struct jump_table *table,
+			enum instruction_set set, uint64_t low, uint64_t *target)
+{
+	if (table->holds_branches) {
+		struct instruction insn;
+
+		code_decode(code, table->next, set, &insn);
+		*target = table->next;
+		return insn.control == CONTROL_JUMP && insn.condition == CONDITION_ALWAYS;
+	}
+
+	struct reader r = elf_bytes_at(code->file, table->next);
+	uint32_t entry = table->size == 1 ? read_u8(&r) :
+			 table->size == 2 ? read_le16(&r) :
+					    read_le32(&r);
+
+	if (table->is_signed)
+		entry = sign_extend(entry, 8 * table->size);
+	entry = (table->base + (entry << table->shift)) & ~1;
+	*target = low + (uint32_t)(entry - low);
+	return !r.overrun && (*target < table->start || *target >= table->next + table->size);
+}
+
+bool jump_table_next(const struct code *code, struct jump_table *table, enum instruction_set set,
+		     uint64_t low, uint64_t high, uint64_t *target)
+{
+	if (table->next + table->size > table->limit ||
+	    !read_target(code, table, set, low, target) || *target < low || *target >= high ||
+	    *target % set_alignment(set))
+		return false;
+	if (!table->holds_branches && *target > table->next)
+		table->limit = MIN(table->limit, *target);
+	table->next += table->size;
+	return true;
+}

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/code/lookahead.h"
+
+#include "lib/unwind/code/path.h"
+
+#define JUDGE_STEPS 96
+#define SEARCH_STEPS 4096
+#define SEARCH_BRANCHES 24 /* that wait their turn */
+#define SEARCH_SEEN 256
+
+enum verdict judge_indirect_jump(const struct state *state)
+{
+	const struct arch *arch = state->arch;
+	struct value target = state->registers[REGISTER_PC];
+	int32_t sp = state_stack_offset(state, arch->sp);
+
+	if (value_is_original(target, arch->lr))
+		return !sp ? VERDICT_CONFIRMED : sp == NO_OFFSET ? VERDICT_OPEN : VERDICT_REFUTED;
+	if (target.kind == VALUE_RETURNED ||
+	    (target.kind == VALUE_ORIGINAL && target.reg != arch->lr) ||
+	    (target.kind == VALUE_SLOT && target.reg == arch->sp && (int32_t)target.number < sp))
+		return VERDICT_REFUTED;
+	return VERDICT_OPEN;
+}
+
+/* Makes a jump to a constant, as in a veneer, an ordinary one. */
+static void resolve_veneer(struct path *path, struct instruction *insn, const struct state *state)
+{
+	struct value target = state->registers[REGISTER_PC];
+
+	if (insn->control != CONTROL_INDIRECT || target.kind != VALUE_CONSTANT ||
+	    insn->condition != CONDITION_ALWAYS)
+		return;
+	insn->control = CONTROL_JUMP;
+	insn->target = address_near(insn, target.number & ~1);
+	if (insn->changes_set || (path->set == SET_A32 && target.number & 1))
+		path->set = other_set(path->set);
+}
+
+enum verdict lookahead_judge(const struct code *code, uint64_t address, enum instruction_set set,
+			     const struct state *state, int64_t *budget)
+{
+	struct path path;
+
+	path_start(&path, address, set, state);
+	for (int step = 0; step < JUDGE_STEPS; step++, --*budget) {
+		struct instruction insn;
+		struct effects effects;
+
+		/* Another section: the PLT, which only a call or a tail call may enter. */
+		if (!code_holds(code, path.address))
+			return state_is_frameless(&path.state) ? VERDICT_CONFIRMED :
+								 VERDICT_REFUTED;
+		path_fetch(&path, code, &insn);
+
+		const struct state *after = path_step(&path, code, &insn, &effects);
+
+		resolve_veneer(&path, &insn, after);
+		if (after->is_outermost || insn.control == CONTROL_TRAP)
+			return VERDICT_OPEN;
+		if (insn.control == CONTROL_INVALID || effects.starts_frame ||
+		    state_stack_offset(after, code->arch->sp) > 0)
+			return VERDICT_REFUTED;
+		if (insn.control == CONTROL_CALL)
+			return state_has_return_address(after) ? VERDICT_OPEN : VERDICT_REFUTED;
+		if (insn.control == CONTROL_INDIRECT)
+			return judge_indirect_jump(after);
+		if (insn.control == CONTROL_JUMP && insn.condition == CONDITION_ALWAYS)
+			path.address = insn.target;
+	}
+	return VERDICT_OPEN;
+}
+
+/* A search for a way out, which passes as few calls as it can, since any may never return. */
+struct search {
+	const struct code *code;
+	struct {
+		uint64_t address;
+		struct state state;
+		unsigned int calls;
+	} waiting[SEARCH_BRANCHES];
+	unsigned int waiting_count;
+	uint64_t seen[SEARCH_SEEN];
+	unsigned int seen_count;
+	int steps;
+};
+
+static void search_add(struct search *search, uint64_t address, const struct state *state,
+		       unsigned int calls)
+{
+	if (search->waiting_count == SEARCH_BRANCHES || search->seen_count == SEARCH_SEEN)
+		return;
+	for (unsigned int i = 0; i < search->seen_count; i++) {
+		if (search->seen[i] == address)
+			return;
+	}
+	search->seen[search->seen_count++] = address;
+	search->waiting[search->waiting_count].address = address;
+	search->waiting[search->waiting_count].state = *state;
+	search->waiting[search->waiting_count++].calls = calls;
+}
+
+static unsigned int search_take(struct search *search, struct path *path, enum instruction_set set)
+{
+	unsigned int best = 0;
+
+	for (unsigned int i = 1; i < search->waiting_count; i++) {
+		if (search->waiting[i].calls <= search->waiting[best].calls)
+			best = i;
+	}
+
+	unsigned int calls = search->waiting[best].calls;
+
+	path_start(path, search->waiting[best].address, set, &search->waiting[best].state);
+	search->waiting[best] = search->waiting[--search->waiting_count];
+	return calls;
+}
+
+/* Follows one path to its end. True if that is a return or a tail call, then with its state. */
+static bool run_to_exit(struct search *search, struct path *path, unsigned int calls)
+{
+	const struct code *code = search->code;
+	struct instruction insn;
+
+	do {
+		struct effects effects;
+
+		path_fetch(path, code, &insn);
+
+		struct state *after = path_step(path, code, &insn, &effects);
+		struct value target = after->registers[REGISTER_PC];
+
+		if (effects.starts_frame || insn.control == CONTROL_INVALID)
+			return false;
+		if (insn.control == CONTROL_CALL) {
+			state_return_from_call(after);
+			if (insn.condition != CONDITION_ALWAYS)
+				continue;
+			/* Padding after a call means that the compiler expects nothing back. */
+			code_decode(code, path->address, path->set, &insn);
+			if (insn.operation != OP_PADDING)
+				search_add(search, path->address, after, calls + 1);
+			return false;
+		}
+		if (insn.control == CONTROL_JUMP && !code_holds(code, insn.target)) {
+			after->registers[REGISTER_PC] = after->registers[code->arch->lr];
+		} else if (insn.control == CONTROL_JUMP) {
+			search_add(search, insn.target, after, calls);
+			continue;
+		} else if (insn.control != CONTROL_INDIRECT ||
+			   (target.kind != VALUE_ORIGINAL && target.kind != VALUE_SLOT)) {
+			continue;
+		}
+		path->state = *after;
+		return true;
+	} while (!ends_path(&insn) && --search->steps > 0);
+	return false;
+}
+
+/* Where a value that the caller gets was at the origin. */
+static struct place place_at_origin(struct value value, struct value cfa)
+{
+	int32_t offset = value.number - cfa.number;
+
+	if (value.kind == VALUE_ORIGINAL && !value.number)
+		return (struct place){ .kind = PLACE_REGISTER, .reg = value.reg };
+	if (value.kind == VALUE_SLOT && value.reg == cfa.reg && offset < 0)
+		return (struct place){ .kind = PLACE_STACK, .offset = offset };
+	return (struct place){ .kind = PLACE_LOST };
+}
+
+static bool rule_at_origin(const struct state *state, struct frame_rule *rule)
+{
+	const struct arch *arch = state->arch;
+	struct value cfa = state->registers[arch->sp];
+	struct place ra = place_at_origin(state->registers[REGISTER_PC], cfa);
+
+	if (cfa.kind != VALUE_ORIGINAL || (int32_t)cfa.number < 0 || cfa.reg == arch->lr ||
+	    ra.kind == PLACE_LOST || (ra.kind == PLACE_REGISTER && ra.reg != arch->lr) ||
+	    (ra.kind == PLACE_STACK && cfa.reg == arch->sp && ra.offset < -(int32_t)cfa.number))
+		return false;
+	rule->kind = RULE_FRAME;
+	rule->cfa_register = cfa.reg;
+	rule->cfa_offset = cfa.number;
+	rule->return_address = ra;
+	for (unsigned int i = 0; i < arch->frame_register_count; i++)
+		rule->frame_registers[i] =
+			place_at_origin(state->registers[arch->frame_registers[i]], cfa);
+	return true;
+}
+
+struct frame_rule lookahead_rule(const struct code *code, uint64_t address,
+				 enum instruction_set set, bool is_return)
+{
+	struct frame_rule rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };
+	struct search search = { .code = code, .steps = SEARCH_STEPS };
+	struct state origin;
+	struct path path;
+
+	state_init(&origin, code->arch);
+	if (is_return)
+		state_return_from_call(&origin);
+	search_add(&search, address, &origin, 0);
+	while (search.waiting_count && search.steps > 0) {
+		unsigned int calls = search_take(&search, &path, set);
+
+		if (run_to_exit(&search, &path, calls) && rule_at_origin(&path.state, &rule))
+			break;
+	}
+	return rule;
+}

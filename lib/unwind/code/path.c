@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/code/path.h"
+
+void path_start(struct path *path, uint64_t address, enum instruction_set set,
+		const struct state *state)
+{
+	path->address = address;
+	path->set = set;
+	path->state = *state;
+	path->condition = CONDITION_ALWAYS;
+}
+
+bool path_is_ambiguous(const struct path *path)
+{
+	uint8_t sp = path->state.arch->sp;
+
+	return path->condition != CONDITION_ALWAYS &&
+	       state_stack_offset(&path->state, sp) != state_stack_offset(&path->conditional, sp);
+}
+
+static void apply_it_block(struct state *state, struct instruction *insn)
+{
+	uint8_t it = state->it_state;
+
+	if (it) {
+		insn->condition = MIN(it >> 4, CONDITION_ALWAYS);
+		state->it_state = it & 7 ? (it & 0xe0) | (it << 1 & 0x1f) : 0;
+	}
+	if (insn->operation == OP_IF_THEN)
+		state->it_state = insn->immediate;
+}
+
+void path_fetch(struct path *path, const struct code *code, struct instruction *insn)
+{
+	code_decode(code, path->address, path->set, insn);
+	apply_it_block(&path->state, insn);
+	if (path->condition == CONDITION_ALWAYS || path->condition == insn->condition)
+		return;
+	if (insn->condition == (path->condition ^ 1)) {
+		struct state other = path->state;
+
+		path->state = path->conditional;
+		path->state.it_state = other.it_state;
+		path->conditional = other;
+		path->condition = insn->condition;
+	} else if (!path_is_ambiguous(path) || insn->condition != CONDITION_ALWAYS ||
+		   insn->control != CONTROL_NEXT) {
+		state_merge(&path->state, &path->conditional);
+		path->condition = CONDITION_ALWAYS;
+	}
+}
+
+/* ARMv4 has no blx: it calls with `mov lr, pc` and then a jump. */
+static bool links(const struct state *state, const struct path *path)
+{
+	struct value lr = state->registers[state->arch->lr];
+
+	return lr.kind == VALUE_CONSTANT && (lr.number & ~1) == (uint32_t)path->address;
+}
+
+/* The branch after clone() parts the new thread, whose result is 0, from its creator. */
+static void part_threads(struct path *path, const struct instruction *insn)
+{
+	path->conditional.is_outermost |= insn->condition == CONDITION_EQ;
+	path->state.is_outermost |= insn->condition == CONDITION_NE;
+	path->conditional.is_cloning = path->state.is_cloning = false;
+}
+
+struct state *path_step(struct path *path, const struct code *code, struct instruction *insn,
+			struct effects *effects)
+{
+	struct state *state = &path->state;
+
+	path->address += insn->length;
+	if (insn->condition != CONDITION_ALWAYS) {
+		if (path->condition == CONDITION_ALWAYS)
+			path->conditional = path->state;
+		path->condition = insn->condition;
+		state = &path->conditional;
+		state->it_state = 0;
+	} else if (path->condition != CONDITION_ALWAYS) {
+		state_execute(&path->conditional, insn, code);
+	}
+	*effects = state_execute(state, insn, code);
+	if (insn->control != CONTROL_JUMP && insn->control != CONTROL_INDIRECT)
+		return state;
+	if (links(state, path)) {
+		insn->control = CONTROL_CALL;
+	} else if (insn->condition != CONDITION_ALWAYS) {
+		path->condition = CONDITION_ALWAYS;
+		if (state->is_cloning)
+			part_threads(path, insn);
+	}
+	return state;
+}

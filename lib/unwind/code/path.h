@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * One path through the code, an instruction at a time. It takes care of conditional execution: a
+ * run of conditional instructions works on a second state, so that `addeq sp, #8; popeq {pc}`
+ * returns with the one and goes on with the other.
+ */
+#pragma once
+
+#include "lib/unwind/code/state.h"
+
+struct path {
+	uint64_t address;
+	enum instruction_set set;
+	struct state state;
+	/* The state if `condition` holds, unless that is CONDITION_ALWAYS. */
+	struct state conditional;
+	uint8_t condition;
+};
+
+void path_start(struct path *path, uint64_t address, enum instruction_set set,
+		const struct state *state);
+/* Decodes the next instruction, with its condition if it is in an IT block. */
+void path_fetch(struct path *path, const struct code *code, struct instruction *insn);
+/* Whether the frame at the fetched instruction depends on the flags. */
+bool path_is_ambiguous(const struct path *path);
+/*
+ * Runs the fetched instruction and steps over it. If that transfers control, the result is the
+ * state in which it does, valid until the next fetch. A jump that turns out to be a call is
+ * changed to one. The state after a call is the caller's business.
+ */
+struct state *path_step(struct path *path, const struct code *code, struct instruction *insn,
+			struct effects *effects);

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * An abstract machine. It runs instructions on values such as "the sp at the origin, less 24",
+ * where the origin is the place at which the run began: as a rule, a function's entry.
+ */
+#pragma once
+
+#include "lib/unwind/code/code_map.h"
+
+enum value_kind {
+	VALUE_UNKNOWN,
+	VALUE_CONSTANT,	 /* number */
+	VALUE_ORIGINAL,	 /* what `reg` held at the origin, + number */
+	VALUE_SLOT,	 /* what memory held at the origin, at the original `reg` + number */
+	VALUE_REALIGNED, /* sp only: where it was last put by a computation, + number */
+	VALUE_RETURNED,	 /* lr only: as a call left it */
+	VALUE_GLOBAL,	 /* loaded from a fixed address, such as an entry of the GOT */
+	VALUE_INDEX,	 /* number + (i << shift), for some i below `count` if that is not 0 */
+	VALUE_ENTRY,	 /* number + (table[i] << shift); `table` is 0 if it is not known */
+};
+
+#define VALUE_COUNT_MAX 0x3fff
+
+struct value {
+	uint32_t kind : 4;
+	uint32_t reg : 6;
+	uint32_t shift : 3;
+	uint32_t size : 4; /* of an entry */
+	uint32_t is_signed : 1;
+	uint32_t count : 14;
+	uint32_t number;
+	uint32_t table;
+};
+
+/* The registers whose original values a rule must find: the frame registers, then lr. */
+#define KEPT_LR FRAME_REGISTERS_MAX
+#define KEPT_COUNT (FRAME_REGISTERS_MAX + 1)
+#define NO_OFFSET INT32_MIN
+
+struct state {
+	const struct arch *arch;
+	struct value registers[REGISTER_COUNT];
+	/* Where each kept register was saved, from the original sp; or NO_OFFSET. */
+	int32_t slots[KEPT_COUNT];
+	/* Behind a realigned sp, at `spill_at`, is the original sp + `spilled`; or NO_OFFSET. */
+	int32_t spill_at, spilled;
+	uint8_t it_state;
+	bool lr_is_reloaded; /* from its slot, on the way out */
+	bool sp_is_restored; /* from the frame pointer, on the way out */
+	bool is_cloning;     /* between the clone system call and the test of its result */
+	bool is_outermost;
+};
+
+/* What running an instruction showed, beyond the new state. */
+struct effects {
+	uint64_t literal; /* it loaded `literal_size` bytes from here */
+	uint8_t literal_size;
+	bool starts_frame; /* it saved lr as a prologue does, although a call has overwritten it */
+};
+
+void state_init(struct state *state, const struct arch *arch);
+/* Applies the instruction's operation, whatever its condition. It does not make calls. */
+struct effects state_execute(struct state *state, const struct instruction *insn,
+			     const struct code *code);
+void state_return_from_call(struct state *state);
+/* Keeps only what is true in both. */
+void state_merge(struct state *state, const struct state *other);
+/* The register that holds the original value of a kept one, or NO_REGISTER. */
+uint8_t state_holder(const struct state *state, unsigned int kept);
+
+static inline uint8_t kept_register(const struct arch *arch, unsigned int kept)
+{
+	if (kept == KEPT_LR)
+		return arch->lr;
+	return kept < arch->frame_register_count ? arch->frame_registers[kept] : NO_REGISTER;
+}
+
+static inline bool value_is_original(struct value value, uint8_t reg)
+{
+	return value.kind == VALUE_ORIGINAL && value.reg == reg && !value.number;
+}
+
+/* How far `reg` is from the original sp, or NO_OFFSET. */
+static inline int32_t state_stack_offset(const struct state *state, uint8_t reg)
+{
+	struct value value = state->registers[reg];
+
+	if (value.kind != VALUE_ORIGINAL || value.reg != state->arch->sp)
+		return NO_OFFSET;
+	return value.number;
+}
+
+static inline bool state_has_return_address(const struct state *state)
+{
+	return state->slots[KEPT_LR] != NO_OFFSET || state_holder(state, KEPT_LR) != NO_REGISTER;
+}
+
+/* Whether it is as at a function's entry, so that a jump could be a tail call. */
+static inline bool state_is_frameless(const struct state *state)
+{
+	return !state_stack_offset(state, state->arch->sp) &&
+	       value_is_original(state->registers[state->arch->lr], state->arch->lr);
+}
+
+/* The address near `insn` whose low 32 bits are `number`. */
+static inline uint64_t address_near(const struct instruction *insn, uint32_t number)
+{
+	return insn->address + (int32_t)(number - (uint32_t)insn->address);
+}

@@ -1,0 +1,228 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Scores `opscope rules --method=code` against the compiler's own frame tables.
+
+    python3 -m support.rule_score [--list KIND] OPSCOPE STRIPPED_FILE [FILE_WITH_TABLES]
+
+Every instruction that a table covers is asked for, and every return address. The tables are read
+by readelf, and the few encodings that matter here are matched below, so that nothing of the code
+under test has a say in the right answer.
+"""
+
+import argparse
+import bisect
+import re
+import struct
+import subprocess
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Iterator, NamedTuple, Optional
+
+RIGHT, WRONG, UNKNOWN = "right", "wrong", "unknown"
+# The CFA is based on another register than in the table, and the return address is in the same
+# slot. A table cannot tell whether that is the same place, so it counts as neither right nor wrong.
+OTHER_BASE = "other-base"
+# The table is provably wrong there: see Program.expectations().
+BAD_TABLE = "bad-table"
+
+
+class Row(NamedTuple):
+    cfa: str
+    ra: str
+
+
+class Instruction(NamedTuple):
+    address: int
+    kind: str  # "a32", "thumb" or "a64"
+    length: int
+    word: int
+
+
+def patterns(text: str) -> list[tuple[int, int]]:
+    """Pairs of mask and value, from MASK:VALUE in hex."""
+    return [(int(item.split(":")[0], 16), int(item.split(":")[1], 16)) for item in text.split()]
+
+
+# A 16-bit Thumb instruction has zeros on top.
+CALLS = {
+    "a32": patterns("0f000000:0b000000 fe000000:fa000000 0ffffff0:012fff30"),
+    "thumb": patterns("f800c000:f000c000 ffffff87:00004780"),
+    "a64": patterns("fc000000:94000000 fffffc1f:d63f0000"),
+}
+# push, pop, vpush, vpop, single transfers that write sp back, and adding a number to sp.
+MOVES_SP = {
+    "a32": patterns("fe2f0000:e82d0000 fe2f0e00:ec2d0a00 ff7f0000:e41d0000 ff2f0000:e52d0000 "
+                    "fffff000:e28dd000 fffff000:e24dd000"),
+    "thumb": patterns("ffffff00:0000b000 fffff600:0000b400 fe2f0000:e82d0000 fe2f0e00:ec2d0a00 "
+                      "ffef0900:f84d0900 f9ff8f00:f10d0d00 fbff8f00:f1ad0d00 fbff8f00:f20d0d00"),
+    "a64": patterns("bf8003ff:910003ff 3a8003e0:288003e0 3b2007e0:380007e0"),
+}
+# Jumps and returns that are always taken.
+LEAVES = {
+    "a32": patterns("ff000000:ea000000 fffffff0:e12fff10 fe108000:e8108000 fc10f000:e410f000"),
+    "thumb": patterns("fffff800:0000e000 ffffff87:00004700 ffffff00:0000bd00 f800d000:f0009000 "
+                      "fe508000:e8108000 ff70f000:f850f000"),
+    "a64": patterns("fc000000:14000000 ff9f0000:d61f0000"),
+}
+
+
+def matches(instruction: Instruction, table: dict[str, list[tuple[int, int]]]) -> bool:
+    word = instruction.word
+    return any(word & mask == value for mask, value in table[instruction.kind])
+
+
+def readelf(path: Path, *options: str) -> list[str]:
+    return subprocess.run(["readelf", "--wide", *options, path], check=False, text=True,
+                          errors="replace", capture_output=True).stdout.splitlines()
+
+
+def debug_file_of(path: Path, root: Path) -> Path:
+    build_id = next(line.split()[-1] for line in readelf(path, "--notes") if "Build ID" in line)
+    return root / "usr/lib/debug/.build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+
+
+def parse_row(columns: list[str], line: str) -> Row:
+    cells = dict(zip(columns, re.sub(r" \(\w+\)", "", line).split()))
+    ra = cells.get("ra", "u")
+    ra = "lr" if ra in ("u", "s", "r14", "r30") else re.sub("^c", "cfa", ra)
+    return Row(cells["CFA"].replace("r13", "sp"), ra)
+
+
+def read_tables(path: Path) -> Iterator[tuple[int, int, list[tuple[int, Row]]]]:
+    """The start, end and rows of each function, but for those that say they have no caller."""
+    options = ("--debug-dump=no-follow-links", "--debug-dump=frames-interp")
+    for entry in "\n".join(readelf(path, *options)).split("\n\n"):
+        head, *lines = entry.strip().splitlines() or [""]
+        if found := re.search(r"FDE .*pc=(\w+)\.\.(\w+)", head):
+            start, end = int(found[1], 16), int(found[2], 16)
+            rows = [(int(line.split()[0], 16), parse_row(lines[0].split(), line))
+                    for line in lines[1:]]
+            if start:  # else the linker has dropped the function
+                yield start, end, rows or [(start, Row("sp+0", "lr"))]
+
+
+class Program:
+    def __init__(self, stripped: Path, tables: Path) -> None:
+        self.bytes = stripped.read_bytes()
+        self.is_64_bit = self.bytes[4] == 2
+        self.segments = [tuple(int(line.split()[i], 16) for i in (1, 2, 4))
+                         for line in readelf(stripped, "--segments") if " LOAD " in line]
+        kinds = {"$a": "a32", "$t": "thumb", "$x": "a64", "$d": "data"}
+        symbols = (line.split() for line in readelf(tables, "--syms") if " $" in line)
+        self.mapping = sorted((int(words[1], 16), kinds[words[-1][:2]])
+                              for words in symbols if words[-1][:2] in kinds)
+        self.functions = sorted(read_tables(stripped if self.is_64_bit else tables)) or \
+            sorted(read_tables(tables))
+
+    def instructions(self, start: int, end: int) -> Iterator[Instruction]:
+        shift = next((offset - address for offset, address, size in self.segments
+                      if address <= start < address + size), None)
+        at = start
+        while shift is not None and at < end:
+            after = bisect.bisect(self.mapping, (at, "~"))
+            kind = self.mapping[after - 1][1] if after else "a64"
+            stop = min(end, self.mapping[after][0]) if after < len(self.mapping) else end
+            while kind != "data" and at < stop:
+                low, high = struct.unpack_from("<HH", self.bytes, at + shift)
+                if kind != "thumb":
+                    yield Instruction(at, kind, 4, high << 16 | low)
+                elif low >= 0xE800:
+                    yield Instruction(at, kind, 4, low << 16 | high)
+                else:
+                    yield Instruction(at, kind, 2, low)
+                at += 2 if kind == "thumb" and low < 0xE800 else 4
+            at = max(at, stop)
+
+    def expectations(self) -> Iterator[tuple[Instruction, Row, bool]]:
+        """Each instruction with its row, and whether that row is provably stale.
+
+        It is stale if the code has moved sp, on which the CFA is based, while the CFA's offset has
+        stayed. That lasts until the offset changes or the code jumps away.
+        """
+        for start, end, rows in self.functions:
+            index, stale_cfa = 0, None
+            for instruction in self.instructions(start, end):
+                while index + 1 < len(rows) and rows[index + 1][0] <= instruction.address:
+                    index += 1
+                row = rows[index][1]
+                is_stale = row.cfa == stale_cfa
+                yield instruction, row, is_stale
+                if matches(instruction, LEAVES):
+                    stale_cfa = None
+                elif row.cfa.startswith("sp") and matches(instruction, MOVES_SP):
+                    stale_cfa = row.cfa
+                elif not is_stale:
+                    stale_cfa = None
+
+
+def judge(answer: str, row: Row, is_stale: bool) -> str:
+    found = re.search(r"cfa=(\S+) ra=(\S+)", answer)
+    if found and Row(found[1], found[2]) == row:
+        return RIGHT
+    if is_stale:
+        return BAD_TABLE
+    if not found:
+        return UNKNOWN
+    if found[2] == row.ra and found[1].split("+")[0] != row.cfa.split("+")[0]:
+        return OTHER_BASE
+    return WRONG
+
+
+@dataclass
+class Score:
+    counts: Counter = field(default_factory=Counter)
+    misses: list[tuple[str, str, Row]] = field(default_factory=list)
+
+    def share(self, verdict: str) -> float:
+        """In percent of the addresses at which the table can be trusted."""
+        return 100 * self.counts[verdict] / (self.counts.total() - self.counts[BAD_TABLE])
+
+    def __str__(self) -> str:
+        shares = ", ".join(f"{self.share(verdict):.3f}% {verdict}"
+                           for verdict in (RIGHT, WRONG, UNKNOWN, OTHER_BASE))
+        return f"{self.counts.total()}: {shares}; {self.counts[BAD_TABLE]} {BAD_TABLE}"
+
+
+def score_addresses(command: list, questions: list[tuple[int, Row, bool]]) -> Score:
+    asked = "".join(f"{address:x}\n" for address, _, _ in questions)
+    answers = subprocess.run(command, input=asked, text=True, check=True,
+                             stdout=subprocess.PIPE).stdout.splitlines()
+    result = Score()
+    for answer, (_, row, is_stale) in zip(answers, questions, strict=True):
+        verdict = judge(answer, row, is_stale)
+        result.counts[verdict] += 1
+        if verdict != RIGHT:
+            result.misses.append((verdict, answer, row))
+    return result
+
+
+def score(opscope: Path, stripped: Path, tables: Optional[Path] = None) -> dict[str, Score]:
+    """The scores over all instructions, and over return addresses."""
+    everywhere, returns = [], []
+    for instruction, row, is_stale in Program(stripped, tables or stripped).expectations():
+        address = instruction.address | (instruction.kind == "thumb")
+        everywhere.append((address, row, is_stale))
+        if matches(instruction, CALLS):
+            returns.append((address + instruction.length, row, is_stale))
+    command = [opscope, "rules", "--method=code"]
+    return {"instructions": score_addresses([*command, stripped], everywhere),
+            "returns": score_addresses([*command, "--return", stripped], returns)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--list", choices=(WRONG, UNKNOWN, OTHER_BASE, BAD_TABLE),
+                        help="print the addresses with this verdict")
+    for name in ("opscope", "stripped"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("tables", type=Path, nargs="?")
+    options = parser.parse_args()
+    for name, result in score(options.opscope, options.stripped, options.tables).items():
+        print(name, result)
+        for verdict, answer, row in result.misses:
+            if verdict == options.list:
+                print(f"  {answer}; the table has cfa={row.cfa} ra={row.ra}")
+
+
+if __name__ == "__main__":
+    main()
