@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "daemon/source/module_ring.h"
+#include "lib/base/reader.h"
+
+static const struct opscope_record *record_at(const struct module_ring *ring, uint32_t position)
+{
+	return (const void *)(ring->data + (position & (ring->size - 1)));
+}
+
+static bool record_fits(const struct module_ring *ring, uint32_t position, uint32_t head)
+{
+	const struct opscope_record *record = record_at(ring, position);
+	size_t least = record->type == OPSCOPE_RECORD_SAMPLE ? sizeof(struct opscope_sample) :
+							       sizeof(*record);
+
+	return record->size >= least && record->size % 8 == 0 && record->size <= head - position &&
+	       record->size <= ring->size - (position & (ring->size - 1));
+}
+
+static void consume(struct module_ring *ring)
+{
+	ring->tail += record_at(ring, ring->tail)->size;
+	__atomic_store_n(&ring->header->tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+static uint64_t peek(struct ring *self)
+{
+	struct module_ring *ring = container_of(self, struct module_ring, ring);
+
+	for (;; consume(ring)) {
+		if (ring->tail == ring->head)
+			ring->head = __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE);
+		if (ring->tail == ring->head)
+			return RING_EMPTY;
+		if (unlikely(!record_fits(ring, ring->tail, ring->head)))
+			return 0; /* deliver() has the means to say so */
+
+		const struct opscope_record *record = record_at(ring, ring->tail);
+
+		if (record->type == OPSCOPE_RECORD_SAMPLE)
+			return ((const struct opscope_sample *)record)->time;
+	}
+}
+
+static void decode_weights(struct module_decoder *decoder, struct reader *r, uint32_t count)
+{
+	const struct opscope_weight *weights = read_bytes(r, count * sizeof(*weights));
+
+	if (!weights || !count || count > ARRAY_SIZE(decoder->weights)) {
+		reader_fail(r);
+		return;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		if (weights[i].event >= decoder->event_count)
+			reader_fail(r);
+		decoder->weights[i] = (struct sample_weight){ weights[i].event, weights[i].weight };
+	}
+}
+
+static void decode_user(struct module_decoder *decoder, struct reader *r,
+			const struct opscope_sample *sample)
+{
+	struct user_context *user = &decoder->user;
+	uint32_t count = sample->register_count;
+	const uint64_t *registers = read_bytes(r, count * sizeof(*registers));
+
+	if (!registers || count > ARCH_REGISTERS_MAX || sample->range_count > OPSCOPE_RANGES_MAX) {
+		reader_fail(r);
+		return;
+	}
+	user->arch = sample->record.flags & OPSCOPE_SAMPLE_32BIT ? &arch_arm : &arch_arm64;
+	user->thumb = sample->record.flags & OPSCOPE_SAMPLE_THUMB ? THUMB_YES : THUMB_NO;
+	user->pc = sample->user_pc;
+	memcpy(user->registers, registers, count * sizeof(*registers));
+	user->known_registers = (UINT64_C(1) << count) - 1;
+	user->ranges = decoder->ranges;
+	user->range_count = sample->range_count;
+	for (uint32_t i = 0; i < sample->range_count; i++) {
+		const struct opscope_range *range = read_bytes(r, sizeof(*range));
+
+		if (!range || range->size % 8) {
+			reader_fail(r);
+			return;
+		}
+		decoder->ranges[i] = (struct stack_range){ range->start, range->size,
+							   read_bytes(r, range->size) };
+	}
+}
+
+static struct error *damaged(const struct module_ring *ring)
+{
+	return error_new("the module's ring for CPU %" PRIu32 " holds a damaged record", ring->cpu);
+}
+
+static struct error *deliver(struct ring *self, struct collector *collector)
+{
+	struct module_ring *ring = container_of(self, struct module_ring, ring);
+	struct module_decoder *decoder = ring->decoder;
+
+	if (unlikely(!record_fits(ring, ring->tail, ring->head)))
+		return damaged(ring);
+
+	const struct opscope_sample *sample = (const void *)record_at(ring, ring->tail);
+	struct reader r = reader_over(sample + 1, sample->record.size - sizeof(*sample));
+	uint16_t flags = sample->record.flags;
+
+	decode_weights(decoder, &r, sample->weight_count);
+
+	const struct raw_sample raw = {
+		.time = sample->time,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.cpu = ring->cpu,
+		.at_tick = flags & OPSCOPE_SAMPLE_AT_TICK,
+		.weights = decoder->weights,
+		.weight_count = sample->weight_count,
+		.kernel_chain = read_bytes(&r, sample->kernel_depth * sizeof(uint64_t)),
+		.kernel_depth = sample->kernel_depth,
+		.kernel_cut = flags & OPSCOPE_SAMPLE_CHAIN_CUT,
+		.user = flags & OPSCOPE_SAMPLE_USER ? &decoder->user : NULL,
+	};
+
+	if (raw.user)
+		decode_user(decoder, &r, sample);
+	if (unlikely(r.overrun))
+		return damaged(ring);
+	if (unlikely(sample->kernel_generation != decoder->kernel_generation)) {
+		decoder->kernel_generation = sample->kernel_generation;
+		collector_kernel_changed(collector);
+	}
+	TRY(collector_sample(collector, &raw));
+	consume(ring);
+	return NULL;
+}
+
+struct error *module_ring_map(struct module_ring *ring, int fd, uint32_t cpu, uint32_t size,
+			      struct module_decoder *decoder)
+{
+	size_t page_size = getpagesize();
+	void *memory = mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+			    (off_t)cpu * OPSCOPE_MAP_STRIDE);
+
+	if (memory == MAP_FAILED)
+		return error_os(errno, "cannot map the module's ring for CPU %" PRIu32, cpu);
+	*ring = (struct module_ring){
+		.ring = { .peek = peek, .deliver = deliver },
+		.decoder = decoder,
+		.header = memory,
+		.data = (const uint8_t *)memory + page_size,
+		.size = size,
+		.cpu = cpu,
+	};
+	return NULL;
+}
+
+void module_ring_unmap(struct module_ring *ring)
+{
+	if (ring->header)
+		munmap(ring->header, getpagesize() + ring->size);
+}
+
+uint64_t module_ring_count_waiting(const struct module_ring *ring, uint32_t head)
+{
+	uint64_t count = 0;
+
+	for (uint32_t at = ring->tail; at != head && record_fits(ring, at, head);
+	     at += record_at(ring, at)->size)
+		count += record_at(ring, at)->type == OPSCOPE_RECORD_SAMPLE;
+	return count;
+}

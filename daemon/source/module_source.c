@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Samples through opscope.ko. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/ioctl.h>
+
+#include "daemon/source/module_device.h"
+#include "daemon/source/module_ring.h"
+#include "daemon/source/module_setup.h"
+#include "lib/base/file.h"
+
+#define KERNEL_RATE_FILE "/proc/sys/kernel/perf_event_max_sample_rate"
+#define FIRST_SAMPLE_COST_NS 5000
+/* What the handler cannot time: taking the interrupt, and the driver's work. */
+#define INTERRUPT_COST_NS 1500
+#define COST_SAMPLES_MIN 16
+
+struct module_cpu {
+	struct module_ring ring;
+	struct opscope_status noted; /* what the session has been told */
+	uint64_t noted_taken;	     /* less the samples that were still in the ring */
+};
+
+struct module_source {
+	struct source source;
+	const struct recording_options *options;
+	int fd;
+	int64_t first_kernel_rate; /* 0 if unknown */
+	bool told_of_ticks;
+	uint64_t cost_samples, cost_ns; /* since sample_cost_ns was last set */
+	struct module_decoder decoder;
+	struct module_cpu cpus[];
+};
+
+static struct module_source *module_of(struct source *source)
+{
+	return container_of(source, struct module_source, source);
+}
+
+static int64_t kernel_rate(void)
+{
+	int64_t rate;
+
+	return file_read_number(&rate, KERNEL_RATE_FILE) ? rate : 0;
+}
+
+/*
+ * The kernel lowers its limit for every user of perf, until the next boot, once PMU interrupts
+ * take 2.5 us on average. Few cores copy a stack in that time.
+ */
+static void restore_kernel_rate(const struct module_source *module)
+{
+	if (kernel_rate() >= module->first_kernel_rate)
+		return;
+
+	CLEANUP(close_auto) int fd = open(KERNEL_RATE_FILE, O_WRONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		dprintf(fd, "%" PRId64 "\n", module->first_kernel_rate);
+}
+
+static struct error *set_budget(const struct module_source *module)
+{
+	int64_t limit = kernel_rate();
+	struct opscope_budget budget = {
+		.rate = module->source.max_rate ?: UINT32_MAX,
+		/* Half: the kernel counts per tick, and neither ticks nor events come evenly. */
+		.interrupt_rate = limit > 0 ? (limit + 1) / 2 : UINT32_MAX,
+		.handler_share = MAX(module->options->max_overhead * 10, 1),
+	};
+
+	if (ioctl(module->fd, OPSCOPE_SET_BUDGET, &budget))
+		return error_os(errno, "cannot limit the module's rate");
+	return NULL;
+}
+
+static struct error *module_start(struct source *source)
+{
+	struct module_source *module = module_of(source);
+
+	module->first_kernel_rate = kernel_rate();
+	TRY(set_budget(module));
+	if (ioctl(module->fd, OPSCOPE_START, NULL))
+		return error_os(errno, "cannot start the counters");
+	return NULL;
+}
+
+static struct error *module_stop(struct source *source)
+{
+	if (ioctl(module_of(source)->fd, OPSCOPE_STOP, NULL))
+		return error_os(errno, "cannot stop the counters");
+	return NULL;
+}
+
+/* Where the notes about one CPU, or one of its events, go. */
+struct note_target {
+	struct collector *collector;
+	uint64_t time;
+	int32_t cpu, event;
+};
+
+static struct error *note(const struct note_target *to, enum session_note_kind kind, uint64_t value,
+			  const char *text)
+{
+	struct session_note entry = {
+		.kind = kind, .cpu = to->cpu, .event = to->event, .value = value, .text = text
+	};
+
+	return value || kind == NOTE_WARNING ? collector_note(to->collector, to->time, entry) :
+					       NULL;
+}
+
+static uint64_t if_larger(uint64_t value, uint64_t before)
+{
+	return value > before ? value : 0;
+}
+
+static struct error *note_event(struct module_source *module, const struct note_target *to,
+				const struct opscope_event_status *now,
+				const struct opscope_event_status *before)
+{
+	TRY(note(to, NOTE_STRETCHED, if_larger(now->stretched, before->stretched), NULL));
+	TRY(note(to, NOTE_THROTTLED, now->throttled_ns - before->throttled_ns, NULL));
+	if (now->polled && !module->told_of_ticks) {
+		module->told_of_ticks = true;
+		notify(module->options->notifier,
+		       "no interrupt comes from the PMU: sampling from a timer, and weighing each sample by the counters");
+	}
+	if (now->error && now->error != before->error) {
+		AUTO(error_free)
+		struct error *err =
+			module_event_error(module->options, now->error, to->event, to->cpu);
+
+		notify(module->options->notifier, "%s", err->message);
+		TRY(note(to, NOTE_WARNING, 0, err->message));
+	}
+	return NULL;
+}
+
+static struct error *note_cpu(struct module_source *module, struct note_target to)
+{
+	struct module_cpu *cpu = &module->cpus[to.cpu];
+	const struct opscope_status *before = &cpu->noted;
+	struct opscope_status now = { .cpu = to.cpu };
+
+	if (ioctl(module->fd, OPSCOPE_GET_STATUS, &now))
+		return error_os(errno, "cannot read the module's totals for CPU %" PRId32, to.cpu);
+
+	/* Samples that still wait are noted with their delivery, so that the sums always agree. */
+	uint64_t taken = now.taken - module_ring_count_waiting(&cpu->ring, now.head);
+
+	TRY(note(&to, NOTE_TAKEN, taken - cpu->noted_taken, NULL));
+	TRY(note(&to, NOTE_LOST, now.lost - before->lost, NULL));
+	TRY(note(&to, NOTE_HANDLER_NS, now.handler_ns - before->handler_ns, NULL));
+	TRY(note(&to, NOTE_HANDLER_MAX_NS, if_larger(now.handler_max_ns, before->handler_max_ns),
+		 NULL));
+	TRY(note(&to, NOTE_STACK_BYTES, now.stack_bytes - before->stack_bytes, NULL));
+	TRY(note(&to, NOTE_UNSAMPLED, now.unsampled_ns - before->unsampled_ns,
+		 "the CPU was coming online"));
+	for (to.event = 0; (uint32_t)to.event < module->decoder.event_count; to.event++)
+		TRY(note_event(module, &to, &now.events[to.event], &before->events[to.event]));
+
+	module->cost_samples += now.taken - before->taken;
+	module->cost_ns += now.handler_ns - before->handler_ns;
+	cpu->noted = now;
+	cpu->noted_taken = taken;
+	return NULL;
+}
+
+static struct error *module_maintain(struct source *source, struct collector *collector)
+{
+	struct module_source *module = module_of(source);
+	struct note_target to = { collector, clock_ns(CLOCK_MONOTONIC), 0, NOTE_ANY };
+
+	for (; (uint32_t)to.cpu < module->options->machine->cpu_count; to.cpu++)
+		TRY(note_cpu(module, to));
+	if (module->cost_samples >= COST_SAMPLES_MIN) {
+		source->sample_cost_ns = module->cost_ns / module->cost_samples + INTERRUPT_COST_NS;
+		module->cost_samples = 0;
+		module->cost_ns = 0;
+	}
+	return set_budget(module);
+}
+
+static void module_destroy(struct source *source)
+{
+	struct module_source *module = module_of(source);
+
+	for (uint32_t cpu = 0; cpu < module->options->machine->cpu_count; cpu++)
+		module_ring_unmap(&module->cpus[cpu].ring);
+	close_auto(&module->fd);
+	restore_kernel_rate(module);
+	vec_free(&source->rings);
+	vec_free(&source->wake_fds);
+	free(module);
+}
+DEFINE_AUTO(struct source *, module_destroy)
+
+static const struct source_ops module_ops = {
+	.name = "module",
+	.start = module_start,
+	.stop = module_stop,
+	.maintain = module_maintain,
+	.destroy = module_destroy,
+};
+
+struct error *module_source_open(const struct recording_options *options, struct source **out)
+{
+	uint32_t cpu_count = options->machine->cpu_count, ring_size;
+	struct module_source *module =
+		calloc(1, sizeof(*module) + cpu_count * sizeof(module->cpus[0]));
+
+	TRY_ALLOC(module);
+
+	AUTO(module_destroy) struct source *source = &module->source;
+
+	source->ops = &module_ops;
+	source->sample_cost_ns = FIRST_SAMPLE_COST_NS;
+	source->sees_all_processes = true;
+	module->options = options;
+	module->fd = -1;
+	module->decoder.event_count = options->events->count;
+
+	TRY(module_device_open(&module->fd));
+	TRY(module_configure(module->fd, options, &ring_size));
+	TRY_ALLOC(vec_push(&source->wake_fds, module->fd));
+	/* Offline CPUs too: the module starts their counters as soon as they come. */
+	for (uint32_t cpu = 0; cpu < cpu_count; cpu++) {
+		struct module_ring *ring = &module->cpus[cpu].ring;
+
+		TRY(module_add_cpu(module->fd, options, cpu));
+		TRY(module_ring_map(ring, module->fd, cpu, ring_size, &module->decoder));
+		TRY_ALLOC(vec_push(&source->rings, &ring->ring));
+	}
+	*out = TAKE(source);
+	return NULL;
+}

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * All that opscope.ko and its reader agree on. Every struct has the same layout for 32-bit and
+ * 64-bit programs. Unknown flags, and reserved fields that are not 0, are refused with EINVAL.
+ *
+ * A reader opens the device, calls CONFIGURE, then ADD_CPU and mmap() for each CPU, then START.
+ * poll() reports once each time that the rings want draining. Closing releases everything.
+ *
+ * The ABI grows without a new version by flags, ioctls and record types: readers step over
+ * records that they do not know. Any other change raises OPSCOPE_ABI_VERSION.
+ */
+#ifndef OPSCOPE_ABI_H
+#define OPSCOPE_ABI_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define OPSCOPE_ABI_VERSION 1
+#define OPSCOPE_NAME "opscope"
+
+#define OPSCOPE_EVENTS_MAX 24
+#define OPSCOPE_COUNT_MAX (1ULL << 60)
+#define OPSCOPE_STACK_MAX (1U << 20)
+#define OPSCOPE_RING_MAX (1U << 28)
+#define OPSCOPE_CHAIN_MAX 96
+#define OPSCOPE_RANGES_MAX (OPSCOPE_STACK_MAX / 8192 + 4) /* every other page is missing */
+#define OPSCOPE_RECORD_MAX(stack_limit) ((stack_limit) + 4096)
+
+/* Set-up */
+
+enum opscope_event_kind {
+	OPSCOPE_EVENT_PMU,
+	OPSCOPE_EVENT_SOFTWARE, /* one of perf's, such as page faults */
+	OPSCOPE_EVENT_TIMER,	/* counts nanoseconds */
+};
+
+#define OPSCOPE_MODE_USER 1
+#define OPSCOPE_MODE_KERNEL 2
+
+struct opscope_event {
+	__aligned_u64 count; /* events a sample, at the least */
+	__u32 frequency;     /* if not 0, the period grows to give this many samples a second */
+	__u16 kind;
+	__u16 modes;
+};
+
+#define OPSCOPE_CONFIG_KERNEL_CHAINS 1
+
+struct opscope_config {
+	__u32 flags;
+	__u32 stack_limit; /* bytes of user stack to copy; with 0, no registers either */
+	__u32 ring_size;   /* a power of two that holds two of the largest records */
+	__u32 wake_level;  /* wake the reader when a ring holds this many bytes */
+	__u32 tick_ns;	   /* the time between samples of counters that do not interrupt */
+	__u32 event_count;
+	struct opscope_event events[OPSCOPE_EVENTS_MAX];
+};
+
+#define OPSCOPE_ENCODING_PRESENT 1   /* without it, this CPU leaves the event out */
+#define OPSCOPE_ENCODING_NO_FILTER 2 /* the PMU cannot tell modes apart: the handler must */
+
+struct opscope_encoding {
+	__aligned_u64 config; /* this and `type` as in a perf_event_attr */
+	__u32 type;
+	__u32 flags;
+};
+
+struct opscope_cpu {
+	__u32 cpu;
+	__s32 failed_event; /* out: the event to blame for an error, or -1 */
+	struct opscope_encoding encodings[OPSCOPE_EVENTS_MAX];
+};
+
+/* Periods are stretched to keep each CPU within all of these. None may be 0. */
+struct opscope_budget {
+	__u32 rate;	      /* samples a second, over all events */
+	__u32 interrupt_rate; /* interrupts a second from any one PMU counter */
+	__u32 handler_share;  /* thousandths of the time; more than a quarter is never taken */
+	__u32 reserved;
+};
+
+/* Status. Totals count from ADD_CPU. */
+
+struct opscope_event_status {
+	__aligned_u64 stretched; /* the largest period that the budget forced, or 0 */
+	__aligned_u64 throttled_ns;
+	__s32 error;  /* the errno that kept it off this CPU, or 0 */
+	__u32 polled; /* 1 if its interrupt does not come, and a timer reads it */
+};
+
+struct opscope_status {
+	__u32 cpu;  /* in */
+	__u32 head; /* of the ring, at the moment of `taken` and `lost` */
+	__aligned_u64 taken;
+	__aligned_u64 lost;
+	__aligned_u64 handler_ns;
+	__aligned_u64 handler_max_ns;
+	__aligned_u64 stack_bytes;
+	__aligned_u64 unsampled_ns; /* between coming online and having counters again */
+	struct opscope_event_status events[OPSCOPE_EVENTS_MAX];
+};
+
+#define OPSCOPE_IOCTL_TYPE 0xb9
+#define OPSCOPE_GET_VERSION _IO(OPSCOPE_IOCTL_TYPE, 0x40)			/* returns it */
+#define OPSCOPE_CONFIGURE _IOW(OPSCOPE_IOCTL_TYPE, 0x41, struct opscope_config) /* once */
+/* Once for each CPU, online or not, while stopped. ENOSPC: the PMU has too few free counters. */
+#define OPSCOPE_ADD_CPU _IOWR(OPSCOPE_IOCTL_TYPE, 0x42, struct opscope_cpu)
+#define OPSCOPE_SET_BUDGET _IOW(OPSCOPE_IOCTL_TYPE, 0x43, struct opscope_budget)
+#define OPSCOPE_START _IO(OPSCOPE_IOCTL_TYPE, 0x44)
+#define OPSCOPE_STOP _IO(OPSCOPE_IOCTL_TYPE, 0x45)
+#define OPSCOPE_GET_STATUS _IOWR(OPSCOPE_IOCTL_TYPE, 0x46, struct opscope_status)
+
+/* Rings. A mapping is shared, and is one page of header followed by `ring_size` bytes. */
+
+#define OPSCOPE_MAP_STRIDE 0x10000 /* a CPU's ring is at this offset times its number */
+
+/* Both count bytes and wrap at 2^32. Store them with release, and load them with acquire. */
+struct opscope_ring_header {
+	__u32 head; /* the module's */
+	__u32 reserved[31];
+	__u32 tail; /* the reader's, in a cache line of its own */
+};
+
+enum opscope_record_type {
+	OPSCOPE_RECORD_PADDING, /* fills the end of the ring, since no record wraps */
+	OPSCOPE_RECORD_SAMPLE,
+};
+
+struct opscope_record {
+	__u32 size; /* of the whole record, a multiple of 8 */
+	__u16 type;
+	__u16 flags;
+};
+
+#define OPSCOPE_SAMPLE_USER 1 /* there is a user context */
+#define OPSCOPE_SAMPLE_32BIT 2
+#define OPSCOPE_SAMPLE_THUMB 4
+#define OPSCOPE_SAMPLE_CHAIN_CUT 8
+#define OPSCOPE_SAMPLE_AT_TICK 16
+
+/*
+ * What follows it, in this order:
+ *	struct opscope_weight	[weight_count]
+ *	__u64			[kernel_depth]		the pc, then return addresses
+ *	__u64			[register_count]	r0 to r15, or x0 to x30 and sp
+ *	struct opscope_range	[range_count]		ascending, each followed by its bytes
+ */
+struct opscope_sample {
+	struct opscope_record record;
+	__aligned_u64 time; /* CLOCK_MONOTONIC */
+	__aligned_u64 user_pc;
+	__u32 pid, tid;
+	__u16 kernel_generation; /* changes when a kernel module comes or goes */
+	__u16 range_count;
+	__u8 weight_count;
+	__u8 kernel_depth;
+	__u8 register_count;
+	__u8 reserved;
+};
+
+struct opscope_weight {
+	__u32 event;
+	__u32 reserved;
+	__aligned_u64 weight;
+};
+
+struct opscope_range {
+	__aligned_u64 start;
+	__u32 size; /* a multiple of 8 */
+	__u32 reserved;
+};
+
+#endif

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/ktime.h>
+#include <linux/sched/task_stack.h>
+
+#include "capture.h"
+#include "compat.h"
+#include "session.h"
+#include "user_stack.h"
+
+#define ARM_REGISTERS 16
+#define ARM64_REGISTERS 32
+
+struct pt_regs *capture_user_regs(void)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+
+	if (!current->mm || current->flags & (OPSCOPE_PF_NO_USER_CODE | PF_EXITING))
+		return NULL;
+	/* exec brings the new mm in early, and sets start_code just before the new registers. */
+	if (current->in_execve && !current->mm->start_code)
+		return NULL;
+	return user_mode(regs) ? regs : NULL;
+}
+
+#ifdef CONFIG_ARM64
+static bool is_thumb(const struct pt_regs *regs)
+{
+	return compat_thumb_mode(regs);
+}
+
+static void put_registers(u64 *to, const struct pt_regs *regs)
+{
+	if (!compat_user_mode(regs)) {
+		memcpy(to, regs->regs, sizeof(regs->regs));
+		to[ARM64_REGISTERS - 1] = regs->sp;
+		return;
+	}
+	for (int i = 0; i < ARM_REGISTERS - 1; i++)
+		to[i] = (u32)regs->regs[i];
+	to[ARM_REGISTERS - 1] = (u32)regs->pc;
+}
+#else
+static bool is_thumb(const struct pt_regs *regs)
+{
+	return thumb_mode(regs);
+}
+
+static void put_registers(u64 *to, const struct pt_regs *regs)
+{
+	for (int i = 0; i < ARM_REGISTERS; i++)
+		to[i] = regs->uregs[i];
+}
+#endif
+
+static void find_kernel_chain(struct sampler *sampler, const struct capture *capture)
+{
+	struct kernel_chain *chain = &sampler->chain;
+
+	if (user_mode(capture->regs)) {
+		chain->depth = 0;
+		chain->cut = false;
+	} else if (!(sampler->session->config.flags & OPSCOPE_CONFIG_KERNEL_CHAINS)) {
+		kernel_chain_set_pc(chain, capture->regs);
+	} else if (capture->regs_are_partial) {
+		kernel_chain_walk_from_here(chain, capture->regs);
+	} else {
+		kernel_chain_walk(chain, capture->regs);
+	}
+}
+
+static u16 sample_flags(const struct capture *capture, const struct kernel_chain *chain,
+			const struct pt_regs *user)
+{
+	u16 flags = (capture->at_tick ? OPSCOPE_SAMPLE_AT_TICK : 0) |
+		    (chain->cut ? OPSCOPE_SAMPLE_CHAIN_CUT : 0);
+
+	if (!user)
+		return flags;
+	return flags | OPSCOPE_SAMPLE_USER |
+	       (user_regs_are_32bit(user) ? OPSCOPE_SAMPLE_32BIT : 0) |
+	       (is_thumb(user) ? OPSCOPE_SAMPLE_THUMB : 0);
+}
+
+static bool write_sample(struct sampler *sampler, const struct capture *capture)
+{
+	const struct kernel_chain *chain = &sampler->chain;
+	struct pt_regs *user = user_mode(capture->regs) ? capture->regs : capture_user_regs();
+	u32 stack_limit = sampler->session->config.stack_limit;
+	u32 register_count = 0, stack_room = 0;
+	struct user_stack stack = {};
+
+	if (user && stack_limit) {
+		register_count = user_regs_are_32bit(user) ? ARM_REGISTERS : ARM64_REGISTERS;
+		stack_room = user_stack_locate(&stack, user, stack_limit);
+	}
+
+	u32 fixed_size = sizeof(struct opscope_sample) +
+			 capture->weight_count * sizeof(struct opscope_weight) +
+			 (chain->depth + register_count) * sizeof(u64);
+	struct opscope_sample *sample = ring_reserve(&sampler->ring, fixed_size + stack_room);
+
+	if (!sample)
+		return false;
+
+	struct opscope_weight *weights = (void *)(sample + 1);
+	u64 *words = (void *)(weights + capture->weight_count);
+	void *end = (void *)sample + fixed_size;
+
+	for (unsigned int i = 0; i < capture->weight_count; i++)
+		weights[i] = capture->weights[i];
+	for (unsigned int i = 0; i < chain->depth; i++)
+		words[i] = chain->entries[i];
+	if (register_count) {
+		put_registers(words + chain->depth, user);
+		end = user_stack_copy(&stack, end);
+		sampler->status.stack_bytes += stack.bytes;
+	}
+
+	u32 size = end - (void *)sample;
+
+	*sample = (struct opscope_sample){
+		.record = { size, OPSCOPE_RECORD_SAMPLE, sample_flags(capture, chain, user) },
+		.time = capture->time,
+		.user_pc = user ? instruction_pointer(user) : 0,
+		.pid = current->tgid,
+		.tid = current->pid,
+		.kernel_generation = atomic_read(&sampler->session->kernel_generation),
+		.range_count = stack.range_count,
+		.weight_count = capture->weight_count,
+		.kernel_depth = chain->depth,
+		.register_count = register_count,
+	};
+	ring_commit(&sampler->ring, size);
+	return true;
+}
+
+static void count_cost(struct sampler *sampler, u64 cost)
+{
+	u32 mean = sampler->mean_cost_ns;
+
+	sampler->status.handler_ns += cost;
+	sampler->status.handler_max_ns = max(sampler->status.handler_max_ns, cost);
+	/* One stall, by a hypervisor or by firmware, must not starve the samples after it. */
+	sampler->mean_cost_ns = mean - mean / 8 + (u32)min(cost, 4ULL * mean + NSEC_PER_USEC) / 8;
+}
+
+void capture_sample(struct sampler *sampler, const struct capture *capture)
+{
+	sampler->status.taken++;
+	find_kernel_chain(sampler, capture);
+
+	bool written = write_sample(sampler, capture);
+
+	if (!written)
+		sampler->status.lost++;
+	if (!written || ring_used(&sampler->ring) >= sampler->session->config.wake_level)
+		session_wake_reader(sampler->session);
+	count_cost(sampler, max_t(s64, ktime_get_mono_fast_ns() - capture->time, 0));
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The differences between kernels, from Linux 5.10 on. */
+#ifndef OPSCOPE_COMPAT_H
+#define OPSCOPE_COMPAT_H
+
+#include <linux/highmem.h>
+#include <linux/hrtimer.h>
+#include <linux/sched.h>
+#include <linux/stacktrace.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 10, 0)
+#error "opscope.ko needs Linux 5.10 or later; Opscope samples through perf_event without it"
+#endif
+#if !defined(CONFIG_ARM) && !defined(CONFIG_ARM64)
+#error "opscope.ko is for arm and arm64; elsewhere Opscope samples through perf_event"
+#endif
+#if !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_MMU)
+#error "opscope.ko needs CONFIG_PERF_EVENTS and CONFIG_MMU"
+#endif
+
+/* Tasks that never run user code. io_uring's keep an mm; 6.4 gave their kind a flag. */
+#ifdef PF_USER_WORKER
+#define OPSCOPE_PF_NO_USER_CODE (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)
+#else
+#define OPSCOPE_PF_NO_USER_CODE (PF_KTHREAD | PF_IO_WORKER)
+#endif
+
+/* hrtimer_setup() arrived in Linux 6.13; hrtimer_init() left in 6.15. */
+static inline void opscope_timer_init(struct hrtimer *timer,
+				      enum hrtimer_restart (*expired)(struct hrtimer *))
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+	hrtimer_setup(timer, expired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+#else
+	hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+	timer->function = expired;
+#endif
+}
+
+/* kmap_local_page() arrived in Linux 5.11. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(5, 11, 0)
+#define opscope_map_page(page) kmap_local_page(page)
+#define opscope_unmap_page(address) kunmap_local(address)
+#else
+#define opscope_map_page(page) kmap_atomic(page)
+#define opscope_unmap_page(address) kunmap_atomic(address)
+#endif
+
+static inline unsigned int opscope_trace_save(unsigned long *entries, unsigned int capacity)
+{
+#ifdef CONFIG_STACKTRACE
+	return stack_trace_save(entries, capacity, 0);
+#else
+	return 0;
+#endif
+}
+
+#ifdef CONFIG_ARM
+#include <asm/stacktrace.h>
+
+struct opscope_frame_visitor {
+	bool (*visit)(struct opscope_frame_visitor *self, unsigned long pc); /* false stops */
+};
+
+/* walk_stackframe() took the callback of arch_stack_walk() in Linux 6.2. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 2, 0)
+static inline bool opscope_visit_frame(void *data, unsigned long pc)
+{
+	struct opscope_frame_visitor *visitor = data;
+
+	return visitor->visit(visitor, pc);
+}
+#else
+static inline int opscope_visit_frame(struct stackframe *frame, void *data)
+{
+	struct opscope_frame_visitor *visitor = data;
+
+	return !visitor->visit(visitor, frame->pc);
+}
+#endif
+
+/* Leaves `frame` at the last one visited. It has had a task since Linux 5.16. */
+static inline void opscope_walk_frames(struct stackframe *frame,
+				       struct opscope_frame_visitor *visitor)
+{
+#if defined(CONFIG_KRETPROBES) && LINUX_VERSION_CODE >= KERNEL_VERSION(5, 16, 0)
+	frame->tsk = current;
+#endif
+	walk_stackframe(frame, opscope_visit_frame, visitor);
+}
+#endif
+
+#endif

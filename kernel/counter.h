@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One event on one CPU, and the interrupts that sample it. */
+#ifndef OPSCOPE_COUNTER_H
+#define OPSCOPE_COUNTER_H
+
+#include <linux/hrtimer.h>
+#include <linux/perf_event.h>
+
+#include "abi.h"
+#include "pace.h"
+
+struct counter {
+	struct sampler *sampler;
+	const struct opscope_event *event;
+	struct opscope_event_status *status;
+	struct opscope_encoding encoding;
+	u32 index;
+
+	struct perf_event *perf; /* NULL for a timer, and while closed */
+	struct hrtimer timer;
+	struct pace pace;
+	u64 counted;	     /* the count when it was last looked at */
+	u64 unreported;	     /* events counted that no sample stands for yet */
+	u64 software_period; /* the one under way */
+	u64 throttled_since; /* or 0 */
+	u32 overdue_checks;  /* in a row, that found an overflow without its interrupt */
+};
+
+void counter_init(struct counter *counter, struct sampler *sampler, u32 index,
+		  const struct opscope_encoding *encoding);
+
+/*
+ * These may sleep. A counter opens switched off; once it is on, counter_fits() says whether the
+ * PMU had room for it.
+ */
+int counter_open(struct counter *counter);
+void counter_close(struct counter *counter);
+void counter_enable(struct counter *counter);
+bool counter_fits(const struct counter *counter);
+
+/* The rest run on the counter's CPU, with interrupts off. */
+void counter_arm(struct counter *counter, u64 now);
+/* Brings a PMU counter up to date. Returns false if it is not running. */
+bool counter_read(struct counter *counter);
+/* From now on only counter_weigh() samples it. */
+void counter_stop_interrupting(struct counter *counter);
+/* Yields the weight of a sample at `regs`, where the counter stands at `count`, if it has one. */
+bool counter_weigh(struct counter *counter, u64 count, struct pt_regs *regs,
+		   struct opscope_weight *weight);
+
+#endif

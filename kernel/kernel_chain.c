@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/sched/task_stack.h>
+#include <linux/sizes.h>
+#include <linux/uaccess.h>
+
+#include "compat.h"
+#include "kernel_chain.h"
+
+static void give_up(struct kernel_chain *chain, struct pt_regs *regs)
+{
+	kernel_chain_set_pc(chain, regs);
+	chain->cut = true;
+}
+
+void kernel_chain_walk_from_here(struct kernel_chain *chain, struct pt_regs *regs)
+{
+	unsigned int count = opscope_trace_save(chain->entries, OPSCOPE_CHAIN_MAX);
+	unsigned int ours = 0;
+
+	while (ours < count && chain->entries[ours] != instruction_pointer(regs))
+		ours++;
+	if (ours == count) {
+		give_up(chain, regs);
+		return;
+	}
+	chain->depth = count - ours;
+	chain->cut = count == OPSCOPE_CHAIN_MAX;
+	memmove(chain->entries, chain->entries + ours, chain->depth * sizeof(chain->entries[0]));
+}
+
+#ifdef CONFIG_ARM64
+
+#define BL_MASK 0xfc000000
+#define BL_OPCODE 0x94000000
+#define LEAF_SIZE_MAX SZ_4K
+
+/*
+ * Whether `lr` follows a direct call to the function at `pc`. It may also be left over from a
+ * call which that function made, but is then near the pc itself.
+ */
+static bool returns_from(unsigned long lr, unsigned long pc)
+{
+	unsigned long call = lr - sizeof(u32);
+	__le32 bytes;
+
+	/* Used as scratch, lr could point at a device; code lies within a call's reach. */
+	if (!IS_ALIGNED(lr, sizeof(u32)) || call - pc + SZ_128M >= 2 * SZ_128M ||
+	    copy_from_kernel_nofault(&bytes, (void *)call, sizeof(bytes)))
+		return false;
+
+	u32 instruction = le32_to_cpu(bytes);
+	unsigned long callee = call + sign_extend64(instruction, 25) * sizeof(u32);
+
+	return (instruction & BL_MASK) == BL_OPCODE && pc - callee < LEAF_SIZE_MAX &&
+	       (lr <= callee || lr > pc + LEAF_SIZE_MAX);
+}
+
+void kernel_chain_walk(struct kernel_chain *chain, struct pt_regs *regs)
+{
+	unsigned long *entries = chain->entries;
+	unsigned long lr = regs->regs[30];
+
+	/* No walk from given registers is exported, but this one crosses the exception. */
+	kernel_chain_walk_from_here(chain, regs);
+
+	/* Frame records leave out the caller of a function that has none, such as memcpy(). */
+	if (chain->cut || (chain->depth > 1 && entries[1] == lr) || !returns_from(lr, regs->pc))
+		return;
+	memmove(entries + 2, entries + 1, (chain->depth - 1) * sizeof(entries[0]));
+	entries[1] = lr;
+	chain->depth++;
+}
+
+#else
+
+/* The entry code keeps at most this much between the task's saved registers and its first call. */
+#define ENTRY_FRAME_MAX 16
+
+struct chain_builder {
+	struct opscope_frame_visitor visitor;
+	struct kernel_chain *chain;
+};
+
+static bool add_frame(struct opscope_frame_visitor *visitor, unsigned long pc)
+{
+	struct kernel_chain *chain = container_of(visitor, struct chain_builder, visitor)->chain;
+
+	if (pc < MODULES_VADDR)
+		return false;
+	chain->entries[chain->depth++] = pc & ~1UL;
+	return chain->depth < OPSCOPE_CHAIN_MAX;
+}
+
+/* Adds the frames from `pc` on. Returns whether they lead to the base of the task's stack. */
+static bool walk_to_base(struct kernel_chain *chain, struct pt_regs *regs, unsigned long pc)
+{
+	struct chain_builder builder = { .visitor.visit = add_frame, .chain = chain };
+	struct stackframe frame = {
+		.fp = frame_pointer(regs),
+		.sp = regs->ARM_sp,
+		.lr = regs->ARM_lr,
+		.pc = pc,
+	};
+
+	opscope_walk_frames(&frame, &builder.visitor);
+	return (unsigned long)task_pt_regs(current) - frame.sp <= ENTRY_FRAME_MAX;
+}
+
+/*
+ * The kernel's tables hold only between a prologue and an epilogue. Elsewhere they lead astray, so
+ * a chain is believed only if it arrives where it should.
+ */
+void kernel_chain_walk(struct kernel_chain *chain, struct pt_regs *regs)
+{
+	chain->depth = 0;
+	chain->cut = false;
+	if (walk_to_base(chain, regs, regs->ARM_pc) && chain->depth)
+		return;
+	if (chain->depth == OPSCOPE_CHAIN_MAX) {
+		chain->cut = true;
+		return;
+	}
+	/* The function may have no frame yet, or none any more. */
+	kernel_chain_set_pc(chain, regs);
+	if (!walk_to_base(chain, regs, regs->ARM_lr))
+		give_up(chain, regs);
+}
+
+#endif

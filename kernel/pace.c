@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/kernel.h>
+#include <linux/math64.h>
+#include <linux/random.h>
+
+#include "abi.h"
+#include "pace.h"
+
+#define WINDOW_SAMPLES 16
+#define DEBT_SAMPLES_MAX 4
+
+void pace_start(struct pace *pace, u64 now, u64 least_period, u64 interval, u32 burst)
+{
+	*pace = (struct pace){
+		.least_period = least_period,
+		.period = least_period,
+		.interval = interval,
+		.burst = burst,
+		.random = get_random_u32(),
+		.window_start = now,
+	};
+}
+
+bool pace_count(struct pace *pace, u64 now, u64 events)
+{
+	u64 elapsed = now - pace->window_start;
+	u64 interval = pace->interval;
+
+	pace->paid_until = clamp_t(s64, pace->paid_until + interval, now - pace->burst * interval,
+				   now + DEBT_SAMPLES_MAX * interval);
+	pace->window_events += events;
+	pace->window_samples++;
+	if (pace->window_samples >= WINDOW_SAMPLES || elapsed >= WINDOW_SAMPLES * interval)
+		return true;
+	/* A storm cannot wait for the window's end. */
+	return (s64)(pace->paid_until - now) > 0 && pace->window_samples >= 2 &&
+	       4 * elapsed < pace->window_samples * interval;
+}
+
+void pace_adjust(struct pace *pace, u64 now, u64 interval)
+{
+	u64 elapsed = max_t(s64, now - pace->window_start, 1);
+	u64 wanted = mul_u64_u64_div_u64(pace->window_events, interval, elapsed);
+	u64 slack = pace->period / 16; /* a period that holds still compresses better */
+	bool in_debt = (s64)(pace->paid_until - now) > 0;
+
+	if (wanted <= pace->least_period)
+		pace->period = pace->least_period;
+	else if (wanted < pace->period - slack || (in_debt && wanted > pace->period + slack))
+		pace->period = min(wanted, OPSCOPE_COUNT_MAX);
+	pace->interval = interval;
+	pace->window_start = now;
+	pace->window_events = 0;
+	pace->window_samples = 0;
+}
+
+u64 pace_next_period(struct pace *pace)
+{
+	/* Sixteen steps are enough to wander through a loop, and cost a session four bits. */
+	pace->random = pace->random * 1664525 + 1013904223;
+
+	int step = 2 * (int)(pace->random >> 28) - 15;
+
+	return pace->period + step * (s64)(pace->period / 128);
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/cpu.h>
+#include <linux/ktime.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
+
+#include "session.h"
+
+#define FIRST_COST_NS (4 * NSEC_PER_USEC)
+#define ACTIVE_WITHIN_NS (100 * NSEC_PER_MSEC)
+
+#define for_each_counter(counter, sampler) \
+	for (struct counter *counter = (sampler)->counters; \
+	     counter < (sampler)->counters + (sampler)->counter_count; counter++)
+
+u64 sampler_allowed_interval(const struct sampler *sampler, u64 now)
+{
+	const struct session *session = sampler->session;
+	u64 for_handler = (u64)sampler->mean_cost_ns * READ_ONCE(session->time_per_handler_time);
+	u32 sharers = now - sampler->poller.pace.window_start < ACTIVE_WITHIN_NS;
+
+	/* Events that do not fire leave their share to the others. */
+	for (u32 i = 0; i < sampler->counter_count; i++)
+		sharers += !sampler->counters[i].status->polled &&
+			   now - sampler->counters[i].pace.window_start < ACTIVE_WITHIN_NS;
+	return max_t(u64, for_handler, READ_ONCE(session->sample_interval_ns)) * max(sharers, 1U);
+}
+
+static void close_counters(struct sampler *sampler)
+{
+	for_each_counter(counter, sampler)
+		counter_close(counter);
+}
+
+static void enable_counters(struct sampler *sampler)
+{
+	for_each_counter(counter, sampler)
+		counter_enable(counter);
+	for_each_counter(counter, sampler)
+		if (!counter_fits(counter))
+			counter->status->error = ENOSPC;
+}
+
+static struct counter *first_failure(struct sampler *sampler)
+{
+	for_each_counter(counter, sampler)
+		if (counter->status->error)
+			return counter;
+	return NULL;
+}
+
+static void forget_failures(struct sampler *sampler)
+{
+	for_each_counter(counter, sampler)
+		counter->status->error = 0;
+}
+
+/* Finds out early whether the PMU takes these events, all at once. */
+static int try_counters(struct sampler *sampler, __s32 *failed_event)
+{
+	for_each_counter(counter, sampler)
+		if (counter->event->kind == OPSCOPE_EVENT_PMU)
+			counter->status->error = -counter_open(counter);
+	enable_counters(sampler);
+	close_counters(sampler);
+
+	struct counter *failed = first_failure(sampler);
+
+	/* ENODEV is perf's answer for a CPU that is offline. */
+	if (!failed || failed->status->error == ENODEV) {
+		forget_failures(sampler);
+		return 0;
+	}
+	*failed_event = failed->index;
+	return -failed->status->error;
+}
+
+struct sampler *sampler_create(struct session *session, struct opscope_cpu *request)
+{
+	u32 event_count = session->config.event_count;
+	struct sampler *sampler = kzalloc_node(struct_size(sampler, counters, event_count),
+					       GFP_KERNEL, cpu_to_node(request->cpu));
+
+	if (!sampler)
+		return ERR_PTR(-ENOMEM);
+	sampler->session = session;
+	sampler->cpu = request->cpu;
+	sampler->status.cpu = request->cpu;
+	sampler->mean_cost_ns = FIRST_COST_NS;
+	poller_init(&sampler->poller);
+	for (u32 i = 0; i < event_count; i++)
+		if (request->encodings[i].flags & OPSCOPE_ENCODING_PRESENT)
+			counter_init(&sampler->counters[sampler->counter_count++], sampler, i,
+				     &request->encodings[i]);
+
+	int err = try_counters(sampler, &request->failed_event);
+
+	if (err)
+		goto free_sampler;
+	err = ring_init(&sampler->ring, session->config.ring_size);
+	if (err)
+		goto free_sampler;
+	return sampler;
+
+free_sampler:
+	kfree(sampler);
+	return ERR_PTR(err);
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+	ring_free(&sampler->ring);
+	kfree(sampler);
+}
+
+static void go_live(void *data)
+{
+	struct sampler *sampler = data;
+	u64 now = ktime_get_mono_fast_ns();
+	bool uses_pmu = false;
+
+	if (sampler->arrived_at)
+		sampler->status.unsampled_ns += now - sampler->arrived_at;
+	sampler->arrived_at = 0;
+	for_each_counter(counter, sampler) {
+		counter_arm(counter, now);
+		uses_pmu |= counter->event->kind == OPSCOPE_EVENT_PMU;
+	}
+	if (uses_pmu)
+		poller_arm(&sampler->poller, now);
+	WRITE_ONCE(sampler->live, true);
+}
+
+static void halt(struct sampler *sampler)
+{
+	WRITE_ONCE(sampler->live, false);
+	hrtimer_cancel(&sampler->poller.timer);
+	for_each_counter(counter, sampler)
+		hrtimer_cancel(&counter->timer);
+}
+
+int sampler_start(struct sampler *sampler)
+{
+	unsigned int arrivals = READ_ONCE(sampler->arrivals);
+
+	if (READ_ONCE(sampler->live) || !cpu_online(sampler->cpu))
+		return 0;
+
+	/* Not under the hotplug lock, which software events take themselves. */
+	close_counters(sampler);
+	for_each_counter(counter, sampler)
+		counter->status->error = -counter_open(counter);
+
+	cpus_read_lock();
+	/* If the CPU went meanwhile, these counters are dead, and its return calls us again. */
+	if (arrivals == sampler->arrivals && cpu_online(sampler->cpu)) {
+		smp_call_function_single(sampler->cpu, go_live, sampler, true);
+		enable_counters(sampler);
+	} else {
+		forget_failures(sampler);
+	}
+	cpus_read_unlock();
+
+	struct counter *failed = first_failure(sampler);
+
+	return failed ? -failed->status->error : 0;
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+	halt(sampler);
+	/* Each release waits for an interrupt on that CPU, and so for any handler under way. */
+	close_counters(sampler);
+	sampler->arrived_at = 0;
+}
+
+void sampler_cpu_arrived(struct sampler *sampler)
+{
+	sampler->arrived_at = ktime_get_mono_fast_ns();
+	WRITE_ONCE(sampler->arrivals, sampler->arrivals + 1);
+}
+
+void sampler_cpu_leaving(struct sampler *sampler)
+{
+	/* Its timers would move to another CPU, and write to this ring from there. */
+	halt(sampler);
+}
+
+struct status_request {
+	struct sampler *sampler;
+	struct opscope_status *status;
+};
+
+static void copy_status(void *data)
+{
+	const struct status_request *request = data;
+	struct sampler *sampler = request->sampler;
+	unsigned long flags;
+	bool entered = sampler_enter(sampler, &flags);
+
+	*request->status = sampler->status;
+	request->status->head = sampler->ring.head;
+	if (entered)
+		sampler_leave(sampler, flags);
+}
+
+void sampler_get_status(struct sampler *sampler, struct opscope_status *status)
+{
+	struct status_request request = { sampler, status };
+
+	/* On its own CPU no sample is half counted; an offline one takes none. */
+	cpus_read_lock();
+	if (smp_call_function_single(sampler->cpu, copy_status, &request, true))
+		copy_status(&request);
+	cpus_read_unlock();
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Looking up the stack's mapping would take a lock, so its end is told from what lies above it. */
+#include <linux/log2.h>
+#include <linux/mm.h>
+#include <linux/sched/signal.h>
+
+#include "abi.h"
+#include "user_pages.h"
+#include "user_stack.h"
+
+/* _start and the dynamic linker work a few words either side of the first sp. */
+#define ENTRY_MARGIN 32
+
+#ifdef CONFIG_ARM64
+static unsigned long thread_pointer(const struct pt_regs *regs)
+{
+	if (compat_user_mode(regs))
+		return current->thread.uw.tp_value;
+	return untagged_addr(read_sysreg(tpidr_el0));
+}
+
+static unsigned long goroutine_pointer(const struct pt_regs *regs)
+{
+	return compat_user_mode(regs) ? (u32)regs->regs[10] : regs->regs[28];
+}
+#else
+static unsigned long thread_pointer(const struct pt_regs *regs)
+{
+	return current_thread_info()->tp_value[0];
+}
+
+static unsigned long goroutine_pointer(const struct pt_regs *regs)
+{
+	return regs->ARM_r10;
+}
+#endif
+
+/* Go keeps a register pointing at its stack's bounds, which are a power of two apart. Else 0. */
+static unsigned long goroutine_stack_end(const struct pt_regs *regs, unsigned long sp)
+{
+	unsigned long address = goroutine_pointer(regs);
+	bool narrow = user_regs_are_32bit(regs);
+	union {
+		u32 narrow[2];
+		u64 wide[2];
+	} bounds;
+	size_t size = narrow ? sizeof(bounds.narrow) : sizeof(bounds.wide);
+
+	if (!IS_ALIGNED(address, 8) || address > TASK_SIZE - size ||
+	    user_pages_copy(&bounds, address, size) != size)
+		return 0;
+
+	unsigned long low = narrow ? bounds.narrow[0] : bounds.wide[0];
+	unsigned long high = narrow ? bounds.narrow[1] : bounds.wide[1];
+
+	return low && low <= sp && sp < high && is_power_of_2(high - low) ? high : 0;
+}
+
+/* How much of `size` bytes from `sp` lies below `end`, if that is above sp at all. */
+static unsigned long size_below(unsigned long sp, unsigned long size, unsigned long end)
+{
+	return end > sp ? min(size, end - sp) : size;
+}
+
+static unsigned long live_size(const struct pt_regs *regs, unsigned long sp, u32 limit)
+{
+	unsigned long size = size_below(sp, limit, current->mm->start_stack + ENTRY_MARGIN);
+
+	/* glibc and musl put a thread's TLS just above its stack. */
+	size = size_below(sp, size, thread_pointer(regs));
+	return size < limit ? size : size_below(sp, size, goroutine_stack_end(regs, sp));
+}
+
+/* Whole words only, and only of user memory: the task chose every one of these addresses. */
+static struct stack_span span_of(unsigned long start, unsigned long size)
+{
+	unsigned long top = TASK_SIZE & ~7UL;
+
+	start = min(start & ~7UL, top);
+	return (struct stack_span){ start, start + min(size & ~7UL, top - start) };
+}
+
+/*
+ * A signal handler's callers are on the thread's own stack, at an sp that only the signal frame
+ * knows. Rather than parse that, take the outer end of the thread's stack.
+ */
+static void locate_from_signal_stack(struct user_stack *stack, const struct pt_regs *regs,
+				     unsigned long sp, u32 limit)
+{
+	unsigned long size = size_below(sp, limit, current->sas_ss_sp + current->sas_ss_size);
+	unsigned long own_end = thread_group_leader(current) ?
+					current->mm->start_stack + ENTRY_MARGIN :
+					thread_pointer(regs);
+	unsigned long own_size = min(limit - size, own_end);
+	struct stack_span low = span_of(sp, size);
+	struct stack_span high = span_of(own_end - own_size, own_size);
+
+	if (high.start < low.start)
+		swap(low, high);
+	/* They overlap where the signal stack is a local array. */
+	high.start = max(high.start, low.end);
+	high.end = max(high.end, high.start);
+	stack->spans[0] = low;
+	stack->spans[1] = high;
+}
+
+u32 user_stack_locate(struct user_stack *stack, struct pt_regs *regs, u32 limit)
+{
+	unsigned long sp = untagged_addr(user_stack_pointer(regs));
+	u32 room = 0;
+
+	if (user_regs_are_32bit(regs))
+		sp = (u32)sp;
+	sp &= ~7UL;
+	if (unlikely(on_sig_stack(sp))) {
+		locate_from_signal_stack(stack, regs, sp, limit);
+	} else {
+		stack->spans[0] = span_of(sp, live_size(regs, sp, limit));
+		stack->spans[1] = (struct stack_span){};
+	}
+	/* A missing page between two ranges saves more than the second one's header. */
+	for (int i = 0; i < USER_STACK_SPANS; i++)
+		room += sizeof(struct opscope_range) + stack->spans[i].end - stack->spans[i].start;
+	return room;
+}
+
+static void *copy_span(struct user_stack *stack, const struct stack_span *span, void *to)
+{
+	unsigned long address = span->start;
+
+	while (address < span->end) {
+		struct opscope_range *range = to;
+		size_t size = user_pages_copy(range + 1, address, span->end - address);
+
+		if (size) {
+			*range = (struct opscope_range){ .start = address, .size = size };
+			to += sizeof(*range) + size;
+			stack->range_count++;
+			stack->bytes += size;
+		}
+		/* Go on past the page that stopped the copy: it may be an untouched array. */
+		address = ((address + size) & PAGE_MASK) + PAGE_SIZE;
+	}
+	return to;
+}
+
+void *user_stack_copy(struct user_stack *stack, void *to)
+{
+	stack->range_count = 0;
+	stack->bytes = 0;
+	for (int i = 0; i < USER_STACK_SPANS; i++)
+		to = copy_span(stack, &stack->spans[i], to);
+	return to;
+}

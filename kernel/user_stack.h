@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds and copies the live part of the current task's user stack. */
+#ifndef OPSCOPE_USER_STACK_H
+#define OPSCOPE_USER_STACK_H
+
+#include <linux/ptrace.h>
+
+#define USER_STACK_SPANS 2 /* the thread's own, and an alternate signal stack */
+
+struct user_stack {
+	struct stack_span {
+		unsigned long start, end;
+	} spans[USER_STACK_SPANS]; /* ascending; may be empty */
+	/* Set by user_stack_copy(). */
+	u32 range_count;
+	u32 bytes;
+};
+
+static inline bool user_regs_are_32bit(const struct pt_regs *regs)
+{
+#ifdef CONFIG_ARM64
+	return compat_user_mode(regs);
+#else
+	return true;
+#endif
+}
+
+/* Chooses at most `limit` bytes, and returns the room that their copy may need. */
+u32 user_stack_locate(struct user_stack *stack, struct pt_regs *regs, u32 limit);
+/* Writes a struct opscope_range and its bytes for each readable run. Returns their end. */
+void *user_stack_copy(struct user_stack *stack, void *to);
+
+#endif

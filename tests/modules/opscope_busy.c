@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Burns CPU in opscope_busy_spin(), in the task that asks:
+ *	echo MILLISECONDS > /sys/module/opscope_busy/parameters/burn_ms
+ */
+#include <linux/ktime.h>
+#include <linux/module.h>
+#include <linux/sched.h>
+
+#define BURN_MS_MAX 60000
+#define SPINS 200000
+
+static noinline void opscope_busy_spin(void)
+{
+	for (int i = 0; i < SPINS; i++)
+		barrier();
+}
+
+static int opscope_busy_burn(const char *text, const struct kernel_param *parameter)
+{
+	unsigned int ms;
+
+	if (kstrtouint(text, 10, &ms) || ms > BURN_MS_MAX)
+		return -EINVAL;
+	for (ktime_t end = ktime_add_ms(ktime_get(), ms); ktime_before(ktime_get(), end);) {
+		opscope_busy_spin();
+		cond_resched();
+	}
+	return 0;
+}
+
+static const struct kernel_param_ops burn_ops = { .set = opscope_busy_burn };
+module_param_cb(burn_ms, &burn_ops, NULL, 0200);
+
+MODULE_DESCRIPTION("Opscope's tests: kernel time under a known name");
+MODULE_LICENSE("GPL");

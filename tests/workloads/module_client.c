@@ -1,0 +1,406 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Talks to opscope.ko directly, as the daemon does and as it never would. The first argument
+ * names a scenario. A broken expectation is printed, and the exit status is then 1.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "kernel/abi.h"
+
+#define RING_SIZE (1 << 18)
+#define BOTH_MODES (OPSCOPE_MODE_USER | OPSCOPE_MODE_KERNEL)
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define EXPECT(condition) \
+	do { \
+		if (!(condition)) { \
+			printf("line %d: not %s (errno %d)\n", __LINE__, #condition, errno); \
+			exit(1); \
+		} \
+	} while (0)
+#define REFUSED(call, os_code) EXPECT((call) == -1 && errno == (os_code))
+/* Tries a copy of `good` with one field changed. */
+#define REFUSED_WITH(fd, command, good, change, os_code) \
+	do { \
+		__auto_type bad = good; \
+		bad.change; \
+		REFUSED(ioctl(fd, command, &bad), os_code); \
+	} while (0)
+
+enum {
+	CYCLES,
+	TIMER,
+	FAULTS,
+	SWITCHES
+};
+
+static const struct opscope_config every_kind = {
+	.flags = OPSCOPE_CONFIG_KERNEL_CHAINS,
+	.stack_limit = 32768,
+	.ring_size = RING_SIZE,
+	.wake_level = RING_SIZE / 2,
+	.tick_ns = 500000,
+	.event_count = 4,
+	.events = {
+		[CYCLES] = { 7500, 0, OPSCOPE_EVENT_PMU, BOTH_MODES },
+		[TIMER] = { 500000, 0, OPSCOPE_EVENT_TIMER, BOTH_MODES },
+		[FAULTS] = { 1, 0, OPSCOPE_EVENT_SOFTWARE, BOTH_MODES },
+		[SWITCHES] = { 1, 0, OPSCOPE_EVENT_SOFTWARE, BOTH_MODES },
+	},
+};
+static const struct opscope_cpu every_encoding = {
+	.encodings = {
+		[CYCLES] = { PERF_COUNT_HW_CPU_CYCLES, PERF_TYPE_HARDWARE, OPSCOPE_ENCODING_PRESENT },
+		[TIMER] = { .flags = OPSCOPE_ENCODING_PRESENT },
+		[FAULTS] = { PERF_COUNT_SW_PAGE_FAULTS, PERF_TYPE_SOFTWARE, OPSCOPE_ENCODING_PRESENT },
+		[SWITCHES] = { PERF_COUNT_SW_CONTEXT_SWITCHES, PERF_TYPE_SOFTWARE,
+			       OPSCOPE_ENCODING_PRESENT },
+	},
+};
+static const struct opscope_budget budget = { 5000, 5000, 100, 0 };
+
+struct tally {
+	uint64_t samples, kernel_samples, weights[OPSCOPE_EVENTS_MAX];
+};
+
+static int open_device(void)
+{
+	int fd = open("/dev/" OPSCOPE_NAME, O_RDWR);
+
+	EXPECT(fd >= 0);
+	return fd;
+}
+
+static void *try_map(int fd, size_t ring_size, int flags, off_t offset)
+{
+	return mmap(NULL, getpagesize() + ring_size, PROT_READ | PROT_WRITE, flags, fd, offset);
+}
+
+/* Starts sampling CPU 0, moves there, and returns its ring. */
+static struct opscope_ring_header *start(int fd, const struct opscope_config *config,
+					 struct opscope_cpu cpu)
+{
+	cpu_set_t first = {};
+
+	CPU_SET(0, &first);
+	EXPECT(!sched_setaffinity(0, sizeof(first), &first));
+	EXPECT(!ioctl(fd, OPSCOPE_CONFIGURE, config));
+	EXPECT(!ioctl(fd, OPSCOPE_ADD_CPU, &cpu));
+	EXPECT(!ioctl(fd, OPSCOPE_SET_BUDGET, &budget));
+
+	struct opscope_ring_header *header = try_map(fd, config->ring_size, MAP_SHARED, 0);
+
+	EXPECT(header != MAP_FAILED && !ioctl(fd, OPSCOPE_START, NULL));
+	return header;
+}
+
+static struct opscope_status status_of(int fd, uint32_t cpu)
+{
+	struct opscope_status status = { .cpu = cpu };
+
+	EXPECT(!ioctl(fd, OPSCOPE_GET_STATUS, &status));
+	return status;
+}
+
+static void drain(struct opscope_ring_header *header, uint32_t head, struct tally *tally)
+{
+	const char *data = (char *)header + getpagesize();
+
+	while (header->tail != head) {
+		const struct opscope_sample *sample = (void *)(data + header->tail % RING_SIZE);
+		const struct opscope_weight *weights = (void *)(sample + 1);
+
+		EXPECT(sample->record.size && sample->record.size <= head - header->tail);
+		if (sample->record.type == OPSCOPE_RECORD_SAMPLE) {
+			tally->samples++;
+			tally->kernel_samples += sample->kernel_depth > 0;
+			for (int i = 0; i < sample->weight_count; i++)
+				tally->weights[weights[i].event] += weights[i].weight;
+		}
+		__atomic_store_n(&header->tail, header->tail + sample->record.size,
+				 __ATOMIC_RELEASE);
+	}
+}
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static void spin(int turns)
+{
+	for (volatile int i = 0; i < turns; i++)
+		continue;
+}
+
+static void refuse_bad_configs(int fd)
+{
+#define BAD(change) REFUSED_WITH(fd, OPSCOPE_CONFIGURE, config, change, EINVAL)
+	struct opscope_config config = every_kind;
+
+	BAD(flags = 2);
+	BAD(stack_limit = RING_SIZE);
+	BAD(stack_limit = UINT32_MAX);
+	BAD(ring_size = 0);
+	BAD(ring_size = RING_SIZE + 8);
+	BAD(ring_size = 1U << 31);
+	BAD(wake_level = RING_SIZE + 1);
+	BAD(tick_ns = 0);
+	BAD(event_count = 0);
+	BAD(event_count = 5);
+	BAD(event_count = UINT32_MAX);
+	BAD(events[0].count = 0);
+	BAD(events[0].count = UINT64_MAX);
+	BAD(events[1].kind = 3);
+	BAD(events[2].modes = 0);
+	BAD(events[3].modes = 7);
+#undef BAD
+}
+
+static void refuse_bad_cpus(int fd)
+{
+#define BAD(change, os_code) REFUSED_WITH(fd, OPSCOPE_ADD_CPU, cpu, change, os_code)
+	struct opscope_cpu cpu = every_encoding;
+
+	BAD(cpu = 4096, EINVAL);
+	BAD(cpu = UINT32_MAX, EINVAL);
+	BAD(encodings[CYCLES].flags = 5, EINVAL);
+	BAD(encodings[CYCLES].type = PERF_TYPE_SOFTWARE, EINVAL);
+	BAD(encodings[CYCLES].type = PERF_TYPE_TRACEPOINT, EINVAL);
+	BAD(encodings[CYCLES].type = PERF_TYPE_BREAKPOINT, EINVAL);
+	BAD(encodings[CYCLES].type = 100000, ENOENT);
+	BAD(encodings[FAULTS].type = PERF_TYPE_HARDWARE, EINVAL);
+	BAD(encodings[FAULTS].config = PERF_COUNT_SW_BPF_OUTPUT, EINVAL);
+#undef BAD
+}
+
+static void misuse(void)
+{
+	static const unsigned long with_argument[] = { OPSCOPE_CONFIGURE, OPSCOPE_ADD_CPU,
+						       OPSCOPE_SET_BUDGET, OPSCOPE_GET_STATUS };
+	struct opscope_cpu cpu = every_encoding;
+	struct opscope_budget limits = budget;
+	struct opscope_status status = {};
+	int fd = open_device();
+
+	EXPECT(ioctl(fd, OPSCOPE_GET_VERSION, NULL) == OPSCOPE_ABI_VERSION);
+	REFUSED(ioctl(fd, _IO(OPSCOPE_IOCTL_TYPE, 0x7f), NULL), ENOTTY);
+	REFUSED(ioctl(fd, _IOW(OPSCOPE_IOCTL_TYPE, 0x41, char), &status), ENOTTY);
+	for (size_t i = 0; i < COUNT_OF(with_argument); i++)
+		REFUSED(ioctl(fd, with_argument[i], NULL), EFAULT);
+	REFUSED(ioctl(fd, OPSCOPE_START, NULL), EINVAL);
+	REFUSED(ioctl(fd, OPSCOPE_ADD_CPU, &cpu), EINVAL);
+	REFUSED(ioctl(fd, OPSCOPE_GET_STATUS, &status), EINVAL);
+	EXPECT(!ioctl(fd, OPSCOPE_STOP, NULL));
+	EXPECT(try_map(fd, RING_SIZE, MAP_SHARED, 0) == MAP_FAILED);
+	REFUSED_WITH(fd, OPSCOPE_SET_BUDGET, limits, rate = 0, EINVAL);
+	REFUSED_WITH(fd, OPSCOPE_SET_BUDGET, limits, interrupt_rate = 0, EINVAL);
+	REFUSED_WITH(fd, OPSCOPE_SET_BUDGET, limits, handler_share = 0, EINVAL);
+	REFUSED_WITH(fd, OPSCOPE_SET_BUDGET, limits, reserved = 1, EINVAL);
+
+	refuse_bad_configs(fd);
+	EXPECT(!ioctl(fd, OPSCOPE_CONFIGURE, &every_kind));
+	REFUSED(ioctl(fd, OPSCOPE_CONFIGURE, &every_kind), EBUSY);
+	refuse_bad_cpus(fd);
+	EXPECT(!ioctl(fd, OPSCOPE_ADD_CPU, &cpu));
+	REFUSED(ioctl(fd, OPSCOPE_ADD_CPU, &cpu), EEXIST);
+	REFUSED_WITH(fd, OPSCOPE_GET_STATUS, status, cpu = UINT32_MAX, EINVAL);
+	EXPECT(try_map(fd, RING_SIZE, MAP_PRIVATE, 0) == MAP_FAILED);
+	EXPECT(try_map(fd, 2 * RING_SIZE, MAP_SHARED, 0) == MAP_FAILED);
+	EXPECT(try_map(fd, RING_SIZE, MAP_SHARED, OPSCOPE_MAP_STRIDE / 2) == MAP_FAILED);
+	EXPECT(try_map(fd, RING_SIZE, MAP_SHARED, OPSCOPE_MAP_STRIDE) == MAP_FAILED);
+
+	for (int i = 0; i < 2; i++) {
+		EXPECT(!ioctl(fd, OPSCOPE_START, NULL));
+		REFUSED(ioctl(fd, OPSCOPE_START, NULL), EBUSY);
+		REFUSED_WITH(fd, OPSCOPE_ADD_CPU, cpu, cpu = 1, EBUSY);
+		REFUSED(syscall(SYS_delete_module, OPSCOPE_NAME, O_NONBLOCK), EWOULDBLOCK);
+		EXPECT(!ioctl(fd, OPSCOPE_STOP, NULL));
+	}
+}
+
+static void too_many_events(void)
+{
+	struct opscope_config config = every_kind;
+	struct opscope_cpu cpu = {};
+	int fd = open_device();
+
+	config.event_count = OPSCOPE_EVENTS_MAX;
+	for (int i = 0; i < OPSCOPE_EVENTS_MAX; i++) {
+		config.events[i] = every_kind.events[CYCLES];
+		cpu.encodings[i] =
+			(struct opscope_encoding){ 0x10, PERF_TYPE_RAW, OPSCOPE_ENCODING_PRESENT };
+	}
+	EXPECT(!ioctl(fd, OPSCOPE_CONFIGURE, &config));
+	REFUSED(ioctl(fd, OPSCOPE_ADD_CPU, &cpu), ENOSPC);
+	EXPECT(cpu.failed_event > 0);
+
+	/* The blame is exact: the events before that one fit. */
+	for (int i = cpu.failed_event; i < OPSCOPE_EVENTS_MAX; i++)
+		cpu.encodings[i].flags = 0;
+	EXPECT(!ioctl(fd, OPSCOPE_ADD_CPU, &cpu));
+}
+
+/* The least of every period, and no budget: the module's own bounds are all that is left. */
+static void shortest_periods(void)
+{
+	struct opscope_budget widest = { UINT32_MAX, UINT32_MAX, UINT32_MAX, 0 };
+	struct opscope_config config = every_kind;
+	int fd = open_device();
+
+	config.tick_ns = 1;
+	config.events[CYCLES].count = 1;
+	config.events[TIMER].count = 1;
+	config.events[FAULTS].frequency = UINT32_MAX;
+	start(fd, &config, every_encoding);
+	EXPECT(!ioctl(fd, OPSCOPE_SET_BUDGET, &widest));
+	while (status_of(fd, 0).taken < 2000)
+		spin(100000);
+	EXPECT(status_of(fd, 0).events[TIMER].stretched > 1);
+}
+
+static void scribble(void)
+{
+	int fd = open_device();
+	struct opscope_ring_header *header = start(fd, &every_kind, every_encoding);
+	uint32_t *words = (uint32_t *)header;
+	size_t word_count = (getpagesize() + RING_SIZE) / sizeof(*words);
+
+	srandom(1);
+	while (status_of(fd, 0).taken < 1000) {
+		uint32_t head = status_of(fd, 0).head;
+
+		header->head = random();
+		/* Near the head the module goes on writing; far from it, it does not. */
+		header->tail = random() % 4 ? head + RING_SIZE / 2 - random() % (2 * RING_SIZE) :
+					      (uint32_t)random() * 2;
+		for (int i = 0; i < 1000; i++)
+			words[64 + random() % (word_count - 64)] = random();
+	}
+
+	struct opscope_status status = status_of(fd, 0);
+
+	EXPECT(status.lost > 0 && status.lost < status.taken && status.head % 8 == 0);
+}
+
+static void overrun(void)
+{
+	int fd = open_device();
+	struct opscope_ring_header *header = start(fd, &every_kind, every_encoding);
+	struct pollfd wake = { .fd = fd, .events = POLLIN };
+	struct opscope_status status = {};
+	struct tally tally = {};
+
+	for (int round = 0; round < 3; round++) {
+		for (uint64_t lost = status.lost; status.lost < lost + 20; spin(100000))
+			status = status_of(fd, 0);
+		EXPECT(poll(&wake, 1, 5000) == 1);
+		drain(header, status.head, &tally);
+		EXPECT(tally.samples + status.lost == status.taken);
+		status = status_of(fd, 0);
+	}
+}
+
+static void no_stacks(void)
+{
+	struct opscope_config config = every_kind;
+	int fd = open_device();
+
+	config.flags = 0;
+	config.stack_limit = 0;
+	start(fd, &config, every_encoding);
+	while (status_of(fd, 0).taken < 200)
+		spin(100000);
+	EXPECT(status_of(fd, 0).stack_bytes == 0);
+}
+
+/* As on an ARM11 or a Cortex-A9. Prints the nanoseconds in user mode, and their weight. */
+static void filter_in_handler(void)
+{
+	struct opscope_config config = every_kind;
+	struct opscope_cpu cpu = every_encoding;
+	int fd = open_device(), zero = open("/dev/zero", O_RDONLY);
+	static char page[1 << 20];
+	struct tally tally = {};
+	uint64_t user_ns = 0;
+
+	config.event_count = 1;
+	config.stack_limit = 0;
+	config.events[CYCLES].modes = OPSCOPE_MODE_USER;
+	cpu.encodings[CYCLES].flags |= OPSCOPE_ENCODING_NO_FILTER;
+
+	struct opscope_ring_header *header = start(fd, &config, cpu);
+
+	for (int round = 0; round < 20; round++) {
+		uint64_t began = now_ns();
+
+		spin(1000000);
+		user_ns += now_ns() - began;
+		for (began = now_ns(); now_ns() - began < 5000000;)
+			EXPECT(read(zero, page, sizeof(page)) > 0);
+		drain(header, status_of(fd, 0).head, &tally);
+	}
+	EXPECT(!tally.kernel_samples && !status_of(fd, 0).lost);
+	printf("%llu %llu\n", (unsigned long long)user_ns,
+	       (unsigned long long)tally.weights[CYCLES]);
+}
+
+/* Samples every CPU for a moment, and leaves the counters running for close() to end. */
+static void one_round(void)
+{
+	struct opscope_cpu cpu = every_encoding;
+	int fd = open_device();
+
+	EXPECT(!ioctl(fd, OPSCOPE_CONFIGURE, &every_kind));
+	for (; (long)cpu.cpu < sysconf(_SC_NPROCESSORS_CONF); cpu.cpu++)
+		if (ioctl(fd, OPSCOPE_ADD_CPU, &cpu))
+			EXPECT(errno == ENOMEM);
+	EXPECT(!ioctl(fd, OPSCOPE_SET_BUDGET, &budget));
+	EXPECT(!ioctl(fd, OPSCOPE_START, NULL));
+	usleep(20000);
+	EXPECT(!ioctl(fd, OPSCOPE_STOP, NULL));
+	EXPECT(!ioctl(fd, OPSCOPE_START, NULL));
+	usleep(5000);
+}
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} scenarios[] = {
+	{ "misuse", misuse },
+	{ "too-many-events", too_many_events },
+	{ "shortest-periods", shortest_periods },
+	{ "scribble", scribble },
+	{ "overrun", overrun },
+	{ "no-stacks", no_stacks },
+	{ "filter-in-handler", filter_in_handler },
+	{ "round", one_round },
+};
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc == 2 && i < COUNT_OF(scenarios); i++) {
+		if (!strcmp(argv[1], scenarios[i].name)) {
+			scenarios[i].run();
+			return 0;
+		}
+	}
+	return 2;
+}
