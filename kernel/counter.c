@@ -208,8 +208,7 @@ int counter_open(struct counter *counter)
 	if (IS_ERR(perf))
 		return PTR_ERR(perf);
 	/* Another kind of PMU, such as a cache's, may count and interrupt on some other CPU. */
-	if (perf->cpu != counter->sampler->cpu || on_pmu == is_software_event(perf) ||
-	    (on_pmu && perf->pmu->task_ctx_nr != perf_hw_context)) {
+	if (on_pmu && perf->pmu->task_ctx_nr != perf_hw_context) {
 		perf_event_release_kernel(perf);
 		return -EINVAL;
 	}
