@@ -189,7 +189,7 @@ static __poll_t opscope_poll(struct file *file, poll_table *table)
 static int opscope_open(struct inode *inode, struct file *file)
 {
 	/* Samples hold every process's stack, whatever mode the node was given. */
-	if (!capable(CAP_SYS_ADMIN))
+	if (!perfmon_capable() || !(capable(CAP_SYS_PTRACE) || capable(CAP_SYS_ADMIN)))
 		return -EPERM;
 	/* They also hold global pids, which would name the wrong tasks in a container. */
 	if (task_active_pid_ns(current) != &init_pid_ns)

@@ -168,6 +168,11 @@ static struct error *note_cpu(struct module_source *module, struct note_target t
 	return NULL;
 }
 
+static uint64_t affordable_rate(const struct source *source)
+{
+	return NSEC_PER_SEC / 100 * DEFAULT_MAX_OVERHEAD / source->sample_cost_ns;
+}
+
 static struct error *module_maintain(struct source *source, struct collector *collector)
 {
 	struct module_source *module = module_of(source);
@@ -180,6 +185,9 @@ static struct error *module_maintain(struct source *source, struct collector *co
 		module->cost_samples = 0;
 		module->cost_ns = 0;
 	}
+	/* Far below what we measure to be affordable, the limit is the mark of a passing stall. */
+	if (kernel_rate() < (int64_t)MIN(source->max_rate, affordable_rate(source)))
+		restore_kernel_rate(module);
 	return set_budget(module);
 }
 
