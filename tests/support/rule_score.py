@@ -31,6 +31,9 @@ class Row(NamedTuple):
     ra: str
 
 
+Table = tuple[int, int, list[tuple[int, Row]]]
+
+
 class Instruction(NamedTuple):
     address: int
     kind: str  # "a32", "thumb" or "a64"
@@ -88,8 +91,8 @@ def parse_row(columns: list[str], line: str) -> Row:
     return Row(cells["CFA"].replace("r13", "sp"), ra)
 
 
-def read_tables(path: Path) -> Iterator[tuple[int, int, list[tuple[int, Row]]]]:
-    """The start, end and rows of each function, but for those that say they have no caller."""
+def read_tables(path: Path) -> Iterator[Table]:
+    """The start, end and rows of each function."""
     options = ("--debug-dump=no-follow-links", "--debug-dump=frames-interp")
     for entry in "\n".join(readelf(path, *options)).split("\n\n"):
         head, *lines = entry.strip().splitlines() or [""]
@@ -99,6 +102,15 @@ def read_tables(path: Path) -> Iterator[tuple[int, int, list[tuple[int, Row]]]]:
                     for line in lines[1:]]
             if start:  # else the linker has dropped the function
                 yield start, end, rows or [(start, Row("sp+0", "lr"))]
+
+
+def unrivalled(tables: Iterator[Table]) -> list[Table]:
+    """When the linker keeps one copy of an inline function, the tables of the other copies stay
+    and point at it. If they differ, nothing says which is the true one."""
+    by_start: dict[int, list[Table]] = {}
+    for table in tables:
+        by_start.setdefault(table[0], []).append(table)
+    return sorted(first for first, *rest in by_start.values() if all(t == first for t in rest))
 
 
 class Program:
@@ -111,8 +123,7 @@ class Program:
         symbols = (line.split() for line in readelf(tables, "--syms") if " $" in line)
         self.mapping = sorted((int(words[1], 16), kinds[words[-1][:2]])
                               for words in symbols if words[-1][:2] in kinds)
-        self.functions = sorted(read_tables(stripped if self.is_64_bit else tables)) or \
-            sorted(read_tables(tables))
+        self.functions = unrivalled(read_tables(stripped if self.is_64_bit else tables))
 
     def instructions(self, start: int, end: int) -> Iterator[Instruction]:
         shift = next((offset - address for offset, address, size in self.segments

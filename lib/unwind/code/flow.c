@@ -76,12 +76,13 @@ static void note_body(struct findings *findings, const struct state *state)
 static bool judge_departure(struct flow *flow, uint64_t target, enum instruction_set set,
 			    const struct state *state)
 {
-	if (tolerates_oddity(flow) || (state_is_frameless(state) && flow->findings.is_confirmed))
+	if (tolerates_oddity(flow) ||
+	    (state_is_frameless(state) && (flow->has_returned || flow->findings.returns)))
 		return true;
 
 	enum verdict verdict = lookahead_judge(flow->code, target, set, state, &flow->budget);
 
-	flow->findings.is_confirmed |= verdict == VERDICT_CONFIRMED;
+	flow->has_returned |= verdict == VERDICT_CONFIRMED;
 	return verdict != VERDICT_REFUTED;
 }
 
@@ -123,7 +124,8 @@ static bool follow_computed_jump(struct flow *flow, const struct state *state)
 	bool is_indexed = kind == VALUE_ENTRY || kind == VALUE_INDEX;
 
 	/* Else it is likelier to be the next function, which just passes a call on. */
-	if (!is_indexed && !flow->findings.has_computed_jump && flow->kind >= TRIAL_RETURN)
+	if (!is_indexed && !flow->findings.has_computed_jump && flow->kind >= TRIAL_RETURN &&
+	    (!flow->uses_frame || flow->moves_sp))
 		return false;
 	if (kind != VALUE_GLOBAL) { /* as in the first entry of a PLT */
 		flow->findings.has_computed_jump = true;
@@ -140,7 +142,7 @@ static bool follow_indirect_jump(struct flow *flow, const struct instruction *in
 	struct jump_table table;
 
 	if (verdict == VERDICT_CONFIRMED) {
-		flow->findings.returns = flow->findings.is_confirmed = true;
+		flow->findings.returns = flow->has_returned = true;
 		return true;
 	}
 	if (verdict == VERDICT_REFUTED)
@@ -238,6 +240,17 @@ static enum progress chart_instruction(struct flow *flow, struct path *path,
 	return PROGRESS_ON;
 }
 
+static void note_registers(struct flow *flow, const struct instruction *insn)
+{
+	const struct arch *arch = flow->code->arch;
+	/* x19-x29 or r4-r11, and sp */
+	uint64_t lasting = arch == &arch_arm64 ? 0xbff80000 : 0x2ff0;
+	uint64_t used = insn->clobbers | UINT64_C(1) << insn->dest | UINT64_C(1) << insn->base;
+
+	flow->uses_frame |= (used & lasting) != 0;
+	flow->moves_sp |= insn->dest == arch->sp || (insn->base == arch->sp && insn->writeback);
+}
+
 static enum progress follow_instruction(struct flow *flow, struct path *path,
 					struct instruction *insn)
 {
@@ -246,6 +259,7 @@ static enum progress follow_instruction(struct flow *flow, struct path *path,
 	bool is_odd = insn->control == CONTROL_INVALID || effects.starts_frame ||
 		      (!after->is_outermost && state_stack_offset(after, after->arch->sp) > 0);
 
+	note_registers(flow, insn);
 	if (is_odd)
 		return tolerates_oddity(flow) ? PROGRESS_DONE : PROGRESS_REFUTED;
 	if (!mark_data(flow, effects.literal, effects.literal + effects.literal_size))
@@ -284,7 +298,7 @@ bool flow_try(struct flow *flow, uint64_t address, const struct state *state, en
 	struct path path;
 
 	flow->kind = kind;
-	flow->has_joined = false;
+	flow->has_joined = flow->has_returned = flow->uses_frame = flow->moves_sp = false;
 	flow->old_findings = flow->findings;
 	flow->old_return_count = flow->returns.count;
 	flow->old_exit_count = flow->exits.count;
@@ -310,6 +324,7 @@ bool flow_try(struct flow *flow, uint64_t address, const struct state *state, en
 
 void flow_commit(struct flow *flow)
 {
+	flow->findings.is_confirmed |= flow->has_returned;
 	chart_commit(&flow->chart);
 }
 

@@ -16,8 +16,9 @@ struct edge {
 
 /* What the trials have found out about the function. */
 struct findings {
-	bool returns;	   /* to its caller, with the right sp */
-	bool is_confirmed; /* by a return, or by a tail call that makes sense */
+	bool returns; /* to its caller, with the right sp */
+
+	bool is_confirmed; /* by that, or by a tail call that makes sense */
 	bool saves_lr;
 	bool moves_sp_freely; /* by a computed amount, or back from a frame pointer */
 	bool has_computed_jump;
@@ -48,7 +49,10 @@ struct flow {
 
 	/* Of the current trial. */
 	enum trial_kind kind;
-	bool has_joined; /* code that earlier trials charted, other than the entry */
+	bool has_joined;   /* code that earlier trials charted, other than the entry */
+	bool has_returned; /* or made a tail call that makes sense */
+	bool uses_frame;   /* it has used the stack or a callee-saved register */
+	bool moves_sp;
 	VEC(struct edge) branches;
 	struct findings old_findings;
 	size_t old_return_count, old_exit_count;

@@ -133,8 +133,14 @@ static bool adopt_orphan(struct trace *trace, uint64_t gap)
 		return true;
 	if (gap >= MAX(flow->chart.extent, flow->known_end))
 		return adopt_frameless(trace, gap);
-	if (!try_and_commit(trace, gap, &trace->entry, TRIAL_ORPHAN))
-		trace->cursor += set_alignment(flow->set);
+	if (flow_try(flow, gap, &trace->entry, TRIAL_ORPHAN)) {
+		if (!flow->findings.has_body || flow->has_joined || flow->has_returned) {
+			flow_commit(flow);
+			return true;
+		}
+		flow_undo(flow);
+	}
+	trace->cursor += set_alignment(flow->set);
 	return true;
 }
 
@@ -188,5 +194,21 @@ uint8_t function_frame_pointer(const struct flow *flow)
 {
 	static const uint8_t by_set[] = { [SET_A32] = 11, [SET_THUMB] = 7, [SET_A64] = 29 };
 
-	return flow->findings.moves_sp_freely ? by_set[flow->set] : NO_REGISTER;
+	const struct findings *findings = &flow->findings;
+	uint8_t reg = by_set[flow->set];
+
+	if (findings->moves_sp_freely)
+		return reg;
+	/* GCC keeps the CFA on sp for AArch64, although it sets x29. */
+	if (flow->set == SET_A64 || !findings->has_body)
+		return NO_REGISTER;
+
+	int32_t pointer = state_stack_offset(&findings->body, reg),
+		lr = findings->body.slots[KEPT_LR];
+
+	/* It points at the saved lr, or just below; or there is no epilogue to show its role. */
+	if (pointer != NO_OFFSET &&
+	    (pointer == lr || pointer + INT64_C(4) == lr || !findings->is_confirmed))
+		return reg;
+	return NO_REGISTER;
 }

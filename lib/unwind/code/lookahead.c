@@ -18,7 +18,8 @@ enum verdict judge_indirect_jump(const struct state *state)
 		return !sp ? VERDICT_CONFIRMED : sp == NO_OFFSET ? VERDICT_OPEN : VERDICT_REFUTED;
 	if (target.kind == VALUE_RETURNED ||
 	    (target.kind == VALUE_ORIGINAL && target.reg != arch->lr) ||
-	    (target.kind == VALUE_SLOT && target.reg == arch->sp && (int32_t)target.number < sp))
+	    (target.kind == VALUE_SLOT && target.reg == arch->sp && (int32_t)target.number < sp &&
+	     !state_is_frameless(state)))
 		return VERDICT_REFUTED;
 	return VERDICT_OPEN;
 }
@@ -56,7 +57,7 @@ enum verdict lookahead_judge(const struct code *code, uint64_t address, enum ins
 		const struct state *after = path_step(&path, code, &insn, &effects);
 
 		resolve_veneer(&path, &insn, after);
-		if (after->is_outermost || insn.control == CONTROL_TRAP)
+		if (path.state.is_outermost || insn.control == CONTROL_TRAP)
 			return VERDICT_OPEN;
 		if (insn.control == CONTROL_INVALID || effects.starts_frame ||
 		    state_stack_offset(after, code->arch->sp) > 0)
@@ -116,6 +117,19 @@ static unsigned int search_take(struct search *search, struct path *path, enum i
 	return calls;
 }
 
+/* Thumb-1 pops the return address into any register; elsewhere that would be a tail call. */
+static bool is_return(const struct instruction *insn, const struct state *state)
+{
+	const struct arch *arch = state->arch;
+	struct value target = state->registers[REGISTER_PC];
+
+	if (target.kind != VALUE_ORIGINAL && target.kind != VALUE_SLOT)
+		return false;
+	return insn->base == arch->lr || insn->operation == OP_LOAD ||
+	       (insn->length == 2 && state->registers[arch->lr].kind != VALUE_SLOT &&
+		state->registers[arch->sp].number - target.number <= 20);
+}
+
 /* Follows one path to its end. True if that is a return or a tail call, then with its state. */
 static bool run_to_exit(struct search *search, struct path *path, unsigned int calls)
 {
@@ -128,7 +142,6 @@ static bool run_to_exit(struct search *search, struct path *path, unsigned int c
 		path_fetch(path, code, &insn);
 
 		struct state *after = path_step(path, code, &insn, &effects);
-		struct value target = after->registers[REGISTER_PC];
 
 		if (effects.starts_frame || insn.control == CONTROL_INVALID)
 			return false;
@@ -147,8 +160,7 @@ static bool run_to_exit(struct search *search, struct path *path, unsigned int c
 		} else if (insn.control == CONTROL_JUMP) {
 			search_add(search, insn.target, after, calls);
 			continue;
-		} else if (insn.control != CONTROL_INDIRECT ||
-			   (target.kind != VALUE_ORIGINAL && target.kind != VALUE_SLOT)) {
+		} else if (insn.control != CONTROL_INDIRECT || !is_return(&insn, after)) {
 			continue;
 		}
 		path->state = *after;
@@ -190,7 +202,7 @@ static bool rule_at_origin(const struct state *state, struct frame_rule *rule)
 }
 
 struct frame_rule lookahead_rule(const struct code *code, uint64_t address,
-				 enum instruction_set set, bool is_return)
+				 enum instruction_set set, bool after_call)
 {
 	struct frame_rule rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };
 	struct search search = { .code = code, .steps = SEARCH_STEPS };
@@ -198,7 +210,7 @@ struct frame_rule lookahead_rule(const struct code *code, uint64_t address,
 	struct path path;
 
 	state_init(&origin, code->arch);
-	if (is_return)
+	if (after_call)
 		state_return_from_call(&origin);
 	search_add(&search, address, &origin, 0);
 	while (search.waiting_count && search.steps > 0) {

@@ -18,7 +18,7 @@ enum verdict lookahead_judge(const struct code *code, uint64_t address, enum ins
 			     const struct state *state, int64_t *budget);
 /*
  * The rule at `address` from how the code after it returns, for code whose entry is not known,
- * such as the cold part of a function. `is_return` is as for code_analysis_rule().
+ * such as the cold part of a function. With `after_call`, it is a return address.
  */
 struct frame_rule lookahead_rule(const struct code *code, uint64_t address,
-				 enum instruction_set set, bool is_return);
+				 enum instruction_set set, bool after_call);

@@ -14,7 +14,9 @@ bool path_is_ambiguous(const struct path *path)
 {
 	uint8_t sp = path->state.arch->sp;
 
+	/* After a conditional alloca() there is a frame pointer, which holds either way. */
 	return path->condition != CONDITION_ALWAYS &&
+	       state_stack_offset(&path->conditional, sp) != NO_OFFSET &&
 	       state_stack_offset(&path->state, sp) != state_stack_offset(&path->conditional, sp);
 }
 

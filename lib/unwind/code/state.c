@@ -224,7 +224,7 @@ static bool starts_frame(const struct state *state, const struct instruction *in
 	const struct arch *arch = state->arch;
 
 	return insn->operation == OP_STORE && insn->base == arch->sp &&
-	       (insn->writeback || (insn->count == 2 && insn->registers[0] == 29)) &&
+	       (insn->writeback || arch == &arch_arm64) &&
 	       state->registers[arch->lr].kind == VALUE_RETURNED &&
 	       memchr(insn->registers, arch->lr, insn->count);
 }
