@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The parts of the collector that need no running system. */
+#include <elf.h>
+#include <fcntl.h>
+
+#include "daemon/budget.h"
+#include "daemon/collect/kallsyms.h"
+#include "daemon/collect/process.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "tests/unit/support/suite.h"
+
+static void put_proc_file(const char *root, const char *name, const char *text)
+{
+	AUTO(free) char *directory = text_printf("%s/proc", root);
+	AUTO(free) char *path = text_printf("%s/%s", directory, name);
+
+	assert_ok(make_directories(directory, 0700));
+
+	AUTO(close) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+	assert_ok(file_write_all(fd, text, strlen(text), path));
+}
+
+static struct kallsyms *load_kallsyms(const char *symbols, const char *modules)
+{
+	struct session_image kernel = { .path = "vmlinux", .kind = IMAGE_KERNEL, .elf_machine = EM_ARM };
+	const char *root = scratch_directory();
+	struct kallsyms *table = NULL;
+
+	put_proc_file(root, "kallsyms", symbols);
+	put_proc_file(root, "modules", modules);
+	assert_ok(kallsyms_load(root, &kernel, &table));
+	return table;
+}
+
+/* IMAGE:FUNCTION+OFFSET_OF_ITS_START, or "none". */
+static const char *kernel_name(const struct kallsyms *table, uint64_t address)
+{
+	static char name[128];
+	const struct kernel_symbol *symbol = kallsyms_find(table, address);
+
+	if (!symbol)
+		return "none";
+
+	const struct kernel_image *image = table->images.items[symbol->image];
+
+	snprintf(name, sizeof(name), "%s:%s+%x", image->recorded.about.path,
+		 kallsyms_name(table, symbol), (unsigned int)(symbol->address - image->base));
+	return name;
+}
+
+START_TEST(kernel_functions_end_at_the_next_symbol_and_are_relative_to_their_image)
+{
+	AUTO(kallsyms_destroy) struct kallsyms *table = load_kallsyms(
+		"c0008000 T _text\n"
+		"c0100000 T _stext\n"
+		"c0100000 T __irqentry_text_start\n"
+		"c0100000 t gic_handle_irq\n"
+		"c0100100 T schedule\n"
+		"c0100100 T schedule_alias\n"
+		"c0100200 T _etext\n"
+		"c0200000 T start_kernel\n"
+		"bf000041 t spin\t[busy]\n"
+		"bf000050 t $d\t[busy]\n"
+		"bf000080 d counter\t[busy]\n"
+		"bf000000 t first\t[busy]\n"
+		"bf100000 t bpf_prog_1\t[bpf]\n",
+		"busy 16384 0 - Live 0xbf000000 (OE)\n");
+
+	ck_assert_str_eq(kernel_name(table, 0xc0008004), "none");
+	ck_assert_str_eq(kernel_name(table, 0xc01000ff), "vmlinux:gic_handle_irq+0");
+	ck_assert_str_eq(kernel_name(table, 0xc0100100), "vmlinux:schedule+100");
+	ck_assert_str_eq(kernel_name(table, 0xc0100200), "none");
+	ck_assert_str_eq(kernel_name(table, 0xc0200000), "none");
+	ck_assert_str_eq(kernel_name(table, 0xbf00003e), "busy:first+0");
+	ck_assert_str_eq(kernel_name(table, 0xbf000060), "busy:spin+40");
+	ck_assert_str_eq(kernel_name(table, 0xbf000084), "none");
+	ck_assert_str_eq(kernel_name(table, 0xbf100010), "[bpf]:bpf_prog_1+0");
+}
+END_TEST
+
+START_TEST(hidden_kernel_addresses_give_no_names)
+{
+	AUTO(kallsyms_destroy) struct kallsyms *table = load_kallsyms(
+		"00000000 T _stext\n00000000 T schedule\n00000000 t spin\t[busy]\n",
+		"busy 16384 0 - Live 0x00000000\n");
+
+	ck_assert_uint_eq(table->symbols.count, 0);
+}
+END_TEST
+
+static const char *jit_name(struct jit_map *map, uint64_t address)
+{
+	struct image_symbol function;
+
+	return jit_map_find(map, 0, address, &function) ? function.name : "none";
+}
+
+START_TEST(jit_map_takes_whole_lines_and_later_code_replaces_earlier)
+{
+	static const char text[] = "1000 100 old one\n0x2000 0x10 crlf\r\nnonsense\n3000 0 empty\n"
+				   "ffffffffffffffff 2 wraps\n1080 100 LazyCompile:*new a.js:1\n4000 10 unfini";
+	CLEANUP(jit_map_free) struct jit_map map = { 0 };
+
+	ck_assert_uint_eq(jit_map_parse(&map, text, strlen(text)), strlen(text) - 14);
+	ck_assert_uint_eq(map.symbols.count, 2);
+	ck_assert_str_eq(jit_name(&map, 0x1000), "none");
+	ck_assert_str_eq(jit_name(&map, 0x117f), "LazyCompile:*new a.js:1");
+	ck_assert_str_eq(jit_name(&map, 0x1180), "none");
+	ck_assert_str_eq(jit_name(&map, 0x2000), "crlf");
+}
+END_TEST
+
+#define PAGES 32
+#define PAGE 4096
+
+START_TEST(mappings_agree_with_a_page_table_under_random_overlaps)
+{
+	struct recording_options options = { 0 };
+	struct binaries binaries = { .options = &options };
+	struct process *process = process_create(&binaries, 0, 0);
+	uint64_t offsets[PAGES] = { 0 }, seed = 3;
+
+	for (uint64_t step = 1; step < 300; step++) {
+		uint64_t first = random_next(&seed) % PAGES;
+		uint64_t count = 1 + random_next(&seed) % MIN(PAGES - first, 8);
+		struct raw_mapping mapping = {
+			.start = first * PAGE,
+			.size = count * PAGE,
+			.offset = step << 20,
+			.path = "/no/such/library.so",
+			.inode = step,
+		};
+
+		assert_ok(process_map(process, &mapping));
+		for (uint64_t page = 0; page < count; page++)
+			offsets[first + page] = mapping.offset + page * PAGE;
+		for (uint64_t page = 0; page < PAGES; page++) {
+			const struct code_region *region = process->space.find(&process->space, page * PAGE);
+
+			/* An unreadable file's addresses are its offsets. */
+			if ((region ? page * PAGE - region->bias : 0) != offsets[page])
+				ck_abort_msg("page %d is wrong after step %d", (int)page, (int)step);
+		}
+	}
+	process_destroy(process);
+	binaries_free(&binaries);
+}
+END_TEST
+
+START_TEST(budget_settles_on_the_rate_that_fits)
+{
+	struct budget budget;
+
+	budget_init(&budget, 10, 10000);
+	for (int second = 0; second < 20; second++)
+		budget_spend(&budget, 1000 * 80000, 1000, NSEC_PER_SEC);
+	/* 9% of a second, at 10 + 80 microseconds a sample. */
+	ck_assert_double_eq_tol(budget_rate(&budget, 10000), 1000, 5);
+}
+END_TEST
+
+START_TEST(budget_forgives_one_off_work)
+{
+	struct budget budget;
+
+	budget_init(&budget, 10, 10000);
+	budget_spend(&budget, 100 * NSEC_PER_MSEC, 200, 100 * NSEC_PER_MSEC);
+	ck_assert_uint_gt(budget_rate(&budget, 10000), 4000);
+}
+END_TEST
+
+TEST_SUITE("collect", kernel_functions_end_at_the_next_symbol_and_are_relative_to_their_image,
+	   hidden_kernel_addresses_give_no_names,
+	   jit_map_takes_whole_lines_and_later_code_replaces_earlier,
+	   mappings_agree_with_a_page_table_under_random_overlaps, budget_settles_on_the_rate_that_fits,
+	   budget_forgives_one_off_work)
