@@ -24,7 +24,9 @@ static void put_proc_file(const char *root, const char *name, const char *text)
 
 static struct kallsyms *load_kallsyms(const char *symbols, const char *modules)
 {
-	struct session_image kernel = { .path = "vmlinux", .kind = IMAGE_KERNEL, .elf_machine = EM_ARM };
+	struct session_image kernel = { .path = "vmlinux",
+					.kind = IMAGE_KERNEL,
+					.elf_machine = EM_ARM };
 	const char *root = scratch_directory();
 	struct kallsyms *table = NULL;
 
@@ -52,21 +54,21 @@ static const char *kernel_name(const struct kallsyms *table, uint64_t address)
 
 START_TEST(kernel_functions_end_at_the_next_symbol_and_are_relative_to_their_image)
 {
-	AUTO(kallsyms_destroy) struct kallsyms *table = load_kallsyms(
-		"c0008000 T _text\n"
-		"c0100000 T _stext\n"
-		"c0100000 T __irqentry_text_start\n"
-		"c0100000 t gic_handle_irq\n"
-		"c0100100 T schedule\n"
-		"c0100100 T schedule_alias\n"
-		"c0100200 T _etext\n"
-		"c0200000 T start_kernel\n"
-		"bf000041 t spin\t[busy]\n"
-		"bf000050 t $d\t[busy]\n"
-		"bf000080 d counter\t[busy]\n"
-		"bf000000 t first\t[busy]\n"
-		"bf100000 t bpf_prog_1\t[bpf]\n",
-		"busy 16384 0 - Live 0xbf000000 (OE)\n");
+	AUTO(kallsyms_destroy)
+	struct kallsyms *table = load_kallsyms("c0008000 T _text\n"
+					       "c0100000 T _stext\n"
+					       "c0100000 T __irqentry_text_start\n"
+					       "c0100000 t gic_handle_irq\n"
+					       "c0100100 T schedule\n"
+					       "c0100100 T schedule_alias\n"
+					       "c0100200 T _etext\n"
+					       "c0200000 T start_kernel\n"
+					       "bf000041 t spin\t[busy]\n"
+					       "bf000050 t $d\t[busy]\n"
+					       "bf000080 d counter\t[busy]\n"
+					       "bf000000 t first\t[busy]\n"
+					       "bf100000 t bpf_prog_1\t[bpf]\n",
+					       "busy 16384 0 - Live 0xbf000000 (OE)\n");
 
 	ck_assert_str_eq(kernel_name(table, 0xc0008004), "none");
 	ck_assert_str_eq(kernel_name(table, 0xc01000ff), "vmlinux:gic_handle_irq+0");
@@ -82,9 +84,10 @@ END_TEST
 
 START_TEST(hidden_kernel_addresses_give_no_names)
 {
-	AUTO(kallsyms_destroy) struct kallsyms *table = load_kallsyms(
-		"00000000 T _stext\n00000000 T schedule\n00000000 t spin\t[busy]\n",
-		"busy 16384 0 - Live 0x00000000\n");
+	AUTO(kallsyms_destroy)
+	struct kallsyms *table =
+		load_kallsyms("00000000 T _stext\n00000000 T schedule\n00000000 t spin\t[busy]\n",
+			      "busy 16384 0 - Live 0x00000000\n");
 
 	ck_assert_uint_eq(table->symbols.count, 0);
 }
@@ -99,8 +102,9 @@ static const char *jit_name(struct jit_map *map, uint64_t address)
 
 START_TEST(jit_map_takes_whole_lines_and_later_code_replaces_earlier)
 {
-	static const char text[] = "1000 100 old one\n0x2000 0x10 crlf\r\nnonsense\n3000 0 empty\n"
-				   "ffffffffffffffff 2 wraps\n1080 100 LazyCompile:*new a.js:1\n4000 10 unfini";
+	static const char text[] =
+		"1000 100 old one\n0x2000 0x10 crlf\r\nnonsense\n3000 0 empty\n"
+		"ffffffffffffffff 2 wraps\n1080 100 LazyCompile:*new a.js:1\n4000 10 unfini";
 	CLEANUP(jit_map_free) struct jit_map map = { 0 };
 
 	ck_assert_uint_eq(jit_map_parse(&map, text, strlen(text)), strlen(text) - 14);
@@ -137,11 +141,13 @@ START_TEST(mappings_agree_with_a_page_table_under_random_overlaps)
 		for (uint64_t page = 0; page < count; page++)
 			offsets[first + page] = mapping.offset + page * PAGE;
 		for (uint64_t page = 0; page < PAGES; page++) {
-			const struct code_region *region = process->space.find(&process->space, page * PAGE);
+			const struct code_region *region =
+				process->space.find(&process->space, page * PAGE);
 
 			/* An unreadable file's addresses are its offsets. */
 			if ((region ? page * PAGE - region->bias : 0) != offsets[page])
-				ck_abort_msg("page %d is wrong after step %d", (int)page, (int)step);
+				ck_abort_msg("page %d is wrong after step %d", (int)page,
+					     (int)step);
 		}
 	}
 	process_destroy(process);
@@ -174,5 +180,5 @@ END_TEST
 TEST_SUITE("collect", kernel_functions_end_at_the_next_symbol_and_are_relative_to_their_image,
 	   hidden_kernel_addresses_give_no_names,
 	   jit_map_takes_whole_lines_and_later_code_replaces_earlier,
-	   mappings_agree_with_a_page_table_under_random_overlaps, budget_settles_on_the_rate_that_fits,
-	   budget_forgives_one_off_work)
+	   mappings_agree_with_a_page_table_under_random_overlaps,
+	   budget_settles_on_the_rate_that_fits, budget_forgives_one_off_work)
