@@ -259,6 +259,24 @@ struct reader elf_range(const struct elf_file *file, uint64_t address, uint64_t 
 	return read_slice(&r, MIN(size, reader_left(&r)));
 }
 
+struct reader elf_code_around(const struct elf_file *file, uint64_t address, int *before, int after)
+{
+	vec_for_each(segment, &file->segments) {
+		uint64_t offset = address - segment->p_vaddr;
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
+		    offset > segment->p_filesz)
+			continue;
+		*before = MIN(offset, (uint64_t)*before);
+
+		struct reader r = reader_from(elf_segment_bytes(file, segment), offset - *before);
+
+		return read_slice(&r, MIN((size_t)(*before + after), reader_left(&r)));
+	}
+	*before = 0;
+	return reader_over(NULL, 0);
+}
+
 uint64_t elf_dynamic_value(const struct elf_file *file, uint64_t tag)
 {
 	struct reader r = elf_segment_bytes(file, elf_segment_of_type(file, PT_DYNAMIC));

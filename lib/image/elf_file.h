@@ -56,6 +56,12 @@ struct reader elf_segment_bytes(const struct elf_file *file, const GElf_Phdr *se
 struct reader elf_bytes_at(const struct elf_file *file, uint64_t address);
 /* The same for at most `size` bytes. */
 struct reader elf_range(const struct elf_file *file, uint64_t address, uint64_t size);
+/*
+ * Up to `*before` bytes before `address` and `after` from it on, within its executable segment.
+ * Sets `*before` to the number that there are.
+ */
+struct reader elf_code_around(const struct elf_file *file, uint64_t address, int *before,
+			      int after);
 
 /* The value of a tag such as DT_SYMTAB, or 0. */
 uint64_t elf_dynamic_value(const struct elf_file *file, uint64_t tag);

@@ -19,7 +19,9 @@ struct arch {
 	uint8_t sp, lr; /* lr is NO_REGISTER where calls push the return address */
 	/* The callee-saved registers that a caller's rule may be based on. */
 	uint8_t frame_register_count;
-	uint8_t frame_registers[FRAME_REGISTERS_MAX];
+	uint8_t frame_registers[FRAME_REGISTERS_MAX]; /* the ABI's frame pointer comes first */
+	uint8_t register_count;
+	const char *const *register_names;
 };
 
 extern const struct arch arch_arm, arch_arm64, arch_x86_64;

@@ -10,6 +10,7 @@ enum rule_kind {
 	RULE_OUTERMOST, /* the entry of a thread: there is no caller */
 	RULE_SIGNAL,	/* a sigreturn trampoline: the kernel's signal frame holds the registers */
 	RULE_COMPLEX,	/* the tables know, but no small rule can say it */
+	RULE_STACK_SWITCH, /* the caller runs on another stack */
 };
 
 enum rule_method {
@@ -17,12 +18,14 @@ enum rule_method {
 	METHOD_EXIDX,
 	METHOD_CODE,
 	METHOD_FRAME_POINTER,
+	METHOD_GO,
 };
 
 enum place_kind {
 	PLACE_LOST,	/* overwritten, and saved nowhere that is known */
 	PLACE_REGISTER, /* in register `reg`, which is its own if nothing touched it */
 	PLACE_STACK,	/* in memory at the CFA + `offset` */
+	PLACE_MEMORY,	/* in memory at register `reg` + `offset`, behind a realigned sp */
 };
 
 /* Where the caller's value of a register is. */
@@ -43,3 +46,21 @@ struct frame_rule {
 	struct place return_address;
 	struct place frame_registers[FRAME_REGISTERS_MAX]; /* in the order of struct arch */
 };
+
+static inline struct place place_in_register(uint8_t reg)
+{
+	return (struct place){ .kind = PLACE_REGISTER, .reg = reg };
+}
+
+static inline struct place place_on_stack(int32_t offset)
+{
+	return (struct place){ .kind = PLACE_STACK, .offset = offset };
+}
+
+/* The rule that holds at the first instruction of every function. */
+struct frame_rule rule_at_entry(const struct arch *arch, enum rule_method method);
+/* Sets the place of `reg`, if it is the link register or a frame register. */
+void rule_set_place(struct frame_rule *rule, const struct arch *arch, uint8_t reg,
+		    struct place place);
+/* As `opscope rules` shows it, with no newline: "cfa=sp+32 ra=cfa-4 via=code". */
+void rule_print(FILE *out, const struct arch *arch, const struct frame_rule *rule);

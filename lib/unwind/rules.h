@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/image/image.h"
+#include "lib/unwind/rule.h"
 
 struct unwind_rules;
 
@@ -18,3 +19,13 @@ DEFINE_AUTO(struct unwind_rules *, unwind_rules_destroy)
  */
 bool unwind_rules_function_at(struct unwind_rules *rules, uint64_t address, bool thumb,
 			      struct image_symbol *function);
+
+struct rule_query {
+	uint64_t address; /* at link time, without the Thumb bit */
+	bool thumb;
+	bool is_return; /* a return address, not the address of an interrupted instruction */
+	bool code_only; /* ignore all tables */
+};
+
+/* Derives the rule by the best method for this address. Walks cache it; this does not. */
+struct frame_rule unwind_rules_derive(struct unwind_rules *rules, const struct rule_query *query);

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opscope rules: shows the frame rule for each address on stdin. */
+#include <errno.h>
+
+#include "cli/command.h"
+#include "lib/base/text.h"
+#include "lib/unwind/rules.h"
+
+#define BLANKS " \t\r\n"
+
+static struct error *print_rule(struct unwind_rules *rules, const struct arch *arch,
+				struct rule_query query, const char *word)
+{
+	if (!text_to_u64(word, 16, &query.address))
+		return error_hint(error_new("'%s' is not an address", word),
+				  "give link-time addresses in hex, with bit 0 set for Thumb");
+	query.thumb = arch == &arch_arm && query.address & 1;
+	query.address -= query.thumb;
+
+	struct frame_rule rule = unwind_rules_derive(rules, &query);
+
+	printf("%s ", word);
+	rule_print(stdout, arch, &rule);
+	putchar('\n');
+	return NULL;
+}
+
+static struct error *print_rules(const char *path, struct rule_query query)
+{
+	AUTO(image_close) struct image *image = NULL;
+	AUTO(unwind_rules_destroy) struct unwind_rules *rules = NULL;
+	CLEANUP(free_auto) char *line = NULL;
+	size_t capacity = 0;
+
+	TRY(image_open(path, &image));
+
+	const struct arch *arch = arch_for_machine(image_machine(image));
+
+	if (!arch)
+		return error_new("%s is not for arm, arm64 or x86-64", path);
+	TRY(unwind_rules_create(image, &rules));
+	while (getline(&line, &capacity, stdin) >= 0)
+		for (char *rest = line, *word; (word = strtok_r(rest, BLANKS, &rest));)
+			TRY(print_rule(rules, arch, query, word));
+	if (ferror(stdin))
+		return error_os(errno, "cannot read the addresses");
+	if (image_has_changed(image))
+		return error_new("%s changed while it was being read", path);
+	return NULL;
+}
+
+static struct error *parse_and_run(int argc, const char **argv)
+{
+	CLEANUP(free_auto) char *method = NULL;
+	int is_return = 0, wants_help = 0;
+	const struct poptOption table[] = {
+		{ "method", 0, POPT_ARG_STRING, &method, 0,
+		  "auto: as in a recording; code: from the machine code alone", "auto|code" },
+		{ "return", 0, POPT_ARG_NONE, &is_return, 0, "the addresses are return addresses",
+		  NULL },
+		{ "help", '?', POPT_ARG_NONE, &wants_help, 0, "show this help", NULL },
+		POPT_TABLEEND,
+	};
+	AUTO(poptFreeContext) poptContext options = poptGetContext(NULL, argc, argv, table, 0);
+	int code = poptGetNextOpt(options);
+
+	if (code < -1)
+		return command_option_error(options, code);
+	if (wants_help) {
+		poptSetOtherOptionHelp(options, "[OPTION...] ELF < ADDRESSES");
+		poptPrintHelp(options, stdout, 0);
+		puts("\nShows where the caller's frame is, for each link-time address (hex; bit 0 set\n"
+		     "for Thumb).\n\n"
+		     "Example:\n  echo 0x1a2b5 | opscope rules --method=code /usr/bin/sqlite3");
+		return NULL;
+	}
+
+	struct rule_query query = { .is_return = is_return,
+				    .code_only = method && !strcmp(method, "code") };
+	const char *path = poptGetArg(options);
+
+	if (method && !query.code_only && strcmp(method, "auto") != 0)
+		return error_hint(error_new("unknown method '%s'", method), "use auto or code");
+	if (!path || poptPeekArg(options))
+		return error_hint(error_new("name one ELF file"), "see opscope rules --help");
+	return print_rules(path, query);
+}
+
+static int run(int argc, const char **argv)
+{
+	return command_status(parse_and_run(argc, argv));
+}
+
+DEFINE_COMMAND(rules, "show the unwinding rule for addresses in an ELF file", run);

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/landmarks.h"
+
+#include "lib/image/elf_symbols.h"
+
+/* How far apart the steps of a clone() wrapper lie at most, in bytes. */
+#define CLONE_TO_EXIT_MAX 96
+#define NUMBER_TO_CALL_MAX 24
+#define SHARED_AFTER_CLONE 12
+#define CALL_TO_EXIT_MAX 8
+
+struct pattern {
+	const char *bytes;
+	size_t size;
+};
+
+#define CODE(text) \
+	{ \
+		text, sizeof(text) - 1 \
+	}
+
+/* Each list holds the ways to load a system call's number, and ends with an empty pattern. */
+static const struct instruction_set {
+	uint16_t machine;
+	bool thumb;
+	uint8_t alignment;
+	struct pattern system_call, sigreturn[5], clone[4], exit[3];
+} sets[] = {
+	{ EM_ARM, false, 4, CODE("\x00\x00\x00\xef"),
+	  .sigreturn = { CODE("\x77\x70\xa0\xe3"), CODE("\xad\x70\xa0\xe3") },
+	  .clone = { CODE("\x78\x70\xa0\xe3"), CODE("\xb3\x71\x00\xe3") },
+	  .exit = { CODE("\x01\x70\xa0\xe3") } },
+	{ EM_ARM, true, 2, CODE("\x00\xdf"),
+	  .sigreturn = { CODE("\x4f\xf0\x77\x07"), CODE("\x4f\xf0\xad\x07"), CODE("\x77\x27"),
+			 CODE("\xad\x27") },
+	  .clone = { CODE("\x4f\xf0\x78\x07"), CODE("\x78\x27"), CODE("\x40\xf2\xb3\x17") },
+	  .exit = { CODE("\x4f\xf0\x01\x07"), CODE("\x01\x27") } },
+	{ EM_AARCH64, false, 4, CODE("\x01\x00\x00\xd4"), .sigreturn = { CODE("\x68\x11\x80\xd2") },
+	  .clone = { CODE("\x88\x1b\x80\xd2"), CODE("\x68\x36\x80\xd2") },
+	  .exit = { CODE("\xa8\x0b\x80\xd2") } },
+	{ EM_X86_64, false, 1, CODE("\x0f\x05"),
+	  .sigreturn = { CODE("\x48\xc7\xc0\x0f\x00\x00\x00"), CODE("\xb8\x0f\x00\x00\x00") },
+	  .clone = { CODE("\xb8\x38\x00\x00\x00"), CODE("\xb8\xb3\x01\x00\x00"),
+		     CODE("\x31\xc0\xb0\x38") },
+	  .exit = { CODE("\xb8\x3c\x00\x00\x00"), CODE("\xb0\x3c") } },
+};
+
+/* The code around an address. Positions count from that address. */
+struct window {
+	const struct instruction_set *set;
+	struct reader bytes;
+	int origin;
+};
+
+static bool matches(const struct window *window, int position, struct pattern pattern)
+{
+	struct reader r = reader_from(window->bytes, (unsigned int)(window->origin + position));
+	const void *bytes = read_bytes(&r, pattern.size);
+
+	return bytes && !memcmp(bytes, pattern.bytes, pattern.size);
+}
+
+/* Whether the system call at `position` comes at most `gap` bytes after one of `numbers`. */
+static bool has_number(const struct window *window, int position, const struct pattern *numbers,
+		       int gap)
+{
+	for (; numbers->size; numbers++)
+		for (int back = 0; back <= gap; back += window->set->alignment)
+			if (matches(window, position - back - (int)numbers->size, *numbers))
+				return true;
+	return false;
+}
+
+static enum landmark find_sigreturn(const struct window *window, bool is_return)
+{
+	const struct instruction_set *set = window->set;
+	int behind = -(int)set->system_call.size;
+
+	for (const struct pattern *number = set->sigreturn; number->size; number++)
+		if (matches(window, 0, *number) && matches(window, number->size, set->system_call))
+			return LANDMARK_SIGRETURN;
+	if (is_return)
+		return LANDMARK_NONE;
+	if (matches(window, 0, set->system_call) && has_number(window, 0, set->sigreturn, 0))
+		return LANDMARK_SIGRETURN;
+	if (matches(window, behind, set->system_call) &&
+	    has_number(window, behind, set->sigreturn, 0))
+		return LANDMARK_AFTER_SIGRETURN;
+	return LANDMARK_NONE;
+}
+
+static bool find_system_call(const struct window *window, int from, int to,
+			     const struct pattern *numbers, int gap, int *position)
+{
+	for (*position = from; *position <= to; *position += window->set->alignment)
+		if (matches(window, *position, window->set->system_call) &&
+		    has_number(window, *position, numbers, gap))
+			return true;
+	return false;
+}
+
+/* A clone() wrapper makes that system call; its child then calls a function and exits. */
+static enum landmark find_clone(const struct window *window, bool is_return)
+{
+	const struct instruction_set *set = window->set;
+	int call_size = set->system_call.size, clone, exit;
+
+	if (!find_system_call(window, -CLONE_TO_EXIT_MAX, -call_size, set->clone,
+			      NUMBER_TO_CALL_MAX, &clone) ||
+	    !find_system_call(window, -call_size, clone + CLONE_TO_EXIT_MAX, set->exit, 0, &exit) ||
+	    exit < clone)
+		return LANDMARK_NONE;
+	if (!is_return && -(clone + call_size) <= SHARED_AFTER_CLONE)
+		return LANDMARK_AFTER_CLONE;
+	return exit <= CALL_TO_EXIT_MAX ? LANDMARK_THREAD_START : LANDMARK_NONE;
+}
+
+enum landmark landmark_at(const struct elf_file *file, uint64_t address, bool thumb, bool is_return)
+{
+	struct window window = { .origin = CLONE_TO_EXIT_MAX + 2 * NUMBER_TO_CALL_MAX };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
+		if (sets[i].machine == file->header.e_machine && sets[i].thumb == thumb)
+			window.set = &sets[i];
+	if (!window.set)
+		return LANDMARK_NONE;
+
+	window.bytes = elf_code_around(file, address, &window.origin, CLONE_TO_EXIT_MAX);
+	/* Few addresses are anywhere near a system call. */
+	if (!memmem(window.bytes.next, reader_left(&window.bytes), window.set->system_call.bytes,
+		    window.set->system_call.size))
+		return LANDMARK_NONE;
+	return find_sigreturn(&window, is_return) ?: find_clone(&window, is_return);
+}
+
+bool is_program_or_loader(const struct elf_file *file)
+{
+	if (file->header.e_type == ET_EXEC || elf_dynamic_value(file, DT_FLAGS_1) & DF_1_PIE)
+		return true;
+
+	uint64_t soname = elf_dynamic_value(file, DT_SONAME);
+
+	if (elf_segment_of_type(file, PT_INTERP))
+		return !soname;
+
+	/* musl's loader is its libc. */
+	struct name name = name_at(elf_dynamic_symbols(file).strings, soname);
+
+	return !elf_dynamic_value(file, DT_NEEDED) && name.length >= 5 &&
+	       (!memcmp(name.text, "ld-", 3) || !memcmp(name.text, "libc.", 5));
+}

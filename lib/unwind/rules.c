@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Chooses the method for each address. docs/unwinding.md gives the reasons. */
+#include "lib/unwind/rules.h"
+
+#include "lib/image/layout.h"
+#include "lib/unwind/code/analysis.h"
+#include "lib/unwind/steps.h"
+#include "lib/unwind/tables/cfi.h"
+#include "lib/unwind/tables/exidx.h"
+#include "lib/unwind/tables/go.h"
+#include "lib/unwind/x86/frames.h"
+
+struct unwind_rules {
+	struct step_cache cache;
+	struct image *image;
+	const struct arch *arch; /* NULL for a machine that we cannot unwind */
+	struct cfi cfi;
+	struct code_analysis *analysis; /* NULL but for ARM */
+	struct step latest;
+};
+
+_Static_assert(offsetof(struct unwind_rules, cache) == 0, "see unwind_rules_cache()");
+
+static const struct frame_rule no_rule = { .kind = RULE_UNKNOWN };
+
+static uint64_t start_of_code(const struct elf_file *file)
+{
+	vec_for_each(segment, &file->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+			return segment->p_vaddr & ~UINT64_C(3);
+	return 0;
+}
+
+struct error *unwind_rules_create(struct image *image, struct unwind_rules **out)
+{
+	AUTO(unwind_rules_destroy) struct unwind_rules *rules = calloc(1, sizeof(*rules));
+	const struct arch *arch = arch_for_machine(image_machine(image));
+
+	TRY_ALLOC(rules);
+	rules->image = image;
+	if (arch && arch->word_size == image_file(image)->word_size)
+		rules->arch = arch;
+	rules->cfi = (struct cfi){ .image = image, .arch = rules->arch };
+	TRY(step_cache_init(&rules->cache, start_of_code(image_file(image))));
+	if (rules->arch && code_analysis_supports(arch->elf_machine))
+		TRY(code_analysis_create(image, &rules->analysis));
+	*out = TAKE(rules);
+	return NULL;
+}
+
+void unwind_rules_destroy(struct unwind_rules *rules)
+{
+	if (!rules)
+		return;
+	code_analysis_destroy(rules->analysis);
+	cfi_free(&rules->cfi);
+	step_cache_free(&rules->cache);
+	free(rules);
+}
+
+struct image *unwind_rules_image(struct unwind_rules *rules)
+{
+	return rules->image;
+}
+
+static struct frame_rule rule_from_code(struct unwind_rules *rules, const struct rule_query *query)
+{
+	if (rules->arch == &arch_x86_64)
+		return x86_code_rule(rules->image, query->address, query->is_return);
+	return code_analysis_rule(rules->analysis, query->address, query->thumb, query->is_return);
+}
+
+static struct frame_rule first_known(struct frame_rule preferred, struct frame_rule other)
+{
+	return preferred.kind != RULE_UNKNOWN ? preferred : other;
+}
+
+static bool same_place(struct place a, struct place b)
+{
+	return a.kind == b.kind && (a.kind == PLACE_STACK ? a.offset == b.offset : a.reg == b.reg);
+}
+
+/*
+ * On ARM, CFI is often true at calls only: clang describes no epilogue and the prologue late, and
+ * so does gcc for some 32-bit code. Where that could be so, the code has the last word.
+ */
+static struct frame_rule cross_check(struct unwind_rules *rules, const struct rule_query *query,
+				     struct frame_rule table, bool is_outer_row)
+{
+	if (query->is_return || table.kind != RULE_FRAME || rules->arch == &arch_x86_64 ||
+	    (rules->arch == &arch_arm64 && !is_outer_row))
+		return table;
+
+	struct frame_rule code = rule_from_code(rules, query);
+
+	if (code.kind == RULE_FRAME && code.cfa_register == table.cfa_register &&
+	    code.cfa_offset == table.cfa_offset &&
+	    same_place(code.return_address, table.return_address))
+		code.method = table.method;
+	return first_known(code, table);
+}
+
+/* EXIDX holds at calls. It goes first only where its entry is known to be this function's own. */
+static struct frame_rule rule_at_arm_call(struct unwind_rules *rules,
+					  const struct rule_query *query)
+{
+	uint64_t address = query->address - 1, entry_start;
+	struct frame_rule table = exidx_rule(image_file(rules->image), address, &entry_start);
+	struct image_symbol symbol;
+
+	if (table.return_address.kind != PLACE_STACK)
+		return rule_from_code(rules, query);
+	if (image_symbol_at(rules->image, address, &symbol) && symbol.start == entry_start)
+		return table;
+	return first_known(rule_from_code(rules, query), table);
+}
+
+static struct frame_rule rule_by_best_method(struct unwind_rules *rules,
+					     const struct rule_query *query)
+{
+	/* A call that never returns may be the last instruction of its function. */
+	uint64_t address = query->address - query->is_return;
+	const struct go_table *go_table = image_go_table(rules->image);
+	struct frame_rule rule = go_table ? go_rule(rules->arch, go_table, address) : no_rule;
+	bool is_outer_row = false;
+
+	if (rule.kind != RULE_UNKNOWN)
+		return rule;
+	rule = cfi_rule(&rules->cfi, address, &is_outer_row);
+	/* A call overwrites lr: such CFI comes from assembler that describes nothing. */
+	if (query->is_return && rule.kind == RULE_FRAME &&
+	    same_place(rule.return_address, place_in_register(rules->arch->lr)))
+		rule = no_rule;
+	if (rule.kind != RULE_UNKNOWN)
+		return cross_check(rules, query, rule, is_outer_row);
+	if (rules->arch == &arch_arm && query->is_return)
+		return rule_at_arm_call(rules, query);
+	return rule_from_code(rules, query);
+}
+
+static struct frame_rule rule_near(struct unwind_rules *rules, const struct rule_query *query,
+				   enum landmark landmark)
+{
+	if (landmark == LANDMARK_SIGRETURN)
+		return (struct frame_rule){ .kind = RULE_SIGNAL, .method = METHOD_CODE };
+	if (landmark == LANDMARK_THREAD_START)
+		return (struct frame_rule){ .kind = RULE_OUTERMOST, .method = METHOD_CODE };
+	return query->code_only ? rule_from_code(rules, query) : rule_by_best_method(rules, query);
+}
+
+static enum landmark landmark_of(struct unwind_rules *rules, const struct rule_query *query)
+{
+	return landmark_at(image_file(rules->image), query->address, query->thumb,
+			   query->is_return);
+}
+
+struct frame_rule unwind_rules_derive(struct unwind_rules *rules, const struct rule_query *query)
+{
+	return rules->arch ? rule_near(rules, query, landmark_of(rules, query)) : no_rule;
+}
+
+static bool is_thumb_code(struct unwind_rules *rules, uint64_t address)
+{
+	return address & 2 || code_analysis_content_at(rules->analysis, address) == CONTENT_THUMB;
+}
+
+/* Steps are compared as bytes, so their padding is cleared and stays so. */
+static void copy_rule(struct frame_rule *to, const struct frame_rule *from)
+{
+	to->kind = from->kind;
+	to->method = from->method;
+	if (from->kind != RULE_FRAME)
+		return;
+	to->cfa_register = from->cfa_register;
+	to->cfa_is_loaded = from->cfa_is_loaded;
+	to->cfa_offset = from->cfa_offset;
+	to->cfa_addend = from->cfa_addend;
+	for (size_t i = 0; i <= FRAME_REGISTERS_MAX; i++) {
+		struct place *place = i ? &to->frame_registers[i - 1] : &to->return_address;
+		struct place source = i ? from->frame_registers[i - 1] : from->return_address;
+
+		place->kind = source.kind;
+		place->reg = source.reg;
+		place->offset = source.offset;
+	}
+}
+
+static void derive_step(struct unwind_rules *rules, uint64_t address, enum step_role role,
+			struct step *step)
+{
+	struct rule_query query = { .address = address, .is_return = role == ROLE_RETURN };
+
+	if (rules->arch == &arch_arm) {
+		query.address &= ~UINT64_C(1);
+		query.thumb = role == ROLE_INTERRUPTED_ANY_STATE ?
+				      is_thumb_code(rules, query.address) :
+				      address & 1;
+	}
+	step->thumb = query.thumb;
+	step->landmark = landmark_of(rules, &query);
+	if (query.is_return)
+		step->call = call_before(image_file(rules->image), query.address, query.thumb);
+	/* Spare the methods what is no return address. Only a goroutine starts without a call. */
+	if (query.is_return && !step->call && !step->landmark && !image_go_table(rules->image))
+		return;
+
+	struct frame_rule rule = rule_near(rules, &query, step->landmark);
+
+	copy_rule(&step->rule, &rule);
+}
+
+const struct step *unwind_rules_step(struct unwind_rules *rules, uint64_t address,
+				     enum step_role role)
+{
+	static const struct step unreadable = { .is_unreadable = true };
+	uint64_t offset = address - rules->cache.base;
+	bool has_key = offset < STEP_OFFSET_LIMIT;
+	const struct step *step =
+		has_key ? step_cache_find(&rules->cache, step_key(offset, role)) : NULL;
+
+	if (step)
+		return step;
+	if (!rules->arch)
+		return &unreadable;
+	memset(&rules->latest, 0, sizeof(rules->latest));
+	derive_step(rules, address, role, &rules->latest);
+	if (image_has_changed(rules->image))
+		return &unreadable;
+	if (has_key)
+		step_cache_add(&rules->cache, rules->arch, step_key(offset, role), &rules->latest);
+	return &rules->latest;
+}
+
+static bool find_bounds(struct unwind_rules *rules, uint64_t address, bool thumb,
+			struct fde_range *bounds)
+{
+	return cfi_function_at(&rules->cfi, address, bounds) ||
+	       (rules->analysis && code_analysis_function_at(rules->analysis, address, thumb,
+							     &bounds->start, &bounds->size));
+}
+
+bool unwind_rules_function_at(struct unwind_rules *rules, uint64_t address, bool thumb,
+			      struct image_symbol *function)
+{
+	struct image_symbol symbol;
+	struct fde_range bounds;
+
+	if (image_symbol_at(rules->image, address, function) && function->size)
+		return true;
+	if (!find_bounds(rules, address, thumb, &bounds) || image_has_changed(rules->image))
+		return false;
+
+	/* An exported assembler routine may have a name but no size. */
+	bool is_named = image_symbol_at(rules->image, bounds.start, &symbol) && !symbol.size;
+
+	*function =
+		(struct image_symbol){ is_named ? symbol.name : NULL, bounds.start, bounds.size };
+	return true;
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Frame rules from the frame sizes that the Go runtime keeps for its own tracebacks. */
+#pragma once
+
+#include "lib/image/go_table.h"
+#include "lib/unwind/rule.h"
+
+/* `address` is within an instruction. */
+struct frame_rule go_rule(const struct arch *arch, const struct go_table *table, uint64_t address);

@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/walk.h"
+
+#include "lib/unwind/cursor.h"
+
+/* Linux gives no process more address bits on AArch64 unless it asks. */
+#define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+/* The helpers of the vector page keep nothing on the stack, except for the first. */
+#define KUSER_CMPXCHG64 0xffff0f60
+#define KUSER_CMPXCHG64_LAST_PUSHED 0xffff0f88 /* in all of the kernel's variants */
+#define KUSER_MEMORY_BARRIER 0xffff0fa0
+
+#define ARGC_MAX (1 << 20)
+
+struct output {
+	struct walk_frame *next, *end;
+};
+
+static inline uint64_t load_word(const uint8_t *bytes, uint8_t size)
+{
+	uint32_t narrow;
+	uint64_t wide;
+
+	if (size == sizeof(narrow)) {
+		memcpy(&narrow, bytes, sizeof(narrow));
+		return le32toh(narrow);
+	}
+	memcpy(&wide, bytes, sizeof(wide));
+	return le64toh(wide);
+}
+
+/*
+ * The hot loop: walks on while the frames are plain, cached, and within one region of code and one
+ * range of the stack. It is inlined for each architecture so that `word_size` and `register_count`
+ * are constants, and it counts in offsets, which fit a register of a 32-bit machine.
+ */
+static inline __attribute__((always_inline)) void
+walk_plain_frames(struct cursor *cursor, struct output *output, const struct stack_range *range,
+		  const uint8_t word_size, const size_t register_count)
+{
+	const struct code_region *region = cursor->region;
+	const struct step_cache *cache = unwind_rules_cache(region->rules);
+	const uint64_t narrow = word_size == 4 ? UINT32_MAX : UINT64_MAX;
+	const uint64_t address_mask = word_size == 4 ? UINT32_MAX : cursor->address_mask;
+	const uint64_t key_base = (region->bias + cache->base) & narrow;
+	const uint64_t start = region->start & narrow,
+		       size = (region->end - region->start) & narrow;
+	const uint8_t *numbers = cursor->arch->frame_registers, sp_number = cursor->arch->sp;
+	const uint8_t *stack = range->bytes;
+	const size_t stack_size = range->size;
+	size_t sp = cursor_sp(cursor) - range->start;
+	uint64_t pc = cursor->pc & address_mask;
+	struct walk_frame *frame = output->next, *end = output->end;
+
+	for (; frame < end && ((pc - start) & narrow) < size; frame++) {
+		uint64_t offset = (pc - key_base) & narrow;
+		const struct step *step = step_cache_find(cache, step_key(offset, ROLE_RETURN));
+
+		if (unlikely(offset >= STEP_OFFSET_LIMIT || !step || !step->depth))
+			break;
+
+		size_t cfa = sp;
+
+		if (step->rule.cfa_register != sp_number) {
+			uint64_t base = cursor->registers[step->rule.cfa_register] - range->start;
+
+			if (!cursor_knows(cursor, step->rule.cfa_register) || base > stack_size)
+				break;
+			cfa = base;
+		}
+		cfa += step->rule.cfa_offset;
+		if (unlikely(cfa > stack_size || cfa < sp + step->depth))
+			break;
+
+		frame->address = ((word_size == 4 ? pc & ~UINT64_C(1) : pc) - 1) & narrow;
+		frame->region = region;
+		frame->interrupted = false;
+		frame->thumb = word_size == 4 && pc & 1;
+
+#pragma GCC unroll 4
+		for (size_t i = 0; i < register_count; i++)
+			if (step->saved[i])
+				cursor->registers[numbers[i]] =
+					load_word(stack + cfa + step->saved[i], word_size);
+		cursor->known_registers |= step->saved_mask;
+		pc = load_word(stack + cfa + step->rule.return_address.offset, word_size) &
+		     address_mask;
+		sp = cfa;
+	}
+	cursor->pc = pc;
+	cursor->registers[sp_number] = range->start + sp;
+	output->next = frame;
+}
+
+static __attribute__((noinline)) void
+walk_plain_frames_32(struct cursor *cursor, struct output *output, const struct stack_range *range)
+{
+	walk_plain_frames(cursor, output, range, 4, 4);
+}
+
+static __attribute__((noinline)) void
+walk_plain_frames_64(struct cursor *cursor, struct output *output, const struct stack_range *range)
+{
+	walk_plain_frames(cursor, output, range, 8, 2);
+}
+
+/* Returns whether it walked a frame. */
+static bool try_plain_frames(struct cursor *cursor, struct output *output)
+{
+	const struct walk_frame *first = output->next;
+
+	if (cursor->role != ROLE_RETURN || cursor->sp_is_guess ||
+	    cursor->region->kind != CODE_IMAGE || !cursor->region->rules)
+		return false;
+
+	const struct stack_range *range = cursor_range_at(cursor, cursor_sp(cursor));
+
+	if (range && cursor->arch->word_size == 4)
+		walk_plain_frames_32(cursor, output, range);
+	else if (range)
+		walk_plain_frames_64(cursor, output, range);
+	return output->next != first;
+}
+
+/*
+ * musl's entry code clears the link register and jumps on, so a zero ends its stacks. Any misread
+ * slot may be zero too: it counts only next to argc and argv, or where the copy ends with them.
+ */
+static bool is_at_initial_stack(struct cursor *cursor)
+{
+	uint8_t fp = cursor->arch->frame_registers[0], word_size = cursor->arch->word_size;
+	uint64_t sp = cursor_sp(cursor), argc, argv;
+
+	if (!cursor_knows(cursor, fp) || cursor->registers[fp] || cursor->stack_switches)
+		return false;
+	for (uint64_t slot = sp; slot < sp + 16; slot += word_size) {
+		if (!cursor_read(cursor, slot, &argc) ||
+		    !cursor_read(cursor, slot + word_size, &argv))
+			return cursor_read_failure(cursor, slot) == STACK_COPY_ENDED;
+		if (argc && argc < ARGC_MAX && argv > slot)
+			return true;
+	}
+	return false;
+}
+
+static enum stack_end leave_vector_page(struct cursor *cursor)
+{
+	struct frame_rule rule = rule_at_entry(&arch_arm, METHOD_CODE);
+
+	if (cursor->pc > KUSER_CMPXCHG64 && cursor->pc < KUSER_MEMORY_BARRIER) {
+		if (cursor->pc > KUSER_CMPXCHG64_LAST_PUSHED)
+			return STACK_NO_RULE;
+		rule.cfa_offset = 16;
+		for (int reg = 4; reg <= 7; reg++)
+			rule_set_place(&rule, &arch_arm, reg, place_on_stack(4 * (reg - 8)));
+	}
+	return cursor_apply_rule(cursor, &rule);
+}
+
+static bool register_is(const struct cursor *cursor, uint8_t reg, uint64_t value)
+{
+	return cursor_knows(cursor, reg) && cursor->registers[reg] == value;
+}
+
+/* The number is still in its register; x86-64 puts an error there until the call ends. */
+static bool is_within_sigreturn(const struct cursor *cursor)
+{
+	if (cursor->arch == &arch_arm)
+		return register_is(cursor, 7, 119) || register_is(cursor, 7, 173);
+	if (cursor->arch == &arch_arm64)
+		return register_is(cursor, 8, 139);
+	return register_is(cursor, 0, -38);
+}
+
+static enum stack_end leave_image_frame(struct cursor *cursor, const struct step *step,
+					uint64_t address)
+{
+	if (step->is_unreadable)
+		return STACK_IMAGE_UNREADABLE;
+	if (step->landmark == LANDMARK_AFTER_CLONE && register_is(cursor, 0, 0))
+		return STACK_THREAD_ENTRY;
+	if (step->landmark == LANDMARK_AFTER_SIGRETURN && is_within_sigreturn(cursor))
+		return cursor_cross_signal_frame(cursor);
+
+	switch (step->rule.kind) {
+	case RULE_FRAME:
+		return cursor_apply_rule(cursor, &step->rule);
+	case RULE_OUTERMOST:
+		return STACK_THREAD_ENTRY;
+	case RULE_SIGNAL:
+		return cursor_cross_signal_frame(cursor);
+	case RULE_COMPLEX:
+		return cursor_step_by_libunwind(cursor, address);
+	case RULE_STACK_SWITCH:
+		return STACK_ALTERNATE_STACK;
+	default:
+		return STACK_NO_RULE;
+	}
+}
+
+/* What is known of the pc, in every kind of region. */
+static const struct step *step_at(const struct cursor *cursor)
+{
+	static const struct step unseen = { .call = CALL_INDIRECT };
+	static const struct step unreadable = { .is_unreadable = true };
+	static const struct step sigpage = { .rule.kind = RULE_SIGNAL };
+	const struct code_region *region = cursor->region;
+
+	if (region->kind != CODE_IMAGE)
+		return region->kind == CODE_SIGPAGE && cursor->arch == &arch_arm ? &sigpage :
+										   &unseen;
+	if (!region->rules ||
+	    image_machine(unwind_rules_image(region->rules)) != cursor->arch->elf_machine)
+		return &unreadable;
+	return unwind_rules_step(region->rules, cursor->pc - region->bias, cursor->role);
+}
+
+static struct walk_frame frame_at(const struct cursor *cursor)
+{
+	bool thumb = cursor->arch == &arch_arm && cursor->pc & 1;
+
+	return (struct walk_frame){ .address = cursor->pc - thumb,
+				    .region = cursor->region,
+				    .interrupted = cursor->role != ROLE_RETURN,
+				    .thumb = thumb };
+}
+
+/* Any frame: puts it out if it is sound, and moves to its caller. */
+static enum stack_end walk_one_frame(struct cursor *cursor, struct output *output)
+{
+	const struct step *step = step_at(cursor);
+	struct walk_frame frame = frame_at(cursor);
+
+	frame.thumb |= step->thumb;
+	/* A handler returns to the first byte of the trampoline, which nothing called. */
+	if (!frame.interrupted && step->rule.kind != RULE_SIGNAL) {
+		if (!step->call && !step->is_unreadable && step->rule.kind != RULE_OUTERMOST)
+			return STACK_NOT_AFTER_CALL;
+		frame.address -= frame.address > cursor->region->start;
+	}
+	if (output->next == output->end)
+		return STACK_TOO_DEEP;
+	*output->next++ = frame;
+
+	if (cursor->region->kind == CODE_ANONYMOUS)
+		return cursor_follow_frame_pointer(cursor);
+	if (cursor->region->kind == CODE_VECTORS && cursor->arch == &arch_arm)
+		return leave_vector_page(cursor);
+	return leave_image_frame(cursor, step, frame.address);
+}
+
+static enum stack_end walk_frames(struct cursor *cursor, struct output *output)
+{
+	enum stack_end end = STACK_GOES_ON;
+
+	while (end == STACK_GOES_ON) {
+		if (!cursor->pc && cursor->role == ROLE_RETURN && is_at_initial_stack(cursor))
+			return STACK_THREAD_ENTRY;
+		if (!cursor_find_code(cursor, &cursor->pc))
+			return STACK_NO_MAPPING;
+		if (!try_plain_frames(cursor, output))
+			end = walk_one_frame(cursor, output);
+	}
+	return end;
+}
+
+static void cursor_start(struct cursor *cursor, const struct user_context *context,
+			 struct address_space *space)
+{
+	const struct arch *arch = context->arch;
+
+	cursor->arch = arch;
+	cursor->context = context;
+	cursor->space = space;
+	cursor->pc = context->pc;
+	cursor->role = ROLE_INTERRUPTED;
+	memcpy(cursor->registers, context->registers, sizeof(cursor->registers));
+	cursor->known_registers = context->known_registers;
+	cursor->address_mask = arch == &arch_arm64 ? ARM64_ADDRESS_MASK : UINT64_MAX;
+	cursor->region = NULL;
+	cursor->range = NULL;
+	cursor->sp_is_guess = false;
+	cursor->stack_switches = 0;
+	if (arch == &arch_arm && context->thumb == THUMB_YES)
+		cursor->pc |= 1;
+	else if (arch == &arch_arm && context->thumb == THUMB_UNKNOWN)
+		cursor->role = ROLE_INTERRUPTED_ANY_STATE;
+}
+
+enum stack_end unwind_walk(const struct user_context *context, struct address_space *space,
+			   struct walk_frame *frames, size_t capacity, size_t *count)
+{
+	struct output output = { frames, frames + capacity };
+	struct cursor cursor;
+
+	cursor_start(&cursor, context, space);
+
+	enum stack_end end = walk_frames(&cursor, &output);
+
+	if (output.next == frames)
+		*output.next++ = frame_at(&cursor);
+	*count = output.next - frames;
+	return end;
+}
