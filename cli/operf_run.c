@@ -119,9 +119,7 @@ static struct error *open_session_dir(struct run *run)
 	session->owner = sudo_user();
 	session->is_private = run->request->target == TARGET_SYSTEM;
 	TRY(session_dir_open(path && *path ? path : SESSION_DIR_LOCAL, session->owner, &run->dir));
-	session->directory = run->dir->current_path;
-	if (!settings->texts[SETTING_MAX_SIZE])
-		session->max_size = session_dir_default_cap(run->dir);
+	session_dir_direct(run->dir, session);
 	run->log = (struct log){ run->dir, "operf.log", "OProfile/operf", session->owner };
 	return NULL;
 }
@@ -140,8 +138,8 @@ static struct error *prepare(struct run *run)
 	}
 	prepare_process_for_recording();
 	TRY(prepare_wakeups(run));
-	TRY(create_recorder(run));
-	return open_session_dir(run);
+	TRY(open_session_dir(run));
+	return create_recorder(run);
 }
 
 static struct error *start_sampling(struct run *run)

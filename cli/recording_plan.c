@@ -87,7 +87,7 @@ static struct error *plan_rings(const struct settings *settings, struct recordin
 static struct error *plan_files(const struct settings *settings, struct recording_plan *plan)
 {
 	const char *vmlinux = text_unless(settings, SETTING_VMLINUX, "none");
-	struct word_list images;
+	struct word_list images = { 0 };
 
 	if (vmlinux) {
 		TRY(check_vmlinux(vmlinux));
@@ -103,7 +103,7 @@ struct error *recording_plan_create(const struct settings *settings,
 				    const struct notifier *notifier, struct recording_plan **out)
 {
 	AUTO(recording_plan_destroy) struct recording_plan *plan = calloc(1, sizeof(*plan));
-	struct word_list specs;
+	struct word_list specs = { 0 };
 
 	TRY_ALLOC(plan);
 	plan->options = (struct recording_options){
@@ -141,7 +141,7 @@ static struct error *anchor_images(struct settings *settings, const struct notif
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	const char *list = "";
-	struct word_list images;
+	struct word_list images = { 0 };
 
 	TRY(split_at_commas(&arena, settings->texts[SETTING_IMAGE], &images));
 	for (size_t i = 0; i < images.count; i++) {
@@ -185,7 +185,7 @@ struct error *settings_spell_out_events(struct settings *settings)
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	AUTO(machine_destroy) struct machine *machine = NULL;
 	const char *list = "";
-	struct word_list specs;
+	struct word_list specs = { 0 };
 	struct event_set set;
 
 	if (!text_unless(settings, SETTING_EVENTS, "default"))

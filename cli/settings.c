@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "cli/quantity.h"
+#include "daemon/control/session_dir.h"
 #include "lib/base/text.h"
 
 #define MAX_BUFFER_ENTRIES INT32_MAX
@@ -268,6 +269,7 @@ struct settings settings_default(void)
 	return (struct settings){
 		.callgraph_depth = CALLGRAPH_UNLIMITED,
 		.stack_limit = DEFAULT_STACK_LIMIT,
+		.max_size = MAX_SIZE_DEFAULT,
 		.source = SOURCE_AUTO,
 		.max_overhead = DEFAULT_MAX_OVERHEAD,
 	};

@@ -102,16 +102,16 @@ struct error *session_dir_resolve(const char *path, char **resolved)
 	return NULL;
 }
 
-static struct error *resolve_below(const char *parent, const char *name, char **resolved)
+static struct error *resolve_samples(struct session_dir *dir)
 {
-	AUTO(free) char *path = text_printf("%s/%s", parent, name);
+	AUTO(free) char *path = text_printf("%s/samples", dir->path);
 
 	TRY_ALLOC(path);
-	return session_dir_resolve(path, resolved);
+	return session_dir_resolve(path, &dir->samples_path);
 }
 
 /* One step at a time, so that a link put in since `resolved` was checked is not followed. */
-static struct error *open_directory(const char *resolved, uid_t owner, int *out)
+static struct error *open_directory(const char *resolved, uid_t owner, int *out, bool *is_new)
 {
 	const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 	AUTO(free) char *names = strdup(resolved);
@@ -123,20 +123,19 @@ static struct error *open_directory(const char *resolved, uid_t owner, int *out)
 		AUTO(close) int parent = take_fd(&fd);
 
 		fd = openat(parent, name, flags);
+		if (fd < 0 && errno != ENOENT)
+			return cannot_resolve(resolved, errno);
+		*is_new = fd < 0 && !mkdirat(parent, name, 0755);
 		if (fd >= 0)
 			continue;
-		if (errno != ENOENT)
-			return cannot_resolve(resolved, errno);
-
-		bool is_new = !mkdirat(parent, name, 0755);
-
-		if (is_new || errno == EEXIST)
+		if (*is_new || errno == EEXIST)
 			fd = openat(parent, name, flags);
 		if (fd < 0)
 			return with_remedy(
 				error_os(errno, "cannot create the directory %s", resolved));
 		/* FAT has no owners, and refuses. */
-		if (is_new && owner && fchownat(fd, "", owner, -1, AT_EMPTY_PATH) && errno != EPERM)
+		if (*is_new && owner && fchownat(fd, "", owner, -1, AT_EMPTY_PATH) &&
+		    errno != EPERM)
 			return cannot_resolve(resolved, errno);
 	}
 	*out = take_fd(&fd);
@@ -214,22 +213,33 @@ struct error *session_dir_open(const char *path, uid_t owner, struct session_dir
 	TRY_ALLOC(dir);
 	*dir = (struct session_dir){ .fd = -1, .samples_fd = -1, .lock_fd = -1 };
 	TRY(session_dir_resolve(path, &dir->path));
-	TRY(resolve_below(dir->path, "samples", &dir->samples_path));
-	TRY(resolve_below(dir->samples_path, SESSION_CURRENT, &dir->current_path));
-	TRY(open_directory(dir->path, owner, &dir->fd));
+	TRY(resolve_samples(dir));
+	TRY_ALLOC(dir->current_path = text_printf("%s/" SESSION_CURRENT, dir->samples_path));
+	TRY(open_directory(dir->path, owner, &dir->fd, &dir->is_new));
 	TRY(take_lock(dir));
-	TRY(open_directory(dir->samples_path, owner, &dir->samples_fd));
+	TRY(open_directory(dir->samples_path, owner, &dir->samples_fd, &dir->samples_is_new));
 	*out = TAKE(dir);
 	return NULL;
+}
+
+void session_dir_unlock(struct session_dir *dir)
+{
+	AUTO(close) int lock = take_fd(&dir->lock_fd);
+
+	if (lock >= 0 && is_file_at(lock, dir->fd, LOCK_NAME))
+		unlinkat(dir->fd, LOCK_NAME, 0);
 }
 
 void session_dir_close(struct session_dir *dir)
 {
 	if (!dir)
 		return;
-	if (dir->lock_fd >= 0 && is_file_at(dir->lock_fd, dir->fd, LOCK_NAME))
-		unlinkat(dir->fd, LOCK_NAME, 0);
-	close_auto(&dir->lock_fd);
+	/* Left empty, ./oprofile_data would hide the system's session from the reports. */
+	if (dir->samples_is_new)
+		rmdir(dir->samples_path);
+	session_dir_unlock(dir);
+	if (dir->is_new)
+		rmdir(dir->path);
 	close_auto(&dir->samples_fd);
 	close_auto(&dir->fd);
 	free(dir->current_path);
@@ -260,7 +270,7 @@ pid_t session_dir_lock_holder(const char *path)
 	return text_to_u64(text, 10, &pid) && pid <= INT_MAX ? (pid_t)pid : 0;
 }
 
-uint64_t session_dir_default_cap(const struct session_dir *dir)
+static uint64_t default_cap(const struct session_dir *dir)
 {
 	uint64_t cap = physical_memory_size() / CAP_SHARE_OF_MEMORY;
 	struct statfs status;
@@ -271,4 +281,11 @@ uint64_t session_dir_default_cap(const struct session_dir *dir)
 	if (!status.f_blocks) /* it has no size of its own */
 		return cap;
 	return MIN(cap, (uint64_t)status.f_blocks * status.f_bsize / CAP_SHARE_OF_FILE_SYSTEM);
+}
+
+void session_dir_direct(const struct session_dir *dir, struct session_writer_options *session)
+{
+	session->directory = dir->current_path;
+	if (session->max_size == MAX_SIZE_DEFAULT)
+		session->max_size = default_cap(dir);
 }

@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
-#include "lib/base/error.h"
+#include "lib/session/writer.h"
 
 #define SESSION_CURRENT "current"
 
@@ -15,6 +13,7 @@ struct session_dir {
 	char *path;
 	char *samples_path, *current_path;
 	int fd, samples_fd, lock_fd;
+	bool is_new, samples_is_new;
 };
 
 /* The user who ran sudo, or 0. */
@@ -32,7 +31,8 @@ struct error *session_dir_resolve(const char *path, char **resolved);
  * pid. Fails with os_code EBUSY if another process has it.
  */
 struct error *session_dir_open(const char *path, uid_t owner, struct session_dir **out);
-/* Removes the lock. Accepts NULL. */
+void session_dir_unlock(struct session_dir *dir);
+/* Unlocks it, and removes the directories that it made if they stayed empty. Accepts NULL. */
 void session_dir_close(struct session_dir *dir);
 DEFINE_AUTO(struct session_dir *, session_dir_close)
 
@@ -44,5 +44,8 @@ pid_t session_dir_lock_holder(const char *path);
 /* Opens or creates a regular file that has no other name, under the directory `at`. */
 int open_own_file(int at, const char *name, int flags, mode_t mode);
 
-/* On a file system that lives in memory, a size that leaves the machine room; elsewhere 0. */
-uint64_t session_dir_default_cap(const struct session_dir *dir);
+/* No cap, except on a file system that lives in memory: there, one that leaves the machine room. */
+#define MAX_SIZE_DEFAULT UINT64_MAX
+
+/* Points `session` at the current session of `dir`, and settles a cap of MAX_SIZE_DEFAULT. */
+void session_dir_direct(const struct session_dir *dir, struct session_writer_options *session);

@@ -94,7 +94,7 @@ struct error *current_session_save(const struct session_dir *dir, const char *na
 
 	struct error *err = error_new("%s doesn't exist: nothing to save", dir->current_path);
 
-	err->os_code = ENOENT;
+	err->os_code = ENODATA;
 	return err;
 }
 

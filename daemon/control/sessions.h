@@ -9,7 +9,7 @@ struct error *current_session_reset(const struct session_dir *dir);
 
 /* Whether current_session_save() would take `name`. */
 struct error *current_session_check_name(const struct session_dir *dir, const char *name);
-/* Renames it. Fails with os_code ENOENT if there is nothing to save. */
+/* Renames it. Fails with os_code ENODATA if there is nothing to save. */
 struct error *current_session_save(const struct session_dir *dir, const char *name);
 
 /*

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* oprofiled: the daemon that opcontrol starts and talks to. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "cli/command.h"
+#include "cli/daemonrc.h"
+#include "cli/gnu_options.h"
+#include "cli/recording_plan.h"
+#include "cli/saved_settings.h"
+#include "daemon/control/server.h"
+
+static const struct poptOption options[] = {
+	{ "session-dir", 'd', POPT_ARG_STRING, NULL, 'd',
+	  "keep the samples under DIR (default: as opcontrol)", "DIR" },
+	{ "foreground", 'f', POPT_ARG_NONE, NULL, 'f', "do not detach, as for a service manager",
+	  NULL },
+	{ "verbose", 'V', POPT_ARG_NONE, NULL, 'V', "log every request", NULL },
+	{ "version", 'v', POPT_ARG_NONE, NULL, 'v', "show the version", NULL },
+	{ "help", 'h', POPT_ARG_NONE, NULL, 'h', "show this help", NULL },
+	POPT_TABLEEND,
+};
+
+struct arguments {
+	const char *session_dir;
+	bool foreground, verbose, version, help;
+};
+
+static struct error *take_option(void *context, int code, const char *value)
+{
+	struct arguments *arguments = context;
+
+	if (code == 'd')
+		arguments->session_dir = value;
+	arguments->foreground |= code == 'f';
+	arguments->verbose |= code == 'V';
+	arguments->version |= code == 'v';
+	arguments->help |= code == 'h';
+	return NULL;
+}
+
+static void print_help(const char **argv)
+{
+	AUTO(poptFreeContext) poptContext help = poptGetContext(NULL, 1, argv, options, 0);
+
+	poptPrintHelp(help, stdout, 0);
+	puts("\nopcontrol starts it when needed, and tells it what to record.\n\nExample:\n"
+	     "  oprofiled --session-dir=/data/profile && opcontrol --session-dir=/data/profile --start");
+}
+
+static struct error *create_plan(const char *text, const struct notifier *notifier,
+				 struct recording_options **out)
+{
+	CLEANUP(settings_free) struct settings settings = settings_default();
+	struct recording_plan *plan;
+
+	TRY(daemonrc_parse(text, strlen(text), "opcontrol's settings", &settings));
+	TRY(recording_plan_create(&settings, notifier, &plan));
+	*out = &plan->options;
+	return NULL;
+}
+
+static void destroy_plan(struct recording_options *plan_options)
+{
+	recording_plan_destroy(container_of(plan_options, struct recording_plan, options));
+}
+
+/* They would keep file systems busy, and pipes open that our caller's caller waits on. */
+static void close_inherited_files(void)
+{
+	AUTO(closedir) DIR *entries = opendir("/proc/self/fd");
+
+	for (struct dirent *entry; entries && (entry = readdir(entries));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd > STDERR_FILENO && fd != dirfd(entries))
+			close(fd);
+	}
+}
+
+/* Fills the standard descriptors that are closed, or with `replace` all three. */
+static void silence_standard_files(bool replace)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	if (null < 0)
+		null = open("/", O_RDONLY);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (replace || fcntl(fd, F_GETFD) < 0)
+			dup2(null, fd);
+	if (null > STDERR_FILENO)
+		close(null);
+}
+
+/* The daemon returns with `ready` open. Its launcher returns with -1, once it has written or died.
+ */
+static struct error *detach(int *ready, bool *started)
+{
+	int ends[2];
+	char byte;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return error_os(errno, "cannot detach");
+
+	AUTO(close) int read_end = ends[0];
+	AUTO(close) int write_end = ends[1];
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return error_os(errno, "cannot detach");
+	if (!pid) {
+		setsid();
+		*ready = take_fd(&write_end);
+		return NULL;
+	}
+	close(take_fd(&write_end));
+	*started = TEMP_FAILURE_RETRY(read(read_end, &byte, 1)) == 1;
+	return NULL;
+}
+
+static struct error *serve(const char *session_dir, bool verbose, int *ready)
+{
+	static const struct planner planner = { create_plan, destroy_plan };
+	AUTO(server_destroy) struct server *server = NULL;
+
+	if (chdir("/"))
+		return error_os(errno, "cannot leave the working directory");
+	prctl(PR_SET_NAME, "oprofiled", 0, 0, 0);
+	umask(022);
+	TRY(server_create(session_dir, &planner, verbose, &server));
+	if (*ready >= 0) {
+		silence_standard_files(true);
+		if (write(*ready, "", 1) < 0)
+			return error_os(errno, "the launcher has gone");
+		close(take_fd(ready));
+	}
+	return server_run(server);
+}
+
+static struct error *find_session_dir(const char *given, char **path)
+{
+	CLEANUP(settings_free) struct settings saved = settings_default();
+
+	if (geteuid())
+		return error_hint(error_new("only root can run the daemon"),
+				  "use sudo, or record your own command with operf");
+	if (!given)
+		TRY(saved_settings_load(&saved));
+	return choose_session_dir(given, &saved, path);
+}
+
+static int launch(const struct arguments *arguments)
+{
+	AUTO(free) char *session_dir = NULL;
+	AUTO(close) int ready = -1;
+	bool started = false;
+
+	close_inherited_files();
+	silence_standard_files(false);
+	if (command_status(find_session_dir(arguments->session_dir, &session_dir)))
+		return EXIT_FAILURE;
+	if (!arguments->foreground && (command_status(detach(&ready, &started)) || ready < 0))
+		return started ? EXIT_SUCCESS : EXIT_FAILURE;
+	return command_status(serve(session_dir, arguments->verbose, &ready));
+}
+
+static int run(int argc, const char **argv)
+{
+	struct arguments arguments = { 0 };
+	int first_word = 0;
+	struct error *err =
+		gnu_options_parse(options, argc, argv, take_option, &arguments, &first_word);
+
+	if (!err && first_word < argc)
+		err = error_hint(error_new("%s: unexpected argument", argv[first_word]),
+				 "see oprofiled --help");
+	if (err)
+		return command_status(err);
+	if (arguments.help)
+		print_help(argv);
+	else if (arguments.version)
+		command_print_version();
+	else
+		return launch(&arguments);
+	return EXIT_SUCCESS;
+}
+
+DEFINE_COMMAND(oprofiled, "the recording daemon, which opcontrol starts", run);
