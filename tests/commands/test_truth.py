@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Steps programs on an emulated CPU and compares every walk with the calls that really happened.
+
+With -s it prints each figure, and every address at which a walk differed.
+"""
+
+import itertools
+import platform
+from pathlib import Path
+
+import pytest
+
+from support import REPOSITORY, WORKLOADS
+from support.host import execute
+from support.reports import parse_health
+
+STEPPER = "build/native/tests/truth"
+LOADERS = {
+    "arm-linux-gnueabihf": "ld-linux-armhf.so.3",
+    "arm-linux-gnueabi": "ld-linux.so.3",
+    "aarch64-linux-gnu": "ld-linux-aarch64.so.1",
+}
+TARGETS = {
+    "thumb2": ("arm-linux-gnueabihf", "-mthumb"),
+    "thumb1": ("arm-linux-gnueabi", "-mthumb"),
+    "a32": ("arm-linux-gnueabihf", "-marm"),
+    "armv5": ("arm-linux-gnueabi", "-marm"),
+    "a64": ("aarch64-linux-gnu",),
+    "a64-pac": ("aarch64-linux-gnu", "-mbranch-protection=standard"),
+}
+COMPILERS = ("gcc", "clang")
+LEVELS = ("-O0", "-O1", "-O2", "-O3", "-Os")
+NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-s")
+QUERY = ("create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n "
+         "where i < 60) insert into t select i, printf('%d', i * i) from n; "
+         "create index i on t(b); select sum(a), max(b) from t where b like '%1%' group by a % 3")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def stepper() -> None:
+    execute("make", "-C", REPOSITORY, STEPPER)
+
+
+def assert_true_walks(*command: object, matched: float = 99) -> None:
+    output = execute(REPOSITORY / STEPPER, "--list", *command, timeout=300).stdout
+    counts = parse_health(output)
+    print(output)
+    complete = counts["matched"] + counts["wrong-and-complete"]
+    assert counts["steps"] > 50_000
+    assert 100 * counts["matched"] / counts["steps"] >= matched, output
+    assert 100 * counts["wrong-and-complete"] / complete <= 0.1, output
+    assert 100 * counts["wrong-and-cut"] / counts["steps"] <= 0.1, output
+
+
+def build(directory: Path, compiler: str, triplet: str, *flags: str) -> Path:
+    driver = [f"{triplet}-gcc"] if compiler == "gcc" else ["clang", f"--target={triplet}"]
+    execute(*driver, *flags, "-o", directory / "shapes", WORKLOADS / "shapes.c")
+    return directory / "shapes"
+
+
+def loader(triplet: str) -> tuple[str, ...]:
+    return f"/usr/{triplet}/lib/{LOADERS[triplet]}", "--library-path", f"/usr/{triplet}/lib"
+
+
+@pytest.mark.parametrize("target, compiler, level", itertools.product(TARGETS, COMPILERS, LEVELS))
+def test_stripped_code_without_tables_walks_true(target, compiler, level, tmp_path):
+    program = build(tmp_path, compiler, *TARGETS[target], level, *NO_TABLES)
+    assert_true_walks(*loader(TARGETS[target][0]), program)
+
+
+@pytest.mark.parametrize("target, compiler, flags", itertools.product(
+    ("thumb2", "a32", "a64-pac"), COMPILERS, ("-funwind-tables -s", "-g", "-static -s")))
+def test_tables_are_used_only_where_they_are_true(target, compiler, flags, tmp_path):
+    program = build(tmp_path, compiler, *TARGETS[target], "-O2", *flags.split())
+    assert_true_walks(*(() if "-static" in flags else loader(TARGETS[target][0])), program)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="uses this machine's x86-64 libc")
+@pytest.mark.parametrize("compiler, flags", itertools.product(COMPILERS, (
+    "-O0 -s", "-O2 -s", "-O2 -fuse-ld=lld -s", "-O0 -fno-asynchronous-unwind-tables",
+    "-O2 -fno-asynchronous-unwind-tables")))
+def test_x86_64_walks_true(compiler, flags, tmp_path):
+    program = build(tmp_path, compiler, "x86_64-linux-gnu", "-static", *flags.split())
+    assert_true_walks(program)
+
+
+@pytest.mark.parametrize("architecture, triplet", zip(("armhf", "armel", "arm64"), LOADERS))
+def test_debians_sqlite3_walks_true(architecture, triplet):
+    root = execute(REPOSITORY / "tools/debian-tree", architecture, "sqlite3").stdout.strip()
+    assert_true_walks(f"{root}/lib/{triplet}/{LOADERS[triplet]}", "--library-path",
+                      f"{root}/lib/{triplet}:{root}/usr/lib/{triplet}", f"{root}/usr/bin/sqlite3",
+                      "-init", "/dev/null", ":memory:", QUERY)
