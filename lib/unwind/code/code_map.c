@@ -43,7 +43,7 @@ static struct landmark landmark_at(const struct code_map *map, uint64_t value, u
 		.start = value & ~UINT64_C(1),
 		.size = size <= UINT32_MAX ? size : 0,
 		.set = map->arch == &arch_arm64 ? SET_A64 : arm_set,
-		.is_entry = true,
+		.kind = value == map->entry ? LANDMARK_PROGRAM_ENTRY : LANDMARK_FUNCTION,
 	};
 }
 
@@ -61,8 +61,8 @@ static bool add_symbols(struct code_map *map, struct elf_symbols symbols, bool m
 		if (may_be_cold) {
 			struct name name = name_at(symbols.strings, symbol.name);
 
-			landmark.is_entry =
-				!name.length || !memmem(name.text, name.length, ".cold", 5);
+			if (name.length && memmem(name.text, name.length, ".cold", 5))
+				landmark.kind = LANDMARK_COLD_PART;
 		}
 		if (!vec_push(&map->landmarks, landmark))
 			return false;
@@ -78,14 +78,23 @@ static int compare_landmarks(const void *left, const void *right)
 	return COMPARE(a->start, b->start) ?: COMPARE(a->size, b->size);
 }
 
+/* Some linkers give a mere library an entry too: the start of its text, whatever is there. */
+static uint64_t program_entry(const struct elf_file *file)
+{
+	bool is_program = file->header.e_type == ET_EXEC || elf_segment_of_type(file, PT_INTERP);
+	bool is_loader = !elf_dynamic_value(file, DT_NEEDED) && !elf_dynamic_value(file, DT_INIT);
+
+	return is_program || is_loader ? file->header.e_entry : 0;
+}
+
 static void read_landmarks(struct code_map *map)
 {
-	uint64_t entry = map->file->header.e_entry;
+	map->entry = program_entry(map->file);
 
 	/* Landmarks only save work, so the analysis goes on without them if memory is short. */
 	if (!add_symbols(map, elf_dynamic_symbols(map->file), false) ||
 	    !add_symbols(map, elf_static_symbols(map->file), true) ||
-	    (entry && !vec_push(&map->landmarks, landmark_at(map, entry, 0))))
+	    (map->entry && !vec_push(&map->landmarks, landmark_at(map, map->entry, 0))))
 		vec_free(&map->landmarks);
 	vec_sort(&map->landmarks, compare_landmarks);
 	map->has_landmarks = true;

@@ -14,17 +14,24 @@ struct code {
 	uint64_t start, end;
 };
 
+enum landmark_kind {
+	LANDMARK_FUNCTION,
+	LANDMARK_COLD_PART, /* of a function, in whose frame it runs */
+	LANDMARK_PROGRAM_ENTRY,
+};
+
 struct landmark {
 	uint64_t start;
 	uint32_t size; /* 0 if the symbol does not say */
 	uint8_t set;   /* enum instruction_set */
-	bool is_entry; /* false for the cold part of a function, which runs in that one's frame */
+	uint8_t kind;  /* enum landmark_kind */
 };
 
 struct code_map {
 	const struct elf_file *file;
 	const struct arch *arch;
 	VEC(struct landmark) landmarks; /* ascending; read on first use */
+	uint64_t entry;			/* with its Thumb bit, or 0 */
 	bool has_landmarks;
 };
 

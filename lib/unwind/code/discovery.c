@@ -2,6 +2,7 @@
 #include "lib/unwind/code/discovery.h"
 
 #include "lib/unwind/code/function.h"
+#include "lib/unwind/code/patterns.h"
 
 #define BUDGET 600000	  /* instructions, for one address */
 #define GIVE_UP_SIZE 4096 /* when it is spent, this much around the address is left unknown */
@@ -15,55 +16,10 @@ struct sweep {
 	uint64_t floor, limit; /* no symbol starts between them, and nothing is in the atlas */
 };
 
-/* Whether the instruction looks like the one with which a function starts its frame. */
-static bool is_prologue(const struct code *code, uint64_t address, enum instruction_set set)
-{
-	uint32_t word = code_word(code, address);
-
-	if (address % set_alignment(set))
-		return false;
-	if (set == SET_THUMB) /* push {..., lr} in its three forms */
-		return (word & 0xff00) == 0xb500 || (word & 0xe000ffff) == 0x4000e92d ||
-		       word == 0xed04f84d;
-	if (set == SET_A32)
-		return (word & 0xffffe000) == 0xe92d4000 || word == 0xe52de004;
-	/* stp to [sp, #-N]!; str x30 likewise; sub sp, sp, #N */
-	return (word & 0xffe003e0) == 0xa9a003e0 || (word & 0xfff00fff) == 0xf8100ffe ||
-	       (word & 0xff8003ff) == 0xd10003ff;
-}
-
-static bool find_prologue(const struct code *code, uint64_t address, enum instruction_set *set)
-{
-	*set = code->arch == &arch_arm64 ? SET_A64 : SET_A32;
-	if (is_prologue(code, address, *set))
-		return true;
-	*set = other_set(*set);
-	return *set == SET_THUMB && is_prologue(code, address, *set);
-}
-
-/* Most A32 instructions start with the condition "always"; few pairs of Thumb ones do. */
-static enum instruction_set likely_set(const struct code *code, uint64_t address,
-				       enum instruction_set before)
-{
-	unsigned int always = 0;
-
-	if (before == SET_A64)
-		return SET_A64;
-	if (address % 4)
-		return SET_THUMB;
-	for (unsigned int i = 0; i < 6; i++)
-		always += code_word(code, address + 4 * i) >> 28 == CONDITION_ALWAYS;
-	if (before == SET_THUMB)
-		return always >= 4 && code_word(code, address) >> 28 == CONDITION_ALWAYS ?
-			       SET_A32 :
-			       SET_THUMB;
-	return always || code_word(code, address) >> 28 == CONDITION_ALWAYS ? SET_A32 : SET_THUMB;
-}
-
 static bool trace_guess(struct sweep *sweep, uint64_t address, enum instruction_set set,
 			uint64_t *end)
 {
-	struct function_start start = { address, set, false, address, sweep->limit };
+	struct function_start start = { .address = address, .set = set, .limit = sweep->limit };
 
 	return function_trace(&sweep->flow, &start, end);
 }
@@ -79,11 +35,13 @@ static uint64_t skip_nonsense(struct sweep *sweep, uint64_t address, enum instru
 	struct instruction insn;
 	enum instruction_set found;
 
+	if (address % set_alignment(*set))
+		return address + 2;
 	do {
 		code_decode(sweep->code, address, *set, &insn);
 		for (unsigned int i = 0; i < insn.length; i += 2) {
 			address += 2;
-			if (find_prologue(sweep->code, address, &found)) {
+			if (looks_like_prologue(sweep->code, address, &found)) {
 				*set = found;
 				return MIN(address, sweep->limit);
 			}
@@ -108,80 +66,92 @@ static bool trace_next(struct sweep *sweep, uint64_t address, enum instruction_s
 		       bool is_in_step, uint64_t *end)
 {
 	enum instruction_set likely = likely_set(sweep->code, address, *set);
+	bool is_possible = (is_in_step || could_be_set(sweep->code, address, likely)) &&
+			   trace_guess(sweep, address, likely, end);
 
-	*end = skip_padding(sweep, address, *set);
-	if (*end != address)
-		return false;
-	if (trace_guess(sweep, address, likely, end) &&
-	    (is_in_step || is_convincing(&sweep->flow))) {
-		*set = likely;
+	*set = likely;
+	if (is_possible && is_convincing(&sweep->flow))
 		return true;
-	}
-	if (likely != SET_A64 && trace_guess(sweep, address, other_set(likely), end) &&
-	    sweep->flow.findings.returns) {
+	if (could_be_set(sweep->code, address, other_set(likely)) && likely != SET_A64 &&
+	    trace_guess(sweep, address, other_set(likely), end) && sweep->flow.findings.returns) {
 		*set = other_set(likely);
 		return true;
 	}
+	if (is_possible && is_in_step && trace_guess(sweep, address, likely, end))
+		return true;
+	if (likely == SET_THUMB && !could_be_set(sweep->code, address, likely))
+		*set = SET_A32;
 	*end = skip_nonsense(sweep, address, set);
 	return false;
 }
 
 /*
  * Goes from function to function until it has passed the wanted address. Behind a function that
- * was entered at its prologue may lie parts of it that only its true entry leads to, so nothing is
- * kept until the next one with a frame. False if that comes too late.
+ * was entered at its prologue may lie code and literals that only its true entry leads to. So
+ * nothing is kept until `to_settle` functions with frames have been met in step, the last of
+ * them included. False if that comes too late.
  */
 static bool sweep_from(struct sweep *sweep, uint64_t address, enum instruction_set set,
-		       bool is_settled)
+		       unsigned int to_settle)
 {
 	bool is_in_step = true;
 
 	for (uint64_t end; address <= sweep->wanted; address = end) {
-		bool is_function = trace_next(sweep, address, &set, is_in_step, &end);
+		bool is_function = false;
 
+		end = skip_padding(sweep, address, set);
+		if (end == address) {
+			is_function = trace_next(sweep, address, &set, is_in_step, &end);
+			if (to_settle && is_function && is_in_step && sweep->flow.findings.saves_lr)
+				to_settle--;
+			is_in_step = is_function;
+		}
 		if (sweep->flow.budget <= 0)
 			return false;
-		is_in_step =
-			is_function || (is_in_step && end == skip_padding(sweep, address, set));
-		is_settled |= is_function && sweep->flow.findings.saves_lr;
-		if (is_settled &&
-		    !(is_function ? atlas_add_function(sweep->atlas, &sweep->flow, end) :
-				    atlas_add_unknown(sweep->atlas, address, end)))
+		if (to_settle)
+			continue;
+		if (is_function ? !atlas_add_function(sweep->atlas, &sweep->flow, end) :
+				  !atlas_add_unknown(sweep->atlas, address, end))
 			return false;
-		if (is_settled)
-			sweep->floor = end;
+		sweep->floor = end;
 	}
-	return is_settled;
+	return !to_settle;
 }
 
-/* Tries the prologues before the wanted address, but for the nearest, which is likely its own. */
+/* Tries the prologues before the wanted address, but for those that are too near to settle. */
 static bool sweep_from_prologue(struct sweep *sweep)
 {
-	bool is_nearest = true;
+	/* On 32-bit ARM a stray literal may pass for the start of the first function. */
+	unsigned int to_settle = sweep->code->arch == &arch_arm ? 2 : 1, passed = 0;
 
 	for (uint64_t address = sweep->wanted & ~UINT64_C(1), end;
 	     address > sweep->floor && sweep->flow.budget > 0; address -= 2) {
 		enum instruction_set set;
 
 		sweep->flow.budget -= address % 16 == 0;
-		if (!find_prologue(sweep->code, address, &set))
+		if (!looks_like_prologue(sweep->code, address, &set) || passed++ < to_settle)
 			continue;
-		if (!is_nearest && trace_guess(sweep, address, set, &end) &&
-		    sweep->flow.findings.returns && sweep->flow.findings.saves_lr &&
-		    sweep_from(sweep, end, set, false))
+		if (trace_guess(sweep, address, set, &end) && sweep->flow.findings.returns &&
+		    sweep->flow.findings.saves_lr && sweep_from(sweep, end, set, to_settle))
 			return true;
-		is_nearest = false;
 	}
 	return false;
 }
 
 static bool trace_landmark(struct sweep *sweep, const struct landmark *landmark)
 {
-	struct function_start start = { landmark->start, landmark->set, true,
-					landmark->start + landmark->size, sweep->limit };
+	struct function_start start = {
+		.address = landmark->start,
+		.set = landmark->set,
+		.is_certain = true,
+		.is_outermost = landmark->kind == LANDMARK_PROGRAM_ENTRY,
+		.known_end = landmark->start + landmark->size,
+		.limit = sweep->limit,
+	};
 	bool is_added;
 
-	if (landmark->is_entry && function_trace(&sweep->flow, &start, &sweep->floor)) {
+	if (landmark->kind != LANDMARK_COLD_PART &&
+	    function_trace(&sweep->flow, &start, &sweep->floor)) {
 		is_added = atlas_add_function(sweep->atlas, &sweep->flow, sweep->floor);
 	} else {
 		sweep->floor = MIN(MAX(start.known_end, start.address + 2), sweep->limit);
@@ -222,7 +192,7 @@ static void analyse(struct sweep *sweep, struct code_map *map)
 	if (!(landmark && landmark->size) && sweep_from_prologue(sweep))
 		return;
 	if ((landmark && sweep->floor == landmark->start && !trace_landmark(sweep, landmark)) ||
-	    !sweep_from(sweep, sweep->floor, set, true))
+	    !sweep_from(sweep, sweep->floor, set, 0))
 		give_up(sweep);
 }
 

@@ -86,11 +86,26 @@ static bool judge_departure(struct flow *flow, uint64_t target, enum instruction
 	return verdict != VERDICT_REFUTED;
 }
 
+/*
+ * A branch for a case that cannot happen may go to the very end of its function, and so to the
+ * start of the next. Only a wary trial pays for looking.
+ */
+static bool leads_nowhere(struct flow *flow, uint64_t target, const struct state *state)
+{
+	return target == flow->chart.limit ||
+	       (flow->is_wary && target > flow->chart.extent &&
+		(chart_get(&flow->chart, target).kind == CELL_DATA ||
+		 lookahead_judge(flow->code, target, flow->set, state, &flow->budget) ==
+			 VERDICT_REFUTED));
+}
+
 static bool follow_jump(struct flow *flow, const struct instruction *insn, uint64_t target,
 			const struct state *state)
 {
 	const struct chart *chart = &flow->chart;
 
+	if (insn->condition != CONDITION_ALWAYS && leads_nowhere(flow, target, state))
+		return true;
 	if (!chart_holds(chart, target))
 		return judge_departure(flow, target, flow->set, state);
 	if (!state_is_frameless(state) || target < MAX(chart->extent, flow->known_end) ||
@@ -100,13 +115,28 @@ static bool follow_jump(struct flow *flow, const struct instruction *insn, uint6
 	       add_edge(&flow->exits, target, state, insn->condition != CONDITION_ALWAYS);
 }
 
+static bool follow_case(struct flow *flow, uint64_t branch, const struct state *state)
+{
+	struct instruction insn;
+
+	code_decode(flow->code, branch, flow->set, &insn);
+	return !state_is_frameless(state) || !chart_holds(&flow->chart, insn.target) ||
+	       insn.target - branch > SHORT_BRANCH ||
+	       add_edge(&flow->branches, insn.target, state, false);
+}
+
 static bool follow_table(struct flow *flow, struct jump_table *table, const struct state *state)
 {
 	const struct chart *chart = &flow->chart;
 	uint64_t target, last = 0;
 
-	while (jump_table_next(flow->code, table, flow->set, chart->start, chart->limit, &target)) {
-		if (target != last && !add_edge(&flow->branches, target, state, false))
+	while (jump_table_next(flow->code, table, flow->set, chart->start, chart->limit + 1,
+			       &target)) {
+		if (target != last && !leads_nowhere(flow, target, state) &&
+		    !add_edge(&flow->branches, target, state, false))
+			return false;
+		/* A case is no tail call, even where there is no frame. */
+		if (table->holds_branches && !follow_case(flow, target, state))
 			return false;
 		last = target;
 		flow->budget--;
@@ -178,8 +208,10 @@ static enum progress follow_call(struct flow *flow, const struct instruction *in
 	if (flow->set == SET_THUMB && jump_table_of_call(flow->code, insn, state, &table))
 		return follow_table(flow, &table, state) ? PROGRESS_DONE : PROGRESS_REFUTED;
 	state_return_from_call(state);
-	if (!state_has_return_address(state) && !state->is_outermost && !tolerates_oddity(flow))
-		return PROGRESS_REFUTED;
+	if (!state_has_return_address(state) && !state->is_outermost && !tolerates_oddity(flow)) {
+		flow->drops_lr = true;
+		return insn->condition == CONDITION_ALWAYS ? PROGRESS_DONE : PROGRESS_REFUTED;
+	}
 	note_body(&flow->findings, state);
 	if (insn->condition != CONDITION_ALWAYS)
 		return PROGRESS_ON;
@@ -292,32 +324,56 @@ static bool follow_path(struct flow *flow, struct path *path)
 	return progress == PROGRESS_DONE;
 }
 
-bool flow_try(struct flow *flow, uint64_t address, const struct state *state, enum trial_kind kind)
+static bool conclude_trial(struct flow *flow, uint64_t address, bool is_guess)
+{
+	struct cell cell = chart_get(&flow->chart, address);
+
+	if (flow->drops_lr && flow->kind != TRIAL_JUMP &&
+	    (flow->kind != TRIAL_ENTRY || !(flow->has_returned || flow->findings.saves_lr)))
+		return false;
+	cell.is_guess = true;
+	return !is_guess || chart_set(&flow->chart, address, cell);
+}
+
+static bool run_trial(struct flow *flow, uint64_t address, const struct state *state,
+		      enum trial_kind kind)
 {
 	bool is_guess = kind >= TRIAL_RETURN && chart_get(&flow->chart, address).kind == CELL_FREE;
 	struct path path;
 
 	flow->kind = kind;
-	flow->has_joined = flow->has_returned = flow->uses_frame = flow->moves_sp = false;
+	flow->has_joined = flow->has_returned = false;
+	flow->uses_frame = flow->moves_sp = flow->drops_lr = false;
 	flow->old_findings = flow->findings;
 	flow->old_return_count = flow->returns.count;
 	flow->old_exit_count = flow->exits.count;
 	flow->branches.count = 0;
 	path_start(&path, address, flow->set, state);
 	while (follow_path(flow, &path)) {
-		if (!flow->branches.count) {
-			struct cell cell = chart_get(&flow->chart, address);
-
-			cell.is_guess = true;
-			if (is_guess && !chart_set(&flow->chart, address, cell))
-				break;
+		if (!flow->branches.count && conclude_trial(flow, address, is_guess))
 			return true;
-		}
+		if (!flow->branches.count)
+			break;
 
 		const struct edge *edge = &flow->branches.items[--flow->branches.count];
 
 		path_start(&path, edge->address, flow->set, &edge->state);
 	}
+	flow_undo(flow);
+	return false;
+}
+
+bool flow_try(struct flow *flow, uint64_t address, const struct state *state, enum trial_kind kind)
+{
+	flow->is_wary = false;
+	if (run_trial(flow, address, state, kind))
+		return true;
+	flow->is_wary = true;
+	if (kind == TRIAL_ORPHAN || !run_trial(flow, address, state, kind))
+		return false;
+	if (flow->has_returned || flow->has_joined ||
+	    (kind == TRIAL_ENTRY && flow->findings.saves_lr))
+		return true;
 	flow_undo(flow);
 	return false;
 }

@@ -37,7 +37,7 @@ enum trial_kind {
 struct flow {
 	const struct code *code;
 	enum instruction_set set;
-	uint64_t known_end; /* by the function's symbol; else its start */
+	uint64_t known_end; /* by the function's symbol; else at most its start */
 	int64_t budget;	    /* of instructions; when it is spent, every trial is refuted */
 	struct chart chart;
 	struct findings findings;
@@ -53,6 +53,8 @@ struct flow {
 	bool has_returned; /* or made a tail call that makes sense */
 	bool uses_frame;   /* it has used the stack or a callee-saved register */
 	bool moves_sp;
+	bool drops_lr; /* it calls without saving lr, as Clang does if the callee never returns */
+	bool is_wary;  /* of jumps to nowhere */
 	VEC(struct edge) branches;
 	struct findings old_findings;
 	size_t old_return_count, old_exit_count;

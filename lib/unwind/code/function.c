@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/code/function.h"
 
+#include "lib/unwind/code/lookahead.h"
+#include "lib/unwind/code/patterns.h"
+
 #define BAD_GUESSES_MAX 8
 
 struct trace {
@@ -120,6 +123,20 @@ static bool adopt_frameless(struct trace *trace, uint64_t gap)
 	return belongs;
 }
 
+/* Almost anything decodes in either set, so a trial in the wrong one may pass by chance. */
+static bool changes_set(struct trace *trace, uint64_t gap)
+{
+	struct flow *flow = trace->flow;
+	enum instruction_set set = likely_set(flow->code, gap, flow->set), found;
+
+	if (set == flow->set)
+		return false;
+	/* A row of Thumb landing pads, each a move and a branch, looks like A32 too. */
+	return set == SET_THUMB || looks_like_prologue(flow->code, gap, &found) ||
+	       lookahead_judge(flow->code, gap, set, &trace->entry, &flow->budget) ==
+		       VERDICT_CONFIRMED;
+}
+
 /*
  * Code that nothing was seen to lead to: a landing pad, the target of a computed jump, or the next
  * function. That one cannot run in this one's frame without being refuted.
@@ -128,10 +145,14 @@ static bool adopt_orphan(struct trace *trace, uint64_t gap)
 {
 	struct flow *flow = trace->flow;
 
+	bool is_behind = gap >= MAX(flow->chart.extent, flow->known_end);
+
+	if (is_behind && changes_set(trace, gap))
+		return false;
 	if (flow->findings.has_body &&
 	    try_and_commit(trace, gap, &flow->findings.body, TRIAL_ORPHAN))
 		return true;
-	if (gap >= MAX(flow->chart.extent, flow->known_end))
+	if (is_behind)
 		return adopt_frameless(trace, gap);
 	if (flow_try(flow, gap, &trace->entry, TRIAL_ORPHAN)) {
 		if (!flow->findings.has_body || flow->has_joined || flow->has_returned) {
@@ -174,6 +195,7 @@ bool function_trace(struct flow *flow, const struct function_start *start, uint6
 	flow->set = start->set;
 	flow->known_end = start->known_end;
 	state_init(&trace.entry, flow->code->arch);
+	trace.entry.is_outermost = start->is_outermost;
 	for (;;) {
 		chart_reset(&flow->chart, start->address, limit);
 		flow->findings = (struct findings){ 0 };
@@ -190,6 +212,16 @@ bool function_trace(struct flow *flow, const struct function_start *start, uint6
 	}
 }
 
+/* On AArch64, GCC bases the CFA on sp although it sets x29. Only Clang saves x19 at the top. */
+static bool is_laid_out_by_clang(const struct state *body)
+{
+	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
+		if (kept_register(body->arch, kept) == 19)
+			return body->slots[kept] == -8;
+	}
+	return false;
+}
+
 uint8_t function_frame_pointer(const struct flow *flow)
 {
 	static const uint8_t by_set[] = { [SET_A32] = 11, [SET_THUMB] = 7, [SET_A64] = 29 };
@@ -199,9 +231,10 @@ uint8_t function_frame_pointer(const struct flow *flow)
 
 	if (findings->moves_sp_freely)
 		return reg;
-	/* GCC keeps the CFA on sp for AArch64, although it sets x29. */
-	if (flow->set == SET_A64 || !findings->has_body)
+	if (!findings->has_body)
 		return NO_REGISTER;
+	if (flow->set == SET_A64)
+		return is_laid_out_by_clang(&findings->body) ? reg : NO_REGISTER;
 
 	int32_t pointer = state_stack_offset(&findings->body, reg),
 		lr = findings->body.slots[KEPT_LR];

@@ -10,8 +10,9 @@
 struct function_start {
 	uint64_t address;
 	enum instruction_set set;
-	bool is_certain;    /* a symbol says so */
-	uint64_t known_end; /* by the symbol; else `address` */
+	bool is_certain; /* a symbol says so */
+	bool is_outermost;
+	uint64_t known_end; /* by the symbol, if it is past `address` */
 	uint64_t limit;	    /* where the next symbol starts, or the code ends */
 };
 

@@ -24,6 +24,15 @@ enum verdict judge_indirect_jump(const struct state *state)
 	return VERDICT_OPEN;
 }
 
+/* A jump through a pointer that is no case of a switch is a tail call, and leaves no frame. */
+static bool passes_call_on(const struct state *state)
+{
+	uint8_t kind = state->registers[REGISTER_PC].kind;
+
+	return (kind == VALUE_UNKNOWN || kind == VALUE_GLOBAL) &&
+	       state->slots[KEPT_LR] != NO_OFFSET;
+}
+
 /* Makes a jump to a constant, as in a veneer, an ordinary one. */
 static void resolve_veneer(struct path *path, struct instruction *insn, const struct state *state)
 {
@@ -38,6 +47,13 @@ static void resolve_veneer(struct path *path, struct instruction *insn, const st
 		path->set = other_set(path->set);
 }
 
+static bool is_loaded(const struct code *code, uint64_t address)
+{
+	struct reader r = elf_bytes_at(code->file, address);
+
+	return reader_left(&r);
+}
+
 enum verdict lookahead_judge(const struct code *code, uint64_t address, enum instruction_set set,
 			     const struct state *state, int64_t *budget)
 {
@@ -50,8 +66,9 @@ enum verdict lookahead_judge(const struct code *code, uint64_t address, enum ins
 
 		/* Another section: the PLT, which only a call or a tail call may enter. */
 		if (!code_holds(code, path.address))
-			return state_is_frameless(&path.state) ? VERDICT_CONFIRMED :
-								 VERDICT_REFUTED;
+			return state_is_frameless(&path.state) && is_loaded(code, path.address) ?
+				       VERDICT_CONFIRMED :
+				       VERDICT_REFUTED;
 		path_fetch(&path, code, &insn);
 
 		const struct state *after = path_step(&path, code, &insn, &effects);
@@ -65,7 +82,7 @@ enum verdict lookahead_judge(const struct code *code, uint64_t address, enum ins
 		if (insn.control == CONTROL_CALL)
 			return state_has_return_address(after) ? VERDICT_OPEN : VERDICT_REFUTED;
 		if (insn.control == CONTROL_INDIRECT)
-			return judge_indirect_jump(after);
+			return passes_call_on(after) ? VERDICT_REFUTED : judge_indirect_jump(after);
 		if (insn.control == CONTROL_JUMP && insn.condition == CONDITION_ALWAYS)
 			path.address = insn.target;
 	}

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/unwind/code/patterns.h"
+
+#define SAMPLE_WORDS 8
+
+static bool is_unconditional(uint32_t word)
+{
+	return word >> 28 == CONDITION_ALWAYS;
+}
+
+/* Unconditional arithmetic, loads and stores, or a near branch: rare as two halves of Thumb. */
+static bool is_typical_a32(uint32_t word)
+{
+	return word >> 27 == CONDITION_ALWAYS << 1 || word >> 12 == 0xea000 ||
+	       word >> 12 == 0xeafff;
+}
+
+static unsigned int count_a32(const struct code *code, uint64_t address)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < SAMPLE_WORDS; i++)
+		count += is_typical_a32(code_word(code, (address & ~UINT64_C(3)) + 4 * i));
+	return count;
+}
+
+bool could_be_set(const struct code *code, uint64_t address, enum instruction_set set)
+{
+	if (address % set_alignment(set))
+		return false;
+	/* Of A32 read as Thumb, every other halfword is a branch or starts a long instruction. */
+	if (set == SET_THUMB)
+		return count_a32(code, address) < SAMPLE_WORDS / 2 ||
+		       (!is_unconditional(code_word(code, address & ~UINT64_C(3))) &&
+			count_a32(code, address - 4 * SAMPLE_WORDS) < 2);
+	return set == SET_A64 || is_unconditional(code_word(code, address)) ||
+	       count_a32(code, address);
+}
+
+static bool is_prologue(uint32_t word, enum instruction_set set)
+{
+	if (set == SET_THUMB) /* push {..., lr} in its three forms */
+		return (word & 0xff00) == 0xb500 || (word & 0xe000ffff) == 0x4000e92d ||
+		       word == 0xed04f84d;
+	if (set == SET_A32)
+		return (word & 0xffffe000) == 0xe92d4000 || word == 0xe52de004;
+	/* stp to [sp, #-N]!; str x30 likewise; sub sp, sp, #N */
+	return (word & 0xffe003e0) == 0xa9a003e0 || (word & 0xfff00fff) == 0xf8100ffe ||
+	       (word & 0xff8003ff) == 0xd10003ff;
+}
+
+bool looks_like_prologue(const struct code *code, uint64_t address, enum instruction_set *set)
+{
+	uint32_t word = code_word(code, address);
+
+	*set = code->arch == &arch_arm64 ? SET_A64 : SET_A32;
+	if (*set == SET_A32 && (address % 4 || !is_prologue(word, SET_A32)))
+		*set = SET_THUMB;
+	return is_prologue(word, *set) && could_be_set(code, address, *set);
+}
+
+enum instruction_set likely_set(const struct code *code, uint64_t address,
+				enum instruction_set before)
+{
+	enum instruction_set set;
+
+	if (before == SET_A64 || address % 4)
+		return before == SET_A64 ? SET_A64 : SET_THUMB;
+	if (looks_like_prologue(code, address, &set))
+		return set;
+	if (before == SET_THUMB && !is_unconditional(code_word(code, address)))
+		return SET_THUMB;
+	if (before == SET_A32 && is_unconditional(code_word(code, address)))
+		return SET_A32;
+	return count_a32(code, address) >= (before == SET_A32 ? 2 : SAMPLE_WORDS / 2) ? SET_A32 :
+											SET_THUMB;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What code looks like at a glance. These only say where a trace is worth trying. */
+#pragma once
+
+#include "lib/unwind/code/code_map.h"
+
+/* Like the instruction with which a function starts its frame, in the set that `set` gets. */
+bool looks_like_prologue(const struct code *code, uint64_t address, enum instruction_set *set);
+bool could_be_set(const struct code *code, uint64_t address, enum instruction_set set);
+/* The set of a function at `address`, given that of the one `before` it. */
+enum instruction_set likely_set(const struct code *code, uint64_t address,
+				enum instruction_set before);
