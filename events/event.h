@@ -30,6 +30,7 @@ struct event {
 	enum event_kind kind;
 	uint64_t count;	    /* events per sample, or 0 where `frequency` holds */
 	uint32_t frequency; /* samples per second that a CPU is busy, or 0 */
+	uint32_t unit_mask; /* x86 only; already part of the encodings */
 	bool kernel, user;
 	struct event_encoding encodings[CORE_TYPES_MAX]; /* by core type */
 };
@@ -49,6 +50,23 @@ struct error *event_set_resolve(const struct machine *machine, const char *const
 				size_t spec_count, uint32_t frequency,
 				const struct notifier *notifier, struct event_set *out);
 
+/*
+ * The same for plain counting: specs are NAME[:UNITMASK[:KERNEL[:USER]]], and there may be more
+ * events than counters.
+ */
+struct error *event_set_resolve_for_counting(const struct machine *machine,
+					     const char *const *specs, size_t spec_count,
+					     const struct notifier *notifier,
+					     struct event_set *out);
+
+/* The name that `err` calls unknown, if it is a "Cannot find event" error. Else NULL. */
+const char *event_error_unknown_name(const struct error *err);
+
+static inline bool event_is_hardware(const struct event *event)
+{
+	return event->kind == EVENT_CYCLES || event->kind == EVENT_HARDWARE;
+}
+
 /* The spec with all five fields, which resolves to the same event. A count of 0 is "by rate". */
-#define EVENT_SPEC_MAX (EVENT_NAME_MAX + 32)
+#define EVENT_SPEC_MAX (EVENT_NAME_MAX + 40)
 void event_format_spec(const struct event *event, char spec[EVENT_SPEC_MAX]);

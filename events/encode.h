@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From one event's name to its encoding on each type of core. */
+#pragma once
+
+#include "events/event.h"
+
+/* Completes an `event` that spec_parse() has filled. */
+struct error *event_encode(const struct machine *machine, const struct notifier *notifier,
+			   struct event *event);

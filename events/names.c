@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "events/names.h"
+
+#include <linux/perf_event.h>
+
+#include "events/table.h"
+
+const struct software_event software_events[SOFTWARE_EVENT_COUNT] = {
+	{ "TIMER", "CPU-CLOCK", "Nanoseconds of CPU time, by the kernel's timer", EVENT_TIMER,
+	  PERF_COUNT_SW_CPU_CLOCK },
+	{ "PAGE_FAULTS", "FAULTS", "Page faults, minor and major", EVENT_SOFTWARE,
+	  PERF_COUNT_SW_PAGE_FAULTS },
+	{ "CONTEXT_SWITCHES", "CS", "Times that a thread left its CPU", EVENT_SOFTWARE,
+	  PERF_COUNT_SW_CONTEXT_SWITCHES },
+};
+
+const struct software_event *software_event_find(const char *name)
+{
+	for (size_t i = 0; i < SOFTWARE_EVENT_COUNT; i++)
+		if (names_equal(software_events[i].name, name) ||
+		    words_contain(software_events[i].aliases, name))
+			return &software_events[i];
+	return NULL;
+}
+
+bool alias_find(const char *name, struct alias *alias)
+{
+	table_for_each(row, TABLE_ALIASES) {
+		bool found = names_equal(row.key, name);
+		const char *rest = row.value;
+
+		for (char word[WORD_MAX]; next_word(&rest, word) && word[0] != '>';)
+			found |= names_equal(word, name);
+		if (found) {
+			*alias = (struct alias){ row.key, row.value, rest };
+			return true;
+		}
+	}
+	return false;
+}
+
+/* An advertised entry beats one that is only documented, and that one that is only architected. */
+static const struct catalog_entry *better_entry(const struct catalog_entry *best,
+						const struct catalog_entry *other)
+{
+	if (!best || !other)
+		return best ?: other;
+	return other->advertised + other->documented > best->advertised + best->documented ? other :
+											     best;
+}
+
+const struct catalog_entry *alias_resolve(const struct catalog *catalog, const char *name)
+{
+	const struct catalog_entry *best = catalog_find(catalog, name);
+	struct alias alias;
+
+	if (!alias_find(name, &alias))
+		return best;
+	best = better_entry(best, catalog_find(catalog, alias.first));
+	/* This runs on into the stand-ins. */
+	for (char word[WORD_MAX]; next_word(&alias.others, word);)
+		best = better_entry(best, catalog_find(catalog, word));
+	return best;
+}
+
+/* Finds the row of an event, in one section or, for NULL, in any. */
+static bool tables_have(const char *section, const char *name)
+{
+	table_for_each(row, TABLE_EVENTS) {
+		const char *rest = row.value;
+		char word[WORD_MAX];
+
+		if (section && strcmp(row.section, section) != 0)
+			continue;
+		if (next_word(&rest, word) && names_equal(word, name))
+			return true;
+	}
+	return false;
+}
+
+const char *alias_generic_name(const char *name)
+{
+	struct alias alias;
+
+	return alias_find(name, &alias) && tables_have("architected", alias.first) ? alias.first :
+										     "";
+}
+
+bool name_is_in_tables(const char *name)
+{
+	struct alias alias;
+
+	return alias_find(name, &alias) || tables_have(NULL, name);
+}
