@@ -115,6 +115,23 @@ static struct frame_rule rule_at_arm_call(struct unwind_rules *rules,
 	return first_known(rule_from_code(rules, query), table);
 }
 
+/*
+ * glibc's lazy binder for AArch64 is entered with the return address already pushed, and its CFI
+ * puts the CFA below that. No caller's sp can lie there.
+ */
+static bool raise_cfa_over_return_address(const struct arch *arch, struct frame_rule *rule)
+{
+	if (arch != &arch_arm64 || rule->kind != RULE_FRAME || rule->cfa_is_loaded ||
+	    rule->return_address.kind != PLACE_STACK || rule->return_address.offset != 8)
+		return false;
+	rule->cfa_offset += 16;
+	rule->return_address.offset -= 16;
+	for (size_t i = 0; i < arch->frame_register_count; i++)
+		if (rule->frame_registers[i].kind == PLACE_STACK)
+			rule->frame_registers[i].offset -= 16;
+	return true;
+}
+
 static struct frame_rule rule_by_best_method(struct unwind_rules *rules,
 					     const struct rule_query *query)
 {
@@ -127,6 +144,8 @@ static struct frame_rule rule_by_best_method(struct unwind_rules *rules,
 	if (rule.kind != RULE_UNKNOWN)
 		return rule;
 	rule = cfi_rule(&rules->cfi, address, &is_outer_row);
+	if (raise_cfa_over_return_address(rules->arch, &rule))
+		return rule;
 	/* A call overwrites lr: such CFI comes from assembler that describes nothing. */
 	if (query->is_return && rule.kind == RULE_FRAME &&
 	    same_place(rule.return_address, place_in_register(rules->arch->lr)))

@@ -81,7 +81,8 @@ def test_tables_are_used_only_where_they_are_true(target, compiler, flags, tmp_p
     "-O2 -fno-asynchronous-unwind-tables")))
 def test_x86_64_walks_true(compiler, flags, tmp_path):
     program = build(tmp_path, compiler, "x86_64-linux-gnu", "-static", *flags.split())
-    assert_true_walks(program)
+    # Without CFI, x86-64 code that lies between two computed jumps is cut.
+    assert_true_walks(program, matched=90 if "-fno-asynchronous" in flags else 99)
 
 
 @pytest.mark.parametrize("architecture, triplet", zip(("armhf", "armel", "arm64"), LOADERS))
