@@ -368,6 +368,9 @@ static void one_round(void)
 	struct opscope_cpu cpu = every_encoding;
 	int fd = open_device();
 
+	/* Cycles on an ordinary counter, so that two rounds can run at once. */
+	cpu.encodings[CYCLES].type = PERF_TYPE_RAW;
+	cpu.encodings[CYCLES].config = 0x11;
 	EXPECT(!ioctl(fd, OPSCOPE_CONFIGURE, &every_kind));
 	for (; (long)cpu.cpu < sysconf(_SC_NPROCESSORS_CONF); cpu.cpu++)
 		if (ioctl(fd, OPSCOPE_ADD_CPU, &cpu))
