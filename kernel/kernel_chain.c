@@ -91,6 +91,15 @@ static bool add_frame(struct opscope_frame_visitor *visitor, unsigned long pc)
 	return chain->depth < OPSCOPE_CHAIN_MAX;
 }
 
+static bool is_stack_base(unsigned long sp)
+{
+	struct pt_regs *saved = task_pt_regs(current);
+	/* An idle task has no saved registers, and starts where they would end. */
+	unsigned long base = (unsigned long)(is_idle_task(current) ? saved + 1 : saved);
+
+	return sp <= base && sp >= (unsigned long)saved - ENTRY_FRAME_MAX;
+}
+
 /* Adds the frames from `pc` on. Returns whether they lead to the base of the task's stack. */
 static bool walk_to_base(struct kernel_chain *chain, struct pt_regs *regs, unsigned long pc)
 {
@@ -103,7 +112,7 @@ static bool walk_to_base(struct kernel_chain *chain, struct pt_regs *regs, unsig
 	};
 
 	opscope_walk_frames(&frame, &builder.visitor);
-	return (unsigned long)task_pt_regs(current) - frame.sp <= ENTRY_FRAME_MAX;
+	return is_stack_base(frame.sp);
 }
 
 /*

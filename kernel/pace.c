@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/bitops.h>
 #include <linux/kernel.h>
 #include <linux/math64.h>
 #include <linux/random.h>
@@ -37,10 +38,17 @@ bool pace_count(struct pace *pace, u64 now, u64 events)
 	       4 * elapsed < pace->window_samples * interval;
 }
 
+/* Not mul_u64_u64_div_u64(), which the first releases of Linux 5.10 keep from modules. */
+static u64 events_per_interval(u64 events, u64 elapsed, u64 interval)
+{
+	int excess_bits = max(fls64(events) + fls64(interval) - 64, 0);
+
+	return div64_u64((events >> excess_bits) * interval, (elapsed >> excess_bits) ?: 1);
+}
+
 void pace_adjust(struct pace *pace, u64 now, u64 interval)
 {
-	u64 elapsed = max_t(s64, now - pace->window_start, 1);
-	u64 wanted = mul_u64_u64_div_u64(pace->window_events, interval, elapsed);
+	u64 wanted = events_per_interval(pace->window_events, now - pace->window_start, interval);
 	u64 slack = pace->period / 16; /* a period that holds still compresses better */
 	bool in_debt = (s64)(pace->paid_until - now) > 0;
 

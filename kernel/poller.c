@@ -8,7 +8,7 @@
 /* The time between checks: of a suspect, before the first interrupt, and after it. */
 #define CHECK_SUSPECT_NS (2 * NSEC_PER_MSEC)
 #define CHECK_UNPROVEN_NS (10 * NSEC_PER_MSEC)
-#define CHECK_PROVEN_NS (250 * NSEC_PER_MSEC)
+#define CHECK_PROVEN_NS (100 * NSEC_PER_MSEC)
 #define OVERDUE_CHECKS_MAX 4
 
 /* Returns whether the counter is under suspicion. */
