@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "cli/event_listing.h"
+#include "events/counters.h"
+
+enum query {
+	QUERY_EVENTS = 1,
+	QUERY_XML,
+	QUERY_CPU_TYPE,
+	QUERY_DEFAULT_EVENT,
+	QUERY_CHECK,
+	QUERY_UNIT_MASK,
+	QUERY_EXTRA_MASK,
+	QUERY_CPU_TYPES,
+	QUERY_VERSION,
+	QUERY_HELP,
+	QUERY_USAGE,
+};
+
+struct request {
+	enum query query;
+	const char **specs;
+	size_t spec_count;
+	int without_counts;
+};
+
+static struct error *resolve(const struct machine *machine, const struct request *request,
+			     struct event_set *set)
+{
+	if (!request->spec_count)
+		return error_hint(error_new("No events given."), "see ophelp --help");
+	if (request->without_counts)
+		return event_set_resolve_for_counting(machine, request->specs, request->spec_count,
+						      &command_notifier, set);
+	return event_set_resolve(machine, request->specs, request->spec_count, 0, &command_notifier,
+				 set);
+}
+
+static struct error *print_counters(const struct machine *machine, const struct event_set *set)
+{
+	int numbers[EVENTS_MAX];
+
+	for (uint32_t i = machine->core_type_count; i--;)
+		TRY(counters_assign(machine, i, set, numbers));
+	for (uint32_t i = 0; i < set->count; i++) {
+		if (numbers[i] < 0 || machine->core_types[0].driver == PMU_ARMV8)
+			printf("N/A ");
+		else
+			printf("%d ", numbers[i]);
+	}
+	putchar('\n');
+	return NULL;
+}
+
+static uint64_t number_of(const struct event *event, enum query query)
+{
+	const struct event_encoding *encoding = event->encodings;
+
+	if (query == QUERY_UNIT_MASK)
+		return event->unit_mask;
+	if (query == QUERY_EXTRA_MASK)
+		return 0;
+	while (!encoding->available)
+		encoding++;
+	return encoding->code;
+}
+
+static struct error *answer(const struct machine *machine, const struct request *request)
+{
+	struct event_set set;
+
+	if (request->query == QUERY_CPU_TYPE) {
+		puts(machine_has_pmu(machine) ? machine->core_types[0].display_name :
+						"CPU with timer interrupt");
+		return NULL;
+	}
+	if (request->query == QUERY_DEFAULT_EVENT) {
+		TRY(event_set_resolve(machine, NULL, 0, 0, NULL, &set));
+		/* Scripts take the count from here, so it is OProfile's and not "by rate". */
+		printf("%s:%s:0:1:1\n", set.events[0].name,
+		       set.events[0].kind == EVENT_TIMER ? "500000" : "100000");
+		return NULL;
+	}
+	if (request->query == QUERY_XML || (request->query == QUERY_EVENTS && !request->spec_count))
+		return event_listing_print(machine, request->query == QUERY_XML);
+	TRY(resolve(machine, request, &set));
+	if (request->query == QUERY_CHECK)
+		return print_counters(machine, &set);
+	for (uint32_t i = 0; i < set.count; i++)
+		printf("%" PRIu64 "\n", number_of(&set.events[i], request->query));
+	return NULL;
+}
+
+/* Answers what needs no machine. False for any other query. */
+static bool answer_about_program(poptContext options, enum query query)
+{
+	struct core_model model;
+
+	switch (query) {
+	case QUERY_HELP:
+		poptPrintHelp(options, stdout, 0);
+		puts("\nExample: ophelp --cpu-type=cortex-a72 branch-misses");
+		return true;
+	case QUERY_USAGE:
+		poptPrintUsage(options, stdout, 0);
+		return true;
+	case QUERY_VERSION:
+		command_print_version();
+		return true;
+	case QUERY_CPU_TYPES:
+		for (size_t i = 0; core_model_at(i, &model); i++)
+			printf("%-16s%-24s%s\n", model.name, model.oprofile_id, model.title);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static int run(int argc, const char **argv)
+{
+	struct request request = { .query = QUERY_EVENTS };
+	CLEANUP(free_auto) char *cpu_type = NULL;
+	int depth, code;
+	const struct poptOption table[] = {
+		{ "cpu-type", 'c', POPT_ARG_STRING, &cpu_type, 0, "answer for another core", "ID" },
+		{ "list-cpu-types", 0, 0, NULL, QUERY_CPU_TYPES, "list the ids of cores", NULL },
+		{ "get-cpu-type", 'r', 0, NULL, QUERY_CPU_TYPE, "show the core's name", NULL },
+		{ "get-default-event", 'd', 0, NULL, QUERY_DEFAULT_EVENT, "show the default event",
+		  NULL },
+		{ "check-events", 'e', 0, NULL, QUERY_CHECK, "check specs, and show their counters",
+		  NULL },
+		{ "ignore-count", 'i', 0, &request.without_counts, 0, "specs have no count", NULL },
+		{ "callgraph", 0, POPT_ARG_INT, &depth, 0, "accepted; no count is too low",
+		  "DEPTH" },
+		{ "unit-mask", 'u', 0, NULL, QUERY_UNIT_MASK, "show a spec's unit mask", NULL },
+		{ "extra-mask", 'E', 0, NULL, QUERY_EXTRA_MASK, "show a spec's extra mask", NULL },
+		{ "xml", 'X', 0, NULL, QUERY_XML, "list the events as XML", NULL },
+		{ "version", 'v', 0, NULL, QUERY_VERSION, "show the version", NULL },
+		{ "help", '?', 0, NULL, QUERY_HELP, "show this help", NULL },
+		{ "usage", 0, 0, NULL, QUERY_USAGE, "show the options in brief", NULL },
+		POPT_TABLEEND,
+	};
+	AUTO(poptFreeContext) poptContext options = poptGetContext(NULL, argc, argv, table, 0);
+	AUTO(machine_destroy) struct machine *machine = NULL;
+
+	poptSetOtherOptionHelp(options, "[OPTION...] [EVENT...]");
+	while ((code = poptGetNextOpt(options)) > 0)
+		request.query = code;
+	if (code < -1)
+		return command_status(command_option_error(options, code));
+	if (answer_about_program(options, request.query))
+		return EXIT_SUCCESS;
+	request.specs = poptGetArgs(options);
+	while (request.specs && request.specs[request.spec_count])
+		request.spec_count++;
+
+	struct error *err =
+		cpu_type ? machine_describe(cpu_type, &machine) : machine_probe("", &machine);
+
+	err = err ?: answer(machine, &request);
+	if (!err)
+		return EXIT_SUCCESS;
+	/* Scripts match OProfile's messages from the start of the line. */
+	command_print_error("", err);
+	return EXIT_FAILURE;
+}
+
+DEFINE_COMMAND(ophelp, "list the events that a core can count", run);

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/event_listing.h"
+
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "events/counters.h"
+#include "events/names.h"
+#include "lib/base/text.h"
+
+#define TEXT_COLUMNS 72
+/* No count is refused, as a short period is stretched. Front ends take this for a first value. */
+#define USUAL_COUNT 100000
+#define USUAL_RARE_COUNT 500
+
+struct listed_event {
+	const char *name, *description, *remark;
+	uint64_t counter_mask; /* 0 if it needs no counter */
+	unsigned int min_count;
+};
+
+static void print_wrapped(const char *text)
+{
+	while (*text) {
+		size_t length = strlen(text);
+
+		if (length > TEXT_COLUMNS) {
+			const char *space = memrchr(text, ' ', TEXT_COLUMNS);
+
+			length = space ? (size_t)(space - text) : TEXT_COLUMNS;
+		}
+		printf("\t%.*s\n", (int)length, text);
+		text += length + strspn(text + length, " ");
+	}
+}
+
+static void print_as_text(const struct listed_event *event)
+{
+	const char *separator = "";
+	char text[1024];
+
+	text_print_safely(stdout, event->name);
+	printf(": (counter: %s", event->counter_mask ? "" : "all");
+	for (unsigned int i = 0; i < 64; i++) {
+		if (event->counter_mask >> i & 1) {
+			printf("%s%u", separator, i);
+			separator = ", ";
+		}
+	}
+	puts(")");
+	snprintf(text, sizeof(text), "%s%s%s", event->description,
+		 event->description[0] && event->remark[0] ? " " : "", event->remark);
+	print_wrapped(text);
+	printf("\t(min count: %u)\n", event->min_count);
+}
+
+static void print_attribute(const char *name, const char *value)
+{
+	printf(" %s=\"", name);
+	while (*value) {
+		size_t length = text_printable_length(value);
+
+		if (!length)
+			putchar('?');
+		else if (strchr("<>&\"", *value))
+			printf("&#%d;", *value);
+		else
+			fwrite(value, 1, length, stdout);
+		value += length ?: 1;
+	}
+	putchar('"');
+}
+
+static void print_as_xml(const struct listed_event *event)
+{
+	printf("<event");
+	print_attribute("event_name", event->name);
+	print_attribute("desc", event->description[0] ? event->description : event->remark);
+	printf(" counter_mask=\"%" PRIu64 "\" min_count=\"%u\"/>\n", event->counter_mask ?: 1,
+	       event->min_count);
+}
+
+static struct error *list_core_type(const struct machine *machine, uint32_t index,
+				    void (*print)(const struct listed_event *))
+{
+	const struct core_type *type = &machine->core_types[index];
+	struct counter_budget budget = counters_of(machine, index);
+	uint64_t general = ((UINT64_C(1) << budget.general) - 1)
+			   << counters_first_general(type, &budget);
+	const struct catalog *catalog;
+
+	TRY(catalog_of(machine, index, &catalog));
+	vec_for_each(entry, &catalog->entries) {
+		bool cycles = type->has_cycles && entry->config == type->cycles_config;
+		char remark[64];
+		struct listed_event event = { entry->name, entry->description, remark, general,
+					      cycles ? USUAL_COUNT : USUAL_RARE_COUNT };
+
+		if (!entry->documented)
+			continue;
+		if (cycles && budget.fixed)
+			event.counter_mask = UINT64_C(1) << counters_cycle_counter(type, &budget);
+		snprintf(remark, sizeof(remark), "[r%02" PRIx64 "%s]", entry->config,
+			 entry->advertised ? "" : ", not advertised by this PMU");
+		print(&event);
+	}
+	return NULL;
+}
+
+static void list_software_events(void (*print)(const struct listed_event *))
+{
+	for (size_t i = 0; i < SOFTWARE_EVENT_COUNT; i++) {
+		const struct software_event *event = &software_events[i];
+
+		print(&(struct listed_event){ event->name, event->description, "", 0,
+					      event->kind == EVENT_TIMER ? USUAL_COUNT : 1 });
+	}
+}
+
+static void print_heading(const struct core_type *type, bool first)
+{
+	printf("%soprofile: available events for CPU type \"", first ? "" : "\n");
+	text_print_safely(stdout, type->display_name);
+	puts("\"\n\nLetter case does not matter; perf's names and rNN (a code in hex) work too.\n");
+}
+
+struct error *event_listing_print(const struct machine *machine, bool xml)
+{
+	void (*print)(const struct listed_event *) = xml ? print_as_xml : print_as_text;
+	bool first = true;
+
+	if (xml) {
+		printf("<?xml version=\"1.0\" ?>\n<help_events schemaversion=\"2.0\">\n<header");
+		print_attribute("title", machine->core_types[0].display_name);
+		puts(" doc=\"See the technical reference manual of the core\"/>");
+	} else if (!machine_has_pmu(machine)) {
+		puts("Using timer interrupt.\n");
+	}
+	/* The XML has room for one type of core. */
+	for (uint32_t i = 0; i < machine->core_type_count && (first || !xml); i++) {
+		if (!machine->core_types[i].has_pmu)
+			continue;
+		if (!xml)
+			print_heading(&machine->core_types[i], first);
+		TRY(list_core_type(machine, i, print));
+		first = false;
+	}
+	list_software_events(print);
+	if (xml)
+		puts("</help_events>");
+	return NULL;
+}
+
+int ophelp_list_events(void)
+{
+	AUTO(machine_destroy) struct machine *machine = NULL;
+
+	return command_status(machine_probe("", &machine) ?: event_listing_print(machine, false));
+}
