@@ -22,7 +22,7 @@ cycle_cpu() {
 # The slab objects and mapped rings that open files of the device own.
 count_allocations() {
 	cat /sys/kernel/debug/slab/*/alloc_traces /proc/vmallocinfo |
-		grep -cE '(session_create|sampler_create|counter_open|ring_init|opscope_ioctl)\+' || :
+		grep -cwE 'session_create|sampler_create|counter_open|ring_init|opscope_ioctl' || :
 }
 
 grep -q debugfs /proc/mounts || mount -t debugfs debugfs /sys/kernel/debug
