@@ -294,7 +294,7 @@ static struct error *replace_session(struct call *call)
 
 static struct error *status(struct call *call)
 {
-	return opcontrol_print_status(call->client, call->has_daemon, &call->settings);
+	return opcontrol_print_status(call->client, &call->settings);
 }
 
 static struct error *(*const actions[ACTION_COUNT])(struct call *) = {

@@ -64,22 +64,32 @@ static const char *next_source(enum source_choice choice)
 											  "perf";
 }
 
-struct error *opcontrol_print_status(struct control_client *client, bool has_daemon,
-				     const struct settings *saved)
+/* --status does not queue behind other calls, so the daemon may end while it is being asked. */
+static struct error *print_daemon(struct control_client *client)
+{
+	AUTO(error_free)
+	struct error *err =
+		control_call(client, &(struct control_request){ .action = CONTROL_STATUS });
+	bool has_daemon = true;
+
+	if (err)
+		TRY(control_find_daemon(client, &has_daemon));
+	if (!has_daemon) {
+		puts("Daemon not running");
+		return NULL;
+	}
+	printf("Daemon %s: pid %d\n", err || client->reply.was_recording ? "running" : "paused",
+	       (int)client->pid);
+	notify_error(client->notifier, TAKE(err));
+	return NULL;
+}
+
+struct error *opcontrol_print_status(struct control_client *client, const struct settings *saved)
 {
 	CLEANUP(settings_free) struct settings in_force = settings_default();
 	const struct control_reply *reply = &client->reply;
 
-	if (has_daemon) {
-		struct error *err =
-			control_call(client, &(struct control_request){ .action = CONTROL_STATUS });
-
-		printf("Daemon %s: pid %d\n", err || reply->was_recording ? "running" : "paused",
-		       (int)client->pid);
-		notify_error(client->notifier, err);
-	} else {
-		puts("Daemon not running");
-	}
+	TRY(print_daemon(client));
 	print_field("Session-dir", client->session_dir);
 	if (reply->was_recording)
 		TRY(daemonrc_parse(reply->settings, strlen(reply->settings),

@@ -6,5 +6,4 @@
 #include "daemon/control/client.h"
 
 /* Shows the settings of the recording that runs, or else `saved`. */
-struct error *opcontrol_print_status(struct control_client *client, bool has_daemon,
-				     const struct settings *saved);
+struct error *opcontrol_print_status(struct control_client *client, const struct settings *saved);
