@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opcontrol: sets up, starts and stops system-wide recording. */
 #include "cli/command.h"
+#include "cli/event_listing.h"
 #include "cli/opcontrol_run.h"
 #include "cli/quantity.h"
 #include "lib/base/text.h"
@@ -29,6 +30,8 @@ static const struct poptOption action_options[] = {
 	  "TEXT" },
 	{ "status", 0, POPT_ARG_NONE, NULL, ACTION_STATUS,
 	  "show the daemon's state and the settings", NULL },
+	{ "list-events", 'l', POPT_ARG_NONE, NULL, ACTION_LIST_EVENTS, "list this machine's events",
+	  NULL },
 	{ "start-daemon", 0, POPT_ARG_NONE, NULL, ACTION_START_DAEMON,
 	  "start the daemon, but do not record yet", NULL },
 	{ "init", 0, POPT_ARG_NONE, NULL, ACTION_INIT,
@@ -235,7 +238,8 @@ static struct error *act(poptContext options, struct arguments *arguments)
 		arguments->request.action = ACTION_STATUS;
 	else
 		TRY(check_combination(arguments));
-	return opcontrol_run(&arguments->request);
+	return arguments->request.action == ACTION_LIST_EVENTS ? NULL :
+								 opcontrol_run(&arguments->request);
 }
 
 static int run(int argc, const char **argv)
@@ -258,7 +262,8 @@ static int run(int argc, const char **argv)
 	struct error *err = check_no_value_is_missing(table, argv + 1) ?: act(options, &arguments);
 
 	if (!err)
-		return EXIT_SUCCESS;
+		return arguments.request.action == ACTION_LIST_EVENTS ? ophelp_list_events() :
+									EXIT_SUCCESS;
 	command_print_error("", err);
 	return EXIT_FAILURE;
 }
