@@ -70,6 +70,21 @@ static struct error *take_session_dir(const struct call *call, struct session_di
 	return NULL;
 }
 
+/* OProfile's opcontrol has its own wording for this one. */
+static struct error *reword_unknown_event(struct error *err)
+{
+	const char *name = err ? event_error_unknown_name(err) : NULL;
+
+	if (!name)
+		return err;
+
+	struct error *reworded = error_hint(error_new("No such event \"%s\"", name), "%s",
+					    err->hint ?: "opcontrol --list-events lists them");
+
+	error_free(err);
+	return reworded;
+}
+
 static struct error *check_changes(struct call *call)
 {
 	struct settings *changes = &call->request->changes;
@@ -81,9 +96,9 @@ static struct error *check_changes(struct call *call)
 	/* A rate that was saved long ago must not overrule the counts that were just typed. */
 	if (changes->texts[SETTING_EVENTS] && strchr(changes->texts[SETTING_EVENTS], ':'))
 		TRY(settings_set(&call->settings, SETTING_FREQUENCY, "", "--frequency"));
-	TRY(settings_spell_out_events(changes));
+	TRY(reword_unknown_event(settings_spell_out_events(changes)));
 	TRY(settings_merge(&call->settings, changes));
-	return recording_plan_create(&call->settings, notifier, &call->plan);
+	return reword_unknown_event(recording_plan_create(&call->settings, notifier, &call->plan));
 }
 
 static struct error *store_changes(struct call *call)
