@@ -135,10 +135,10 @@ static struct error *init(struct call *call)
 	if (err && call->settings.source == SOURCE_MODULE)
 		return error_hint(error_new("Kernel doesn't support oprofile: %s", err->message),
 				  "%s", err->hint ?: "--source=perf records without the module");
-	if (err)
-		notify(&command_notifier,
-		       "sampling through perf_event, as opscope.ko is not available: %s",
-		       err->message);
+	if (err && err->os_code == ENOENT)
+		notify(&command_notifier, "this kernel has no opscope.ko: using perf_event");
+	else if (err)
+		notify(&command_notifier, "%s: using perf_event", err->message);
 	return NULL;
 }
 
@@ -149,6 +149,7 @@ static struct error *spawn_daemon(struct call *call)
 	/* What could keep the daemon from starting is best said here, and once. */
 	TRY(take_session_dir(call, &dir));
 	session_dir_close(dir);
+	TRY(init(call));
 	notify_of_other_daemons(&command_notifier, call->session_dir);
 	return control_spawn_daemon(call->client, call->request->verbose);
 }
@@ -183,9 +184,7 @@ static struct error *start(struct call *call)
 	bool samples = call->request->action == ACTION_START;
 
 	TRY(check_changes(call));
-	TRY(init(call));
-	if (!call->has_daemon)
-		TRY(spawn_daemon(call));
+	TRY(call->has_daemon ? init(call) : spawn_daemon(call));
 
 	struct error *err = samples ? start_sampling(call) : NULL;
 
