@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Says what this machine can do, and how to get the rest. It changes nothing. */
+#include <elf.h>
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+#include "cli/command.h"
+#include "daemon/source/module_loader.h"
+#include "events/counters.h"
+#include "events/perf_open.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+#define TRIAL_PERIOD 100000
+#define TRIAL_NS (50 * NSEC_PER_MSEC)
+
+/* `remedy` is NULL where all is well. */
+static void finding(const char *subject, const char *state, const char *remedy)
+{
+	printf("%-5s%s: ", remedy ? "!!" : "ok", subject);
+	text_print_safely(stdout, state);
+	putchar('\n');
+	if (remedy)
+		printf("     -> %s\n", remedy);
+}
+
+static void refusal(const char *subject, int os_code, const char *event, pid_t pid, int cpu)
+{
+	AUTO(error_free) struct error *err = perf_open_error(os_code, event, pid, cpu);
+
+	finding(subject, err->message, err->hint ?: "see dmesg");
+}
+
+/* Spins on `cpu` until the sampling event `fd` has a sample. Returns -1 if it cannot be tried. */
+static int interrupt_arrives(int fd, int cpu)
+{
+	size_t size = 2 * (size_t)sysconf(_SC_PAGESIZE);
+	cpu_set_t only = {};
+
+	CPU_SET(cpu, &only);
+	if (sched_setaffinity(0, sizeof(only), &only))
+		return -1;
+
+	struct perf_event_mmap_page *ring = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + TRIAL_NS;
+	bool arrived = false;
+
+	if (ring == MAP_FAILED)
+		return -1;
+	while (!arrived && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+		arrived = *(volatile const __u64 *)&ring->data_head;
+	munmap(ring, size);
+	return arrived;
+}
+
+static void check_interrupt(const struct core_type *type, int cpu)
+{
+	static const char remedy[] =
+		"give the PMU's device-tree node its interrupts; until then opscope.ko reads the "
+		"counters from a timer, and TIMER works as ever";
+	struct perf_event_attr attr = {
+		.type = type->pmu_type,
+		.config = type->cycles_config,
+		.sample_period = TRIAL_PERIOD,
+		.exclude_kernel = type->has_mode_filter,
+	};
+	AUTO(close) int fd = perf_open(&attr, 0, cpu, -1);
+
+	if (fd < 0 && errno == EOPNOTSUPP) {
+		finding("PMU interrupt", "none, so counters count but cannot sample", remedy);
+		return;
+	}
+	if (fd < 0) {
+		refusal("PMU interrupt", errno, "CPU_CYCLES", 0, cpu);
+		return;
+	}
+
+	int arrived = interrupt_arrives(fd, cpu);
+
+	if (arrived < 0)
+		finding("PMU interrupt", "declared, but not tried",
+			"run as root, free to use every CPU");
+	else
+		finding("PMU interrupt", arrived ? "arrives" : "declared, but it never arrived",
+			arrived ? NULL : remedy);
+}
+
+static void check_core_type(const struct machine *machine, uint32_t index)
+{
+	const struct core_type *type = &machine->core_types[index];
+	int cpu = machine_first_cpu(machine, index);
+	char state[160];
+
+	finding("core", type->display_name, NULL);
+	if (!type->has_pmu) {
+		finding("PMU", "none, so only TIMER and the kernel's own events work",
+			machine->kernel_machine == EM_X86_64 ?
+				"in a virtual machine, have the host pass the PMU through" :
+				"the kernel needs CONFIG_HW_PERF_EVENTS, and a PMU node in its device tree");
+		return;
+	}
+
+	struct counter_budget budget = counters_of(machine, index);
+
+	snprintf(state, sizeof(state), "%s, %s%u general counters%s", type->pmu_name,
+		 budget.measured ? "" : "usually ", budget.general,
+		 type->has_mode_filter ? "" : ", which cannot tell user from kernel mode");
+	finding("PMU", state, NULL);
+	if (machine->live && cpu >= 0 && type->has_cycles)
+		check_interrupt(type, cpu);
+}
+
+static void check_device_tree(const struct machine *machine)
+{
+	char path[PATH_MAX], state[PATH_MAX], text[128];
+	bool found = false;
+	glob_t nodes = {};
+
+	snprintf(path, sizeof(path), "%s/sys/firmware/devicetree/base", machine->root);
+	if (access(path, F_OK))
+		return;
+
+	size_t base = strlen(path);
+
+	for (int depth = 0; depth < 2; depth++) {
+		snprintf(path + base, sizeof(path) - base, "%s/*pmu*", depth ? "/*" : "");
+		glob(path, depth ? GLOB_APPEND : 0, NULL, &nodes);
+	}
+	for (size_t i = 0; i < nodes.gl_pathc; i++) {
+		const char *node = nodes.gl_pathv[i];
+
+		/* Power management units are called "pmu" too. */
+		if (!file_read_line(text, sizeof(text), "%s/compatible", node) ||
+		    !text_starts_with(text, "arm,"))
+			continue;
+		found = true;
+		snprintf(state, sizeof(state), "%s (%s)", node + base, text);
+		if (file_read_line(text, sizeof(text), "%s/status", node) &&
+		    !text_starts_with(text, "ok"))
+			finding("device tree", state,
+				"the node is disabled: set its status to \"okay\"");
+		else if (!file_read_line(text, sizeof(text), "%s/interrupts", node) &&
+			 !file_read_line(text, sizeof(text), "%s/interrupts-extended", node))
+			finding("device tree", state,
+				"add \"interrupts\", from the manual of the SoC");
+		else
+			finding("device tree", state, NULL);
+	}
+	globfree(&nodes);
+	if (!found && !machine_has_pmu(machine))
+		finding("device tree", "no PMU node",
+			"add one: pmu { compatible = \"arm,CORE-pmu\"; interrupts = <...>; };");
+}
+
+/* By their effects: boards seldom keep their kernel's configuration. */
+static void check_kernel_options(const struct machine *machine)
+{
+	static const struct {
+		const char *name, *evidence, *remedy;
+	} options[] = {
+		{ "CONFIG_PERF_EVENTS", "/proc/sys/kernel/perf_event_paranoid",
+		  "rebuild the kernel with it: nothing can be recorded or counted without" },
+		{ "CONFIG_KALLSYMS", "/proc/kallsyms",
+		  "rebuild the kernel with it, or give --vmlinux, to name kernel functions" },
+		{ "CONFIG_MODULES", "/proc/modules",
+		  "rebuild the kernel with it to use opscope.ko; --source=perf works without" },
+	};
+	char path[PATH_MAX];
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		snprintf(path, sizeof(path), "%s%s", machine->root, options[i].evidence);
+		if (access(path, F_OK))
+			finding(options[i].name, "missing", options[i].remedy);
+		else
+			finding(options[i].name, "set", NULL);
+	}
+}
+
+static void check_module(void)
+{
+	if (module_is_usable())
+		finding("module", "loaded", NULL);
+	else if (module_is_loaded())
+		finding("module", "loaded, but not open to this user", "run as root");
+	else
+		finding("module", "not loaded, so samples come through perf_event_open",
+			"on ARM, build it with make module and load it with opcontrol --init");
+}
+
+static void check_sysctl(const struct machine *machine, const char *name, int most_for_root,
+			 int most_for_user, const char *remedy)
+{
+	char state[32];
+	int64_t value;
+
+	if (!file_read_number(&value, "%s/proc/sys/kernel/%s", machine->root, name))
+		return;
+	snprintf(state, sizeof(state), "%d", (int)value);
+	finding(name, state, value > (geteuid() ? most_for_user : most_for_root) ? remedy : NULL);
+}
+
+static void check_access(const char *subject, pid_t pid, int cpu)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .exclude_kernel = !pid };
+	AUTO(close) int fd = perf_open(&attr, pid, cpu, -1);
+
+	if (fd < 0)
+		refusal(subject, errno, "TIMER", pid, cpu);
+	else
+		finding(subject, "allowed", NULL);
+}
+
+static int run(int argc, const char **argv)
+{
+	AUTO(machine_destroy) struct machine *machine = NULL;
+
+	if (argc > 1) {
+		bool help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
+
+		fputs("Usage: opscope doctor\n"
+		      "Says what this machine can do, and how to get the rest.\n\n"
+		      "Example: sudo opscope doctor\n",
+		      help ? stdout : stderr);
+		return help ? EXIT_SUCCESS : EXIT_FAILURE;
+	}
+	if (command_status(machine_probe("", &machine)))
+		return EXIT_FAILURE;
+	for (uint32_t i = 0; i < machine->core_type_count; i++)
+		check_core_type(machine, i);
+	check_device_tree(machine);
+	check_kernel_options(machine);
+	check_module();
+	check_sysctl(
+		machine, "perf_event_paranoid", INT_MAX, 1,
+		"run as root, or sysctl kernel.perf_event_paranoid=1 to see your own programs' "
+		"time in the kernel (0 for the whole system)");
+	check_sysctl(
+		machine, "kptr_restrict", 1, 0,
+		"kernel functions have no names: sysctl kernel.kptr_restrict=0 (1 will do for root)");
+	check_access("profiling a command", 0, -1);
+	check_access("profiling the system", -1, MAX(0, machine_first_cpu(machine, 0)));
+	puts("\nSamples cannot land where interrupts are off, unless the PMU's is non-maskable (x86,\n"
+	     "or arm64 with irqchip.gicv3_pseudo_nmi=1). Such time is charged to the code that\n"
+	     "turns them on again, such as _raw_spin_unlock_irqrestore.");
+	return EXIT_SUCCESS;
+}
+
+DEFINE_COMMAND(doctor, "say what this machine can do, and how to get the rest", run);

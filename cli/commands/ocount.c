@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "cli/gnu_options.h"
+#include "cli/ocount_run.h"
+#include "events/range_list.h"
+#include "lib/base/text.h"
+
+#define PID_LIMIT (4 * 1024 * 1024)
+#define OPTION_REPEAT 256
+
+static const struct poptOption options[] = {
+	{ "events", 'e', POPT_ARG_STRING, NULL, 'e', "NAME[:UNITMASK[:KERNEL[:USER]]],...",
+	  "LIST" },
+	{ "system-wide", 's', 0, NULL, 's', "count on every CPU", NULL },
+	{ "cpu-list", 'C', POPT_ARG_STRING, NULL, 'C', "count on these CPUs: 0,2-3", "CPUS" },
+	{ "process-list", 'p', POPT_ARG_STRING, NULL, 'p', "count processes and children", "PIDS" },
+	{ "thread-list", 'r', POPT_ARG_STRING, NULL, 'r', "count these threads alone", "TIDS" },
+	{ "separate-cpu", 'c', 0, NULL, 'c', "a row for each CPU, with -s or -C", NULL },
+	{ "separate-thread", 't', 0, NULL, 't', "a row for each thread, with -p or -r", NULL },
+	{ "time-interval", 'i', POPT_ARG_STRING, NULL, 'i', "print every MS, N times", "MS[:N]" },
+	{ "repeat", 0, POPT_ARG_STRING, NULL, OPTION_REPEAT, "the mean of N runs", "N" },
+	{ "brief-format", 'b', 0, NULL, 'b', "comma-separated lines", NULL },
+	{ "output-file", 'f', POPT_ARG_STRING, NULL, 'f', "write there, not to stdout", "FILE" },
+	{ "verbose", 'V', 0, NULL, 'V', "show how each event is encoded", NULL },
+	{ "version", 'v', 0, NULL, 'v', "show the version", NULL },
+	{ "help", 'h', 0, NULL, 'h', "show this help", NULL },
+	{ "usage", 'u', 0, NULL, 'u', "show the options in brief", NULL },
+	POPT_TABLEEND,
+};
+
+struct request {
+	struct ocount_plan plan;
+	VEC(const char *) specs;
+	struct arena strings;
+	const char *output_file;
+	unsigned int targets;
+	bool verbose;
+	int question; /* 'v', 'h' or 'u' */
+};
+
+static void request_free(struct request *request)
+{
+	vec_free(&request->specs);
+	arena_free(&request->strings);
+}
+
+static struct error *usage_error(const char *text)
+{
+	return error_hint(error_new("%s", text), "see ocount --help");
+}
+
+static struct error *set_target(struct request *request, enum ocount_target target, const char *ids)
+{
+	bool tasks = target == OCOUNT_PROCESSES || target == OCOUNT_THREADS;
+	uint64_t last;
+
+	if (ids && (!range_list_last(ids, 10, &last) || last > PID_LIMIT ||
+		    (tasks && range_list_contains(ids, 10, 0))))
+		return error_hint(error_new("invalid list: %s", ids), "give numbers, as in 1,3-4");
+	request->plan.target = target;
+	request->plan.ids = ids;
+	request->targets++;
+	return NULL;
+}
+
+static bool parse_positive(const char *text, uint64_t *number)
+{
+	return text_to_u64(text, 10, number) && *number && *number <= INT32_MAX;
+}
+
+static struct error *handle_option(void *context, int code, const char *value)
+{
+	struct request *request = context;
+	struct ocount_plan *plan = &request->plan;
+	char *rest = arena_strdup(&request->strings, value ?: "");
+
+	TRY_ALLOC(rest);
+	switch (code) {
+	case 'e':
+		while (rest)
+			TRY_ALLOC(vec_push(&request->specs, strsep(&rest, ",")));
+		break;
+	case 's':
+		return set_target(request, OCOUNT_SYSTEM, NULL);
+	case 'C':
+		return set_target(request, OCOUNT_CPUS, rest);
+	case 'p':
+		return set_target(request, OCOUNT_PROCESSES, rest);
+	case 'r':
+		return set_target(request, OCOUNT_THREADS, rest);
+	case 'i':
+		if (!parse_positive(strsep(&rest, ":"), &plan->interval_ms) ||
+		    (rest && !parse_positive(rest, &plan->interval_count)))
+			return usage_error("--time-interval takes MS or MS:N, both above 0");
+		plan->interval_ms = MAX(100, (plan->interval_ms + 50) / 100 * 100);
+		break;
+	case OPTION_REPEAT:
+		if (!parse_positive(rest, &plan->repeats))
+			return usage_error("--repeat takes a number above 0");
+		break;
+	case 'c':
+		plan->table.by_cpu = true;
+		break;
+	case 't':
+		plan->table.by_thread = true;
+		break;
+	case 'b':
+		plan->table.brief = true;
+		break;
+	case 'f':
+		request->output_file = rest;
+		break;
+	case 'V':
+		request->verbose = true;
+		break;
+	default:
+		request->question = code;
+	}
+	return NULL;
+}
+
+static struct error *check(const struct request *request)
+{
+	const struct ocount_plan *plan = &request->plan;
+	bool cpus = plan->target == OCOUNT_SYSTEM || plan->target == OCOUNT_CPUS;
+
+	if (request->targets + !!plan->command != 1)
+		return usage_error("give exactly one target: a command, -s, -C, -p or -r");
+	if (plan->table.by_cpu && !cpus)
+		return usage_error("--separate-cpu needs --system-wide or --cpu-list");
+	if (plan->table.by_thread && (cpus || plan->command))
+		return usage_error("--separate-thread needs --process-list or --thread-list");
+	if (plan->repeats > 1 && (!plan->command || plan->interval_ms))
+		return usage_error("--repeat needs a command, and no --time-interval");
+	return NULL;
+}
+
+static void show_encodings(const struct machine *machine, const struct event *event)
+{
+	for (uint32_t i = 0; i < machine->core_type_count; i++)
+		if (event->encodings[i].available)
+			notify(&command_notifier, "%s on %s: type %" PRIu32 ", config 0x%" PRIx64,
+			       event->name, machine->core_types[i].name, event->encodings[i].type,
+			       event->encodings[i].config);
+}
+
+static struct error *execute(struct request *request)
+{
+	AUTO(machine_destroy) struct machine *machine = NULL;
+	AUTO(fclose) FILE *file = NULL;
+	struct event_set events;
+
+	TRY(check(request));
+	TRY(machine_probe("", &machine));
+	TRY(event_set_resolve_for_counting(machine, request->specs.items, request->specs.count,
+					   &command_notifier, &events));
+	for (uint32_t i = 0; request->verbose && i < events.count; i++)
+		show_encodings(machine, &events.events[i]);
+	if (request->output_file && !(file = fopen(request->output_file, "we")))
+		return error_os(errno, "cannot write %s", request->output_file);
+	request->plan.out = file ?: stdout;
+
+	struct counting counting = { .machine = machine,
+				     .events = &events,
+				     .notifier = &command_notifier };
+
+	return ocount_run(&request->plan, &counting);
+}
+
+static void answer(int question, const char **argv)
+{
+	AUTO(poptFreeContext) poptContext context = poptGetContext(NULL, 1, argv, options, 0);
+
+	poptSetOtherOptionHelp(context, "[OPTION...] [COMMAND [ARGUMENT...]]");
+	if (question == 'v') {
+		command_print_version();
+	} else if (question == 'u') {
+		poptPrintUsage(context, stderr, 0);
+	} else {
+		poptPrintHelp(context, stdout, 0);
+		puts("\nExample: ocount --repeat=5 -e cycles,instructions xz -k -f data");
+	}
+}
+
+static int run(int argc, const char **argv)
+{
+	CLEANUP(request_free) struct request request = { .plan.repeats = 1 };
+	int first;
+	struct error *err = gnu_options_parse(options, argc, argv, handle_option, &request, &first);
+
+	if (err)
+		return command_status(err);
+	if (request.question) {
+		answer(request.question, argv);
+		return EXIT_SUCCESS;
+	}
+	request.plan.command = first < argc ? argv + first : NULL;
+	return command_status(execute(&request));
+}
+
+DEFINE_COMMAND(ocount, "count events for a command, processes or CPUs", run);

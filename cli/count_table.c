@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/count_table.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "lib/base/text.h"
+
+#define LABEL_MAX 160
+#define COUNT_MAX 32
+
+static int part_of(const struct count_table *table, const struct counting_site *site)
+{
+	if (table->by_cpu)
+		return site->cpu;
+	return table->by_thread ? site->tid : -1;
+}
+
+static struct error *create_rows(struct count_table *table, const struct counting *counting)
+{
+	int types = counting->machine->core_type_count;
+
+	if (types == 1 || table->by_cpu)
+		types = 0;
+	vec_for_each(site, &counting->sites) {
+		int part = part_of(table, site);
+
+		if (table->rows.count && vec_last(&table->rows)->part == part)
+			continue;
+		for (uint32_t event = 0; event < counting->events->count; event++)
+			for (int type = -1; type < types; type++) {
+				struct count_row row = { .part = part,
+							 .core_type = type,
+							 .event = event };
+
+				TRY_ALLOC(vec_push(&table->rows, row));
+			}
+	}
+	return NULL;
+}
+
+static void add_run(const struct count_table *table, const struct counting *counting,
+		    struct count_row *row)
+{
+	struct reading by_type[CORE_TYPES_MAX] = {};
+	uint64_t count = 0;
+
+	vec_for_each(site, &counting->sites) {
+		const struct reading *recent = &site->recent[row->event];
+		struct reading *sum = &by_type[site->core_type];
+
+		if (part_of(table, site) != row->part || site->fds[row->event] < 0 ||
+		    (row->core_type >= 0 && row->core_type != (int)site->core_type))
+			continue;
+		row->available = true;
+		sum->value += recent->value;
+		sum->counted_ns += recent->counted_ns;
+		sum->possible_ns += recent->possible_ns;
+	}
+	for (size_t i = 0; i < CORE_TYPES_MAX; i++) {
+		count += reading_estimate(&by_type[i]);
+		row->counted_ns += by_type[i].counted_ns;
+		row->possible_ns += by_type[i].possible_ns;
+	}
+
+	double deviation = count - row->mean;
+
+	row->sum += count;
+	row->mean += deviation / table->runs;
+	row->squared_deviations += deviation * (count - row->mean);
+}
+
+struct error *count_table_add(struct count_table *table, const struct counting *counting,
+			      uint64_t elapsed_ns)
+{
+	if (!table->runs++)
+		TRY(create_rows(table, counting));
+	table->elapsed_ns += elapsed_ns;
+	vec_for_each(row, &table->rows)
+		add_run(table, counting, row);
+	return NULL;
+}
+
+void count_table_clear(struct count_table *table)
+{
+	vec_free(&table->rows);
+	table->runs = 0;
+	table->elapsed_ns = 0;
+}
+
+static int format_label(const struct counting *counting, const struct count_row *row,
+			char label[LABEL_MAX])
+{
+	const struct event *event = &counting->events->events[row->event];
+	bool typed = row->core_type >= 0;
+	char fields[32] = "";
+
+	if (!event->kernel || !event->user)
+		snprintf(fields, sizeof(fields), ":0x%" PRIx32 ":%d:%d", event->unit_mask,
+			 event->kernel, event->user);
+	else if (event->unit_mask)
+		snprintf(fields, sizeof(fields), ":0x%" PRIx32, event->unit_mask);
+	return snprintf(label, LABEL_MAX, "%s%s%s%s", event->name, fields, typed ? "@" : "",
+			typed ? counting->machine->core_types[row->core_type].name : "");
+}
+
+static void format_count(const struct count_table *table, const struct count_row *row,
+			 char text[COUNT_MAX])
+{
+	char digits[COUNT_MAX];
+
+	if (!row->available || (row->possible_ns && !row->counted_ns)) {
+		snprintf(text, COUNT_MAX, "%s", row->available ? "not counted" : "n/a");
+		return;
+	}
+
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, row->sum / table->runs);
+
+	for (int i = 0; i < length; i++) {
+		if (i && !table->brief && (length - i) % 3 == 0)
+			*text++ = ',';
+		*text++ = digits[i];
+	}
+	*text = '\0';
+}
+
+static void print_row(const struct count_table *table, const struct counting *counting,
+		      const struct count_row *row, int width, FILE *out)
+{
+	double percent = row->possible_ns ? 100.0 * row->counted_ns / row->possible_ns :
+					    100.0 * row->available;
+	char label[LABEL_MAX], count[COUNT_MAX];
+
+	format_label(counting, row, label);
+	format_count(table, row, count);
+	if (!table->brief)
+		fprintf(out, "\t%-*s", width, label);
+	if (row->part >= 0)
+		fprintf(out, table->brief ? "%d," : "%-11d", row->part);
+	if (table->brief)
+		fprintf(out, "%s,%s,%.2f", label, count, percent);
+	else
+		fprintf(out, "%-25s%-*.2f", count, table->runs > 1 ? 19 : 0, percent);
+	if (table->runs > 1) {
+		double deviation = sqrt(row->squared_deviations / (table->runs - 1));
+
+		fprintf(out, table->brief ? ",%.2f" : "%.2f",
+			row->sum ? 100 * deviation / row->mean : 0);
+	}
+	fputc('\n', out);
+}
+
+void count_table_print(const struct count_table *table, const struct counting *counting,
+		       const char *target, FILE *out)
+{
+	char label[LABEL_MAX];
+	bool scaled = false;
+	int width = 27;
+
+	vec_for_each(row, &table->rows) {
+		width = MAX(width, format_label(counting, row, label) + 2);
+		scaled |= row->counted_ns < row->possible_ns;
+	}
+	if (!table->brief) {
+		fprintf(out, "\nEvents were actively counted for %" PRIu64 " nanoseconds.\n",
+			table->elapsed_ns / table->runs);
+		if (table->runs > 1)
+			fprintf(out, "Time and counts are the mean of %" PRIu32 " runs.\n",
+				table->runs);
+		fprintf(out, "Event counts (%s) for ", scaled ? "scaled" : "actual");
+		text_print_safely(out, target);
+		fprintf(out, ":\n\t%-*s", width, "Event");
+		if (table->by_cpu || table->by_thread)
+			fprintf(out, "%-11s", table->by_cpu ? "CPU" : "Task ID");
+		fprintf(out, "%-25s%% time counted%s\n", "Count",
+			table->runs > 1 ? "     % std deviation" : "");
+	}
+	vec_for_each(row, &table->rows)
+		print_row(table, counting, row, width, out);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The results of ocount: a row for each event, CPU or thread and core type, over one or more runs.
+ */
+#pragma once
+
+#include "events/counting.h"
+
+struct count_row {
+	int part;      /* a CPU or thread id, or -1 for all */
+	int core_type; /* -1 for all */
+	uint32_t event;
+	bool available;
+	uint64_t sum, counted_ns, possible_ns;
+	double mean, squared_deviations; /* Welford's, over the runs */
+};
+
+struct count_table {
+	bool by_cpu, by_thread, brief;
+	uint32_t runs;
+	uint64_t elapsed_ns;
+	VEC(struct count_row) rows;
+};
+
+/* Adds the recent readings as one run. Every run must have the same CPUs or threads. */
+struct error *count_table_add(struct count_table *table, const struct counting *counting,
+			      uint64_t elapsed_ns);
+void count_table_print(const struct count_table *table, const struct counting *counting,
+		       const char *target, FILE *out);
+void count_table_clear(struct count_table *table);

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/ocount_run.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "cli/child.h"
+#include "cli/command.h"
+#include "events/range_list.h"
+
+/* How often to look whether processes that are not our children have ended. */
+#define POLL_NS (200 * NSEC_PER_MSEC)
+
+struct run {
+	struct ocount_plan *plan;
+	struct counting *counting;
+	struct child *child;
+	sigset_t signals;
+	bool interrupted;
+};
+
+static struct error *attach_id(const struct run *run, uint64_t id)
+{
+	const struct machine *machine = run->counting->machine;
+
+	if (run->plan->target == OCOUNT_PROCESSES)
+		return counting_add_process(run->counting, id);
+	if (run->plan->target == OCOUNT_THREADS)
+		return counting_add_thread(run->counting, id, 0);
+	if (id >= machine->cpu_count || !machine->cpus[id].online)
+		return error_hint(error_new("CPU %" PRIu64 " is not online", id),
+				  "see /sys/devices/system/cpu/online");
+	return counting_add_cpu(run->counting, id);
+}
+
+static struct error *attach(const struct run *run)
+{
+	const struct machine *machine = run->counting->machine;
+	const char *ids = run->plan->ids;
+	struct rlimit files;
+	uint64_t last = 0;
+
+	/* Threads times CPUs times events soon pass the usual soft limit. */
+	if (!run->plan->command && !getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	if (run->plan->command)
+		return counting_add_thread(run->counting, run->child->pid,
+					   COUNT_CHILDREN | COUNT_FROM_EXEC);
+	if (!ids || !range_list_last(ids, 10, &last))
+		last = machine->cpu_count - 1;
+	/* In order and once each, however the list was written. */
+	for (uint64_t id = 0; id <= last; id++)
+		if (ids ? range_list_contains(ids, 10, id) : machine->cpus[id].online)
+			TRY(attach_id(run, id));
+	return NULL;
+}
+
+static bool target_has_ended(const struct run *run)
+{
+	int status;
+
+	if (run->plan->command) {
+		if (!child_wait(run->child, false, &status))
+			return false;
+		if (status)
+			notify(&command_notifier, "the command exited with status %d", status);
+		return true;
+	}
+	vec_for_each(site, &run->counting->sites) {
+		if (site->tid == -1 || !kill(site->tid, 0) || errno != ESRCH)
+			return false;
+	}
+	return true;
+}
+
+/* Returns false if counting is over before `deadline`. */
+static bool wait_until(struct run *run, uint64_t deadline)
+{
+	for (uint64_t now; (now = clock_ns(CLOCK_MONOTONIC)) < deadline;) {
+		struct timespec pause = { .tv_nsec = MIN(deadline - now, POLL_NS) };
+		int signal = sigtimedwait(&run->signals, NULL, &pause);
+
+		run->interrupted = signal == SIGINT || signal == SIGTERM;
+		if (run->interrupted && run->child->pid)
+			kill(run->child->pid, signal);
+		if (run->interrupted || target_has_ended(run))
+			return false;
+	}
+	return true;
+}
+
+static void print_table(struct ocount_plan *plan, const struct counting *counting)
+{
+	static const char *const kinds[] = {
+		[OCOUNT_COMMAND] = "",	       [OCOUNT_SYSTEM] = "the whole system",
+		[OCOUNT_CPUS] = "CPUs ",       [OCOUNT_PROCESSES] = "processes ",
+		[OCOUNT_THREADS] = "threads ",
+	};
+	char target[4096];
+
+	snprintf(target, sizeof(target), "%s%s", kinds[plan->target],
+		 plan->command ? plan->command[0] : (plan->ids ?: ""));
+	if (plan->interval_ms)
+		fprintf(plan->out,
+			plan->table.brief ? "timestamp,%lld\n" :
+					    "\nCurrent time (seconds since epoch): %lld\n",
+			(long long)time(NULL));
+	count_table_print(&plan->table, counting, target, plan->out);
+	count_table_clear(&plan->table);
+	fflush(plan->out);
+}
+
+static struct error *count(struct run *run)
+{
+	struct ocount_plan *plan = run->plan;
+	uint64_t start = clock_ns(CLOCK_MONOTONIC), last = start;
+
+	if (plan->command)
+		TRY(child_release(run->child));
+	else
+		counting_start(run->counting);
+	for (uint64_t block = 1;; block++) {
+		uint64_t deadline = start + block * plan->interval_ms * NSEC_PER_MSEC;
+		bool more = wait_until(run, plan->interval_ms ? deadline : UINT64_MAX);
+		uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+		/* A run that was cut short would spoil the mean of the whole ones. */
+		if (run->interrupted && plan->table.runs)
+			return NULL;
+		TRY(counting_read(run->counting));
+		TRY(count_table_add(&plan->table, run->counting, now - last));
+		last = now;
+		if (plan->interval_ms)
+			print_table(plan, run->counting);
+		if (!more || block == plan->interval_count)
+			return NULL;
+	}
+}
+
+static struct error *run_once(struct ocount_plan *plan, struct counting *counting,
+			      bool *interrupted)
+{
+	CLEANUP(child_abandon) struct child child = {};
+	struct run run = { .plan = plan, .counting = counting, .child = &child };
+	sigset_t before;
+
+	if (plan->command)
+		TRY(child_create(plan->command, &child));
+	counting_close(counting);
+	TRY(attach(&run));
+	sigemptyset(&run.signals);
+	sigaddset(&run.signals, SIGINT);
+	sigaddset(&run.signals, SIGTERM);
+	sigaddset(&run.signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &run.signals, &before);
+	if (!plan->command && !plan->interval_count)
+		notify(&command_notifier, "Press Ctl-c or 'kill -SIGINT %d' to stop counting",
+		       (int)getpid());
+
+	struct error *err = count(&run);
+
+	/* After one interruption, a second must not cost the results. */
+	*interrupted = run.interrupted;
+	if (!run.interrupted)
+		sigprocmask(SIG_SETMASK, &before, NULL);
+	return err;
+}
+
+struct error *ocount_run(struct ocount_plan *plan, struct counting *counting)
+{
+	struct error *err = NULL;
+	bool interrupted = false;
+
+	for (uint64_t i = 0; i < plan->repeats && !interrupted && !err; i++)
+		err = run_once(plan, counting, &interrupted);
+	if (!err && plan->table.runs)
+		print_table(plan, counting);
+	count_table_clear(&plan->table);
+	counting_close(counting);
+	if (!err && ferror(plan->out))
+		return error_os(errno, "cannot write the counts");
+	return err;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What ocount does once its options are understood. */
+#pragma once
+
+#include "cli/count_table.h"
+
+enum ocount_target {
+	OCOUNT_COMMAND,
+	OCOUNT_SYSTEM,
+	OCOUNT_CPUS,
+	OCOUNT_PROCESSES,
+	OCOUNT_THREADS,
+};
+
+struct ocount_plan {
+	enum ocount_target target;
+	const char *const *command;
+	const char *ids; /* a well-formed list of CPUs, processes or threads */
+	uint64_t interval_ms, interval_count, repeats;
+	struct count_table table;
+	FILE *out;
+};
+
+/* Counts and prints. `counting` has no sites yet. */
+struct error *ocount_run(struct ocount_plan *plan, struct counting *counting);

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "events/counting.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "events/perf_open.h"
+#include "lib/base/text.h"
+
+#define CLOCK EVENTS_MAX
+
+static int open_counter(const struct counting_site *site, uint32_t type, uint64_t config,
+			bool kernel, bool user, unsigned int flags)
+{
+	struct perf_event_attr attr = {
+		.type = type,
+		.config = config,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.disabled = 1,
+		.inherit = !!(flags & COUNT_CHILDREN),
+		.enable_on_exec = !!(flags & COUNT_FROM_EXEC),
+		.exclude_kernel = !kernel,
+		.exclude_user = !user,
+	};
+
+	return perf_open(&attr, site->tid, site->cpu, -1);
+}
+
+static struct error *open_event(struct counting *counting, struct counting_site *site,
+				uint32_t index, unsigned int flags)
+{
+	struct event *event = &counting->events->events[index];
+	const struct event_encoding *code = &event->encodings[site->core_type];
+
+	if (!code->available)
+		return NULL;
+	site->fds[index] =
+		open_counter(site, code->type, code->config, event->kernel, event->user, flags);
+	if (site->fds[index] >= 0)
+		return NULL;
+
+	int refusal = errno;
+
+	if (refusal == EACCES && event->kernel && event->user)
+		site->fds[index] = open_counter(site, code->type, code->config, false, true, flags);
+	if (site->fds[index] < 0)
+		return perf_open_error(refusal, event->name, site->tid, site->cpu);
+	/* The kernel's clock runs in both modes, whatever it is told. */
+	if (event->kind != EVENT_TIMER) {
+		event->kernel = false;
+		notify(counting->notifier,
+		       "counting %s in user mode only; run as root to include the kernel",
+		       event->name);
+	}
+	return NULL;
+}
+
+static struct error *add_site(struct counting *counting, pid_t tid, int cpu, unsigned int flags)
+{
+	struct counting_site blank = {
+		.tid = tid,
+		.cpu = cpu,
+		.core_type = cpu < 0 ? 0 : counting->machine->cpus[cpu].core_type,
+	};
+
+	memset(blank.fds, -1, sizeof(blank.fds));
+	TRY_ALLOC(vec_push(&counting->sites, blank));
+
+	struct counting_site *site = vec_last(&counting->sites);
+
+	for (uint32_t i = 0; i < counting->events->count; i++)
+		TRY(open_event(counting, site, i, flags));
+	if (tid == -1 || cpu < 0)
+		return NULL;
+	/*
+	 * A thread's counter stays "enabled" while the thread is on other CPUs, so that time cannot
+	 * scale it. A software event never lacks a counter: its running time is the time spent
+	 * here.
+	 */
+	site->fds[CLOCK] =
+		open_counter(site, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, false, true, flags);
+	return site->fds[CLOCK] < 0 ? perf_open_error(errno, "a clock", tid, cpu) : NULL;
+}
+
+struct error *counting_add_thread(struct counting *counting, pid_t tid, unsigned int flags)
+{
+	const struct machine *machine = counting->machine;
+
+	if (machine->core_type_count == 1)
+		return add_site(counting, tid, -1, flags);
+	/* By CPU, not by PMU: one PMU may span two types of core. */
+	for (uint32_t cpu = 0; cpu < machine->cpu_count; cpu++)
+		if (machine->cpus[cpu].online)
+			TRY(add_site(counting, tid, cpu, flags));
+	return NULL;
+}
+
+struct error *counting_add_process(struct counting *counting, pid_t pid)
+{
+	CLEANUP(vec_free) VEC(pid_t) threads = {};
+	char path[32];
+	uint64_t number;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", (int)pid);
+
+	AUTO(closedir) DIR *directory = opendir(path);
+
+	if (!directory)
+		return perf_open_error(ESRCH, "counters", pid, -1);
+	/* List first: a thread born later inherits its counters, and must not get a second set. */
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (text_to_u64(entry->d_name, 10, &number))
+			TRY_ALLOC(vec_push(&threads, (pid_t)number));
+	vec_for_each(tid, &threads) {
+		struct error *err = counting_add_thread(counting, *tid, COUNT_CHILDREN);
+
+		if (err && err->os_code != ESRCH)
+			return err;
+		error_free(err);
+	}
+	return NULL;
+}
+
+struct error *counting_add_cpu(struct counting *counting, int cpu)
+{
+	return add_site(counting, -1, cpu, 0);
+}
+
+void counting_start(struct counting *counting)
+{
+	vec_for_each(site, &counting->sites) {
+		for (size_t i = 0; i <= CLOCK; i++)
+			if (site->fds[i] >= 0)
+				ioctl(site->fds[i], PERF_EVENT_IOC_ENABLE, 0);
+	}
+}
+
+static struct error *read_site(struct counting_site *site)
+{
+	/* The clock is started last and read first, so that it never outruns a counter. */
+	for (int i = CLOCK; i >= 0; i--) {
+		struct reading *total = &site->totals[i], *recent = &site->recent[i];
+		struct {
+			uint64_t value, enabled, running;
+		} now;
+
+		if (site->fds[i] < 0)
+			continue;
+		if (read(site->fds[i], &now, sizeof(now)) != sizeof(now))
+			return error_os(errno, "cannot read a counter");
+		*recent =
+			(struct reading){ now.value - total->value, now.running - total->counted_ns,
+					  now.enabled - total->possible_ns };
+		*total = (struct reading){ now.value, now.running, now.enabled };
+		if (site->fds[CLOCK] >= 0)
+			recent->possible_ns =
+				MAX(site->recent[CLOCK].counted_ns, recent->counted_ns);
+	}
+	return NULL;
+}
+
+struct error *counting_read(struct counting *counting)
+{
+	vec_for_each(site, &counting->sites)
+		TRY(read_site(site));
+	return NULL;
+}
+
+void counting_close(struct counting *counting)
+{
+	vec_for_each(site, &counting->sites) {
+		for (size_t i = 0; i <= CLOCK; i++)
+			close_auto(&site->fds[i]);
+	}
+	vec_free(&counting->sites);
+}
+
+uint64_t reading_estimate(const struct reading *reading)
+{
+	if (!reading->counted_ns || reading->counted_ns >= reading->possible_ns)
+		return reading->value;
+	return (double)reading->value * reading->possible_ns / reading->counted_ns;
+}
