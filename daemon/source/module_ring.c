@@ -124,7 +124,7 @@ static struct error *deliver(struct ring *self, struct collector *collector)
 		.user = flags & OPSCOPE_SAMPLE_USER ? &decoder->user : NULL,
 	};
 
-	if (raw.user)
+	if (flags & OPSCOPE_SAMPLE_USER)
 		decode_user(decoder, &r, sample);
 	if (unlikely(r.overrun))
 		return damaged(ring);

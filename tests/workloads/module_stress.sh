@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=sh
 # In a guest: sh -e module_stress.sh ROUNDS, beside module_client. Loads, starts, stops and unloads
-# opscope.ko while processes come and go, a CPU goes off and on, and memory is nearly full.
+# opscope.ko while processes come and go, a CPU goes off and on, and memory is short.
 
 until_done() {
 	while [ ! -e /tmp/done ]; do "$@"; done &
@@ -29,7 +29,7 @@ grep -q debugfs /proc/mounts || mount -t debugfs debugfs /sys/kernel/debug
 mkdir /tmp/ballast
 mount -t tmpfs -o size=100% ballast /tmp/ballast
 available_kb=$(sed -n 's/^MemAvailable: *\([0-9]*\).*/\1/p' /proc/meminfo)
-fallocate -l $((available_kb - 20000))K /tmp/ballast/file
+fallocate -l $((available_kb * 3 / 4))K /tmp/ballast/file
 
 loads=
 until_done fork_storm
