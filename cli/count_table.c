@@ -114,7 +114,8 @@ static void format_count(const struct count_table *table, const struct count_row
 		return;
 	}
 
-	int length = snprintf(digits, sizeof(digits), "%" PRIu64, row->sum / table->runs);
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64,
+			      (row->sum + table->runs / 2) / table->runs);
 
 	for (int i = 0; i < length; i++) {
 		if (i && !table->brief && (length - i) % 3 == 0)
