@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Decodes perf_event's records, whether they come from a ring or from a file. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "daemon/collect/collector.h"
+#include "lib/base/reader.h"
+
+/* Newer than the oldest headers that we build with. */
+#define PERF_READ_LOST (1U << 4)
+#define PERF_RECORD_KERNEL_SYMBOL 17
+
+#define PERF_CHAIN_MAX 1024
+#define PERF_VALUES_MAX (EVENTS_MAX + 1)
+
+/* What decides the shape of an event's records. */
+struct perf_layout {
+	uint64_t sample_type, read_format, sample_regs_user, branch_sample_type;
+	bool sample_id_all;
+	uint16_t kernel_machine;
+};
+
+struct perf_layout perf_layout_of(const struct perf_event_attr *attr, uint16_t kernel_machine);
+/* The registers that unwinding needs, for sample_regs_user. 0 for a kernel that we do not know. */
+uint64_t perf_user_register_mask(uint16_t kernel_machine);
+
+struct perf_record {
+	uint32_t type;
+	uint16_t misc;
+	struct reader body;
+};
+
+/* Takes the next record from `in`, which overruns if there is no whole one. */
+struct perf_record perf_record_read(struct reader *in);
+
+/* What read() gives, and PERF_SAMPLE_READ. */
+struct perf_values {
+	uint64_t time_enabled, lost;
+	size_t count; /* the leader, then the members of its group */
+	uint64_t values[PERF_VALUES_MAX];
+};
+
+void perf_values_read(struct reader *in, uint64_t read_format, struct perf_values *out);
+
+/* `raw` points into this struct and into the record. Its weights are left to the caller. */
+struct perf_sample {
+	struct raw_sample raw;
+	uint64_t id, period;
+	struct perf_values values;
+	uint64_t chain[PERF_CHAIN_MAX];
+	const uint64_t *user_chain; /* the kernel's own walk of the user stack, if it made one */
+	size_t user_depth;
+	struct user_context user;
+	struct stack_range stack;
+};
+
+/* False for a record that does not fit its layout. */
+bool perf_sample_decode(const struct perf_layout *layout, struct perf_record record,
+			struct perf_sample *sample);
+
+/* The time of any record; 0 if it has none. */
+uint64_t perf_record_time(const struct perf_layout *layout, const struct perf_record *record);
+/* Hands a record of a mapping, fork, name or exit to the collector, and ignores any other. */
+struct error *perf_record_tell_of_task(struct perf_record record, uint64_t time,
+				       struct collector *collector);

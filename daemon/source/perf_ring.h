@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One CPU's perf_event ring, and the events that write to it. */
+#pragma once
+
+#include "daemon/collect/procfs.h"
+#include "daemon/source/perf_record.h"
+#include "daemon/source/source.h"
+
+/* Zeroed, it is not open. */
+struct perf_ring {
+	struct ring ring; /* its owner sets deliver() */
+	const struct perf_layout *layout;
+	int cpu, fd;
+	struct perf_event_mmap_page *header;
+	const uint8_t *data;
+	size_t size;
+	uint64_t head, tail;
+	uint8_t *wrapped;	 /* a copy of a record that runs over the end */
+	struct perf_record next; /* this and its time are set by peek() */
+	uint64_t next_time;
+	uint16_t next_size;
+};
+
+struct perf_ring_size {
+	size_t wanted, least; /* powers of two; it takes less where it may not lock so much */
+	size_t watershed;     /* see struct recording_options */
+};
+
+/* The ring belongs to an event of our own, so it outlives the tasks and CPUs that it is for. */
+struct error *perf_ring_open(struct perf_ring *ring, int cpu, struct perf_ring_size size,
+			     const struct perf_layout *layout, struct source *source);
+void perf_ring_close(struct perf_ring *ring);
+/* Frees the room of ring->next. */
+void perf_ring_advance(struct perf_ring *ring);
+
+/* What every event that writes to a ring has in common. It starts disabled. */
+struct perf_event_attr perf_ring_attr(void);
+/* Opens an event for the ring's CPU. Returns -1 with errno set. */
+int perf_ring_attach(const struct perf_ring *ring, struct perf_event_attr *attr, pid_t tid);
+
+/* False if the event is pinned and could not get a counter. */
+bool perf_read(int fd, uint64_t read_format, struct perf_values *out);
+/*
+ * Whether a CPU's enabled event has stopped for good, as it does when the CPU goes offline, however
+ * briefly. Its read_format has PERF_FORMAT_TOTAL_TIME_ENABLED.
+ */
+bool perf_has_died(int fd, uint64_t read_format, const struct perf_values *just_read);
+
+/* The tasks to open events for: the target's threads, or -1 alone for whole CPUs. */
+struct error *perf_list_tasks(const struct recording_options *options, bool whole_cpus,
+			      id_list *tids);
+/* A task's events are opened once, so also for the CPUs that may come online later. */
+bool perf_wants_cpu(const struct machine *machine, uint32_t cpu, bool whole_cpus);
