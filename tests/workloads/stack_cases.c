@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Each kind of awkward stack, in a process or thread of its own name. Every case spends its time
+ * under a chain of functions that the test knows.
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noipa))
+#define ESCAPE(pointer) __asm__ volatile("" : : "r"(pointer) : "memory") /* and no tail call */
+
+#define CASE_NS 150000000
+#define DEEP_FRAMES 1200
+
+static volatile unsigned int sink;
+
+static long long cpu_time(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+#define for_a_while() for (long long end = cpu_time() + CASE_NS; cpu_time() < end;)
+
+FRAME void leaf(void)
+{
+	for (int i = 0; i < 200000; i++)
+		sink += i;
+}
+
+FRAME void work(void)
+{
+	for_a_while()
+		leaf();
+}
+
+FRAME void handler(__attribute__((unused)) int number)
+{
+	work();
+	ESCAPE(0);
+}
+
+FRAME void interrupted(int flags)
+{
+	struct sigaction action = { .sa_handler = handler, .sa_flags = flags };
+
+	sigaction(SIGUSR1, &action, NULL);
+	raise(SIGUSR1);
+	ESCAPE(0);
+}
+
+FRAME void case_signal(void)
+{
+	interrupted(0);
+	ESCAPE(0);
+}
+
+FRAME void case_siginfo(void)
+{
+	interrupted(SA_SIGINFO);
+	ESCAPE(0);
+}
+
+FRAME void case_altstack(void)
+{
+	stack_t stack = { .ss_sp = calloc(1, 65536), .ss_size = 65536 };
+
+	sigaltstack(&stack, NULL);
+	interrupted(SA_ONSTACK);
+	ESCAPE(0);
+}
+
+FRAME void case_fork(void)
+{
+	work();
+	ESCAPE(0);
+}
+
+FRAME void case_untouched(void)
+{
+	char array[40000];
+
+	ESCAPE(array);
+	work();
+	ESCAPE(array);
+}
+
+FRAME void descend(int depth)
+{
+	char bytes[64];
+
+	ESCAPE(bytes);
+	if (depth > 1)
+		descend(depth - 1);
+	else
+		work();
+	ESCAPE(bytes);
+}
+
+FRAME void case_deep(void)
+{
+	descend(DEEP_FRAMES);
+	ESCAPE(0);
+}
+
+FRAME void case_vdso(void)
+{
+	struct timespec now;
+
+	for_a_while()
+		for (int i = 0; i < 1000; i++)
+			clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+FRAME void case_syscall(void)
+{
+	for_a_while()
+		for (int i = 0; i < 100; i++)
+			access("/", F_OK), syscall(SYS_getppid);
+}
+
+FRAME void *in_thread(void *argument)
+{
+	work();
+	ESCAPE(0);
+	return argument;
+}
+
+FRAME void case_thread(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, in_thread, NULL);
+	pthread_join(thread, NULL);
+}
+
+/* Makes a frame record, counts down its second argument, and calls its first. */
+static const
+#if defined(__x86_64__)
+	uint8_t generated[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x20,
+				0xff, 0xce, 0x75, 0xfc, 0xff, 0xd7, 0xc9, 0xc3 };
+#elif defined(__aarch64__)
+	uint32_t generated[] = { 0xa9bd7bfd, 0x910003fd, 0x71000421, 0x54ffffe1,
+				 0xd63f0000, 0xa8c37bfd, 0xd65f03c0 };
+#else
+	uint32_t generated[] = { 0xe92d4800, 0xe1a0b00d, 0xe24dd010, 0xe2511001,
+				 0x1afffffd, 0xe12fff30, 0xe1a0d00b, 0xe8bd8800 };
+#endif
+
+FRAME void case_jit(void)
+{
+	char *code = mmap(NULL, sizeof(generated), PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	memcpy(code, generated, sizeof(generated));
+	__builtin___clear_cache(code, code + sizeof(generated));
+	for_a_while()
+		((void (*)(void (*)(void), int))code)(leaf, 400000);
+}
+
+#ifdef __arm__
+FRAME void case_vectors(void)
+{
+	int (*compare_and_swap)(int, int, volatile unsigned int *) = (void *)0xffff0fc0;
+
+	for_a_while()
+		for (int i = 0; i < 10000; i++)
+			compare_and_swap(0, 0, &sink);
+}
+#endif
+
+#define CASE(name) \
+	{ \
+#name, case_##name \
+	}
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} cases[] = {
+	CASE(signal),  CASE(siginfo), CASE(altstack), CASE(fork),   CASE(untouched),
+	CASE(deep),    CASE(vdso),    CASE(syscall),  CASE(thread), CASE(jit),
+#ifdef __arm__
+	CASE(vectors),
+#endif
+};
+
+/* stack_cases PREFIX [CASE...]: the processes are called PREFIX and the name of the case. */
+int main(int argc, char **argv)
+{
+	int status = 0;
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases) && !status; i++) {
+		int is_wanted = argc == 2;
+		char name[32];
+
+		for (int word = 2; word < argc; word++)
+			is_wanted |= !strcmp(argv[word], cases[i].name);
+		if (!is_wanted)
+			continue;
+		if (!fork()) {
+			prctl(PR_SET_NAME, strcat(strcpy(name, argv[1]), cases[i].name));
+			cases[i].run();
+			_exit(0);
+		}
+		wait(&status);
+	}
+	return status != 0;
+}

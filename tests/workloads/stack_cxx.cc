@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Works in a destructor while an exception unwinds, under a virtual call and a handler.
+#include <ctime>
+#include <stdexcept>
+
+static volatile unsigned int sink;
+
+extern "C" __attribute__((noipa)) void leaf()
+{
+	for (int i = 0; i < 200000; i++)
+		sink = sink + i;
+}
+
+struct Guard {
+	~Guard()
+	{
+		leaf();
+	}
+};
+
+struct Task {
+	virtual void run();
+};
+
+extern "C" __attribute__((noipa)) void fail()
+{
+	Guard guard;
+
+	throw std::runtime_error("failed");
+}
+
+void Task::run()
+{
+	try {
+		fail();
+	} catch (const std::exception &) {
+		sink = 0;
+	}
+}
+
+extern "C" __attribute__((noipa)) void dispatch(Task *task)
+{
+	for (std::clock_t end = std::clock() + CLOCKS_PER_SEC / 4; std::clock() < end;)
+		task->run();
+}
+
+int main()
+{
+	Task task;
+
+	dispatch(&task);
+	return 0;
+}
