@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/report_options.h"
+#include "report/report.h"
+
+/* Options with a short name have that as their code. */
+enum {
+	OPTION_FORMAT = 0x100,
+	OPTION_TREE,
+	OPTION_INCLUSIVE,
+	OPTION_RATIOS,
+	OPTION_COMPARE,
+	OPTION_HEALTH
+};
+
+static const struct poptOption view_options[] = {
+	{ "symbols", 'l', POPT_ARG_NONE, NULL, 'l', "a row for each function", NULL },
+	{ "details", 'd', POPT_ARG_NONE, NULL, 'd', "and one for each address in it", NULL },
+	{ "callgraph", 'c', POPT_ARG_NONE, NULL, 'c', "each function's callers and callees", NULL },
+	{ "tree", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_TREE,
+	  "the tree of calls, top-down or from the hot functions up", "inverted" },
+	{ "ratios", 0, POPT_ARG_NONE, NULL, OPTION_RATIOS,
+	  "instructions per cycle and miss rates of each function", NULL },
+	{ "compare", 0, POPT_ARG_NONE, NULL, OPTION_COMPARE,
+	  "what changed from { OLD } to { NEW }, with 95% intervals", NULL },
+	{ "health", 0, POPT_ARG_NONE, NULL, OPTION_HEALTH,
+	  "samples lost, stacks cut and why, and the overhead", NULL },
+	POPT_TABLEEND
+};
+
+static const struct poptOption layout_options[] = {
+	{ "format", 0, POPT_ARG_STRING, NULL, OPTION_FORMAT, "text (default), csv, xml or folded",
+	  "NAME" },
+	{ "xml", 'X', POPT_ARG_NONE, NULL, 'X', "the same as --format=xml", NULL },
+	{ "output-file", 'o', POPT_ARG_STRING, NULL, 'o', "write to this file", "FILE" },
+	{ "inclusive", 0, POPT_ARG_NONE, NULL, OPTION_INCLUSIVE,
+	  "add each function's cost with all that it called", NULL },
+	{ "debug-info", 'g', POPT_ARG_NONE, NULL, 'g', "add source file and line", NULL },
+	{ "show-address", 'w', POPT_ARG_NONE, NULL, 'w', "add link-time addresses", NULL },
+	{ "accumulated", 'a', POPT_ARG_NONE, NULL, 'a', "add running totals", NULL },
+	{ "global-percent", '%', POPT_ARG_NONE, NULL, '%',
+	  "give nested rows as percentages of all samples", NULL },
+	{ "long-filenames", 'f', POPT_ARG_NONE, NULL, 'f', "show full paths", NULL },
+	{ "no-header", 'n', POPT_ARG_NONE, NULL, 'n', "leave out the header and titles", NULL },
+	{ "sort", 's', POPT_ARG_STRING, NULL, 's', "sample, image, app-name, symbol, debug, vma",
+	  "KEYS" },
+	{ "reverse-sort", 'r', POPT_ARG_NONE, NULL, 'r', "reverse the order", NULL },
+	POPT_TABLEEND
+};
+
+static const struct poptOption options[] = {
+	INCLUDE_OPTIONS(view_options, "Views (default: a row for each image):"),
+	INCLUDE_OPTIONS(layout_options, "Layout:"),
+	INCLUDE_OPTIONS(report_filter_options, "Rows and columns:"),
+	INCLUDE_OPTIONS(report_common_options, "Sessions and binaries:"), POPT_TABLEEND
+};
+
+static const char examples[] =
+	"  opreport -l -t 1 process:sqlite3           its functions from 1% up\n"
+	"  opreport --tree -t 5 time:2s-3s            where that second went\n"
+	"  opreport --format=folded | flamegraph.pl > flames.svg\n"
+	"  opreport --compare { session:a1,a2,a3 } { session:b1,b2,b3 }\n";
+
+struct settings {
+	struct layout layout;
+	const char *view_option; /* the one that chose the view */
+	bool symbols;
+};
+
+static struct error *incompatible(const char *option, const char *other)
+{
+	return error_hint(error_new("%s is incompatible with %s", option, other),
+			  "give one of them");
+}
+
+static struct error *set_view(struct settings *settings, enum view view, const char *option)
+{
+	if (settings->view_option && settings->layout.view != view)
+		return incompatible(option, settings->view_option);
+	settings->layout.view = view;
+	settings->view_option = option;
+	return NULL;
+}
+
+static struct error *take_tree(struct settings *settings, const char *direction)
+{
+	static const struct choice directions[] = { { "top-down", false },
+						    { "inverted", true },
+						    {} };
+	unsigned int is_inverted = false;
+
+	if (direction)
+		TRY(choose(directions, "--tree", direction, &is_inverted));
+	settings->layout.is_inverted = is_inverted;
+	return set_view(settings, VIEW_TREE, "--tree");
+}
+
+static struct error *take_option(void *context, int code, const char *argument)
+{
+	struct settings *settings = context;
+	struct layout *layout = &settings->layout;
+
+	switch (code) {
+	case 'c':
+		return set_view(settings, VIEW_CALLGRAPH, "--callgraph");
+	case 'd':
+		layout->details = layout->show_address = true;
+		return set_view(settings, VIEW_SYMBOLS, "--details");
+	case OPTION_TREE:
+		return take_tree(settings, argument);
+	case OPTION_RATIOS:
+		return set_view(settings, VIEW_RATIOS, "--ratios");
+	case OPTION_COMPARE:
+		return set_view(settings, VIEW_COMPARISON, "--compare");
+	case OPTION_HEALTH:
+		return set_view(settings, VIEW_HEALTH, "--health");
+	case 's':
+		return order_parse(&layout->order, argument);
+	case OPTION_FORMAT:
+	case 'X':
+		layout->format = code == 'X' ? "xml" : argument;
+		return NULL;
+	case 'o':
+		layout->output_path = argument;
+		return NULL;
+	default:
+		settings->symbols |= code == 'l';
+		layout->inclusive |= code == OPTION_INCLUSIVE;
+		layout->debug_info |= code == 'g';
+		layout->show_address |= code == 'w';
+		layout->accumulated |= code == 'a';
+		layout->global_percent |= code == '%';
+		layout->long_filenames |= code == 'f';
+		layout->no_header |= code == 'n';
+		layout->order.is_reversed |= code == 'r';
+		return NULL;
+	}
+}
+
+static bool is_format(const struct layout *layout, const char *name)
+{
+	return !strcmp(layout->format, name);
+}
+
+static void imply_options(struct settings *settings, const struct request *request)
+{
+	struct layout *layout = &settings->layout;
+	bool has_symbols = settings->symbols || layout->inclusive || is_format(layout, "xml");
+
+	if (!settings->view_option && request->has_baseline)
+		layout->view = has_symbols ? VIEW_DIFFERENCE : VIEW_COMPARISON;
+	else if (!settings->view_option && has_symbols)
+		layout->view = VIEW_SYMBOLS;
+	layout->long_filenames |= is_format(layout, "xml");
+	layout->order.by_full_paths = layout->long_filenames;
+	layout->order.by_inclusive = layout->inclusive;
+}
+
+/* The first option given that means nothing without a row for each function, or NULL. */
+static const char *option_for_symbols(const struct layout *layout, const struct request *request)
+{
+	return layout->debug_info	      ? "--debug-info" :
+	       layout->show_address	      ? "--show-address" :
+	       layout->accumulated	      ? "--accumulated" :
+	       request->include_symbols.count ? "--include-symbols" :
+	       request->exclude_symbols.count ? "--exclude-symbols" :
+						NULL;
+}
+
+static struct error *check_options(const struct layout *layout, const struct request *request)
+{
+	bool is_xml = is_format(layout, "xml");
+	bool is_table = is_format(layout, "text") || is_format(layout, "csv");
+
+	if (is_table && layout->view == VIEW_IMAGES && option_for_symbols(layout, request))
+		return error_hint(error_new("%s is meaningless without --symbols",
+					    option_for_symbols(layout, request)),
+				  "add -l");
+	if (is_xml && (layout->accumulated || layout->global_percent))
+		return incompatible(layout->accumulated ? "--accumulated" : "--global-percent",
+				    "--xml");
+	if (is_xml && request->has_baseline)
+		return incompatible("a differential profile", "--xml");
+	if (layout->global_percent && layout->view == VIEW_SYMBOLS && !layout->details)
+		return error_hint(error_new("--global-percent is meaningless with --symbols alone"),
+				  "use it with -d, -c or the image summary");
+	if (layout->view == VIEW_COMPARISON && !request->has_baseline)
+		return error_hint(error_new("--compare needs two profiles"),
+				  "add { session:OLD } { session:NEW }");
+	return NULL;
+}
+
+static struct error *run(void *context, const struct report_invocation *invocation)
+{
+	const struct request *request = &invocation->request;
+	struct settings *settings = context;
+	struct layout *layout = &settings->layout;
+
+	layout->command_line = invocation->command_line;
+	imply_options(settings, request);
+	TRY(check_options(layout, request));
+	/* Eclipse, which reads the XML, logs anything on stderr as an error. */
+	if (invocation->has_default_session_dir && !is_format(layout, "xml"))
+		notify(invocation->notifier, "Using %s/samples/ for samples directory.",
+		       request->session_dir);
+	return report_run(request, layout, invocation->notifier);
+}
+
+static int opreport_main(int argc, const char **argv)
+{
+	static const struct report_tool tool = { options, examples, take_option, run };
+	struct settings settings = { .layout.format = "text" };
+
+	return report_tool_main(&tool, &settings, argc, argv);
+}
+
+DEFINE_COMMAND(opreport, "report where the samples of a session fell", opreport_main);

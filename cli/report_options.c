@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/report_options.h"
+
+#include "lib/base/text.h"
+#include "lib/session/directory.h"
+#include "report/load.h"
+
+enum {
+	OPTION_SESSION_DIR = REPORT_OPTION_PRIVATE,
+	OPTION_IMAGE_PATH,
+	OPTION_ROOT,
+	OPTION_DEBUG_DIR,
+	OPTION_VERBOSE,
+	OPTION_VERSION,
+	OPTION_HELP,
+	OPTION_USAGE,
+	OPTION_INCLUDE_SYMBOLS,
+	OPTION_EXCLUDE_SYMBOLS,
+	OPTION_MERGE,
+	OPTION_SEPARATE,
+	OPTION_DEMANGLE,
+};
+
+const struct poptOption report_common_options[] = {
+	{ "session-dir", 0, POPT_ARG_STRING, NULL, OPTION_SESSION_DIR,
+	  "read sessions from DIR/samples (default: $" SESSION_DIR_VARIABLE ", ./" SESSION_DIR_LOCAL
+	  " or " SESSION_DIR_SYSTEM ")",
+	  "DIR" },
+	{ "root", 'R', POPT_ARG_STRING, NULL, OPTION_ROOT,
+	  "a copy of the profiled file system; may repeat", "DIR" },
+	{ "debug-dir", 0, POPT_ARG_STRING, NULL, OPTION_DEBUG_DIR,
+	  "a tree of debug files; may repeat", "DIR" },
+	{ "image-path", 'p', POPT_ARG_STRING, NULL, OPTION_IMAGE_PATH,
+	  "more directories that hold binaries and modules", "DIRS" },
+	{ "verbose", 'V', POPT_ARG_STRING, NULL, OPTION_VERBOSE,
+	  "accepted for OProfile's scripts; see opreport --health", "LIST" },
+	{ "version", 'v', POPT_ARG_NONE, NULL, OPTION_VERSION, "show the version", NULL },
+	{ "help", '?', POPT_ARG_NONE, NULL, OPTION_HELP, "show this help", NULL },
+	{ "usage", 0, POPT_ARG_NONE, NULL, OPTION_USAGE, "list the options briefly", NULL },
+	POPT_TABLEEND
+};
+
+const struct poptOption report_filter_options[] = {
+	{ "threshold", 't', POPT_ARG_STRING, NULL, REPORT_OPTION_THRESHOLD,
+	  "hide what is under this percentage", "PCT" },
+	{ "include-symbols", 'i', POPT_ARG_STRING, NULL, OPTION_INCLUDE_SYMBOLS,
+	  "keep only these functions", "NAMES" },
+	{ "exclude-symbols", 'e', POPT_ARG_STRING, NULL, OPTION_EXCLUDE_SYMBOLS,
+	  "drop these functions", "NAMES" },
+	{ "exclude-dependent", 'x', POPT_ARG_NONE, NULL, REPORT_OPTION_EXCLUDE_DEPENDENT,
+	  "drop library and kernel samples charged to an application", NULL },
+	{ "separate", 0, POPT_ARG_STRING, NULL, OPTION_SEPARATE,
+	  "replace the recorded view: none, lib, kernel, process, thread, cpu, core, all", "LIST" },
+	{ "merge", 'm', POPT_ARG_STRING, NULL, OPTION_MERGE,
+	  "undo separation: cpu, tid, tgid, lib, unitmask, all", "LIST" },
+	{ "demangle", 'D', POPT_ARG_STRING, NULL, OPTION_DEMANGLE,
+	  "C++ and Rust names: none, normal (default) or smart", "STYLE" },
+	POPT_TABLEEND
+};
+
+static const char spec_help[] =
+	"\nProfile specifications (all must hold; commas give alternatives):\n"
+	"  session:NAMES  session-exclude:NAMES  archive:DIR\n"
+	"  PATH  image:GLOBS  lib-image:GLOBS  image-exclude:GLOBS\n"
+	"  event:NAMES  count:NUMBERS  unit-mask:NUMBERS  cpu:NUMBERS  core:GLOBS\n"
+	"  process:GLOBS  thread:GLOBS  tgid:NUMBERS  tid:NUMBERS\n"
+	"  time:FROM-TO   in milliseconds (1500-2000), seconds (1.5s-) or as 14:03:10-14:03:20\n";
+
+static const struct choice demanglings[] = {
+	{ "none", DEMANGLE_NONE },
+	{ "normal", DEMANGLE_NORMAL },
+	{ "smart", DEMANGLE_SMART },
+	{},
+};
+
+static const struct choice verbosities[] = {
+	{ "all", 0 },	{ "debug", 0 }, { "bfd", 0 }, { "level1", 0 },
+	{ "sfile", 0 }, { "stats", 0 }, { "xml", 0 }, {},
+};
+
+static struct error *parse_threshold(const char *text, double *percent)
+{
+	char *end;
+
+	*percent = strtod(text, &end);
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(*percent >= 0 && *percent <= 100))
+		return error_hint(error_new("illegal threshold value: %s", text),
+				  "give a percentage from 0 to 100");
+	return NULL;
+}
+
+static struct error *add_directory(string_list *list, const char *option, const char *directory)
+{
+	if (access(directory, F_OK))
+		return error_os(errno, "%s %s", option, directory);
+	TRY_ALLOC(vec_push(list, directory));
+	return NULL;
+}
+
+static struct error *take_option(struct request *request, int code, const char *argument)
+{
+	unsigned int value = 0;
+
+	switch (code) {
+	case OPTION_SESSION_DIR:
+		request->session_dir = argument;
+		return NULL;
+	case OPTION_IMAGE_PATH:
+		return string_list_split(&request->search.image_paths, &request->strings, argument);
+	case OPTION_ROOT:
+		return add_directory(&request->search.roots, "--root", argument);
+	case OPTION_DEBUG_DIR:
+		return add_directory(&request->search.debug_dirs, "--debug-dir", argument);
+	case OPTION_VERBOSE:
+		return choose_flags(verbosities, "--verbose", argument, &value);
+	case REPORT_OPTION_THRESHOLD:
+		return parse_threshold(argument, &request->threshold);
+	case OPTION_INCLUDE_SYMBOLS:
+		return string_list_split(&request->include_symbols, &request->strings, argument);
+	case OPTION_EXCLUDE_SYMBOLS:
+		return string_list_split(&request->exclude_symbols, &request->strings, argument);
+	case REPORT_OPTION_EXCLUDE_DEPENDENT:
+		request->exclude_dependent = true;
+		return NULL;
+	case OPTION_MERGE:
+		return request_parse_merge(request, argument);
+	case OPTION_SEPARATE:
+		return request_parse_separate(request, argument);
+	case OPTION_DEMANGLE:
+		TRY(choose(demanglings, "--demangle", argument, &value));
+		request->demangling = value;
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
+/* Returns true if `code` asks about the tool, and for no report. */
+static bool answer_question(const struct report_tool *tool, poptContext options, int code)
+{
+	if (code == OPTION_HELP) {
+		poptPrintHelp(options, stdout, 0);
+		printf("%s\nExamples:\n%s", spec_help, tool->examples);
+	} else if (code == OPTION_USAGE) {
+		poptPrintUsage(options, stdout, 0);
+	} else if (code == OPTION_VERSION) {
+		command_print_version();
+	}
+	return code == OPTION_HELP || code == OPTION_USAGE || code == OPTION_VERSION;
+}
+
+static struct error *choose_session_dir(struct report_invocation *invocation)
+{
+	struct request *request = &invocation->request;
+
+	if (request->session_dir)
+		return NULL;
+
+	const char *chosen = getenv(SESSION_DIR_VARIABLE);
+	CLEANUP(free_auto) char *local = realpath(SESSION_DIR_LOCAL, NULL);
+
+	if (!chosen || !*chosen)
+		chosen = local ?: SESSION_DIR_SYSTEM;
+	request->session_dir = arena_strdup(&request->strings, chosen);
+	TRY_ALLOC(request->session_dir);
+	invocation->has_default_session_dir = !request->spec.archive;
+	return NULL;
+}
+
+static struct error *run_tool(const struct report_tool *tool, void *settings, poptContext options,
+			      struct report_invocation *invocation)
+{
+	struct request *request = &invocation->request;
+	int code;
+
+	while ((code = poptGetNextOpt(options)) > 0) {
+		CLEANUP(free_auto) char *given = poptGetOptArg(options);
+		const char *argument = given ? arena_strdup(&request->strings, given) : NULL;
+
+		TRY_ALLOC(argument || !given);
+		if (answer_question(tool, options, code))
+			return NULL;
+		if (code < REPORT_OPTION_FIRST)
+			TRY(tool->take_option(settings, code, argument));
+		else
+			TRY(take_option(request, code, argument ?: ""));
+	}
+	if (code != -1)
+		return command_option_error(options, code);
+	if (request->exclude_dependent && request->merged & SEPARATE_LIBRARY)
+		return error_hint(error_new("--merge=lib is meaningless with --exclude-dependent"),
+				  "give one of them");
+	TRY(request_parse_specs(request, poptGetArgs(options)));
+	TRY(choose_session_dir(invocation));
+	return tool->run(settings, invocation);
+}
+
+static void print_notice(UNUSED const struct notifier *self, const char *text)
+{
+	text_print_safely(stderr, text);
+	fputc('\n', stderr);
+}
+
+static const char *join_words(struct arena *strings, int argc, const char **argv)
+{
+	const char *line = arena_printf(strings, "%s ", command_name);
+
+	for (int i = 1; line && i < argc; i++)
+		line = arena_printf(strings, "%s%s ", line, argv[i]);
+	return line;
+}
+
+static bool has_optional_argument(const struct poptOption *table, const char *name)
+{
+	for (; table->longName || table->arg; table++)
+		if ((table->argInfo & POPT_ARG_MASK) == POPT_ARG_INCLUDE_TABLE ?
+			    has_optional_argument(table->arg, name) :
+			    table->argInfo & POPT_ARGFLAG_OPTIONAL &&
+				    !strcmp(table->longName, name))
+			return true;
+	return false;
+}
+
+/*
+ * popt would take the spec in `--tree thread:main` for the option's optional argument, unless an
+ * option follows. So one that does nothing is put there. Returns NULL when memory runs out.
+ */
+static const char **guard_specs(const struct report_tool *tool, struct arena *arena, int *argc,
+				const char **argv)
+{
+	const char **words = arena_alloc(arena, (2 * *argc + 1) * sizeof(*words));
+	int count = 0;
+
+	for (int i = 0; words && i < *argc; i++) {
+		words[count++] = argv[i];
+		if (text_starts_with(argv[i], "--") &&
+		    has_optional_argument(tool->options, argv[i] + 2))
+			words[count++] = "--verbose=all";
+	}
+	*argc = count;
+	return words;
+}
+
+static struct error *parse_and_run(const struct report_tool *tool, void *settings,
+				   struct report_invocation *invocation, int argc,
+				   const char **argv)
+{
+	invocation->command_line = join_words(&invocation->request.strings, argc, argv);
+	argv = guard_specs(tool, &invocation->request.strings, &argc, argv);
+	TRY_ALLOC(invocation->command_line && argv);
+
+	AUTO(poptFreeContext)
+	poptContext options =
+		poptGetContext(command_name, argc, argv, tool->options, POPT_CONTEXT_NO_EXEC);
+
+	TRY_ALLOC(options);
+	poptSetOtherOptionHelp(options, "[OPTION...] [SPECIFICATION...]");
+	return run_tool(tool, settings, options, invocation);
+}
+
+int report_tool_main(const struct report_tool *tool, void *settings, int argc, const char **argv)
+{
+	static const struct notifier notifier = { print_notice };
+	struct report_invocation invocation = { .notifier = &notifier };
+	struct error *err = parse_and_run(tool, settings, &invocation, argc, argv);
+
+	request_free(&invocation.request);
+	if (!err || err->os_code != LOAD_NOTHING_SELECTED)
+		return command_status(err);
+	command_print_error("error: ", err); /* as scripts know it, without the tool's name */
+	return EXIT_FAILURE;
+}

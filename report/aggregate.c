@@ -1,0 +1,402 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * This is the loop that every sample goes through. A segment's images, threads, frames and paths
+ * are judged and translated once, when a sample first needs them; after that a sample costs some
+ * array reads and a hash probe or two.
+ */
+#include "report/aggregate.h"
+
+#include "report/cells.h"
+#include "report/time_range.h"
+
+struct known_image {
+	uint32_t id; /* in the profile; 0 until it is translated */
+	uint32_t matches;
+};
+
+struct known_thread {
+	bool is_known, is_selected;
+	struct known_image program;
+	uint32_t id; /* 0 until a sample of it is kept, and if threads are merged */
+};
+
+struct aggregator {
+	struct profile *profile;
+	const struct spec *spec;
+	const struct profile_needs *needs;
+	bool exclude_dependent;
+	struct cell_index cells;
+	struct u64_map column_tasks; /* the threads or processes that have a column so far */
+	bool tick_is_counted;
+
+	/* Of the current segment. The lists are indexed by its own ids. */
+	const struct session_run *run;
+	const struct segment_tables *tables;
+	struct run_map map;
+	unsigned int detail;
+	bool selects_event[SESSION_EVENTS_MAX];
+	VEC(bool) selects_cpu;
+	VEC(struct time_range) times;
+	VEC(struct known_image) images;
+	VEC(struct known_thread) threads;
+	id_list functions, frames, paths;
+	id_list leaves; /* by frame: the stack that holds only it */
+	id_list roots;	/* by path: its outermost frame, in the segment */
+	id_list pending;
+};
+
+struct error *aggregator_create(struct profile *profile, const struct spec *spec,
+				const struct profile_needs *needs, bool exclude_dependent,
+				struct aggregator **out)
+{
+	struct aggregator *aggregator = malloc(sizeof(*aggregator));
+
+	TRY_ALLOC(aggregator);
+	*aggregator = (struct aggregator){
+		.profile = profile,
+		.spec = spec,
+		.needs = needs,
+		.exclude_dependent = exclude_dependent,
+	};
+	profile->bucket_us = MAX(needs->bucket_us, 1);
+	*out = aggregator;
+	return NULL;
+}
+
+void aggregator_destroy(struct aggregator *aggregator)
+{
+	if (!aggregator)
+		return;
+	cell_index_free(&aggregator->cells);
+	u64_map_free(&aggregator->column_tasks);
+	vec_free(&aggregator->selects_cpu);
+	vec_free(&aggregator->times);
+	vec_free(&aggregator->images);
+	vec_free(&aggregator->threads);
+	vec_free(&aggregator->functions);
+	vec_free(&aggregator->frames);
+	vec_free(&aggregator->paths);
+	vec_free(&aggregator->leaves);
+	vec_free(&aggregator->roots);
+	vec_free(&aggregator->pending);
+	free(aggregator);
+}
+
+struct error *aggregator_start_segment(struct aggregator *a, const struct segment_reader *reader,
+				       const struct run_map *map)
+{
+	const struct session_run *run = segment_reader_run(reader);
+
+	a->run = run;
+	a->tables = segment_reader_tables(reader);
+	a->map = *map;
+	a->detail = a->needs->detail;
+	if (a->detail & DETAIL_COLUMNS && a->profile->separation & SEPARATE_CPU)
+		a->detail |= DETAIL_CPUS;
+	a->images.count = a->threads.count = a->functions.count = a->frames.count = 0;
+	a->paths.count = a->leaves.count = a->roots.count = a->times.count = 0;
+	for (uint32_t i = 0; i < run->event_count; i++)
+		a->selects_event[i] = spec_selects_event(a->spec, &run->events[i]);
+	TRY_ALLOC(vec_resize(&a->selects_cpu, run->cpu_count));
+	for (uint32_t cpu = 0; cpu < run->cpu_count; cpu++)
+		a->selects_cpu.items[cpu] =
+			spec_selects_cpu(a->spec, cpu) &&
+			spec_selects_core_type(a->spec, &run->core_types[run->cpus[cpu].core_type]);
+	vec_for_each(text, &a->spec->values[SPEC_TIME])
+		TRY_ALLOC(vec_push(&a->times, time_range_resolve(*text, run)));
+	return NULL;
+}
+
+/* From here on, an id of 0 for something that must have one means that memory ran out. */
+
+static struct known_image add_image(struct aggregator *a, const struct session_image *image)
+{
+	return (struct known_image){
+		.id = profile_add_image(a->profile, image),
+		.matches = spec_match_image(a->spec, *image->path ? image->path : "anon"),
+	};
+}
+
+static struct known_image translate_image(struct aggregator *a, uint32_t id)
+{
+	if (unlikely(!a->images.items[id].id))
+		a->images.items[id] = add_image(a, &a->tables->images.items[id]);
+	return a->images.items[id];
+}
+
+static uint32_t translate_function(struct aggregator *a, uint32_t id, uint32_t image)
+{
+	if (!a->functions.items[id]) {
+		struct session_function function = a->tables->functions.items[id];
+
+		function.image = image;
+		a->functions.items[id] = profile_add_function(a->profile, &function);
+	}
+	return a->functions.items[id];
+}
+
+static uint32_t translate_frame(struct aggregator *a, uint32_t id)
+{
+	if (likely(a->frames.items[id]))
+		return a->frames.items[id];
+
+	const struct session_frame *recorded = &a->tables->frames.items[id];
+	struct profile_frame frame = {
+		.address = recorded->address,
+		.image = translate_image(a, recorded->image).id,
+		.flags = recorded->flags,
+	};
+
+	if (!frame.image)
+		return 0;
+	if (recorded->function) {
+		frame.function = translate_function(a, recorded->function, frame.image);
+		if (!frame.function)
+			return 0;
+
+		const struct profile_function *function =
+			&a->profile->functions.items[frame.function];
+
+		/* Code without a name keeps its address, for a debug file to name it by. */
+		if (function->kind == FUNCTION_NAMED && !(a->detail & DETAIL_ADDRESSES)) {
+			frame.address = function->start;
+			frame.flags = 0;
+		}
+	}
+	a->frames.items[id] = profile_add_frame(a->profile, &frame);
+	return a->frames.items[id];
+}
+
+static uint32_t add_stack(struct aggregator *a, uint32_t parent, uint32_t segment_frame)
+{
+	uint32_t frame = translate_frame(a, segment_frame);
+
+	return frame ? profile_add_stack(a->profile, parent, frame) : 0;
+}
+
+static uint32_t translate_path(struct aggregator *a, uint32_t id)
+{
+	const struct session_path *paths = a->tables->paths.items;
+
+	for (a->pending.count = 0; id && !a->paths.items[id]; id = paths[id].parent)
+		if (!vec_push(&a->pending, id))
+			return 0;
+
+	uint32_t stack = a->paths.items[id];
+
+	while (a->pending.count) {
+		id = a->pending.items[--a->pending.count];
+		stack = a->paths.items[id] = add_stack(a, stack, paths[id].frame);
+		if (!stack)
+			return 0;
+	}
+	return stack;
+}
+
+static uint32_t translate_stack(struct aggregator *a, const struct session_sample *sample)
+{
+	if (a->detail & DETAIL_STACKS && sample->callers) {
+		uint32_t callers = translate_path(a, sample->callers);
+
+		return callers ? add_stack(a, callers, sample->frame) : 0;
+	}
+	if (unlikely(!a->leaves.items[sample->frame]))
+		a->leaves.items[sample->frame] = add_stack(a, 0, sample->frame);
+	return a->leaves.items[sample->frame];
+}
+
+static struct error *judge_thread(struct aggregator *a, uint32_t id)
+{
+	const struct session_thread *thread = &a->tables->threads.items[id];
+	const struct session_process *process = &a->tables->processes.items[thread->process];
+	struct known_thread *known = &a->threads.items[id];
+	struct session_image stand_in = { .kind = IMAGE_UNKNOWN, .path = process->name };
+
+	if (process->kind == PROCESS_IDLE) {
+		stand_in.path = "[idle]";
+		known->program = add_image(a, &stand_in);
+		a->profile->idle_image = known->program.id;
+	} else if (process->executable) {
+		known->program = translate_image(a, process->executable);
+	} else if (process->kind == PROCESS_USER) {
+		stand_in.path = *process->name ? process->name : "[unknown]";
+		known->program = add_image(a, &stand_in);
+	}
+	TRY_ALLOC(known->program.id || process->kind == PROCESS_KERNEL_THREAD);
+
+	const char *executable = a->profile->images.items[known->program.id].recorded.path;
+
+	known->is_known = true;
+	known->is_selected = spec_selects_thread(a->spec, thread, process, executable ?: "");
+	return NULL;
+}
+
+/* Thousands of threads would make a table unreadable, and the profile large for nothing. */
+static struct error *claim_column(struct aggregator *a, const struct profile_thread *thread)
+{
+	struct profile *profile = a->profile;
+	uint32_t task = profile->separation & SEPARATE_THREAD ? thread->tid : thread->pid;
+
+	TRY_ALLOC(u64_map_set(&a->column_tasks, task, 1));
+	profile->has_too_many_threads = a->column_tasks.count > PROFILE_COLUMNS_MAX;
+	return NULL;
+}
+
+static bool keeps_threads(const struct aggregator *a)
+{
+	return a->detail & DETAIL_THREADS ||
+	       (a->detail & DETAIL_COLUMNS && a->profile->separation & SEPARATE_PROCESS &&
+		!a->profile->has_too_many_threads);
+}
+
+static struct error *translate_thread(struct aggregator *a, uint32_t id)
+{
+	const struct session_thread *recorded = &a->tables->threads.items[id];
+	const struct session_process *process = &a->tables->processes.items[recorded->process];
+	struct known_thread *known = &a->threads.items[id];
+	struct profile_thread thread = {
+		.session = a->profile->sessions.count - 1,
+		.pid = process->pid,
+		.tid = recorded->tid,
+		.program = known->program.id,
+		.kind = process->kind,
+		.birth_us = recorded->birth_us,
+		.process_birth_us = process->birth_us,
+		.name = process->kind == PROCESS_IDLE ? "[idle]" : recorded->name,
+		.process_name = process->kind == PROCESS_IDLE ? "[idle]" : process->name,
+	};
+
+	known->id = profile_add_thread(a->profile, &thread);
+	TRY_ALLOC(known->id);
+	return claim_column(a, &thread);
+}
+
+static bool selects_time(const struct aggregator *a, uint64_t time_us)
+{
+	vec_for_each(range, &a->times)
+		if (time_us >= range->from_us && time_us < range->to_us)
+			return true;
+	return !a->times.count;
+}
+
+static bool selects_images(const struct aggregator *a, struct known_image program,
+			   struct known_image image)
+{
+	bool is_dependent = profile_application(a->profile, program.id, image.id) != image.id;
+
+	if (a->exclude_dependent)
+		return !is_dependent &&
+		       spec_selects_images(image.matches, image.matches, image.matches);
+	return spec_selects_images(program.matches, is_dependent ? program.matches : image.matches,
+				   image.matches);
+}
+
+static uint32_t outermost_frame(struct aggregator *a, const struct session_sample *sample)
+{
+	const struct session_path *paths = a->tables->paths.items;
+	uint32_t id = sample->callers;
+
+	if (!id)
+		return sample->frame;
+	while (!a->roots.items[id] && paths[id].parent)
+		id = paths[id].parent;
+	a->roots.items[sample->callers] = a->roots.items[id] ?: paths[id].frame;
+	return a->roots.items[sample->callers];
+}
+
+static struct error *count_stack(struct aggregator *a, const struct session_sample *sample)
+{
+	struct health *health = &a->profile->health;
+
+	health->selected += sample->raw_count;
+	if (sample->flags & SAMPLE_KERNEL_CUT)
+		health->kernel_cut += sample->raw_count;
+	if (stack_is_complete(sample->stack_end)) {
+		health->complete += sample->raw_count;
+	} else if (!stack_is_truncated(sample->stack_end)) {
+		health->limited += sample->raw_count;
+	} else if (sample->raw_count) {
+		uint32_t frame = outermost_frame(a, sample);
+		uint32_t image = translate_image(a, a->tables->frames.items[frame].image).id;
+
+		health->truncated += sample->raw_count;
+		TRY_ALLOC(image && u64_map_add(&health->cuts, pair_key(sample->stack_end, image),
+					       sample->raw_count));
+	}
+	return NULL;
+}
+
+static struct error *keep_sample(struct aggregator *a, const struct session_sample *sample,
+				 const struct known_thread *thread)
+{
+	struct profile *profile = a->profile;
+
+	if (!profile->cells.count || sample->time_us < profile->first_us)
+		profile->first_us = sample->time_us;
+	profile->last_us = MAX(profile->last_us, sample->time_us);
+	if (!a->tick_is_counted)
+		TRY(count_stack(a, sample));
+	a->tick_is_counted = true;
+	if (!thread->id && keeps_threads(a))
+		TRY(translate_thread(a, sample->thread));
+
+	struct profile_cell cell = {
+		.cost = { sample->weight, sample->raw_count },
+		.stack = translate_stack(a, sample),
+		.program = thread->program.id,
+		.thread = thread->id,
+		.session = a->detail & DETAIL_SESSIONS ? profile->sessions.count - 1 : 0,
+		.cpu = a->detail & DETAIL_CPUS ? sample->cpu : 0,
+		.event = a->map.events[sample->event],
+		.core_type = a->map.core_types[a->run->cpus[sample->cpu].core_type],
+		.is_truncated = a->detail & DETAIL_STACKS && stack_is_truncated(sample->stack_end),
+	};
+
+	TRY_ALLOC(cell.stack);
+	if (a->detail & DETAIL_TIME) {
+		TRY(cells_fit_time(profile, &a->cells, a->needs->max_buckets));
+		cell.bucket = sample->time_us / profile->bucket_us;
+	}
+	return cells_add(profile, &a->cells, &cell);
+}
+
+static struct error *add_sample(struct aggregator *a, const struct session_sample *sample)
+{
+	struct profile_event *event = &a->profile->events.items[a->map.events[sample->event]];
+	const struct known_thread *thread = &a->threads.items[sample->thread];
+
+	cost_add(&event->recorded, (struct cost){ sample->weight, sample->raw_count });
+	event->read_at_ticks |= sample->flags & SAMPLE_AT_TICK && event->unit == UNIT_EVENTS;
+	if (!(sample->flags & SAMPLE_SAME_TICK)) {
+		a->profile->health.kept += sample->raw_count;
+		a->tick_is_counted = false;
+	}
+	if (!a->selects_event[sample->event] || !a->selects_cpu.items[sample->cpu] ||
+	    !selects_time(a, sample->time_us))
+		return NULL;
+	if (unlikely(!thread->is_known))
+		TRY(judge_thread(a, sample->thread));
+	if (!thread->is_selected)
+		return NULL;
+
+	struct known_image image = translate_image(a, a->tables->frames.items[sample->frame].image);
+
+	TRY_ALLOC(image.id);
+	return selects_images(a, thread->program, image) ? keep_sample(a, sample, thread) : NULL;
+}
+
+struct error *aggregator_add_block(struct aggregator *a, const struct segment_block *block)
+{
+	const struct segment_tables *tables = a->tables;
+
+	TRY_ALLOC(vec_resize(&a->images, tables->images.count) &&
+		  vec_resize(&a->threads, tables->threads.count) &&
+		  vec_resize(&a->functions, tables->functions.count) &&
+		  vec_resize(&a->frames, tables->frames.count) &&
+		  vec_resize(&a->leaves, tables->frames.count) &&
+		  vec_resize(&a->paths, tables->paths.count) &&
+		  vec_resize(&a->roots, tables->paths.count));
+	vec_for_each(sample, &block->samples)
+		TRY(add_sample(a, sample));
+	return NULL;
+}

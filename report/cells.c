@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/cells.h"
+
+#define FIRST_SLOTS 1024
+
+static uint64_t small_fields(const struct profile_cell *cell)
+{
+	return (uint64_t)cell->session << 40 | (uint64_t)cell->cpu << 24 | cell->event << 16 |
+	       cell->core_type << 8 | cell->is_truncated;
+}
+
+static uint32_t *find_slot(const struct profile *profile, const struct cell_index *index,
+			   const struct profile_cell *cell)
+{
+	uint64_t small = small_fields(cell);
+	uint32_t context = hash_u64(pair_key(cell->thread ?: cell->program, cell->bucket) ^
+				    small * UINT64_C(0xff51afd7ed558ccd));
+
+	for (uint32_t i = hash_u64(pair_key(context, cell->stack));; i++) {
+		uint32_t *slot = &index->slots[i & index->mask];
+
+		if (!*slot)
+			return slot;
+
+		const struct profile_cell *other = &profile->cells.items[*slot - 1];
+
+		if (other->stack == cell->stack && other->program == cell->program &&
+		    other->thread == cell->thread && other->bucket == cell->bucket &&
+		    small_fields(other) == small)
+			return slot;
+	}
+}
+
+/* Indexes the cells anew, and merges those that have become equal. */
+static struct error *rebuild(struct profile *profile, struct cell_index *index, size_t slot_count)
+{
+	uint32_t *slots = slot_count <= INT32_MAX ? calloc(slot_count, sizeof(*slots)) : NULL;
+	size_t kept = 0;
+
+	TRY_ALLOC(slots);
+	free(index->slots);
+	*index = (struct cell_index){ slots, slot_count - 1 };
+	vec_for_each(cell, &profile->cells) {
+		uint32_t *slot = find_slot(profile, index, cell);
+
+		if (*slot) {
+			cost_add(&profile->cells.items[*slot - 1].cost, cell->cost);
+		} else {
+			profile->cells.items[kept++] = *cell;
+			*slot = kept;
+		}
+	}
+	profile->cells.count = kept;
+	return NULL;
+}
+
+struct error *cells_add(struct profile *profile, struct cell_index *index,
+			const struct profile_cell *cell)
+{
+	if (unlikely(profile->cells.count >= index->mask / 2))
+		TRY(rebuild(profile, index, MAX(2 * ((size_t)index->mask + 1), FIRST_SLOTS)));
+
+	uint32_t *slot = find_slot(profile, index, cell);
+
+	if (*slot) {
+		cost_add(&profile->cells.items[*slot - 1].cost, cell->cost);
+		return NULL;
+	}
+	TRY_ALLOC(vec_push(&profile->cells, *cell));
+	*slot = profile->cells.count;
+	return NULL;
+}
+
+static bool time_fits(const struct profile *profile, uint32_t max_buckets)
+{
+	uint64_t last = profile->last_us / profile->bucket_us;
+
+	return last < UINT32_MAX && (!max_buckets || last - profile->first_us / profile->bucket_us <
+							     MAX(max_buckets, 2));
+}
+
+struct error *cells_fit_time(struct profile *profile, struct cell_index *index,
+			     uint32_t max_buckets)
+{
+	if (likely(time_fits(profile, max_buckets)))
+		return NULL;
+	do {
+		profile->bucket_us *= 2;
+		vec_for_each(cell, &profile->cells)
+			cell->bucket /= 2;
+	} while (!time_fits(profile, max_buckets));
+	return rebuild(profile, index, MAX((size_t)index->mask + 1, FIRST_SLOTS));
+}
+
+void cell_index_free(struct cell_index *index)
+{
+	free(index->slots);
+}

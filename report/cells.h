@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the cell of a profile that a sample belongs in. */
+#pragma once
+
+#include "report/profile.h"
+
+/* Cell numbers, from 1, in open addressing: 4 bytes a slot, as the cells hold their own keys. */
+struct cell_index {
+	uint32_t *slots;
+	uint32_t mask;
+};
+
+/* Adds the cost of `cell` to its equal, or appends it. A zeroed index is empty. */
+struct error *cells_add(struct profile *profile, struct cell_index *index,
+			const struct profile_cell *cell);
+/* Doubles the profile's intervals until `max_buckets` (0 for any number) span its samples. */
+struct error *cells_fit_time(struct profile *profile, struct cell_index *index,
+			     uint32_t max_buckets);
+void cell_index_free(struct cell_index *index);

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/health.h"
+
+#define ADD_TABLES "build it with -fasynchronous-unwind-tables, or install its debug file"
+
+static const struct {
+	const char *reason, *remedy;
+} explanations[] = {
+	[STACK_NO_RULE] = { "no unwind rule", ADD_TABLES },
+	[STACK_NO_MAPPING] = { "return address in no mapping",
+			       "if mapping records were lost, record with a larger --buffer-size" },
+	[STACK_IMAGE_UNREADABLE] = { "file unreadable",
+				     "keep the file in place and readable while recording" },
+	[STACK_COPY_ENDED] = { "stack larger than its copy",
+			       "record with --source=module and a higher stack limit" },
+	[STACK_PAGE_MISSING] = { "stack page not in memory",
+				 "turn swap off, or record with --source=module" },
+	[STACK_REGISTER_UNKNOWN] = { "frame register unknown", ADD_TABLES },
+	[STACK_NOT_AFTER_CALL] = { "return address follows no call", ADD_TABLES },
+	[STACK_NO_PROGRESS] = { "caller's frame not above its callee's",
+				"code that switches stacks needs CFI that marks its entry" },
+	[STACK_RULE_TOO_COMPLEX] = { "unwind rule too complex",
+				     "build it with -fno-omit-frame-pointer" },
+	[STACK_ANONYMOUS_CODE] = { "generated code without frame pointers",
+				   "have the JIT keep frame pointers" },
+	[STACK_ALTERNATE_STACK] = { "signal handler on an alternate stack",
+				    "install the handler without SA_ONSTACK while profiling" },
+	[STACK_TOO_DEEP] = { "too many frames",
+			     "the innermost frames are kept; use --tree=inverted" },
+	[STACK_FOREIGN_CHAIN] = { "imported call chain ends early",
+				  "record with perf record --call-graph dwarf, or with operf" },
+};
+
+_Static_assert(ARRAY_SIZE(explanations) == STACK_END_COUNT, "explain every way that a walk ends");
+
+static int compare_cuts(const void *left, const void *right)
+{
+	const struct health_cut *a = left, *b = right;
+
+	return COMPARE(b->samples, a->samples)	   ?:
+		       COMPARE(a->image, b->image) ?:
+						     strcmp(a->reason, b->reason);
+}
+
+struct error *health_list_cuts(const struct health *health, health_cut_list *cuts)
+{
+	u64_map_for_each(entry, &health->cuts) {
+		uint32_t end = entry->key >> 32;
+		bool is_known = end < STACK_END_COUNT;
+		struct health_cut cut = {
+			.samples = entry->value,
+			.image = (uint32_t)entry->key,
+			.reason = is_known ? explanations[end].reason : "unknown reason",
+			.remedy = is_known ? explanations[end].remedy : "use a newer opreport",
+		};
+
+		TRY_ALLOC(vec_push(cuts, cut));
+	}
+	vec_sort(cuts, compare_cuts);
+	return NULL;
+}
+
+uint64_t health_taken(const struct health *health)
+{
+	uint64_t taken = health->notes[NOTE_TAKEN];
+
+	/* An imported recording has no count of its own. */
+	if (!taken)
+		return health->kept + health_lost(health);
+	return taken - MIN(taken, health->notes[NOTE_FILTERED]);
+}
+
+uint64_t health_lost(const struct health *health)
+{
+	return health->notes[NOTE_LOST] + health->damaged_samples;
+}
+
+void health_free(struct health *health)
+{
+	u64_map_free(&health->cuts);
+}

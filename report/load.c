@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/load.h"
+
+#include "lib/session/directory.h"
+#include "report/aggregate.h"
+#include "report/gaps.h"
+#include "report/names.h"
+#include "report/runs.h"
+
+/* The run whose segments are being read. */
+struct run_progress {
+	bool is_open, has_ended;
+	uint64_t id;
+	uint64_t start_us, last_us;
+	uint32_t cpu_count;
+};
+
+struct loader {
+	struct profile *profile;
+	const struct spec *spec;
+	const struct notifier *notifier;
+	struct aggregator *aggregator;
+	struct run_progress run;
+};
+
+static void finish_run(struct loader *loader)
+{
+	struct health *health = &loader->profile->health;
+	struct run_progress *run = &loader->run;
+
+	if (run->is_open) {
+		health->runs++;
+		health->unfinished_runs += !run->has_ended;
+		health->duration_us += run->last_us - run->start_us;
+		health->cpu_time_us += (run->last_us - run->start_us) * run->cpu_count;
+	}
+	run->is_open = false;
+}
+
+static void enter_run(struct loader *loader, const struct session_run *run)
+{
+	if (loader->run.is_open && loader->run.id == run->id)
+		return;
+	finish_run(loader);
+	loader->run = (struct run_progress){
+		.is_open = true,
+		.id = run->id,
+		.start_us = run->start_us,
+		.last_us = run->start_us,
+		.cpu_count = run->cpu_count,
+	};
+}
+
+static struct error *add_block(struct loader *loader, const struct run_map *map,
+			       const struct segment_block *block)
+{
+	struct run_progress *run = &loader->run;
+
+	vec_for_each(note, &block->notes) {
+		run->has_ended |= note->kind == NOTE_END;
+		run->last_us = MAX(run->last_us, note->time_us);
+		TRY(runs_add_note(loader->profile, map, note));
+	}
+	if (block->samples.count)
+		run->last_us = MAX(run->last_us, vec_last(&block->samples)->time_us);
+	return aggregator_add_block(loader->aggregator, block);
+}
+
+static struct error *load_segment(struct loader *loader, const struct segment_file *file,
+				  bool is_last)
+{
+	struct health *health = &loader->profile->health;
+	AUTO(segment_reader_close) struct segment_reader *reader = NULL;
+	struct error *err = segment_reader_open(file->path, &reader);
+	struct run_map map;
+
+	/* A running daemon removes old segments, and creates new ones empty. */
+	if (err && (err->os_code == ENOENT || (is_last && !file->size))) {
+		error_free(err);
+		return NULL;
+	}
+	if (err && err->os_code == EBADMSG) {
+		notify(loader->notifier, "warning: %s", err->message);
+		error_free(err);
+		health->unreadable_segments++;
+		health->damaged_bytes += file->size;
+		return NULL;
+	}
+	TRY(err);
+	enter_run(loader, segment_reader_run(reader));
+	TRY(runs_add(loader->profile, loader->spec, segment_reader_run(reader), &map));
+	TRY(aggregator_start_segment(loader->aggregator, reader, &map));
+	for (;;) {
+		const struct segment_block *block;
+
+		TRY(segment_reader_next(reader, &block));
+		if (!block)
+			break;
+		TRY(add_block(loader, &map, block));
+	}
+
+	const struct segment_damage *damage = segment_reader_damage(reader);
+
+	health->damaged_bytes += damage->bytes;
+	health->damaged_samples += damage->samples;
+	health->cut_segments += damage->cut_short;
+	return NULL;
+}
+
+/* The view is that of the first session's latest run, and must be known before any sample. */
+static void choose_separation(struct profile *profile, const struct request *request,
+			      const segment_list *segments)
+{
+	unsigned int separation = request->separation;
+
+	for (size_t i = segments->count; !request->has_separation && i--;) {
+		AUTO(segment_reader_close) struct segment_reader *reader = NULL;
+		AUTO(error_free)
+		struct error *err = segment_reader_open(segments->items[i].path, &reader);
+
+		if (!err) {
+			separation = segment_reader_run(reader)->separation &
+				     (SEPARATE_LIBRARY | SEPARATE_KERNEL | SEPARATE_THREAD |
+				      SEPARATE_CPU);
+			break;
+		}
+	}
+	if (separation & SEPARATE_KERNEL)
+		separation |= SEPARATE_LIBRARY;
+	if (separation & SEPARATE_THREAD)
+		separation |= SEPARATE_PROCESS;
+	profile->separation = separation & ~request->merged;
+}
+
+static struct error *load_session(struct loader *loader, const struct request *request,
+				  const char *directory)
+{
+	struct profile *profile = loader->profile;
+	CLEANUP(segment_list_free) segment_list segments = {};
+
+	TRY(session_list_segments(directory, &segments));
+	if (!segments.count)
+		return error_hint(error_new("No sample file found: %s holds no session", directory),
+				  "record with operf or opcontrol --start, or name the session "
+				  "with --session-dir=DIR or session:NAME");
+	if (!profile->sessions.count)
+		choose_separation(profile, request, &segments);
+	if (profile->sessions.count == UINT16_MAX)
+		return error_new("too many sessions for one report");
+	TRY(runs_start_session(profile, directory));
+	profile->health.dropped_segments += MAX(segments.items[0].number, 1) - 1;
+	vec_for_each(file, &segments)
+		TRY(load_segment(loader, file, file == vec_last(&segments)));
+	finish_run(loader);
+	return NULL;
+}
+
+static void drop_hidden_cells(struct profile *profile)
+{
+	size_t kept = 0;
+
+	vec_for_each(cell, &profile->cells)
+		if (!profile_function_of(profile, cell->stack)->is_hidden)
+			profile->cells.items[kept++] = *cell;
+	profile->cells.count = kept;
+}
+
+/* Returns false if no sample is left to show. */
+static bool sum_events(struct profile *profile)
+{
+	bool has_samples = false;
+
+	vec_for_each(cell, &profile->cells) {
+		if (profile_function_of(profile, cell->stack)->is_hidden)
+			continue;
+		cost_add(&profile->events.items[cell->event].total, cell->cost);
+		has_samples = true;
+	}
+	vec_for_each(event, &profile->events) {
+		const struct cost *all = &event->recorded;
+
+		/* Of all samples, so that the reports on parts of a session add up. */
+		event->count_is_mean = !event->count;
+		if (event->count_is_mean)
+			event->count =
+				MAX(all->raw ? (all->weight + all->raw / 2) / all->raw : 0, 1);
+	}
+	return has_samples;
+}
+
+static struct error *explain_no_samples(const struct profile *profile,
+					const struct notifier *notifier)
+{
+	struct error *err;
+
+	gaps_tell_recording(profile, notifier);
+	if (!profile->health.kept)
+		return error_hint(error_new("No sample found: %s holds no samples",
+					    profile->sessions.items[0].directory),
+				  "run opcontrol --dump if it is still recording; else record for "
+				  "longer, or with a lower count");
+	err = error_new("no sample files found: profile specification too strict ?");
+	err->os_code = LOAD_NOTHING_SELECTED;
+	if (profile->health.selected)
+		return error_hint(err, "-i and -e take whole names, as opreport -l prints them");
+	return error_hint(err, "opreport without a specification lists the images, and "
+			       "opreport --health the events, core types and duration");
+}
+
+struct error *profile_load(const struct request *request, const struct spec *spec,
+			   const struct profile_needs *needs, const struct notifier *notifier,
+			   struct profile **out)
+{
+	AUTO(profile_destroy) struct profile *profile = NULL;
+	AUTO(aggregator_destroy) struct aggregator *aggregator = NULL;
+	CLEANUP(vec_free) string_list directories = {};
+
+	TRY(profile_create(&profile));
+	TRY(spec_list_sessions(spec, request->session_dir, &profile->strings, &directories));
+	TRY(aggregator_create(profile, spec, needs, request->exclude_dependent, &aggregator));
+
+	struct loader loader = {
+		.profile = profile,
+		.spec = spec,
+		.notifier = notifier,
+		.aggregator = aggregator,
+	};
+
+	vec_for_each(directory, &directories)
+		TRY(load_session(&loader, request, *directory));
+	TRY(binaries_create(&request->search, spec->archive, notifier, &profile->binaries));
+	TRY(names_assign(profile, request));
+	if (!needs->keeps_hidden_cells)
+		drop_hidden_cells(profile);
+	if (!sum_events(profile) && !needs->accepts_no_samples)
+		return explain_no_samples(profile, notifier);
+	*out = TAKE(profile);
+	return NULL;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* From sessions on disk to a profile. */
+#pragma once
+
+#include <errno.h>
+
+#include "report/profile.h"
+
+/* The os_code of the error for a spec that matches no sample. */
+#define LOAD_NOTHING_SELECTED ENOMSG
+
+/*
+ * Reads what `spec`, one of the request's two, selects, and names it. The request and the
+ * notifier, which hears of binaries that cannot be used, must outlive the profile.
+ */
+struct error *profile_load(const struct request *request, const struct spec *spec,
+			   const struct profile_needs *needs, const struct notifier *notifier,
+			   struct profile **out);

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/names.h"
+
+#include <inttypes.h>
+
+#include "lib/base/text.h"
+
+#define LABEL_BYTES 4 /* of a build ID */
+
+static const char *label_build(struct profile *profile, const struct session_image *image)
+{
+	char label[2 * LABEL_BYTES + 1] = "unknown";
+
+	for (int i = 0; i < MIN(image->id_size, LABEL_BYTES); i++)
+		snprintf(label + 2 * i, 3, "%02x", image->id[i]);
+	return arena_printf(&profile->strings, "%s#%s", image->path, label);
+}
+
+static struct error *name_image(struct profile *profile, struct profile_image *image,
+				bool shares_path)
+{
+	const struct session_image *recorded = &image->recorded;
+
+	if (recorded->kind == IMAGE_ANONYMOUS)
+		image->name =
+			arena_printf(&profile->strings,
+				     "%s (tgid:%" PRIu32 " range:0x%" PRIx64 "-0x%" PRIx64 ")",
+				     *recorded->path ? recorded->path : "anon", recorded->pid,
+				     recorded->start, recorded->end);
+	else
+		image->name = shares_path ? label_build(profile, recorded) : recorded->path;
+	TRY_ALLOC(image->name);
+	image->short_name = image->name[0] == '/' ? text_base_name(image->name) : image->name;
+	return NULL;
+}
+
+static struct error *name_images(struct profile *profile)
+{
+	CLEANUP(intern_table_free) struct intern_table paths = {};
+	CLEANUP(u64_map_free) struct u64_map builds = {};
+
+	for (size_t id = 1; id < profile->images.count; id++) {
+		const struct session_image *image = &profile->images.items[id].recorded;
+		uint32_t path = intern_string(&paths, image->path);
+
+		TRY_ALLOC(path && u64_map_add(&builds, pair_key(image->kind, path), 1));
+	}
+	for (size_t id = 1; id < profile->images.count; id++) {
+		struct profile_image *image = &profile->images.items[id];
+		uint32_t path = intern_string(&paths, image->recorded.path);
+
+		TRY(name_image(profile, image,
+			       u64_map_get(&builds, pair_key(image->recorded.kind, path)) > 1));
+	}
+	return NULL;
+}
+
+/* Only code without a name is looked up, so a report on named code opens no file. */
+static struct error *place_frame(struct profile *profile, struct profile_frame *frame)
+{
+	if (frame->function && profile->functions.items[frame->function].kind == FUNCTION_NAMED)
+		return NULL;
+
+	struct session_function function = { .image = frame->image, .name = "" };
+	struct image_symbol symbol;
+
+	if (binaries_symbol_at(profile->binaries, &profile->images.items[frame->image].recorded,
+			       frame->address, &symbol))
+		function = (struct session_function){ frame->image, symbol.start, symbol.size,
+						      symbol.name };
+	else if (frame->function)
+		return NULL;
+	frame->function = profile_add_function(profile, &function);
+	TRY_ALLOC(frame->function);
+	return NULL;
+}
+
+static bool is_listed(const string_list *names, const struct profile_function *function)
+{
+	return string_list_has(names, function->name) || string_list_has(names, function->symbol);
+}
+
+static struct error *name_function(struct profile *profile, const struct request *request,
+				   struct profile_function *function)
+{
+	const struct profile_image *image = &profile->images.items[function->image];
+
+	if (function->kind == FUNCTION_NAMED)
+		function->name = demangle(function->symbol, request->demangling, &profile->strings);
+	else if (function->kind == FUNCTION_UNNAMED)
+		function->name = arena_printf(&profile->strings, "%s+0x%" PRIx64, image->short_name,
+					      function->start);
+	else
+		function->name = image->name;
+	TRY_ALLOC(function->name);
+	function->is_hidden =
+		is_listed(&request->exclude_symbols, function) ||
+		(request->include_symbols.count && !is_listed(&request->include_symbols, function));
+	return NULL;
+}
+
+struct error *names_assign(struct profile *profile, const struct request *request)
+{
+	TRY(name_images(profile));
+	for (size_t id = 1; id < profile->frames.count; id++)
+		TRY(place_frame(profile, &profile->frames.items[id]));
+	for (size_t id = 1; id < profile->functions.count; id++)
+		TRY(name_function(profile, request, &profile->functions.items[id]));
+	return NULL;
+}

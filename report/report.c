@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/report.h"
+
+#include "report/gaps.h"
+#include "report/load.h"
+
+static struct error *tell_gaps(const struct profile *profile, const struct layout *layout,
+			       const struct writer *writer, const struct profile_needs *needs,
+			       const struct notifier *notifier)
+{
+	gaps_tell_recording(profile, notifier);
+	if (layout->view == VIEW_HEALTH)
+		return NULL;
+	gaps_tell_core_types(profile, notifier);
+	if (needs->detail & DETAIL_STACKS)
+		TRY(gaps_tell_stacks(profile, notifier));
+	return writer->view == VIEW_IMAGES ? NULL : gaps_tell_names(profile, notifier);
+}
+
+struct baseline_notifier {
+	struct notifier notifier;
+	const struct notifier *user;
+};
+
+static void tell_of_baseline(const struct notifier *self, const char *text)
+{
+	notify(container_of(self, struct baseline_notifier, notifier)->user, "%s (old profile)",
+	       text);
+}
+
+/* The file is opened only now, so that a bad request leaves an earlier report as it was. */
+static struct error *write_report(const struct writer *writer, struct report *report)
+{
+	const char *path = report->layout->output_path;
+	AUTO(fclose) FILE *file = path ? fopen(path, "we") : NULL;
+
+	if (path && !file)
+		return error_os(errno, "cannot create %s", path);
+	report->out = file ?: stdout;
+	TRY(writer->write(report));
+	if (fflush(report->out) || ferror(report->out) || (file && fclose(TAKE(file))))
+		return errno == EPIPE ? NULL :
+					error_os(errno, "cannot write %s", path ?: "the report");
+	return NULL;
+}
+
+struct error *report_run(const struct request *request, const struct layout *layout,
+			 const struct notifier *notifier)
+{
+	struct baseline_notifier of_baseline = { { tell_of_baseline }, notifier };
+	AUTO(profile_destroy) struct profile *profile = NULL, *baseline = NULL;
+	const struct writer *writer = NULL;
+
+	TRY(writer_find(layout, &writer));
+	if (request->has_baseline && !writer->takes_baseline)
+		return error_hint(error_new("differential profiles are incompatible with this view "
+					    "or format"),
+				  "use { } { } with -l or --compare, as text or CSV");
+
+	struct profile_needs needs = writer->needs;
+
+	if (writer->adjust_needs)
+		writer->adjust_needs(layout, &needs);
+	if (request->has_baseline) {
+		TRY(profile_load(request, &request->baseline, &needs, &of_baseline.notifier,
+				 &baseline));
+		TRY(tell_gaps(baseline, layout, writer, &needs, &of_baseline.notifier));
+	}
+	TRY(profile_load(request, &request->spec, &needs, notifier, &profile));
+	TRY(tell_gaps(profile, layout, writer, &needs, notifier));
+
+	struct report report = {
+		.request = request,
+		.layout = layout,
+		.notifier = notifier,
+		.profile = profile,
+		.baseline = baseline,
+	};
+
+	return write_report(writer, &report);
+}

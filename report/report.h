@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * One run of opreport: load what the request selects, tell its gaps, and hand it to the writer of
+ * the chosen view and format. To add one, write it in report/write/ and give it a row in
+ * report/writers.c.
+ */
+#pragma once
+
+#include "report/order.h"
+
+enum view {
+	VIEW_IMAGES,
+	VIEW_SYMBOLS,
+	VIEW_CALLGRAPH,
+	VIEW_TREE,
+	VIEW_RATIOS,
+	VIEW_DIFFERENCE, /* OProfile's -l { } { } */
+	VIEW_COMPARISON,
+	VIEW_HEALTH,
+	VIEW_WHOLE, /* of a format that holds the whole profile, whatever table is asked for */
+};
+
+/* What to show, and how. */
+struct layout {
+	enum view view;
+	const char *format;
+	const char *output_path;  /* NULL for stdout */
+	const char *command_line; /* for formats that quote it */
+	struct order order;
+	bool details, debug_info, show_address, accumulated, inclusive;
+	bool long_filenames, no_header, global_percent;
+	bool is_inverted; /* VIEW_TREE */
+};
+
+/* All that a writer sees. */
+struct report {
+	const struct request *request;
+	const struct layout *layout;
+	const struct notifier *notifier;
+	const struct profile *profile;
+	const struct profile *baseline; /* OLD of `{ OLD } { NEW }`, or NULL */
+	FILE *out;			/* the caller checks it for errors */
+};
+
+struct writer {
+	const char *format;
+	enum view view;
+	struct profile_needs needs;
+	/* Optional: adds what depends on the options. */
+	void (*adjust_needs)(const struct layout *layout, struct profile_needs *needs);
+	struct error *(*write)(const struct report *report);
+	bool takes_baseline;
+};
+
+/* The error says which formats there are. */
+struct error *writer_find(const struct layout *layout, const struct writer **writer);
+
+struct error *report_run(const struct request *request, const struct layout *layout,
+			 const struct notifier *notifier);
+
+/* An image's name, in full under --long-filenames. */
+static inline const char *report_image_name(const struct report *report,
+					    const struct profile *profile, uint32_t image)
+{
+	if (!image)
+		return "-";
+	return report->layout->long_filenames ? profile->images.items[image].name :
+						profile->images.items[image].short_name;
+}

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/rows.h"
+
+/* Without padding, as it is interned. */
+struct row_key {
+	uint32_t parent, application, image, function;
+	uint64_t address;
+};
+
+/* Returns NULL when memory runs out. */
+static struct row *find_row(struct rows *rows, struct row *parent, struct row_key key)
+{
+	key.parent = parent ? parent->id : 0;
+
+	uint32_t id = intern(&rows->ids, &key, sizeof(key));
+
+	if (id <= rows->all.count)
+		return id ? rows->all.items[id - 1] : NULL;
+
+	size_t count = rows->columns->list.count;
+	struct row *row = arena_alloc(&rows->arena, sizeof(*row));
+	struct cost *costs = arena_alloc(&rows->arena, 2 * count * sizeof(*costs));
+
+	if (!row || !costs)
+		return NULL;
+	*row = (struct row){
+		.id = id,
+		.application = key.application,
+		.image = key.image,
+		.function = key.function,
+		.address = key.address,
+		.self = costs,
+		.inclusive = costs + count,
+	};
+	if (!vec_push(&rows->all, row))
+		return NULL;
+
+	row_list *siblings = parent ? &parent->children : &rows->top;
+
+	return vec_push(siblings, row) ? row : NULL;
+}
+
+struct error *rows_by_image(struct rows *rows)
+{
+	const struct profile *profile = rows->columns->profile;
+
+	vec_for_each(cell, &profile->cells) {
+		uint32_t column = columns_find(rows->columns, cell);
+		uint32_t image = profile_frame_of(profile, cell->stack)->image;
+		uint32_t owner = profile_application(profile, cell->program, image);
+		struct row_key key = { .application = owner, .image = owner };
+		struct row *application = find_row(rows, NULL, key);
+
+		TRY_ALLOC(application);
+		cost_add(&application->self[column], cell->cost);
+		if (owner != profile->idle_image)
+			key.image = image;
+
+		struct row *dependent = find_row(rows, application, key);
+
+		TRY_ALLOC(dependent);
+		cost_add(&dependent->self[column], cell->cost);
+	}
+	return NULL;
+}
+
+static struct row_key function_key(const struct profile *profile, uint32_t program, uint32_t id)
+{
+	const struct profile_function *function = &profile->functions.items[id];
+
+	return (struct row_key){
+		.application = profile_application(profile, program, function->image),
+		.image = function->image,
+		.function = id,
+		.address = function->start,
+	};
+}
+
+struct recent_row {
+	uint32_t program;
+	struct row *row;
+};
+
+struct function_walk {
+	struct rows *rows;
+	unsigned int extras;
+	struct recent_row *recent; /* by function: spares most frames of most stacks a look-up */
+	struct u64_map arcs;
+};
+
+static struct row *function_row(struct function_walk *walk, uint32_t program, uint32_t stack)
+{
+	const struct profile *profile = walk->rows->columns->profile;
+	uint32_t function = profile_frame_of(profile, stack)->function;
+	struct recent_row *recent = &walk->recent[function];
+
+	if (!recent->row || recent->program != program) {
+		recent->program = program;
+		recent->row = find_row(walk->rows, NULL, function_key(profile, program, function));
+	}
+	return recent->row;
+}
+
+static struct arc *find_arc(struct function_walk *walk, struct row *caller, struct row *callee)
+{
+	uint64_t key = pair_key(caller->id, callee->id);
+	struct arc *arc = u64_map_get_pointer(&walk->arcs, key);
+
+	if (arc)
+		return arc;
+	arc = arena_alloc(&walk->rows->arena,
+			  sizeof(*arc) + walk->rows->columns->list.count * sizeof(*arc->cost));
+	if (!arc || !u64_map_set(&walk->arcs, key, (uintptr_t)arc) ||
+	    !vec_push(&caller->callees, arc) || !vec_push(&callee->callers, arc))
+		return NULL;
+	arc->caller = caller;
+	arc->callee = callee;
+	return arc;
+}
+
+static struct error *add_callers(struct function_walk *walk, const struct profile_cell *cell,
+				 uint32_t column)
+{
+	const struct profile *profile = walk->rows->columns->profile;
+	size_t number = cell - profile->cells.items + 1;
+	struct row *callee = NULL;
+
+	for (uint32_t stack = cell->stack; stack; stack = profile->stacks.items[stack].parent) {
+		struct row *row = function_row(walk, cell->program, stack);
+
+		TRY_ALLOC(row);
+		if (row->last_cell != number)
+			cost_add(&row->inclusive[column], cell->cost);
+		row->last_cell = number;
+		if (callee && walk->extras & ROWS_ARCS) {
+			struct arc *arc = find_arc(walk, row, callee);
+
+			TRY_ALLOC(arc);
+			cost_add(&arc->cost[column], cell->cost);
+		}
+		callee = row;
+	}
+	return NULL;
+}
+
+static struct error *add_to_functions(struct function_walk *walk, const struct profile_cell *cell)
+{
+	const struct profile *profile = walk->rows->columns->profile;
+	uint32_t column = columns_find(walk->rows->columns, cell);
+	struct row *row = function_row(walk, cell->program, cell->stack);
+
+	TRY_ALLOC(row);
+	cost_add(&row->self[column], cell->cost);
+	if (walk->extras & ROWS_ADDRESSES) {
+		struct row_key key = function_key(profile, cell->program, row->function);
+
+		key.address = profile_frame_of(profile, cell->stack)->address;
+
+		struct row *detail = find_row(walk->rows, row, key);
+
+		TRY_ALLOC(detail);
+		cost_add(&detail->self[column], cell->cost);
+	}
+	return walk->extras & (ROWS_INCLUSIVE | ROWS_ARCS) ? add_callers(walk, cell, column) : NULL;
+}
+
+static void drop_hidden_functions(struct rows *rows)
+{
+	size_t kept = 0;
+
+	vec_for_each(row, &rows->top)
+		if (!rows->columns->profile->functions.items[(*row)->function].is_hidden)
+			rows->top.items[kept++] = *row;
+	rows->top.count = kept;
+}
+
+struct error *rows_by_function(struct rows *rows, unsigned int extras)
+{
+	const struct profile *profile = rows->columns->profile;
+	CLEANUP(free_auto)
+	struct recent_row *recent = calloc(profile->functions.count, sizeof(*recent));
+	struct function_walk walk = { .rows = rows, .extras = extras, .recent = recent };
+	struct error *err = NULL;
+
+	TRY_ALLOC(recent);
+	for (size_t i = 0; !err && i < profile->cells.count; i++)
+		err = add_to_functions(&walk, &profile->cells.items[i]);
+	u64_map_free(&walk.arcs);
+	drop_hidden_functions(rows);
+	return err;
+}
+
+/* `frames` is innermost first, and ends in frame 0 if the stack is truncated. */
+static struct error *add_call_path(struct rows *rows, const struct profile_cell *cell,
+				   const id_list *frames, bool is_inverted)
+{
+	const struct profile *profile = rows->columns->profile;
+	uint32_t column = columns_find(rows->columns, cell);
+	struct row *row = NULL;
+
+	for (size_t i = 0; i < frames->count; i++) {
+		size_t depth = is_inverted ? i : frames->count - 1 - i;
+		uint32_t function = profile->frames.items[frames->items[depth]].function;
+		struct row_key key = function_key(profile, cell->program, function);
+
+		/* A function that calls itself is one level, however deep it went. */
+		if (!row || row->function != function) {
+			row = find_row(rows, row, key);
+			TRY_ALLOC(row);
+			cost_add(&row->inclusive[column], cell->cost);
+		}
+		if (!depth)
+			cost_add(&row->self[column], cell->cost);
+	}
+	return NULL;
+}
+
+struct error *rows_by_call_path(struct rows *rows, bool is_inverted)
+{
+	const struct profile *profile = rows->columns->profile;
+	CLEANUP(vec_free) id_list frames = {};
+
+	vec_for_each(cell, &profile->cells) {
+		TRY(profile_list_frames(profile, cell->stack, &frames));
+		if (cell->is_truncated)
+			TRY_ALLOC(vec_push(&frames, 0));
+		TRY(add_call_path(rows, cell, &frames, is_inverted));
+	}
+	return NULL;
+}
+
+void rows_free(struct rows *rows)
+{
+	vec_for_each(row, &rows->all) {
+		vec_free(&(*row)->children);
+		vec_free(&(*row)->callers);
+		vec_free(&(*row)->callees);
+	}
+	vec_free(&rows->all);
+	vec_free(&rows->top);
+	intern_table_free(&rows->ids);
+	arena_free(&rows->arena);
+}
+
+void rows_find_lines(struct rows *rows)
+{
+	vec_for_each(row, &rows->all)
+		if ((*row)->function && (*row)->address)
+			(*row)->line = profile_line_at(rows->columns->profile, (*row)->image,
+						       (*row)->address);
+}
+
+bool rows_reach(const struct rows *rows, const struct cost *costs, double percent)
+{
+	for (size_t i = 0; i < rows->columns->list.count; i++)
+		if (percent_of(costs[i].weight, rows->columns->list.items[i].total.weight) >=
+		    percent)
+			return true;
+	return false;
+}
+
+bool rows_have_dependent_images(const struct rows *rows)
+{
+	vec_for_each(row, &rows->all)
+		if ((*row)->image != (*row)->application &&
+		    (*row)->application != rows->columns->profile->idle_image)
+			return true;
+	return false;
+}
+
+bool rows_have_several_applications(const struct rows *rows)
+{
+	uint32_t first = 0;
+
+	vec_for_each(row, &rows->all) {
+		if (!(*row)->function)
+			continue;
+		first = first ?: (*row)->application;
+		if ((*row)->application != first)
+			return true;
+	}
+	return false;
+}

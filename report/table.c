@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/table.h"
+
+void table_needs(const struct layout *layout, struct profile_needs *needs)
+{
+	needs->detail |= DETAIL_COLUMNS;
+	if (layout->details)
+		needs->detail |= DETAIL_ADDRESSES;
+	if (layout->inclusive || layout->view == VIEW_CALLGRAPH || layout->view == VIEW_TREE)
+		needs->detail |= DETAIL_STACKS;
+	/* A function's callees stay in its block, although they get none of their own. */
+	needs->keeps_hidden_cells = layout->view == VIEW_CALLGRAPH;
+}
+
+static void apply_threshold(const struct rows *rows, row_list *list, bool by_inclusive,
+			    double percent)
+{
+	size_t kept = 0;
+
+	vec_for_each(row, list)
+		if (rows_reach(rows, by_inclusive ? (*row)->inclusive : (*row)->self, percent))
+			list->items[kept++] = *row;
+	list->count = kept;
+}
+
+static struct error *build_images(struct rows *rows, const struct report *report)
+{
+	const struct order order = { .is_reversed = report->layout->order.is_reversed };
+	size_t first = 0, kept = 0;
+
+	TRY(rows_by_image(rows));
+	while (first + 1 < rows->columns->list.count && !rows->columns->list.items[first].total.raw)
+		first++;
+	vec_for_each(row, &rows->top) {
+		uint64_t total = rows->columns->list.items[first].total.weight;
+
+		order_rows(&order, rows, &(*row)->children);
+		if (percent_of((*row)->self[first].weight, total) >= report->request->threshold)
+			rows->top.items[kept++] = *row;
+	}
+	rows->top.count = kept;
+	order_rows(&order, rows, &rows->top);
+	return NULL;
+}
+
+static struct error *build_functions(struct rows *rows, const struct report *report)
+{
+	static const struct order by_address = { .keys = { SORT_VMA }, .key_count = 1 };
+	const struct layout *layout = report->layout;
+
+	TRY(rows_by_function(rows, (layout->details ? ROWS_ADDRESSES : 0) |
+					   (layout->inclusive ? ROWS_INCLUSIVE : 0) |
+					   (layout->view == VIEW_CALLGRAPH ? ROWS_ARCS : 0)));
+	apply_threshold(rows, &rows->top, layout->inclusive, report->request->threshold);
+	if (layout->debug_info || memchr(layout->order.keys, SORT_DEBUG, layout->order.key_count))
+		rows_find_lines(rows);
+	order_rows(&layout->order, rows, &rows->top);
+	vec_for_each(row, &rows->top) {
+		order_rows(&by_address, rows, &(*row)->children);
+		order_arcs(rows, *row);
+	}
+	return NULL;
+}
+
+static struct error *build_tree(struct rows *rows, const struct report *report)
+{
+	struct order order = report->layout->order;
+
+	order.by_inclusive = true;
+	TRY(rows_by_call_path(rows, report->layout->is_inverted));
+	if (report->layout->debug_info)
+		rows_find_lines(rows);
+	for (size_t i = 0; i <= rows->all.count; i++) {
+		row_list *level = i ? &rows->all.items[i - 1]->children : &rows->top;
+
+		apply_threshold(rows, level, true, report->request->threshold);
+		order_rows(&order, rows, level);
+	}
+	return NULL;
+}
+
+struct error *table_build(struct table *table, const struct report *report)
+{
+	TRY(columns_choose(&table->columns, report->profile, report->request, report->notifier));
+	table->rows.columns = &table->columns;
+	switch (report->layout->view) {
+	case VIEW_IMAGES:
+		return build_images(&table->rows, report);
+	case VIEW_TREE:
+		return build_tree(&table->rows, report);
+	default:
+		return build_functions(&table->rows, report);
+	}
+}
+
+void table_free(struct table *table)
+{
+	rows_free(&table->rows);
+	columns_free(&table->columns);
+}
+
+struct tree_position {
+	const row_list *siblings;
+	size_t next;
+};
+
+/* Not recursive: a stack may be thousands of frames deep. */
+struct error *table_walk_tree(const struct table *table, tree_visitor *visit, void *context)
+{
+	CLEANUP(vec_free) VEC(struct tree_position) path = {};
+
+	TRY_ALLOC(vec_push(&path, (struct tree_position){ &table->rows.top, 0 }));
+	while (path.count) {
+		struct tree_position *at = vec_last(&path);
+
+		if (at->next == at->siblings->count) {
+			path.count--;
+			continue;
+		}
+
+		const struct row *row = at->siblings->items[at->next++];
+
+		visit(row, path.count - 1, context);
+		TRY_ALLOC(vec_push(&path, (struct tree_position){ &row->children, 0 }));
+	}
+	return NULL;
+}

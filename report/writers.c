@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/write/writers.h"
+#include "report/table.h"
+
+#define TABLE(format_name, table_view, function) \
+	{ \
+		.format = (format_name), .view = (table_view), .adjust_needs = table_needs, \
+		.write = (function) \
+	}
+
+static const struct writer writers[] = {
+	TABLE("text", VIEW_IMAGES, write_images_text),
+	TABLE("text", VIEW_SYMBOLS, write_symbols_text),
+	TABLE("text", VIEW_CALLGRAPH, write_callgraph_text),
+	TABLE("text", VIEW_TREE, write_tree_text),
+	TABLE("csv", VIEW_IMAGES, write_images_csv),
+	TABLE("csv", VIEW_SYMBOLS, write_symbols_csv),
+	TABLE("csv", VIEW_CALLGRAPH, write_callgraph_csv),
+	TABLE("csv", VIEW_TREE, write_tree_csv),
+	{ "text", VIEW_HEALTH, { .accepts_no_samples = true }, .write = write_health_text },
+	{ "csv", VIEW_HEALTH, { .accepts_no_samples = true }, .write = write_health_csv },
+	{ "folded",
+	  VIEW_WHOLE,
+	  { .detail = DETAIL_STACKS | DETAIL_THREADS },
+	  .write = write_folded },
+};
+
+static bool serves(const struct writer *writer, enum view view)
+{
+	return writer->view == view ||
+	       (writer->view == VIEW_WHOLE && view != VIEW_HEALTH && view != VIEW_RATIOS);
+}
+
+struct error *writer_find(const struct layout *layout, const struct writer **writer)
+{
+	struct choice formats[ARRAY_SIZE(writers) + 1] = {};
+	size_t count = 0;
+	unsigned int index = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
+		if (serves(&writers[i], layout->view))
+			formats[count++] = (struct choice){ writers[i].format, i };
+	TRY(choose(formats, "--format", layout->format, &index));
+	*writer = &writers[index];
+	return NULL;
+}
