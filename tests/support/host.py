@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Runs programs on the machine that runs the tests."""
 
+import fcntl
 import os
 import shlex
 import subprocess
+from pathlib import Path
 from typing import Any, Mapping, Optional
 
 import pytest
 
-from . import PROGRAMS
+from . import PROGRAMS, REPOSITORY
 
 
 def environment() -> dict[str, str]:
@@ -34,3 +36,12 @@ def tool(name: str, *arguments: object, **options: Any) -> subprocess.CompletedP
     """Runs one of our commands from the native build."""
     options.setdefault("timeout", 120)
     return execute(PROGRAMS / name, *arguments, **options)
+
+
+def make(target: str) -> Path:
+    """Builds a file of the native build, one test process at a time."""
+    path = PROGRAMS.parent / target
+    with open(REPOSITORY / "Makefile") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        execute("make", "-C", REPOSITORY, path.relative_to(REPOSITORY))
+    return path
