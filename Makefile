@@ -44,6 +44,12 @@ ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(SANITIZERS) $(TARGET_CFLAGS) $(CFLAGS)
 ALL_LDFLAGS = $(SANITIZERS) $(TARGET_LDFLAGS) -Wl,--as-needed $(LDFLAGS)
 ALL_LDLIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(LIBRARIES) $(LDLIBS)
 
+define link
+$(call say,LD,$@)
+@mkdir -p $(@D)
+$(Q)$(CC) $(TARGET_CFLAGS) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+endef
+
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 # Commands register themselves through a linker section, so they are linked whole.
 COMMAND_OBJECTS := $(filter $(BUILD)/obj/cli/main.o $(BUILD)/obj/cli/commands/%,$(OBJECTS))
@@ -62,9 +68,7 @@ $(BUILD)/obj/libopscope.a: $(filter-out $(COMMAND_OBJECTS),$(OBJECTS))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/bin/opscope: $(COMMAND_OBJECTS) $(BUILD)/obj/libopscope.a
-	$(call say,LD,$@)
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(TARGET_CFLAGS) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+	$(link)
 
 $(LINKS:%=$(BUILD)/bin/%): | $(BUILD)/bin/opscope
 	$(Q)ln -sf opscope $@

@@ -4,8 +4,6 @@
 TRUTH_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/truth/*.c))
 
 $(BUILD)/tests/truth: $(TRUTH_OBJECTS) $(BUILD)/obj/libopscope.a
-	$(call say,LD,$@)
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS) $(shell $(PKG_CONFIG) --libs unicorn)
+	$(link) $(shell $(PKG_CONFIG) --libs unicorn)
 
 -include $(TRUTH_OBJECTS:.o=.d)

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Each line of the input is a word of a command line: a profile spec, an event or a quantity. */
+#include "cli/quantity.h"
+#include "events/event.h"
+#include "report/request.h"
+#include "report/time_range.h"
+#include "tests/fuzz/support.h"
+
+#define WORDS_MAX 32
+
+static void try_profile_specs(const char *const *words)
+{
+	CLEANUP(request_free) struct request request = { 0 };
+	const struct session_run run = { 0 };
+
+	if (!succeeded(request_parse_specs(&request, words)))
+		return;
+	spec_selects_cpu(&request.spec, 1);
+	spec_match_image(&request.spec, "/usr/lib/libc.so.6");
+	vec_for_each(text, &request.spec.values[SPEC_TIME])
+		time_range_resolve(*text, &run);
+}
+
+/* An event that resolves is saved as a spec, which must resolve to the same. */
+static void try_event(const char *word)
+{
+	static struct machine *machine;
+	struct event_set first, second;
+	char saved[EVENT_SPEC_MAX], saved_again[EVENT_SPEC_MAX];
+
+	if (!machine)
+		REQUIRE(succeeded(machine_describe("cortex-a72", &machine)));
+	if (!succeeded(event_set_resolve(machine, &word, 1, 0, &quiet_notifier, &first)))
+		return;
+	event_format_spec(first.events, saved);
+	word = saved;
+	REQUIRE(succeeded(event_set_resolve(machine, &word, 1, 0, &quiet_notifier, &second)));
+	event_format_spec(second.events, saved_again);
+	REQUIRE(!strcmp(saved, saved_again));
+}
+
+static void try_quantities(const char *word)
+{
+	uint64_t number;
+	double percent;
+
+	if (succeeded(parse_size(word, "size", 1, UINT32_MAX, &number)))
+		REQUIRE(number >= 1 && number <= UINT32_MAX);
+	if (succeeded(parse_duration(word, "duration", &number)))
+		REQUIRE(number);
+	if (succeeded(parse_percentage(word, "percentage", &percent)))
+		REQUIRE(percent > 0 && percent <= 100);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO(free) char *text = strndup((const char *)data, size);
+	const char *words[WORDS_MAX + 1] = { 0 };
+	char *rest = text;
+
+	for (size_t i = 0; rest && i < WORDS_MAX; i++)
+		words[i] = strsep(&rest, "\n");
+	if (!words[0])
+		return 0;
+	try_profile_specs(words);
+	try_quantities(words[0]);
+	if (!words[1])
+		try_event(words[0]);
+	return 0;
+}
