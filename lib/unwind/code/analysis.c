@@ -89,7 +89,8 @@ bool code_analysis_function_at(struct code_analysis *analysis, uint64_t address,
 	struct code code;
 	const struct stretch *stretch = stretch_at(analysis, address, &code);
 
-	if (!stretch || !stretch->row_count || stretch->set != set_of(analysis, thumb))
+	if (!stretch || !stretch->is_one_piece ||
+	    (stretch->row_count && stretch->set != set_of(analysis, thumb)))
 		return false;
 	*start = stretch->start;
 	*size = stretch->size;

@@ -63,15 +63,20 @@ static uint32_t intern_rule(struct atlas *atlas, const struct frame_rule *rule)
 	return intern(&atlas->rules, &key, sizeof(key));
 }
 
-static uint32_t row_of_cell(struct atlas *atlas, const struct flow *flow, struct cell cell)
+static uint32_t row_of_cell(struct atlas *atlas, const struct flow *flow, uint64_t address,
+			    struct cell cell)
 {
 	if (cell.kind != CELL_INSTRUCTION)
 		return cell.kind == CELL_DATA ? ROW_DATA : ROW_UNKNOWN;
 	if (!cell.frame)
 		return ROW_AMBIGUOUS;
 
-	struct frame_rule rule = frame_to_rule(chart_frame(&flow->chart, cell.frame),
-					       flow->code->arch, function_frame_pointer(flow));
+	struct frame frame = *chart_frame(&flow->chart, cell.frame);
+
+	frame.lr_save_is_held_back &= address < flow->findings.prologue_end;
+
+	struct frame_rule rule =
+		frame_to_rule(&frame, flow->code->arch, function_frame_pointer(flow));
 
 	return intern_rule(atlas, &rule);
 }
@@ -97,23 +102,26 @@ bool atlas_add_function(struct atlas *atlas, const struct flow *flow, uint64_t e
 		struct cell cell = chart_get(&flow->chart, address);
 
 		length = length_without_row(flow, address, cell);
-		if (length || (cell.kind == last.kind && cell.frame == last.frame))
+		if (length || (cell.kind == last.kind && cell.frame == last.frame &&
+			       address != flow->findings.prologue_end))
 			continue;
 		last = cell;
 
-		struct atlas_row row = { address - start, row_of_cell(atlas, flow, cell) };
+		struct atlas_row row = { address - start, row_of_cell(atlas, flow, address, cell) };
 
 		if ((atlas->rows.count == first || vec_last(&atlas->rows)->rule != row.rule) &&
 		    !vec_push(&atlas->rows, row))
 			return false;
 	}
 	return insert(atlas, (struct stretch){ start, end - start, first, atlas->rows.count - first,
-					       flow->set });
+					       flow->set, true });
 }
 
-bool atlas_add_unknown(struct atlas *atlas, uint64_t start, uint64_t end)
+bool atlas_add_unknown(struct atlas *atlas, uint64_t start, uint64_t end, bool is_one_piece)
 {
-	return insert(atlas, (struct stretch){ .start = start, .size = end - start });
+	return insert(atlas, (struct stretch){ .start = start,
+					       .size = end - start,
+					       .is_one_piece = is_one_piece });
 }
 
 enum code_content atlas_read(const struct atlas *atlas, const struct stretch *stretch,

@@ -10,6 +10,7 @@ struct stretch {
 	uint32_t size;
 	uint32_t first_row, row_count; /* without rows it is no function: nothing made sense */
 	uint8_t set;		       /* enum instruction_set */
+	bool is_one_piece;	       /* it holds no more than one function, or part of one */
 };
 
 /* From `offset` in its stretch up to the next row. */
@@ -29,7 +30,7 @@ void atlas_free(struct atlas *atlas);
 const struct stretch *atlas_before(const struct atlas *atlas, uint64_t address, uint64_t *next);
 /* These return false when memory runs out. */
 bool atlas_add_function(struct atlas *atlas, const struct flow *flow, uint64_t end);
-bool atlas_add_unknown(struct atlas *atlas, uint64_t start, uint64_t end);
+bool atlas_add_unknown(struct atlas *atlas, uint64_t start, uint64_t end, bool is_one_piece);
 /* What is at `address`, which `stretch` holds. `rule` is set for code only. */
 enum code_content atlas_read(const struct atlas *atlas, const struct stretch *stretch,
 			     uint64_t address, struct frame_rule *rule);

@@ -6,7 +6,6 @@ void chart_reset(struct chart *chart, uint64_t start, uint64_t limit)
 	chart->start = chart->extent = start;
 	chart->limit = limit;
 	chart->cells.count = 0;
-	chart->last_frame = 0;
 	intern_table_free(&chart->frames);
 	chart->frames = (struct intern_table){ 0 };
 	chart_commit(chart);
@@ -31,27 +30,19 @@ bool chart_set(struct chart *chart, uint64_t address, struct cell cell)
 	return true;
 }
 
-static bool intern_frame(struct chart *chart, const struct frame *frame)
+uint16_t chart_intern_frame(struct chart *chart, const struct frame *frame)
 {
-	if (chart->last_frame &&
-	    !memcmp(frame, chart_frame(chart, chart->last_frame), sizeof(*frame)))
-		return true;
-
 	uint32_t id = intern(&chart->frames, frame, sizeof(*frame));
 
-	chart->last_frame = id <= UINT16_MAX ? id : 0;
-	return chart->last_frame;
+	return id <= UINT16_MAX ? id : 0;
 }
 
-bool chart_add_instruction(struct chart *chart, const struct instruction *insn,
-			   const struct frame *frame)
+bool chart_add_instruction(struct chart *chart, const struct instruction *insn, uint16_t frame)
 {
 	struct cell cell = chart_get(chart, insn->address);
 
-	if (frame && !intern_frame(chart, frame))
-		return false;
 	cell.kind = CELL_INSTRUCTION;
-	cell.frame = frame ? chart->last_frame : 0;
+	cell.frame = frame;
 	chart->extent = MAX(chart->extent, insn->address + insn->length);
 	return chart_set(chart, insn->address, cell) &&
 	       (insn->length == 2 ||

@@ -239,6 +239,8 @@ static void decode_transfer(struct instruction *insn, uint32_t word)
 	default:
 		decode_single_transfer(insn, word);
 	}
+	insn->is_vector_save = insn->operation == OP_STORE && bit(word, 26) &&
+			       bits(word, 4, 3) == 1 && insn->size == (bit(word, 28) ? 8 : 16);
 }
 
 static void decode_vector_data(struct instruction *insn, uint32_t word)

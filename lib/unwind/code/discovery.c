@@ -24,6 +24,17 @@ static bool trace_guess(struct sweep *sweep, uint64_t address, enum instruction_
 	return function_trace(&sweep->flow, &start, end);
 }
 
+/* For an address or a set that nothing speaks for, only a return to the caller will do. */
+static bool trace_wild_guess(struct sweep *sweep, uint64_t address, enum instruction_set set,
+			     uint64_t *end)
+{
+	struct function_start start = {
+		.address = address, .set = set, .must_return = true, .limit = sweep->limit
+	};
+
+	return function_trace(&sweep->flow, &start, end);
+}
+
 static bool is_convincing(const struct flow *flow)
 {
 	return flow->findings.is_confirmed || flow->findings.saves_lr;
@@ -69,11 +80,16 @@ static bool trace_next(struct sweep *sweep, uint64_t address, enum instruction_s
 	bool is_possible = (is_in_step || could_be_set(sweep->code, address, likely)) &&
 			   trace_guess(sweep, address, likely, end);
 
+	/* A table of constants read as Thumb may run on into an A32 function, and never return. */
+	if (is_possible && likely == SET_THUMB && !sweep->flow.findings.is_confirmed &&
+	    !sweep->flow.findings.has_body)
+		is_possible = could_be_set(sweep->code, sweep->flow.chart.extent - 4, likely) ||
+			      !sweep->flow.findings.saves_lr;
 	*set = likely;
 	if (is_possible && is_convincing(&sweep->flow))
 		return true;
 	if (could_be_set(sweep->code, address, other_set(likely)) && likely != SET_A64 &&
-	    trace_guess(sweep, address, other_set(likely), end) && sweep->flow.findings.returns) {
+	    trace_wild_guess(sweep, address, other_set(likely), end)) {
 		*set = other_set(likely);
 		return true;
 	}
@@ -111,7 +127,7 @@ static bool sweep_from(struct sweep *sweep, uint64_t address, enum instruction_s
 		if (to_settle)
 			continue;
 		if (is_function ? !atlas_add_function(sweep->atlas, &sweep->flow, end) :
-				  !atlas_add_unknown(sweep->atlas, address, end))
+				  !atlas_add_unknown(sweep->atlas, address, end, true))
 			return false;
 		sweep->floor = end;
 	}
@@ -131,8 +147,8 @@ static bool sweep_from_prologue(struct sweep *sweep)
 		sweep->flow.budget -= address % 16 == 0;
 		if (!looks_like_prologue(sweep->code, address, &set) || passed++ < to_settle)
 			continue;
-		if (trace_guess(sweep, address, set, &end) && sweep->flow.findings.returns &&
-		    sweep->flow.findings.saves_lr && sweep_from(sweep, end, set, to_settle))
+		if (trace_wild_guess(sweep, address, set, &end) && sweep->flow.findings.saves_lr &&
+		    sweep_from(sweep, end, set, to_settle))
 			return true;
 	}
 	return false;
@@ -155,7 +171,7 @@ static bool trace_landmark(struct sweep *sweep, const struct landmark *landmark)
 		is_added = atlas_add_function(sweep->atlas, &sweep->flow, sweep->floor);
 	} else {
 		sweep->floor = MIN(MAX(start.known_end, start.address + 2), sweep->limit);
-		is_added = atlas_add_unknown(sweep->atlas, start.address, sweep->floor);
+		is_added = atlas_add_unknown(sweep->atlas, start.address, sweep->floor, true);
 	}
 	return is_added;
 }
@@ -166,7 +182,7 @@ static void give_up(struct sweep *sweep)
 
 	if (sweep->floor <= sweep->wanted)
 		atlas_add_unknown(sweep->atlas, MAX(start, sweep->floor),
-				  MIN(start + GIVE_UP_SIZE, sweep->limit));
+				  MIN(start + GIVE_UP_SIZE, sweep->limit), false);
 }
 
 static void analyse(struct sweep *sweep, struct code_map *map)

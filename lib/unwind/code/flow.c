@@ -212,7 +212,9 @@ static enum progress follow_call(struct flow *flow, const struct instruction *in
 		flow->drops_lr = true;
 		return insn->condition == CONDITION_ALWAYS ? PROGRESS_DONE : PROGRESS_REFUTED;
 	}
-	note_body(&flow->findings, state);
+	if (flow->findings.last_call_frame != flow->frame)
+		note_body(&flow->findings, state);
+	flow->findings.last_call_frame = flow->frame;
 	if (insn->condition != CONDITION_ALWAYS)
 		return PROGRESS_ON;
 	if (is_long_jump(flow, insn, state))
@@ -222,18 +224,35 @@ static enum progress follow_call(struct flow *flow, const struct instruction *in
 	return is_fine ? PROGRESS_DONE : PROGRESS_REFUTED;
 }
 
-/* Meets an instruction that is charted already. The path goes on if it has less to say. */
-static enum progress join(struct flow *flow, struct path *path, struct frame *frame, uint16_t id)
+static bool update_frame(struct flow *flow, struct state *state)
 {
-	if (!id)
+	struct frame frame;
+
+	if (!state->frame_may_differ)
+		return true;
+	state->frame_may_differ = false;
+	frame_of_state(state, &frame);
+	if (!frame.is_outermost) {
+		flow->findings.saves_lr |= frame.slots[KEPT_LR] != NO_OFFSET;
+		flow->findings.moves_sp_freely |= frame.sp == NO_OFFSET || frame.sp_is_restored;
+	}
+	if (!flow->frame ||
+	    memcmp(&frame, chart_frame(&flow->chart, flow->frame), sizeof(frame)) != 0)
+		flow->frame = chart_intern_frame(&flow->chart, &frame);
+	return flow->frame;
+}
+
+/* Meets an instruction that is charted already. The path goes on if it has less to say. */
+static enum progress join(struct flow *flow, struct path *path, uint16_t id)
+{
+	if (path->address != flow->chart.start && path->address < flow->chart.committed_extent)
+		flow->has_joined = true;
+	if (!id || id == flow->frame)
 		return PROGRESS_DONE;
 
 	const struct frame *known = chart_frame(&flow->chart, id);
+	const struct frame *frame = chart_frame(&flow->chart, flow->frame);
 
-	if (path->address != flow->chart.start && path->address < flow->chart.committed_extent)
-		flow->has_joined = true;
-	if (!memcmp(frame, known, sizeof(*frame)))
-		return PROGRESS_DONE;
 	if (!frames_agree(frame, known))
 		return PROGRESS_REFUTED;
 	/* An orphan's state is assumed, and must not spoil what is known. */
@@ -241,33 +260,28 @@ static enum progress join(struct flow *flow, struct path *path, struct frame *fr
 		return frame->sp == known->sp || frame->sp == NO_OFFSET ? PROGRESS_DONE :
 									  PROGRESS_REFUTED;
 	state_weaken(&path->state, known);
-	frame_of_state(&path->state, frame);
-	return memcmp(frame, known, sizeof(*frame)) != 0 ? PROGRESS_ON : PROGRESS_DONE;
+	if (!update_frame(flow, &path->state))
+		return PROGRESS_REFUTED;
+	return id == flow->frame ? PROGRESS_DONE : PROGRESS_ON;
 }
 
 static enum progress chart_instruction(struct flow *flow, struct path *path,
 				       const struct instruction *insn)
 {
 	struct cell cell = chart_get(&flow->chart, path->address);
-	struct frame frame;
 
-	frame_of_state(&path->state, &frame);
+	if (!update_frame(flow, &path->state))
+		return PROGRESS_REFUTED;
 	if (cell.kind == CELL_INSTRUCTION) {
-		enum progress progress = join(flow, path, &frame, cell.frame);
+		enum progress progress = join(flow, path, cell.frame);
 
 		if (progress != PROGRESS_ON)
 			return progress;
 	} else if (cell.kind != CELL_FREE ||
 		   (insn->length == 4 && chart_get(&flow->chart, path->address + 2).kind)) {
-		if (tolerates_oddity(flow))
-			return PROGRESS_DONE;
-		return PROGRESS_REFUTED;
+		return tolerates_oddity(flow) ? PROGRESS_DONE : PROGRESS_REFUTED;
 	}
-	if (!frame.is_outermost) {
-		flow->findings.saves_lr |= frame.slots[KEPT_LR] != NO_OFFSET;
-		flow->findings.moves_sp_freely |= frame.sp == NO_OFFSET || frame.sp_is_restored;
-	}
-	if (!chart_add_instruction(&flow->chart, insn, path_is_ambiguous(path) ? NULL : &frame))
+	if (!chart_add_instruction(&flow->chart, insn, path_is_ambiguous(path) ? 0 : flow->frame))
 		return PROGRESS_REFUTED;
 	return PROGRESS_ON;
 }
@@ -292,9 +306,12 @@ static enum progress follow_instruction(struct flow *flow, struct path *path,
 		      (!after->is_outermost && state_stack_offset(after, after->arch->sp) > 0);
 
 	note_registers(flow, insn);
+	if (effects.saves_register && flow->kind != TRIAL_ORPHAN)
+		flow->findings.prologue_end = MAX(flow->findings.prologue_end, path->address);
 	if (is_odd)
 		return tolerates_oddity(flow) ? PROGRESS_DONE : PROGRESS_REFUTED;
-	if (!mark_data(flow, effects.literal, effects.literal + effects.literal_size))
+	if (effects.literal_size &&
+	    !mark_data(flow, effects.literal, effects.literal + effects.literal_size))
 		return PROGRESS_REFUTED;
 	if (insn->control == CONTROL_CALL)
 		return follow_call(flow, insn, after);

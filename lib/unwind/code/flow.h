@@ -16,13 +16,15 @@ struct edge {
 
 /* What the trials have found out about the function. */
 struct findings {
-	bool returns; /* to its caller, with the right sp */
+	uint64_t prologue_end; /* AArch64: behind the last save of a register, wherever that is */
+	bool returns;	       /* to its caller, with the right sp */
 
 	bool is_confirmed; /* by that, or by a tail call that makes sense */
 	bool saves_lr;
 	bool moves_sp_freely; /* by a computed amount, or back from a frame pointer */
 	bool has_computed_jump;
 	bool has_body;
+	uint16_t last_call_frame;
 	struct state body; /* what holds at all of its calls and computed jumps */
 };
 
@@ -40,6 +42,7 @@ struct flow {
 	uint64_t known_end; /* by the function's symbol; else at most its start */
 	int64_t budget;	    /* of instructions; when it is spent, every trial is refuted */
 	struct chart chart;
+	uint16_t frame; /* of the current path, or 0 */
 	struct findings findings;
 	/* Left by trials for later ones. */
 	VEC(struct edge) returns;
@@ -49,6 +52,7 @@ struct flow {
 
 	/* Of the current trial. */
 	enum trial_kind kind;
+
 	bool has_joined;   /* code that earlier trials charted, other than the entry */
 	bool has_returned; /* or made a tail call that makes sense */
 	bool uses_frame;   /* it has used the stack or a callee-saved register */

@@ -32,6 +32,8 @@ void frame_of_state(const struct state *state, struct frame *frame)
 		return;
 	frame->sp = state_stack_offset(state, arch->sp);
 	frame->sp_is_restored = state->sp_is_restored;
+	frame->lr_save_is_held_back = bit(state->held_back, A64_LR) &&
+				      value_is_original(state->registers[A64_LR], A64_LR);
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
 		bool needs_holder = state->slots[kept] == NO_OFFSET ||
 				    (kept == KEPT_LR && state->lr_is_reloaded);
@@ -113,6 +115,9 @@ void state_weaken(struct state *state, const struct frame *frame)
 		forget(state, own.base);
 	state->lr_is_reloaded &= frame->holders[KEPT_LR] != NO_REGISTER;
 	state->sp_is_restored &= frame->sp_is_restored;
+	if (!frame->lr_save_is_held_back)
+		state->held_back = 0;
+	state->frame_may_differ = true;
 }
 
 void state_keep_frame(struct state *state)
@@ -182,6 +187,8 @@ struct frame_rule frame_to_rule(const struct frame *frame, const struct arch *ar
 	if (frame->is_outermost)
 		return (struct frame_rule){ .kind = RULE_OUTERMOST, .method = METHOD_CODE };
 	rule.return_address = place_of(frame, KEPT_LR);
+	if (frame->lr_save_is_held_back)
+		rule.return_address = (struct place){ .kind = PLACE_REGISTER, .reg = arch->lr };
 	if (rule.return_address.kind == PLACE_LOST ||
 	    !choose_base(&rule, frame, arch, frame_pointer))
 		return (struct frame_rule){ .kind = RULE_UNKNOWN, .method = METHOD_CODE };

@@ -18,8 +18,9 @@ struct frame {
 	 * `base` is sp, the word at sp + `base_slot` does.
 	 */
 	int32_t base_offset, base_slot;
-	uint8_t base;
+	uint32_t base;
 	uint8_t holders[KEPT_COUNT]; /* NO_REGISTER if only the slot counts */
+	bool lr_save_is_held_back;   /* so lr itself still counts */
 	bool sp_is_restored, is_outermost;
 };
 

@@ -9,6 +9,7 @@
 struct trace {
 	struct flow *flow;
 	struct state entry;
+	bool must_return;
 	uint64_t cursor; /* all before it is charted, or given up */
 	uint64_t bad_guesses[BAD_GUESSES_MAX];
 	size_t bad_guess_count;
@@ -170,11 +171,15 @@ static bool should_start_over(const struct trace *trace)
 	return trace->flow->bad_guess && trace->bad_guess_count < BAD_GUESSES_MAX;
 }
 
+/* Returns where the function ends, or 0 if it is none. */
 static uint64_t grow(struct trace *trace)
 {
 	while (trace->flow->budget > 0 && !should_start_over(trace)) {
 		if (try_next_exit(trace, 0) || try_next_return(trace))
 			continue;
+
+		if (trace->must_return && !trace->flow->findings.returns)
+			return 0;
 
 		uint64_t gap = find_gap(trace);
 
@@ -188,7 +193,7 @@ static uint64_t grow(struct trace *trace)
 bool function_trace(struct flow *flow, const struct function_start *start, uint64_t *end)
 {
 	uint64_t limit = MIN(start->limit, start->address + FUNCTION_SIZE_MAX);
-	struct trace trace = { .flow = flow };
+	struct trace trace = { .flow = flow, .must_return = start->must_return };
 
 	if (start->known_end > start->address)
 		limit = MIN(limit, start->known_end);
@@ -200,7 +205,7 @@ bool function_trace(struct flow *flow, const struct function_start *start, uint6
 		chart_reset(&flow->chart, start->address, limit);
 		flow->findings = (struct findings){ 0 };
 		flow->returns.count = flow->exits.count = 0;
-		flow->bad_guess = 0;
+		flow->bad_guess = flow->frame = 0;
 		trace.cursor = start->address;
 		if (!try_and_commit(&trace, start->address, &trace.entry,
 				    start->is_certain ? TRIAL_CERTAIN : TRIAL_ENTRY))

@@ -12,6 +12,7 @@ struct function_start {
 	enum instruction_set set;
 	bool is_certain; /* a symbol says so */
 	bool is_outermost;
+	bool must_return;   /* by a path that leads there from the start */
 	uint64_t known_end; /* by the symbol, if it is past `address` */
 	uint64_t limit;	    /* where the next symbol starts, or the code ends */
 };

@@ -67,8 +67,9 @@ struct instruction {
 	uint8_t size;  /* of one transferred register, or of all if they are not core registers */
 	uint8_t count; /* of `registers` */
 	bool is_signed, subtracts;
-	bool changes_set; /* a call from A32 to Thumb, or back */
-	bool is_short;	  /* a conditional branch of a form that is never used for tail calls */
+	bool changes_set;    /* a call from A32 to Thumb, or back */
+	bool is_short;	     /* a conditional branch of a form that is never used for tail calls */
+	bool is_vector_save; /* AArch64: it stores one of the callee-saved d8 to d15 */
 	uint8_t registers[16];
 };
 

@@ -47,6 +47,12 @@ static void resolve_veneer(struct path *path, struct instruction *insn, const st
 		path->set = other_set(path->set);
 }
 
+static bool pushes_lr(const struct instruction *insn, const struct arch *arch)
+{
+	return insn->operation == OP_STORE && insn->base == arch->sp && insn->writeback &&
+	       memchr(insn->registers, arch->lr, insn->count);
+}
+
 static bool is_loaded(const struct code *code, uint64_t address)
 {
 	struct reader r = elf_bytes_at(code->file, address);
@@ -70,6 +76,8 @@ enum verdict lookahead_judge(const struct code *code, uint64_t address, enum ins
 				       VERDICT_CONFIRMED :
 				       VERDICT_REFUTED;
 		path_fetch(&path, code, &insn);
+		if (path.state.slots[KEPT_LR] != NO_OFFSET && pushes_lr(&insn, code->arch))
+			return VERDICT_REFUTED;
 
 		const struct state *after = path_step(&path, code, &insn, &effects);
 

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/code/path.h"
 
+#define PAGE 4096
+
 void path_start(struct path *path, uint64_t address, enum instruction_set set,
 		const struct state *state)
 {
 	path->address = address;
 	path->set = set;
 	path->state = *state;
+	path->state.frame_may_differ = true;
 	path->condition = CONDITION_ALWAYS;
 }
 
@@ -32,12 +35,57 @@ static void apply_it_block(struct state *state, struct instruction *insn)
 		state->it_state = insn->immediate;
 }
 
+/* Cortex-A53 erratum 843419: a load or store at the start of a page runs from a veneer. */
+static void undo_a53_fix(const struct code *code, struct instruction *insn)
+{
+	struct instruction moved, back;
+
+	code_decode(code, insn->target, SET_A64, &moved);
+	code_decode(code, insn->target + 4, SET_A64, &back);
+	if ((moved.operation == OP_LOAD || moved.operation == OP_STORE) &&
+	    back.control == CONTROL_JUMP && back.condition == CONDITION_ALWAYS &&
+	    back.target == insn->address + 4) {
+		moved.address = insn->address;
+		*insn = moved;
+	}
+}
+
+/* Cortex-A8 erratum 657417: a branch that straddles two pages goes by way of a veneer. */
+static void undo_a8_fix(const struct code *code, struct instruction *insn)
+{
+	struct instruction test, branch;
+
+	code_decode(code, insn->target, SET_THUMB, &test);
+	if (test.control != CONTROL_JUMP)
+		return;
+	code_decode(code, test.is_short ? test.target : insn->target, SET_THUMB, &branch);
+	if (branch.control == CONTROL_JUMP && branch.length == 4 && branch.target < insn->address &&
+	    insn->address - branch.target < PAGE) {
+		insn->target = branch.target;
+		insn->condition = test.condition;
+	}
+}
+
+/* Linkers put these veneers far away, where they would seem to make the function huge. */
+static void undo_erratum_fix(const struct code *code, enum instruction_set set,
+			     struct instruction *insn)
+{
+	if (set == SET_A64 && insn->address % PAGE <= 8)
+		undo_a53_fix(code, insn);
+	else if (set == SET_THUMB && insn->length == 4 && insn->address % PAGE == PAGE - 2)
+		undo_a8_fix(code, insn);
+}
+
 void path_fetch(struct path *path, const struct code *code, struct instruction *insn)
 {
 	code_decode(code, path->address, path->set, insn);
+	if (insn->control == CONTROL_JUMP && insn->condition == CONDITION_ALWAYS)
+		undo_erratum_fix(code, path->set, insn);
 	apply_it_block(&path->state, insn);
+	state_approach(&path->state, insn);
 	if (path->condition == CONDITION_ALWAYS || path->condition == insn->condition)
 		return;
+	path->state.frame_may_differ = path->conditional.frame_may_differ = true;
 	if (insn->condition == (path->condition ^ 1)) {
 		struct state other = path->state;
 
@@ -65,6 +113,7 @@ static void part_threads(struct path *path, const struct instruction *insn)
 {
 	path->conditional.is_outermost |= insn->condition == CONDITION_EQ;
 	path->state.is_outermost |= insn->condition == CONDITION_NE;
+	path->state.frame_may_differ = true;
 	path->conditional.is_cloning = path->state.is_cloning = false;
 }
 

@@ -12,7 +12,7 @@ static bool is_unconditional(uint32_t word)
 static bool is_typical_a32(uint32_t word)
 {
 	return word >> 27 == CONDITION_ALWAYS << 1 || word >> 12 == 0xea000 ||
-	       word >> 12 == 0xeafff;
+	       word >> 12 == 0xeafff || word >> 20 == 0xebf;
 }
 
 static unsigned int count_a32(const struct code *code, uint64_t address)
@@ -56,7 +56,10 @@ bool looks_like_prologue(const struct code *code, uint64_t address, enum instruc
 	*set = code->arch == &arch_arm64 ? SET_A64 : SET_A32;
 	if (*set == SET_A32 && (address % 4 || !is_prologue(word, SET_A32)))
 		*set = SET_THUMB;
-	return is_prologue(word, *set) && could_be_set(code, address, *set);
+	if (!is_prologue(word, *set))
+		return false;
+	/* A short Thumb instruction and the first half of a long push make up an A32 push. */
+	return *set == SET_A32 ? count_a32(code, address) >= 2 : could_be_set(code, address, *set);
 }
 
 enum instruction_set likely_set(const struct code *code, uint64_t address,

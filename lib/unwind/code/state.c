@@ -109,6 +109,7 @@ static void release_slots(struct state *state)
 
 static void set_sp(struct state *state, struct value value)
 {
+	state->held_back = 0;
 	if (value.kind != VALUE_REALIGNED)
 		state->spill_at = NO_OFFSET;
 	if (value.kind != VALUE_ORIGINAL && value.kind != VALUE_REALIGNED) {
@@ -121,6 +122,8 @@ static void set_sp(struct state *state, struct value value)
 
 static void set_register(struct state *state, uint8_t reg, struct value value)
 {
+	state->frame_may_differ |= reg == state->arch->sp || value.kind == VALUE_ORIGINAL ||
+				   state->registers[reg].kind == VALUE_ORIGINAL;
 	if (reg == state->arch->sp)
 		set_sp(state, value);
 	else if (reg != REGISTER_ZERO)
@@ -190,10 +193,10 @@ static void store_on_stack(struct state *state, int32_t offset, struct value val
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
 		bool is_kept = value_is_original(value, kept_register(state->arch, kept));
 
-		if (is_kept && state->slots[kept] == NO_OFFSET)
-			state->slots[kept] = offset;
-		else if (!is_kept && state->slots[kept] == offset)
-			state->slots[kept] = NO_OFFSET;
+		if (state->slots[kept] == (is_kept ? NO_OFFSET : offset)) {
+			state->slots[kept] = is_kept ? offset : NO_OFFSET;
+			state->frame_may_differ = true;
+		}
 	}
 }
 
@@ -216,6 +219,7 @@ static void store(struct state *state, struct value address, struct value value)
 		   value.reg == sp && state->spill_at == NO_OFFSET && !has_frame_pointer(state)) {
 		state->spill_at = address.number;
 		state->spilled = value.number;
+		state->frame_may_differ = true;
 	}
 }
 
@@ -227,6 +231,21 @@ static bool starts_frame(const struct state *state, const struct instruction *in
 	       (insn->writeback || arch == &arch_arm64) &&
 	       state->registers[arch->lr].kind == VALUE_RETURNED &&
 	       memchr(insn->registers, arch->lr, insn->count);
+}
+
+static bool hold_back_saves(struct state *state, const struct instruction *insn)
+{
+	uint32_t stored = state->stored;
+
+	for (unsigned int i = 0; i < insn->count; i++) {
+		uint8_t reg = insn->registers[i];
+
+		if (reg >= 19 && reg <= A64_LR) {
+			state->held_back |= UINT32_C(1) << reg & ~state->stored;
+			state->stored |= UINT32_C(1) << reg;
+		}
+	}
+	return state->stored != stored || insn->is_vector_save;
 }
 
 static struct effects transfer(struct state *state, const struct instruction *insn,
@@ -244,6 +263,8 @@ static struct effects transfer(struct state *state, const struct instruction *in
 		else if (!is_indexed && insn->size == state->arch->word_size)
 			store(state, address, state->registers[insn->registers[i]]);
 	}
+	if (!loads && insn->base == A64_SP)
+		effects.saves_register = hold_back_saves(state, insn);
 	if (insn->writeback)
 		set_register(state, insn->base, add_number(base, insn->writeback));
 	for (unsigned int i = 0; loads && i < insn->count; i++)
@@ -286,7 +307,7 @@ static void add_immediate(struct state *state, const struct instruction *insn)
 	/* The ABIs mark the outermost frame by clearing lr. */
 	if (insn->dest == arch->lr && insn->base == REGISTER_ZERO && !insn->immediate &&
 	    !state_has_return_address(state))
-		state->is_outermost = true;
+		state->is_outermost = state->frame_may_differ = true;
 }
 
 static void insert(struct state *state, const struct instruction *insn)
@@ -296,6 +317,20 @@ static void insert(struct state *state, const struct instruction *insn)
 			  (uint32_t)insn->immediate << insn->shift;
 
 	set_register(state, insn->dest, old.kind == VALUE_CONSTANT ? constant(number) : unknown);
+}
+
+void state_approach(struct state *state, const struct instruction *insn)
+{
+	if (!state->held_back)
+		return;
+
+	uint64_t written = insn->clobbers | UINT64_C(1) << insn->dest;
+
+	for (unsigned int i = 0; insn->operation == OP_LOAD && i < insn->count; i++)
+		written |= UINT64_C(1) << insn->registers[i];
+	if (insn->control != CONTROL_NEXT || written & state->held_back)
+		state->held_back = 0;
+	state->frame_may_differ = true;
 }
 
 struct effects state_execute(struct state *state, const struct instruction *insn,

@@ -44,21 +44,31 @@ struct state {
 	int32_t slots[KEPT_COUNT];
 	/* Behind a realigned sp, at `spill_at`, is the original sp + `spilled`; or NO_OFFSET. */
 	int32_t spill_at, spilled;
+	/*
+	 * AArch64: the callee-saved registers that have been stored, and those of them that GCC's
+	 * table would not mention yet. It holds a save back until a jump, until sp or one of them
+	 * changes, or until the prologue ends.
+	 */
+	uint32_t stored, held_back;
 	uint8_t it_state;
 	bool lr_is_reloaded; /* from its slot, on the way out */
 	bool sp_is_restored; /* from the frame pointer, on the way out */
 	bool is_cloning;     /* between the clone system call and the test of its result */
 	bool is_outermost;
+	bool frame_may_differ; /* since someone cleared this; most instructions leave it alone */
 };
 
 /* What running an instruction showed, beyond the new state. */
 struct effects {
 	uint64_t literal; /* it loaded `literal_size` bytes from here */
 	uint8_t literal_size;
+	bool saves_register; /* AArch64 only */
 	bool starts_frame; /* it saved lr as a prologue does, although a call has overwritten it */
 };
 
 void state_init(struct state *state, const struct arch *arch);
+/* Comes before the frame at an instruction is read. */
+void state_approach(struct state *state, const struct instruction *insn);
 /* Applies the instruction's operation, whatever its condition. It does not make calls. */
 struct effects state_execute(struct state *state, const struct instruction *insn,
 			     const struct code *code);
