@@ -55,10 +55,15 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 COMMAND_OBJECTS := $(filter $(BUILD)/obj/cli/main.o $(BUILD)/obj/cli/commands/%,$(OBJECTS))
 LINKS := $(patsubst cli/commands/%.c,%,$(wildcard cli/commands/op*.c cli/commands/ocount.c))
 
-.PHONY: all clean
+.PHONY: all clean FORCE
 all: $(BUILD)/bin/opscope $(LINKS:%=$(BUILD)/bin/%)
 
-$(BUILD)/obj/%.o: %.c | $(GENERATED)
+# Switching a feature on or off compiles everything again.
+$(BUILD)/features: FORCE
+	@mkdir -p $(@D)
+	@echo '$(FEATURE_FLAGS)' | cmp -s - $@ || echo '$(FEATURE_FLAGS)' >$@
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/features | $(GENERATED)
 	$(call say,CC,$<)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<

@@ -18,8 +18,8 @@ FILES = {
     "etc/hosts": "127.0.0.1 localhost\n",
     "etc/fstab": "",
 }
-FOLDERS = ("dev", "proc", "sys", "run", "tmp", "root", "share", "mnt", "home/user", "var/lib",
-           "var/log", "var/tmp", "usr/local/bin")
+FOLDERS = ("dev", "etc", "proc", "sys", "run", "tmp", "root", "share", "mnt", "home/user",
+           "var/lib", "var/log", "var/tmp", "usr/local/bin")
 LINKS = {"usr/bin/awk": "mawk", "var/run": "../run", "etc/mtab": "../proc/self/mounts"}
 SIZE = "4G"  # sparse
 
@@ -31,11 +31,13 @@ def compile_python(root: Path) -> None:
         cache.run(sys.executable, "-m", "compileall", "-q", "-s", root, "-p", "/", library)
 
 
-def make_image(arch: str, packages: Sequence[str], into: Path) -> None:
+def make_image(arch: str, packages: Sequence[str], bare: bool, into: Path) -> None:
     apt = Apt(arch)
-    libraries = [name for name in apt.closure(tree.build_libraries()) if not name.endswith("-dev")]
+    if not bare:
+        libraries = (name for name in apt.closure(tree.build_libraries()) if name[-4:] != "-dev")
+        packages = [*BASE_PACKAGES, *libraries, *packages]
     root = into / "root"
-    tree.merge(apt.unpack(apt.closure([*BASE_PACKAGES, *libraries, *packages])), root)
+    tree.merge(apt.unpack(apt.closure(packages)) if packages else [], root)
     for folder in FOLDERS:
         (root / folder).mkdir(parents=True, exist_ok=True)
     for name, text in FILES.items():
@@ -43,7 +45,7 @@ def make_image(arch: str, packages: Sequence[str], into: Path) -> None:
         (root / name).write_text(text)
     for name, target in LINKS.items():
         cache.run("rm", "-rf", root / name)
-        (root / name).symlink_to(target)
+        (root / name).symlink_to("busybox" if bare and target == "mawk" else target)
     compile_python(root)
     # Under fakeroot every file belongs to root, whoever runs this.
     cache.run("fakeroot", "mke2fs", "-q", "-t", "ext4", "-b", "4096", "-N", "65536",
@@ -51,7 +53,8 @@ def make_image(arch: str, packages: Sequence[str], into: Path) -> None:
     cache.run("rm", "-rf", root)
 
 
-def root_image(arch: str, packages: Sequence[str]) -> Path:
-    key = cache.digest(sorted(set(packages)), tree.build_libraries(), Path(__file__).read_text())
+def root_image(arch: str, packages: Sequence[str], bare: bool = False) -> Path:
+    key = cache.digest(sorted(set(packages)), bare, tree.build_libraries(),
+                       Path(__file__).read_text())
     return cache.entry(f"disks/{arch}-{key}",
-                       lambda into: make_image(arch, packages, into)) / "image"
+                       lambda into: make_image(arch, packages, bare, into)) / "image"

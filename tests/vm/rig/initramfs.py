@@ -62,20 +62,21 @@ def build_modules(guest: Guest, output: Path) -> None:
         stamp.write_text(state)
 
 
-def add_opscope(guest: Guest, build: bool, programs: Path, modules: Path) -> None:
+def add_opscope(guest: Guest, build: bool, bare: bool, programs: Path, modules: Path) -> None:
     built_programs = REPOSITORY / "build" / guest.userland / "bin"
     built_modules = REPOSITORY / "build/modules" / guest.kernel_name
     with cache.locked(REPOSITORY / "build/guests.lock"):
-        if build:
+        if build and not bare:
             make(f"TARGET={guest.userland}")
+        if build:
             build_modules(guest, built_modules)
-        for program in built_programs.glob("*"):
+        for program in () if bare else built_programs.glob("*"):
             shutil.copy(program, programs, follow_symlinks=False)
         for module in built_modules.rglob("*.ko"):
             shutil.copy(module, modules)
 
 
-def pack(guest: Guest, build: bool, work: Path) -> Path:
+def pack(guest: Guest, build: bool, bare: bool, work: Path) -> Path:
     """Returns an initramfs, made in `work`. Its /overlay is copied over the root file system."""
     root = work / "initramfs"
     release = guest.kernel.release()
@@ -84,7 +85,7 @@ def pack(guest: Guest, build: bool, work: Path) -> Path:
     for folder in (programs, modules / "extra", root / "overlay/usr/bin"):
         folder.mkdir(parents=True)
 
-    add_opscope(guest, build, programs, modules / "extra")
+    add_opscope(guest, build, bare, programs, modules / "extra")
     shutil.copytree(drivers(guest.kernel), modules / "kernel")
     for index in guest.kernel.modules().glob("modules.*"):
         shutil.copy(index, modules)
