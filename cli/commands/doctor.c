@@ -4,18 +4,14 @@
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
-#include <sched.h>
-#include <sys/mman.h>
 
 #include "cli/command.h"
 #include "daemon/source/module_loader.h"
 #include "events/counters.h"
 #include "events/perf_open.h"
+#include "events/pmu_trial.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-
-#define TRIAL_PERIOD 100000
-#define TRIAL_NS (50 * NSEC_PER_MSEC)
 
 /* `remedy` is NULL where all is well. */
 static void finding(const char *subject, const char *state, const char *remedy)
@@ -34,58 +30,25 @@ static void refusal(const char *subject, int os_code, const char *event, pid_t p
 	finding(subject, err->message, err->hint ?: "see dmesg");
 }
 
-/* Spins on `cpu` until the sampling event `fd` has a sample. Returns -1 if it cannot be tried. */
-static int interrupt_arrives(int fd, int cpu)
-{
-	size_t size = 2 * (size_t)sysconf(_SC_PAGESIZE);
-	cpu_set_t only = {};
-
-	CPU_SET(cpu, &only);
-	if (sched_setaffinity(0, sizeof(only), &only))
-		return -1;
-
-	struct perf_event_mmap_page *ring = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + TRIAL_NS;
-	bool arrived = false;
-
-	if (ring == MAP_FAILED)
-		return -1;
-	while (!arrived && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
-		arrived = *(volatile const __u64 *)&ring->data_head;
-	munmap(ring, size);
-	return arrived;
-}
-
 static void check_interrupt(const struct core_type *type, int cpu)
 {
 	static const char remedy[] =
-		"give the PMU's device-tree node its interrupts; until then opscope.ko reads the "
-		"counters from a timer, and TIMER works as ever";
-	struct perf_event_attr attr = {
-		.type = type->pmu_type,
-		.config = type->cycles_config,
-		.sample_period = TRIAL_PERIOD,
-		.exclude_kernel = type->has_mode_filter,
-	};
-	AUTO(close) int fd = perf_open(&attr, 0, cpu, -1);
+		"give the PMU's device-tree node its interrupts; until then the counters are "
+		"read from a timer, and TIMER works as ever";
+	struct pmu_trial trial;
+	int os_code = pmu_try(type, cpu, &trial);
 
-	if (fd < 0 && errno == EOPNOTSUPP) {
+	if (os_code)
+		refusal("PMU interrupt", os_code, "CPU_CYCLES", 0, cpu);
+	else if (trial.interrupt == INTERRUPT_NONE)
 		finding("PMU interrupt", "none, so counters count but cannot sample", remedy);
-		return;
-	}
-	if (fd < 0) {
-		refusal("PMU interrupt", errno, "CPU_CYCLES", 0, cpu);
-		return;
-	}
-
-	int arrived = interrupt_arrives(fd, cpu);
-
-	if (arrived < 0)
+	else if (trial.interrupt == INTERRUPT_NOT_TRIED)
 		finding("PMU interrupt", "declared, but not tried",
 			"run as root, free to use every CPU");
+	else if (trial.interrupt == INTERRUPT_NEVER_ARRIVED)
+		finding("PMU interrupt", "declared, but it never arrived", remedy);
 	else
-		finding("PMU interrupt", arrived ? "arrives" : "declared, but it never arrived",
-			arrived ? NULL : remedy);
+		finding("PMU interrupt", "arrives", NULL);
 }
 
 static void check_core_type(const struct machine *machine, uint32_t index)

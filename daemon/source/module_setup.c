@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <sys/ioctl.h>
 
+#include "daemon/source/common.h"
 #include "daemon/source/module_setup.h"
 #include "kernel/abi.h"
 
-#define TICK_FREQUENCY_MIN 2000
 #define SLOWEST_CLOCK_HZ 50000000
 
 _Static_assert(EVENTS_MAX <= OPSCOPE_EVENTS_MAX, "the module takes every set of events");
@@ -43,7 +43,6 @@ static uint32_t ring_size_for(const struct recording_options *options, uint32_t 
 struct error *module_configure(int fd, const struct recording_options *options, uint32_t *ring_size)
 {
 	struct opscope_config config = { .event_count = options->events->count };
-	uint32_t tick_frequency = 0;
 
 	if (options->callgraph_depth) {
 		config.flags = OPSCOPE_CONFIG_KERNEL_CHAINS;
@@ -64,11 +63,8 @@ struct error *module_configure(int fd, const struct recording_options *options, 
 			.modes = (event->user ? OPSCOPE_MODE_USER : 0) |
 				 (event->kernel ? OPSCOPE_MODE_KERNEL : 0),
 		};
-		if (config.events[i].kind == OPSCOPE_EVENT_PMU)
-			tick_frequency =
-				MAX(tick_frequency, event->frequency ?: TICK_FREQUENCY_MIN);
 	}
-	config.tick_ns = MAX(NSEC_PER_SEC / (tick_frequency ?: TICK_FREQUENCY_MIN), 1);
+	config.tick_ns = MAX(NSEC_PER_SEC / tick_frequency(options->events), 1);
 
 	if (ioctl(fd, OPSCOPE_CONFIGURE, &config))
 		return error_os(errno, "the module refuses these settings");

@@ -5,12 +5,11 @@
 #include <inttypes.h>
 #include <sys/ioctl.h>
 
+#include "daemon/source/common.h"
 #include "daemon/source/module_device.h"
 #include "daemon/source/module_ring.h"
 #include "daemon/source/module_setup.h"
-#include "lib/base/file.h"
 
-#define KERNEL_RATE_FILE "/proc/sys/kernel/perf_event_max_sample_rate"
 #define FIRST_SAMPLE_COST_NS 5000
 /* What the handler cannot time: taking the interrupt, and the driver's work. */
 #define INTERRUPT_COST_NS 1500
@@ -38,13 +37,6 @@ static struct module_source *module_of(struct source *source)
 	return container_of(source, struct module_source, source);
 }
 
-static int64_t kernel_rate(void)
-{
-	int64_t rate;
-
-	return file_read_number(&rate, KERNEL_RATE_FILE) ? rate : 0;
-}
-
 /*
  * The kernel lowers its limit for every user of perf, until the next boot, once PMU interrupts
  * take 2.5 us on average. Few cores copy a stack in that time.
@@ -62,11 +54,9 @@ static void restore_kernel_rate(const struct module_source *module)
 
 static struct error *set_budget(const struct module_source *module)
 {
-	int64_t limit = kernel_rate();
 	struct opscope_budget budget = {
 		.rate = module->source.max_rate ?: UINT32_MAX,
-		/* Half: the kernel counts per tick, and neither ticks nor events come evenly. */
-		.interrupt_rate = limit > 0 ? (limit + 1) / 2 : UINT32_MAX,
+		.interrupt_rate = safe_interrupt_rate(),
 		.handler_share = MAX(module->options->max_overhead * 10, 1),
 	};
 
@@ -93,24 +83,6 @@ static struct error *module_stop(struct source *source)
 	return NULL;
 }
 
-/* Where the notes about one CPU, or one of its events, go. */
-struct note_target {
-	struct collector *collector;
-	uint64_t time;
-	int32_t cpu, event;
-};
-
-static struct error *note(const struct note_target *to, enum session_note_kind kind, uint64_t value,
-			  const char *text)
-{
-	struct session_note entry = {
-		.kind = kind, .cpu = to->cpu, .event = to->event, .value = value, .text = text
-	};
-
-	return value || kind == NOTE_WARNING ? collector_note(to->collector, to->time, entry) :
-					       NULL;
-}
-
 static uint64_t if_larger(uint64_t value, uint64_t before)
 {
 	return value > before ? value : 0;
@@ -120,20 +92,18 @@ static struct error *note_event(struct module_source *module, const struct note_
 				const struct opscope_event_status *now,
 				const struct opscope_event_status *before)
 {
-	TRY(note(to, NOTE_STRETCHED, if_larger(now->stretched, before->stretched), NULL));
-	TRY(note(to, NOTE_THROTTLED, now->throttled_ns - before->throttled_ns, NULL));
+	TRY(source_note(to, NOTE_STRETCHED, if_larger(now->stretched, before->stretched), NULL));
+	TRY(source_note(to, NOTE_THROTTLED, now->throttled_ns - before->throttled_ns, NULL));
 	if (now->polled && !module->told_of_ticks) {
 		module->told_of_ticks = true;
-		notify(module->options->notifier,
-		       "no interrupt comes from the PMU: sampling from a timer, and weighing each sample by the counters");
+		notify(module->options->notifier, TICK_NOTICE);
 	}
 	if (now->error && now->error != before->error) {
 		AUTO(error_free)
 		struct error *err =
 			module_event_error(module->options, now->error, to->event, to->cpu);
 
-		notify(module->options->notifier, "%s", err->message);
-		TRY(note(to, NOTE_WARNING, 0, err->message));
+		TRY(source_warn(to, module->options->notifier, err->message));
 	}
 	return NULL;
 }
@@ -150,14 +120,14 @@ static struct error *note_cpu(struct module_source *module, struct note_target t
 	/* Samples that still wait are noted with their delivery, so that the sums always agree. */
 	uint64_t taken = now.taken - module_ring_count_waiting(&cpu->ring, now.head);
 
-	TRY(note(&to, NOTE_TAKEN, taken - cpu->noted_taken, NULL));
-	TRY(note(&to, NOTE_LOST, now.lost - before->lost, NULL));
-	TRY(note(&to, NOTE_HANDLER_NS, now.handler_ns - before->handler_ns, NULL));
-	TRY(note(&to, NOTE_HANDLER_MAX_NS, if_larger(now.handler_max_ns, before->handler_max_ns),
-		 NULL));
-	TRY(note(&to, NOTE_STACK_BYTES, now.stack_bytes - before->stack_bytes, NULL));
-	TRY(note(&to, NOTE_UNSAMPLED, now.unsampled_ns - before->unsampled_ns,
-		 "the CPU was coming online"));
+	TRY(source_note(&to, NOTE_TAKEN, taken - cpu->noted_taken, NULL));
+	TRY(source_note(&to, NOTE_LOST, now.lost - before->lost, NULL));
+	TRY(source_note(&to, NOTE_HANDLER_NS, now.handler_ns - before->handler_ns, NULL));
+	TRY(source_note(&to, NOTE_HANDLER_MAX_NS,
+			if_larger(now.handler_max_ns, before->handler_max_ns), NULL));
+	TRY(source_note(&to, NOTE_STACK_BYTES, now.stack_bytes - before->stack_bytes, NULL));
+	TRY(source_note(&to, NOTE_UNSAMPLED, now.unsampled_ns - before->unsampled_ns,
+			"the CPU was coming online"));
 	for (to.event = 0; (uint32_t)to.event < module->decoder.event_count; to.event++)
 		TRY(note_event(module, &to, &now.events[to.event], &before->events[to.event]));
 

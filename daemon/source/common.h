@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the sources of samples have in common: their notes, and the kernel's limit on rates. */
+#pragma once
+
+#include "daemon/collect/collector.h"
+
+#define KERNEL_RATE_FILE "/proc/sys/kernel/perf_event_max_sample_rate"
+#define TICK_NOTICE \
+	"no interrupt comes from the PMU: sampling from a timer, and weighing each sample by the counters"
+
+/* Where the notes about one CPU, or one of its events, go. */
+struct note_target {
+	struct collector *collector;
+	uint64_t time;
+	int32_t cpu, event;
+};
+
+/* Leaves out an amount of 0. */
+struct error *source_note(const struct note_target *to, enum session_note_kind kind, uint64_t value,
+			  const char *text);
+/* Tells both the user who records and whoever reads a report. */
+struct error *source_warn(const struct note_target *to, const struct notifier *notifier,
+			  const char *text);
+
+/* The interrupts a second above which the kernel stops a counter; 0 if unknown. */
+int64_t kernel_rate(void);
+/* What to stay under: the kernel counts per tick, and neither ticks nor events come evenly. */
+uint32_t safe_interrupt_rate(void);
+/* How often to read a PMU that has no interrupt. */
+uint32_t tick_frequency(const struct event_set *events);

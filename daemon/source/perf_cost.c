@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/perf_cost.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "events/perf_open.h"
+
+#define TRIAL_PERIOD_NS (400 * NSEC_PER_USEC)
+#define TRIAL_LIMIT_NS (20 * NSEC_PER_MSEC)
+#define TRIAL_SAMPLES 5
+#define TRIAL_RING_SIZE (128 * 1024)
+#define USUAL_STACK_SIZE (16 * 1024)
+#define USUAL_COST_NS 10000
+
+/* The least, since a sample that met a cold cache or a busy machine says little of the next. */
+static __attribute__((noinline)) uint64_t time_samples(const volatile __u64 *head)
+{
+	char stack[USUAL_STACK_SIZE];
+	uint64_t least = UINT64_MAX, seen = *head;
+
+	explicit_bzero(stack, sizeof(stack));
+
+	uint64_t earlier = clock_ns(CLOCK_MONOTONIC), last = earlier, end = last + TRIAL_LIMIT_NS;
+
+	for (int samples = 0; samples < TRIAL_SAMPLES && last < end;) {
+		uint64_t written = *head, now = clock_ns(CLOCK_MONOTONIC);
+
+		/* The interrupt came after the look before this one, so after `earlier`. */
+		if (written != seen) {
+			least = MIN(least, now - earlier);
+			samples++;
+		}
+		seen = written;
+		earlier = last;
+		last = now;
+	}
+	return least == UINT64_MAX ? USUAL_COST_NS : least;
+}
+
+uint64_t perf_measure_sample_cost(const struct perf_event_attr *model)
+{
+	struct perf_event_attr attr = *model;
+	size_t size = sysconf(_SC_PAGESIZE) + TRIAL_RING_SIZE;
+
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_CPU_CLOCK;
+	attr.sample_period = TRIAL_PERIOD_NS;
+	attr.exclude_kernel = 1;
+	attr.disabled = attr.inherit = attr.enable_on_exec = 0;
+
+	AUTO(close) int fd = perf_open(&attr, 0, -1, -1);
+	/* The kernel overwrites a ring that we cannot write to, so it needs no reader. */
+	struct perf_event_mmap_page *ring = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (ring == MAP_FAILED)
+		return USUAL_COST_NS;
+
+	uint64_t cost = time_samples(&ring->data_head);
+
+	munmap(ring, size);
+	return cost;
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/perf_pace.h"
+
+#include <math.h>
+
+#define PERIOD_MAX (UINT64_C(1) << 40)
+#define TIMER_PERIOD_MIN 10000 /* the kernel takes no shorter one */
+#define FASTEST_CLOCK_HZ 3e9
+/* Until an event has been seen: too few samples for a moment do less harm than too many. */
+#define USUAL_HARDWARE_RATE 1e8
+#define PEAK_HALF_LIFE_NS 1e9
+/* Changing a period restarts it, so a small change is not worth making. */
+#define TOLERANCE 1.25
+
+void pace_init(struct pace *pace, const struct event *event, uint64_t cycles_per_second)
+{
+	*pace = (struct pace){ .count = event->count, .frequency = event->frequency };
+	pace->peak_is_known = event->kind == EVENT_TIMER || event->kind == EVENT_CYCLES;
+	if (event->kind == EVENT_TIMER)
+		pace->peak = NSEC_PER_SEC;
+	else if (event->kind == EVENT_CYCLES)
+		pace->peak = cycles_per_second ?: FASTEST_CLOCK_HZ;
+	else if (event->kind == EVENT_HARDWARE)
+		pace->peak = USUAL_HARDWARE_RATE;
+}
+
+void pace_observe(struct pace *pace, double rate, uint64_t elapsed_ns)
+{
+	if (pace->peak_is_known) {
+		/* The governor has raised the clock. */
+		if (rate > pace->peak * TOLERANCE)
+			pace->peak = rate;
+		return;
+	}
+	if (!pace->was_seen && rate)
+		pace->peak = rate;
+	pace->was_seen |= rate != 0;
+	pace->peak = MAX(rate, pace->peak * exp2(-(double)elapsed_ns / PEAK_HALF_LIFE_NS));
+}
+
+static double asked_period(const struct pace *pace)
+{
+	return MAX(pace->frequency ? pace->peak / pace->frequency : pace->count, 1);
+}
+
+static uint64_t wanted_period(const struct pace *pace)
+{
+	double period = MAX(asked_period(pace), pace->peak / pace->allowance);
+
+	if (pace->peak == NSEC_PER_SEC)
+		period = MAX(period, TIMER_PERIOD_MIN);
+	return MIN(period, PERIOD_MAX);
+}
+
+void pace_share(struct pace *paces, size_t count, double rate, double limit)
+{
+	double share = rate / count;
+
+	/* What the modest events leave goes to the others. */
+	for (size_t round = 1; round < count; round++) {
+		double left = rate;
+		size_t hungry = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			double demand = paces[i].peak / asked_period(&paces[i]);
+
+			if (demand < share)
+				left -= demand;
+			else
+				hungry++;
+		}
+		share = hungry ? left / hungry : rate;
+	}
+	for (size_t i = 0; i < count; i++)
+		paces[i].allowance = MAX(MIN(share, limit), 1);
+}
+
+void pace_build_ladder(struct pace *pace)
+{
+	uint64_t asked = pace->frequency && !pace->peak_is_known ? 1 : asked_period(pace);
+	uint64_t wanted = wanted_period(pace);
+
+	if (!pace->peak_is_known) {
+		for (uint64_t period = MIN(asked, PERIOD_MAX);
+		     pace->rung_count < LADDER_RUNGS_MAX && period <= PERIOD_MAX; period *= 8)
+			pace->rungs[pace->rung_count++] = period;
+		return;
+	}
+	/* Every fork copies each rung, so there are few: only the cost of a sample can surprise. */
+	if (asked < wanted)
+		pace->rungs[pace->rung_count++] = MAX(asked, MAX(wanted / 2, TIMER_PERIOD_MIN));
+	pace->rungs[pace->rung_count++] = wanted;
+	pace->rungs[pace->rung_count++] = wanted * 3;
+	pace->rungs[pace->rung_count++] = wanted * 12;
+}
+
+static uint32_t choose_rung(const struct pace *pace, uint64_t wanted)
+{
+	uint32_t rung = 0;
+
+	/* Stepping down takes a clearer case than staying. */
+	while (rung + 1 < pace->rung_count &&
+	       pace->rungs[rung] * (rung < pace->rung ? 1 : TOLERANCE) < wanted)
+		rung++;
+	return rung;
+}
+
+bool pace_steer(struct pace *pace)
+{
+	uint64_t wanted = wanted_period(pace), before = pace->period;
+
+	if (pace->rung_count) {
+		pace->rung = choose_rung(pace, wanted);
+		pace->period = pace->rungs[pace->rung];
+	} else if (wanted == pace->count || wanted > before * TOLERANCE ||
+		   wanted * TOLERANCE < before) {
+		pace->period = wanted;
+	}
+	return pace->period != before;
+}
+
+bool pace_is_stretched(const struct pace *pace)
+{
+	if (!pace->frequency)
+		return pace->period > pace->count;
+	return pace->allowance < pace->frequency && pace->period > asked_period(pace) * TOLERANCE;
+}

@@ -1,0 +1,358 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Samples through perf_event_open(2), as far back as Linux 4.9. */
+#include <errno.h>
+
+#include "daemon/budget.h"
+#include "daemon/source/common.h"
+#include "daemon/source/perf_cost.h"
+#include "daemon/source/perf_counters.h"
+#include "daemon/source/perf_delivery.h"
+#include "events/perf_open.h"
+#include "events/pmu_trial.h"
+
+#define STACK_COPY_MAX 65528 /* a record's size has 16 bits */
+#define RING_SIZE_LEAST (256 * 1024)
+
+static struct perf_sampler *sampler_of(struct source *source)
+{
+	return container_of(source, struct perf_sampler, source);
+}
+
+#define for_each_cpu(cpu, sampler) \
+	for (struct perf_cpu *cpu = (sampler)->cpus; \
+	     cpu < (sampler)->cpus + (sampler)->options->machine->cpu_count; cpu++)
+
+static struct error *open_cpu(struct perf_sampler *sampler, struct perf_cpu *cpu)
+{
+	struct perf_ring_size size = {
+		.wanted = sampler->options->ring_size,
+		.least = sampler->attr.sample_stack_user ? RING_SIZE_LEAST : 0,
+		.watershed = sampler->options->ring_watershed,
+	};
+
+	/* Without stacks a record is hundreds of times smaller. */
+	if (!sampler->attr.sample_stack_user)
+		size.wanted = MIN(size.wanted, 4 * RING_SIZE_LEAST);
+	cpu->ring.ring.deliver = perf_deliver;
+	if (!cpu->ring.header)
+		TRY(perf_ring_open(&cpu->ring, cpu - sampler->cpus, size, &sampler->layout,
+				   &sampler->source));
+	return perf_counters_open(cpu);
+}
+
+static void share_rate(struct perf_sampler *sampler)
+{
+	struct pace paces[EVENT_TICK + 1];
+	uint32_t events[EVENT_TICK + 1];
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < sampler->options->events->count; i++)
+		if (!perf_event_is_polled(sampler, i))
+			events[count++] = i;
+	if (sampler->uses_ticks)
+		events[count++] = EVENT_TICK;
+	for (size_t i = 0; i < count; i++)
+		paces[i] = sampler->paces[events[i]];
+	pace_share(paces, count, sampler->source.max_rate, safe_interrupt_rate());
+	for (size_t i = 0; i < count; i++)
+		sampler->paces[events[i]] = paces[i];
+}
+
+static struct error *switch_counters(struct perf_sampler *sampler, int32_t event)
+{
+	for_each_cpu(cpu, sampler)
+		TRY(perf_counters_apply(cpu, event));
+	return NULL;
+}
+
+static struct error *perf_start(struct source *source)
+{
+	struct perf_sampler *sampler = sampler_of(source);
+
+	sampler->is_running = true;
+	sampler->maintained_at = clock_ns(CLOCK_MONOTONIC);
+	for_each_cpu(cpu, sampler)
+		cpu->last_seen_alive = sampler->maintained_at;
+	if (sampler->options->target == TARGET_COMMAND && !sampler->whole_cpus)
+		return NULL;
+	return switch_counters(sampler, NOTE_ANY);
+}
+
+static struct error *perf_stop(struct source *source)
+{
+	sampler_of(source)->is_running = false;
+	return switch_counters(sampler_of(source), NOTE_ANY);
+}
+
+/* What an event's counters on one CPU have done since the last maintenance. */
+struct progress {
+	uint64_t count, enabled_ns;
+};
+
+/* Returns false if they have stopped for good. */
+static bool read_counters(struct perf_cpu *cpu, struct progress *events, bool *is_pmu_busy)
+{
+	const struct perf_sampler *sampler = cpu->sampler;
+	uint64_t format = sampler->layout.read_format;
+	bool must_check = sampler->whole_cpus && sampler->is_running;
+	bool is_alive = cpu->counters.count;
+
+	vec_for_each(counter, &cpu->counters) {
+		struct perf_values now;
+
+		if (counter->is_member)
+			continue;
+		if (!perf_read(counter->fd, format, &now)) {
+			*is_pmu_busy = true;
+			continue;
+		}
+		events[counter->event].count += now.values[0] - counter->read_value;
+		events[counter->event].enabled_ns += now.time_enabled - counter->read_enabled_ns;
+		cpu->lost += now.lost - counter->read_lost;
+		counter->read_value = now.values[0];
+		counter->read_enabled_ns = now.time_enabled;
+		counter->read_lost = now.lost;
+		if (must_check)
+			is_alive = !perf_has_died(counter->fd, format, &now);
+		must_check = false;
+	}
+	return is_alive;
+}
+
+static struct error *note_cpu(struct perf_cpu *cpu, const struct note_target *to)
+{
+	uint64_t cost = cpu->sampler->source.sample_cost_ns;
+
+	TRY(source_note(to, NOTE_TAKEN, cpu->delivered + cpu->lost, NULL));
+	TRY(source_note(to, NOTE_LOST, cpu->lost, NULL));
+	TRY(source_note(to, NOTE_STACK_BYTES, cpu->stack_bytes, NULL));
+	TRY(source_note(to, NOTE_THROTTLED, cpu->throttled_ns, NULL));
+	TRY(source_note(to, NOTE_HANDLER_NS, cpu->delivered * cost, NULL));
+	cpu->delivered = cpu->lost = cpu->stack_bytes = cpu->throttled_ns = 0;
+	return NULL;
+}
+
+/* Counters do not come back with their CPU. */
+static struct error *revive_cpu(struct perf_sampler *sampler, struct perf_cpu *cpu,
+				const struct note_target *to)
+{
+	if (!sampler->options->machine->cpus[to->cpu].online)
+		return NULL;
+	perf_counters_close(cpu);
+	TRY(open_cpu(sampler, cpu));
+	TRY(perf_counters_apply(cpu, NOTE_ANY));
+	return source_note(to, NOTE_UNSAMPLED,
+			   cpu->counters.count ? to->time - cpu->last_seen_alive : 0,
+			   "at most: the CPU was offline, and perf_event does not say until when");
+}
+
+static struct error *steer(struct perf_sampler *sampler, const double *rates, const bool *has_run,
+			   struct note_target to)
+{
+	for (uint32_t event = 0; event <= EVENT_TICK; event++)
+		if (has_run[event])
+			pace_observe(&sampler->paces[event], rates[event],
+				     to.time - sampler->maintained_at);
+	share_rate(sampler);
+	for (to.event = 0; to.event <= EVENT_TICK; to.event++) {
+		struct pace *pace = &sampler->paces[to.event];
+
+		/* A command's counters must stay as they are until its exec switches them on. */
+		if (!has_run[to.event])
+			continue;
+		if (to.event != EVENT_TICK && pace_is_stretched(pace) &&
+		    pace->period > sampler->noted_periods[to.event] && rates[to.event]) {
+			sampler->noted_periods[to.event] = pace->period;
+			TRY(source_note(&to, NOTE_STRETCHED, pace->period, NULL));
+		}
+		if (sampler->is_running && pace_steer(pace))
+			TRY(switch_counters(sampler, to.event));
+	}
+	return NULL;
+}
+
+static struct error *warn_once(const struct perf_sampler *sampler, const struct note_target *to,
+			       bool *told, const char *text)
+{
+	if (*told)
+		return NULL;
+	*told = true;
+	return source_warn(to, sampler->options->notifier, text);
+}
+
+static struct error *perf_maintain(struct source *source, struct collector *collector)
+{
+	struct perf_sampler *sampler = sampler_of(source);
+	const struct note_target all = { collector, clock_ns(CLOCK_MONOTONIC), NOTE_ANY, NOTE_ANY };
+	uint64_t elapsed = all.time - sampler->maintained_at;
+	double rates[EVENT_TICK + 1] = {};
+	bool has_run[EVENT_TICK + 1] = {}, is_pmu_busy = false;
+
+	for_each_cpu(cpu, sampler) {
+		struct note_target to = { collector, all.time, cpu - sampler->cpus, NOTE_ANY };
+		struct progress events[EVENT_TICK + 1] = {};
+		bool is_alive = read_counters(cpu, events, &is_pmu_busy);
+
+		for (uint32_t i = 0; i <= EVENT_TICK; i++) {
+			uint64_t busy_ns = MAX(MIN(events[i].enabled_ns, elapsed), NSEC_PER_MSEC);
+
+			has_run[i] |= events[i].enabled_ns != 0;
+			rates[i] = MAX(rates[i], events[i].count * 1e9 / busy_ns);
+		}
+		TRY(note_cpu(cpu, &to));
+		if (!is_alive && sampler->whole_cpus && sampler->is_running)
+			TRY(revive_cpu(sampler, cpu, &to));
+		cpu->last_seen_alive = all.time;
+	}
+	if (sampler->is_user_only)
+		TRY(warn_once(
+			sampler, &all, &sampler->told_of_modes,
+			"only user mode is sampled; for the kernel too, record as root or set kernel.perf_event_paranoid to 1"));
+	if (is_pmu_busy)
+		TRY(warn_once(
+			sampler, &all, &sampler->told_of_busy_pmu,
+			"an event found no free hardware counter, and was not sampled from then on; ask for fewer events, or end what else is using the counters"));
+	TRY(steer(sampler, rates, has_run, all));
+	sampler->maintained_at = all.time;
+	return NULL;
+}
+
+static void perf_destroy(struct source *source)
+{
+	struct perf_sampler *sampler = sampler_of(source);
+
+	for_each_cpu(cpu, sampler) {
+		perf_counters_close(cpu);
+		perf_ring_close(&cpu->ring);
+	}
+	vec_free(&sampler->tids);
+	vec_free(&source->rings);
+	vec_free(&source->wake_fds);
+	free(sampler);
+}
+DEFINE_AUTO(struct source *, perf_destroy)
+
+static const struct source_ops perf_ops = {
+	.name = "perf",
+	.start = perf_start,
+	.stop = perf_stop,
+	.maintain = perf_maintain,
+	.destroy = perf_destroy,
+};
+
+static void try_pmus(struct perf_sampler *sampler)
+{
+	const struct machine *machine = sampler->options->machine;
+	const struct event_set *events = sampler->options->events;
+	const struct event tick = { .kind = EVENT_TIMER, .frequency = tick_frequency(events) };
+	uint64_t cycles_per_second = 0;
+	bool needs_pmu = false;
+
+	for (uint32_t i = 0; i < events->count; i++)
+		needs_pmu |= event_is_hardware(&events->events[i]);
+	for (uint32_t type = 0; needs_pmu && type < machine->core_type_count; type++) {
+		int cpu = machine_first_cpu(machine, type);
+		struct pmu_trial trial;
+
+		/* A refusal will come again, with its remedy, when the counters are opened. */
+		if (cpu < 0 || !machine->core_types[type].has_cycles ||
+		    pmu_try(&machine->core_types[type], cpu, &trial))
+			continue;
+		sampler->uses_ticks |= trial.interrupt == INTERRUPT_NONE ||
+				       trial.interrupt == INTERRUPT_NEVER_ARRIVED;
+		cycles_per_second = MAX(cycles_per_second, trial.cycles_per_second);
+	}
+	for (uint32_t i = 0; i < events->count; i++)
+		pace_init(&sampler->paces[i], &events->events[i], cycles_per_second);
+	pace_init(&sampler->paces[EVENT_TICK], &tick, 0);
+}
+
+/* Since Linux 6.0. Before it, a loss is only told with the next record that fits. */
+static bool can_read_losses(void)
+{
+	struct perf_event_attr attr = perf_ring_attr();
+
+	attr.exclude_kernel = 1;
+	attr.read_format = PERF_READ_LOST;
+
+	AUTO(close) int fd = perf_open(&attr, 0, -1, -1);
+
+	return fd >= 0;
+}
+
+static void describe_samples(struct perf_sampler *sampler)
+{
+	const struct recording_options *options = sampler->options;
+	struct perf_event_attr *attr = &sampler->attr;
+
+	*attr = perf_ring_attr();
+	attr->sample_type =
+		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr->read_format =
+		PERF_FORMAT_TOTAL_TIME_ENABLED | (can_read_losses() ? PERF_READ_LOST : 0);
+	attr->sample_regs_user = perf_user_register_mask(options->machine->kernel_machine);
+	attr->inherit = !sampler->whole_cpus;
+	if (attr->sample_regs_user)
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
+	if (sampler->whole_cpus) {
+		attr->sample_type |= PERF_SAMPLE_READ;
+		attr->read_format |= PERF_FORMAT_GROUP;
+	}
+	if (options->callgraph_depth) {
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		attr->exclude_callchain_user = 1;
+	}
+	if (options->callgraph_depth && attr->sample_regs_user) {
+		attr->sample_type |= PERF_SAMPLE_STACK_USER;
+		attr->sample_stack_user = MIN(options->stack_limit, STACK_COPY_MAX) & ~7U;
+	}
+	sampler->layout = perf_layout_of(attr, options->machine->kernel_machine);
+}
+
+static void choose_first_periods(struct perf_sampler *sampler)
+{
+	struct source *source = &sampler->source;
+	struct budget budget;
+
+	source->sample_cost_ns = perf_measure_sample_cost(&sampler->attr);
+	budget_init(&budget, sampler->options->max_overhead, source->sample_cost_ns);
+	source->max_rate = budget_rate(&budget, source->sample_cost_ns);
+	share_rate(sampler);
+	for (uint32_t i = 0; i <= EVENT_TICK; i++) {
+		if (!sampler->paces[i].allowance)
+			continue;
+		if (!sampler->whole_cpus)
+			pace_build_ladder(&sampler->paces[i]);
+		pace_steer(&sampler->paces[i]);
+	}
+}
+
+struct error *perf_source_open(const struct recording_options *options, struct source **out)
+{
+	const struct machine *machine = options->machine;
+	struct perf_sampler *sampler =
+		calloc(1, sizeof(*sampler) + machine->cpu_count * sizeof(*sampler->cpus));
+
+	TRY_ALLOC(sampler);
+
+	AUTO(perf_destroy) struct source *source = &sampler->source;
+
+	source->ops = &perf_ops;
+	sampler->options = options;
+	try_pmus(sampler);
+	/* Children cannot inherit a group that is read with each sample. */
+	sampler->whole_cpus = options->target == TARGET_SYSTEM || sampler->uses_ticks;
+	source->sees_all_processes = sampler->whole_cpus;
+	if (sampler->uses_ticks)
+		notify(options->notifier, TICK_NOTICE);
+	describe_samples(sampler);
+	choose_first_periods(sampler);
+	TRY(perf_list_tasks(options, sampler->whole_cpus, &sampler->tids));
+	for_each_cpu(cpu, sampler) {
+		cpu->sampler = sampler;
+		if (perf_wants_cpu(machine, cpu - sampler->cpus, sampler->whole_cpus))
+			TRY(open_cpu(sampler, cpu));
+	}
+	*out = TAKE(source);
+	return NULL;
+}
