@@ -1,25 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/binaries.h"
 
-#include <elfutils/libdw.h>
-
-#include "lib/base/file.h"
 #include "lib/base/map.h"
-#include "lib/base/text.h"
+#include "lib/image/layout.h"
+#include "report/binary_finder.h"
+#include "report/debuginfod.h"
+
+struct module_function {
+	struct image_symbol recorded;
+	bool is_sought, is_found;
+	uint64_t file_address;
+};
 
 struct binary {
 	struct image *image; /* NULL if no file matches */
-	const char *path;
+	bool is_sought;
 	bool is_explained; /* the user knows why there is no image */
-	bool has_tried_dwarf;
-	int dwarf_fd;
-	Dwarf *dwarf;
+	struct debug_search debug_search;
+	uint64_t kernel_start;
+	VEC(struct module_function) module_functions;
+	struct source_map *source_map;
+	bool has_sought_source_map;
 };
 
 struct binaries {
-	const struct binary_search *search;
-	const char *archive;
+	struct binary_finder finder;
 	const struct notifier *notifier;
+	bool has_checked_debuginfod;
 	struct u64_map by_image;
 	struct arena arena;
 };
@@ -27,11 +34,12 @@ struct binaries {
 struct error *binaries_create(const struct binary_search *search, const char *archive,
 			      const struct notifier *notifier, struct binaries **out)
 {
-	struct binaries *binaries = malloc(sizeof(*binaries));
+	AUTO(binaries_destroy) struct binaries *binaries = calloc(1, sizeof(*binaries));
 
 	TRY_ALLOC(binaries);
-	*binaries = (struct binaries){ .search = search, .archive = archive, .notifier = notifier };
-	*out = binaries;
+	binaries->notifier = notifier;
+	TRY(binary_finder_init(&binaries->finder, search, archive));
+	*out = TAKE(binaries);
 	return NULL;
 }
 
@@ -42,105 +50,210 @@ void binaries_destroy(struct binaries *binaries)
 	u64_map_for_each(entry, &binaries->by_image) {
 		struct binary *binary = (void *)(uintptr_t)entry->value;
 
+		source_map_destroy(binary->source_map);
 		image_close(binary->image);
-		dwarf_end(binary->dwarf);
-		close_auto(&binary->dwarf_fd);
+		vec_free(&binary->module_functions);
 	}
 	u64_map_free(&binaries->by_image);
+	binary_finder_free(&binaries->finder);
 	arena_free(&binaries->arena);
 	free(binaries);
 }
 
-static void try_path(struct binaries *binaries, const struct session_image *recorded,
-		     struct binary *binary, const char *directory, const char *name)
-{
-	if (binary->image)
-		return;
-
-	const char *path = arena_printf(&binaries->arena, "%s%s%s", directory,
-					name[0] == '/' ? "" : "/", name);
-	AUTO(image_close) struct image *image = NULL;
-	AUTO(error_free) struct error *err = path ? image_open(path, &image) : error_no_memory();
-
-	if (err)
-		return;
-
-	const struct image_id *id = image_id(image);
-
-	if (id->size == recorded->id_size && !memcmp(id->bytes, recorded->id, id->size)) {
-		binary->image = TAKE(image);
-		binary->path = path;
-		return;
-	}
-	notify(binaries->notifier,
-	       "warning: %s is not the build that was profiled, and is not used.", path);
-	binary->is_explained = true;
-}
-
-static struct binary *find(struct binaries *binaries, const struct session_image *image)
+/* NULL when memory runs out. */
+static struct binary *entry_of(struct binaries *binaries, const struct session_image *image)
 {
 	struct binary *binary = u64_map_get_pointer(&binaries->by_image, (uintptr_t)image);
 
 	if (binary)
 		return binary;
 	binary = arena_alloc(&binaries->arena, sizeof(*binary));
-	if (!binary || !u64_map_set(&binaries->by_image, (uintptr_t)image, (uintptr_t)binary))
-		return NULL;
-	binary->dwarf_fd = -1;
-	if (image->kind != IMAGE_FILE || !image->id_size || image->flags & IMAGE_UNREAD) {
-		binary->is_explained = true;
-		return binary;
+	return binary && u64_map_set(&binaries->by_image, (uintptr_t)image, (uintptr_t)binary) ?
+		       binary :
+		       NULL;
+}
+
+struct error *binaries_add_module_function(struct binaries *binaries,
+					   const struct session_image *image,
+					   const struct image_symbol *function)
+{
+	struct binary *binary = entry_of(binaries, image);
+
+	TRY_ALLOC(binary && vec_push(&binary->module_functions,
+				     (struct module_function){ .recorded = *function }));
+	return NULL;
+}
+
+static int compare_module_functions(const void *a, const void *b)
+{
+	const struct module_function *left = a, *right = b;
+
+	return COMPARE(left->recorded.start, right->recorded.start);
+}
+
+static void seek(struct binaries *binaries, const struct session_image *image,
+		 struct binary *binary)
+{
+	const char *refused;
+
+	if (!binaries->has_checked_debuginfod && debuginfod_obstacle())
+		notify(binaries->notifier, "warning: DEBUGINFOD_URLS is ignored: %s.",
+		       debuginfod_obstacle());
+	binaries->has_checked_debuginfod = true;
+	binary->image = binary_finder_open(&binaries->finder, image, &refused);
+	if (!binary->image) {
+		if (refused)
+			notify(binaries->notifier,
+			       "warning: %s is not the build that was profiled, and is not used.",
+			       refused);
+		binary->is_explained = refused;
+		return;
 	}
-	if (binaries->archive)
-		try_path(binaries, image, binary, binaries->archive, image->path);
-	vec_for_each(root, &binaries->search->roots)
-		try_path(binaries, image, binary, *root, image->path);
-	vec_for_each(directory, &binaries->search->image_paths)
-		try_path(binaries, image, binary, *directory, text_base_name(image->path));
-	try_path(binaries, image, binary, "", image->path);
-	return binary;
+	binary->debug_search = (struct debug_search){
+		.directories = binaries->finder.debug_trees.items,
+		.directory_count = binaries->finder.debug_trees.count,
+		.target_path = image->kind == IMAGE_FILE ? image->path : NULL,
+		.notifier = binaries->notifier,
+		.fetch = debuginfod_fetch_debug_file,
+	};
+	image_set_debug_search(binary->image, &binary->debug_search);
+	vec_sort(&binary->module_functions, compare_module_functions);
+	if (image->kind != IMAGE_KERNEL)
+		return;
+
+	const struct elf_section *text = elf_section_named(image_file(binary->image), ".text");
+	uint64_t likely = text ? text->address : 0;
+
+	if (!image_find_symbol(binary->image, "_stext", likely, &binary->kernel_start))
+		binary->kernel_start = likely;
+}
+
+/* NULL if no file matches. */
+static struct binary *find(struct binaries *binaries, const struct session_image *image)
+{
+	struct binary *binary = entry_of(binaries, image);
+
+	if (binary && !binary->is_sought && image->id_size && !(image->flags & IMAGE_UNREAD)) {
+		binary->is_sought = true;
+		seek(binaries, image, binary);
+	}
+	return binary && binary->image ? binary : NULL;
+}
+
+static void explain_absence(const struct notifier *notifier, const struct session_image *image)
+{
+	if (image->kind == IMAGE_FILE && (!image->id_size || image->flags & IMAGE_UNREAD))
+		notify(notifier,
+		       "warning: the session does not say which build %s was, so no file is used for it.",
+		       image->path);
+	else if (image->kind == IMAGE_FILE)
+		notify(notifier, "warning: %s could not be found.", image->path);
+	else if (image->kind == IMAGE_KERNEL && strcmp(image->path, "/proc/kallsyms") != 0)
+		notify(notifier, "warning: %s could not be found.", image->path);
 }
 
 struct image *binaries_open(struct binaries *binaries, const struct session_image *image)
 {
 	struct binary *binary = find(binaries, image);
 
+	if (binary)
+		return binary->image;
+	binary = entry_of(binaries, image);
+	if (binary && !binary->is_explained) {
+		explain_absence(binaries->notifier, image);
+		binary->is_explained = true;
+	}
+	return NULL;
+}
+
+static bool place_in_module(struct binary *binary, uint64_t address, uint64_t *file_address)
+{
+	size_t after = vec_upper_bound(&binary->module_functions, recorded.start, address);
+	struct module_function *function =
+		after ? &binary->module_functions.items[after - 1] : NULL;
+
+	if (!function || address - function->recorded.start >= function->recorded.size)
+		return false;
+	if (!function->is_sought)
+		function->is_found =
+			image_find_symbol(binary->image, function->recorded.name,
+					  function->recorded.start, &function->file_address);
+	function->is_sought = true;
+	*file_address = function->file_address + (address - function->recorded.start);
+	return function->is_found;
+}
+
+bool binaries_file_address(struct binaries *binaries, const struct session_image *image,
+			   uint64_t address, uint64_t *file_address)
+{
+	struct binary *binary = find(binaries, image);
+
 	if (!binary)
-		return NULL;
-	if (!binary->image && !binary->is_explained)
-		notify(binaries->notifier, "warning: %s could not be found.", image->path);
-	binary->is_explained = true;
-	return binary->image;
+		return false;
+	if (image->kind == IMAGE_MODULE)
+		return place_in_module(binary, address, file_address);
+	*file_address = binary->kernel_start + address;
+	if (image_file(binary->image)->word_size == 4)
+		*file_address &= UINT32_MAX;
+	return true;
 }
 
 bool binaries_symbol_at(struct binaries *binaries, const struct session_image *image,
 			uint64_t address, struct image_symbol *symbol)
 {
-	struct binary *binary = find(binaries, image);
+	uint64_t in_file;
 
-	return binary && binary->image && image_symbol_at(binary->image, address, symbol);
+	if (!binaries_file_address(binaries, image, address, &in_file) ||
+	    !image_symbol_at(find(binaries, image)->image, in_file, symbol))
+		return false;
+	symbol->start += address - in_file;
+	return true;
+}
+
+struct source_map *binaries_source_map(struct binaries *binaries, const struct session_image *image)
+{
+	struct binary *binary = binaries_open(binaries, image) ? find(binaries, image) : NULL;
+
+	if (!binary)
+		return NULL;
+	if (!binary->has_sought_source_map) {
+		struct error *err = source_map_create(binary->image, &binary->source_map);
+
+		notify_error(binaries->notifier, err ? error_context(err, "warning") : NULL);
+		binary->has_sought_source_map = true;
+	}
+	return binary->source_map;
+}
+
+/* Turns `address` into the map's own. */
+static struct source_map *map_at(struct binaries *binaries, const struct session_image *image,
+				 uint64_t *address)
+{
+	struct source_map *map = binaries_source_map(binaries, image);
+
+	return map && binaries_file_address(binaries, image, *address, address) ? map : NULL;
 }
 
 struct source_line binaries_line_at(struct binaries *binaries, const struct session_image *image,
 				    uint64_t address)
 {
-	if (!binaries_open(binaries, image))
-		return (struct source_line){};
+	struct source_map *map = map_at(binaries, image, &address);
 
-	struct binary *binary = find(binaries, image);
-	Dwarf_Die unit;
-	int number = 0;
+	return map ? source_map_line_at(map, address) : (struct source_line){};
+}
 
-	if (!binary->has_tried_dwarf) {
-		binary->has_tried_dwarf = true;
-		error_free(file_open_regular(binary->path, 0, &binary->dwarf_fd));
-		binary->dwarf = dwarf_begin(binary->dwarf_fd, DWARF_C_READ);
-	}
-	if (!dwarf_addrdie(binary->dwarf, address, &unit))
-		return (struct source_line){};
+struct source_line binaries_function_at(struct binaries *binaries,
+					const struct session_image *image, uint64_t address)
+{
+	struct source_map *map = map_at(binaries, image, &address);
 
-	Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
+	return map ? source_map_function_at(map, address) : (struct source_line){};
+}
 
-	dwarf_lineno(line, &number);
-	return (struct source_line){ dwarf_linesrc(line, NULL, NULL), number };
+size_t binaries_inlined_at(struct binaries *binaries, const struct session_image *image,
+			   uint64_t address, struct inlined_call *calls, size_t max)
+{
+	struct source_map *map = map_at(binaries, image, &address);
+
+	return map ? source_map_inlined_at(map, address, calls, max) : 0;
 }

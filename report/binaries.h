@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "lib/image/image.h"
+#include "lib/image/source_map.h"
 #include "lib/session/model.h"
 #include "report/words.h"
 
@@ -17,22 +17,41 @@ struct binary_search {
 	string_list debug_dirs;	 /* --debug-dir */
 };
 
-struct source_line {
-	const char *file; /* lives as long as the binaries; NULL if unknown */
-	unsigned int line;
-};
-
 struct binaries;
 
 /* `archive` is the directory of `archive:`, or NULL. The arguments must outlive the result. */
 struct error *binaries_create(const struct binary_search *search, const char *archive,
 			      const struct notifier *notifier, struct binaries **out);
 void binaries_destroy(struct binaries *binaries); /* accepts NULL */
+DEFINE_AUTO(struct binaries *, binaries_destroy)
 
-/* The matching file. If there is none it returns NULL, and says so once. */
+/*
+ * A module's sections lie where the kernel put them, so its addresses are found in its file by the
+ * functions that the session names. Add them before asking. The name must outlive the binaries.
+ */
+struct error *binaries_add_module_function(struct binaries *binaries,
+					   const struct session_image *image,
+					   const struct image_symbol *function);
+
+/*
+ * The matching file, which may be a debug file without code. If there is none it returns NULL, and
+ * says so once.
+ */
 struct image *binaries_open(struct binaries *binaries, const struct session_image *image);
+/* Where `address` is in that file. Only for the kernel and modules is it another number. */
+bool binaries_file_address(struct binaries *binaries, const struct session_image *image,
+			   uint64_t address, uint64_t *file_address);
+/* That file's lines, by its own addresses. NULL if there are none. */
+struct source_map *binaries_source_map(struct binaries *binaries,
+				       const struct session_image *image);
+
 /* A name for code that the session has none for. A missing file is not remarked on. */
 bool binaries_symbol_at(struct binaries *binaries, const struct session_image *image,
 			uint64_t address, struct image_symbol *symbol);
+/* These three are as in source_map.h. Their strings live as long as the binaries. */
 struct source_line binaries_line_at(struct binaries *binaries, const struct session_image *image,
 				    uint64_t address);
+struct source_line binaries_function_at(struct binaries *binaries,
+					const struct session_image *image, uint64_t address);
+size_t binaries_inlined_at(struct binaries *binaries, const struct session_image *image,
+			   uint64_t address, struct inlined_call *calls, size_t max);

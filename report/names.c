@@ -99,9 +99,24 @@ static struct error *name_function(struct profile *profile, const struct request
 	return NULL;
 }
 
+static struct error *list_module_functions(struct profile *profile)
+{
+	vec_for_each(function, &profile->functions) {
+		const struct session_image *image =
+			&profile->images.items[function->image].recorded;
+		struct image_symbol symbol = { function->symbol, function->start, function->size };
+
+		if (function->image && image->kind == IMAGE_MODULE &&
+		    function->kind == FUNCTION_NAMED)
+			TRY(binaries_add_module_function(profile->binaries, image, &symbol));
+	}
+	return NULL;
+}
+
 struct error *names_assign(struct profile *profile, const struct request *request)
 {
 	TRY(name_images(profile));
+	TRY(list_module_functions(profile));
 	for (size_t id = 1; id < profile->frames.count; id++)
 		TRY(place_frame(profile, &profile->frames.items[id]));
 	for (size_t id = 1; id < profile->functions.count; id++)

@@ -42,12 +42,40 @@ static struct error *load_sections(struct elf_file *file)
 		struct elf_section section = { .name = arena_copy(&file->names, name.next, length),
 					       .type = header.sh_type,
 					       .link = header.sh_link,
+					       .info = header.sh_info,
+					       .alignment = header.sh_addralign,
 					       .flags = header.sh_flags,
 					       .address = header.sh_addr,
 					       .offset = header.sh_offset,
 					       .size = header.sh_size };
 
 		TRY_ALLOC(section.name && vec_push(&file->sections, section));
+	}
+	return NULL;
+}
+
+/* Gives a kernel module addresses: its code end to end from 0, .text first, then all the rest. */
+static struct error *lay_out_sections(struct elf_file *file)
+{
+	uint64_t next = 0;
+
+	for (int is_code = true; is_code >= 0; is_code--) {
+		vec_for_each(section, &file->sections) {
+			if (!(section->flags & SHF_ALLOC) ||
+			    !!(section->flags & SHF_EXECINSTR) != is_code)
+				continue;
+			section->address = roundup(next, MIN(section->alignment ?: 1, 65536));
+			next = section->address + section->size;
+
+			GElf_Phdr segment = { .p_type = PT_LOAD,
+					      .p_flags = PF_R | PF_X,
+					      .p_vaddr = section->address,
+					      .p_offset = section->offset,
+					      .p_filesz = section->size };
+
+			if (is_code && section->type != SHT_NOBITS)
+				TRY_ALLOC(vec_push(&file->segments, segment));
+		}
 	}
 	return NULL;
 }
@@ -66,7 +94,8 @@ static struct error *load_headers(struct elf_file *file, const char *path)
 		return error_new("%s is big-endian, which is not supported", path);
 	file->word_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	TRY(load_segments(file));
-	return load_sections(file);
+	TRY(load_sections(file));
+	return file->header.e_type == ET_REL ? lay_out_sections(file) : NULL;
 }
 
 struct error *elf_file_open(int fd, const char *path, struct elf_file **out)

@@ -12,8 +12,8 @@
 
 struct elf_section {
 	const char *name;
-	uint32_t type, link;
-	uint64_t flags, address, offset, size;
+	uint32_t type, link, info;
+	uint64_t flags, address, offset, size, alignment;
 };
 
 struct elf_file {

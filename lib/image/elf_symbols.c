@@ -96,6 +96,9 @@ struct elf_symbol elf_symbol_get(const struct elf_symbols *symbols, size_t index
 		symbol.value = read_le64(&r);
 		symbol.size = read_le64(&r);
 	}
+	if (symbols->file->header.e_type == ET_REL && symbol.section < SHN_LORESERVE &&
+	    symbol.section < symbols->file->sections.count)
+		symbol.value += symbols->file->sections.items[symbol.section].address;
 	symbol.is_old_version = read_le16(&version) & VERSION_HIDDEN;
 	return symbol;
 }

@@ -21,8 +21,10 @@ struct image {
 };
 
 static const char *const default_directories[] = { "/usr/lib/debug" };
-static const struct debug_search default_search = { default_directories,
-						    ARRAY_SIZE(default_directories) };
+static const struct debug_search default_search = {
+	.directories = default_directories,
+	.directory_count = ARRAY_SIZE(default_directories),
+};
 
 static struct error *image_of_file(struct elf_file *file, struct image **out)
 {
@@ -83,6 +85,15 @@ const struct image_id *image_id(struct image *image)
 	return &image->file->id;
 }
 
+struct image_id_text image_id_text(const struct image_id *id)
+{
+	struct image_id_text text = {};
+
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(text.hex + 2 * i, 3, "%02x", id->bytes[i]);
+	return text;
+}
+
 uint16_t image_machine(const struct image *image)
 {
 	return image->file->header.e_machine;
@@ -121,6 +132,20 @@ bool image_has_changed(struct image *image)
 void image_set_debug_search(struct image *image, const struct debug_search *search)
 {
 	image->search = search;
+}
+
+const struct debug_search *image_debug_search(const struct image *image)
+{
+	return image->search;
+}
+
+bool image_has_code(const struct image *image)
+{
+	vec_for_each(section, &image->file->sections)
+		if (section->flags & SHF_EXECINSTR && section->type == SHT_NOBITS &&
+		    !strcmp(section->name, ".text"))
+			return false;
+	return true;
 }
 
 const struct elf_file *image_debug_file(struct image *image)
@@ -260,4 +285,26 @@ bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol 
 	if (name)
 		*symbol = (struct image_symbol){ name, found.start, found.size };
 	return name;
+}
+
+bool image_find_symbol(struct image *image, const char *name, uint64_t likely, uint64_t *address)
+{
+	struct elf_symbols table = elf_static_symbols(image->file);
+	size_t length = strlen(name), matches = 0;
+
+	if (!table.count && image_debug_file(image))
+		table = elf_static_symbols(image->debug_file);
+	for (size_t i = 1; i < table.count; i++) {
+		struct elf_symbol symbol = elf_symbol_get(&table, i);
+		struct name found = name_at(table.strings, symbol.name);
+
+		if (symbol.section == SHN_UNDEF || found.length != length ||
+		    memcmp(found.text, name, length) != 0)
+			continue;
+		*address = without_thumb_bit(image, symbol.value);
+		if (*address == likely)
+			return true;
+		matches++;
+	}
+	return matches == 1;
 }

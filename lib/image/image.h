@@ -25,6 +25,12 @@ static inline bool image_id_equal(const struct image_id *a, const struct image_i
 	       !memcmp(a->bytes, b->bytes, a->size);
 }
 
+struct image_id_text {
+	char hex[2 * IMAGE_ID_MAX + 1];
+};
+
+struct image_id_text image_id_text(const struct image_id *id);
+
 struct image_symbol {
 	const char *name; /* as in the file, not demangled; lives as long as the image */
 	uint64_t start, size;
@@ -32,8 +38,13 @@ struct image_symbol {
 
 /* Where separate debug files are looked for, besides next to the image. */
 struct debug_search {
-	const char *const *directories; /* each laid out like /usr/lib/debug */
+	const char *const *directories; /* each laid out like /usr/lib/debug, or like / */
 	size_t directory_count;
+	/* The rest is optional. */
+	const char *target_path;	 /* where the image lay on the machine that ran it */
+	const struct notifier *notifier; /* hears of files that do not match, if none does */
+	/* The last resort: returns the path of a downloaded file, to be freed, or NULL. */
+	char *(*fetch)(const struct image_id *build_id);
 };
 
 struct image;
@@ -73,6 +84,14 @@ const uint8_t *image_bytes_at(const struct image *image, uint64_t address, size_
  * local functions too; else it covers only its first byte, and its size is 0.
  */
 bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol);
+
+/*
+ * The address of the function or label called `name`. Of several, only one at `likely` will do.
+ * It reads the whole symbol table.
+ */
+bool image_find_symbol(struct image *image, const char *name, uint64_t likely, uint64_t *address);
+/* False for a debug file, which has the addresses of the code but not its bytes. */
+bool image_has_code(const struct image *image);
 
 /*
  * Replaces the default, /usr/lib/debug. Call it before asking for symbols or rules. `search` must

@@ -186,7 +186,7 @@ START_TEST(build_id_finds_names_and_compressed_debug_frame)
 
 	AUTO(image_close) struct image *image = open_image("lib");
 	AUTO(unwind_rules_destroy) struct unwind_rules *rules = NULL;
-	struct debug_search search = { &directory, 1 };
+	struct debug_search search = { .directories = &directory, .directory_count = 1 };
 	struct rule_query query = { .address = (address_of("hidden") & ~1) + 2, .thumb = true };
 
 	image_set_debug_search(image, &search);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The DWARF of one ELF file, opened for source lines and inlined calls and for nothing else. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "lib/image/elf_file.h"
+
+/* A zeroed one is closed. It must not move while it is open. */
+struct dwarf_file {
+	Dwarf *dwarf;
+	struct reader line_programs; /* .debug_line, unpacked and relocated */
+	struct mapped_file map;	     /* a view of its own, since libelf and we write to it */
+	Elf *elf;
+	struct arena unpacked;
+};
+
+bool elf_file_has_dwarf(const struct elf_file *file);
+
+/* Close the result also after a failure. */
+struct error *dwarf_file_open(struct dwarf_file *dwarf, const struct elf_file *file);
+void dwarf_file_close(struct dwarf_file *dwarf);

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/image/line_table.h"
+
+#include <dwarf.h>
+
+struct line_header {
+	uint8_t instruction_size, line_range, opcode_base;
+	int8_t line_base;
+	const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
+};
+
+struct line_machine {
+	struct line_header header;
+	struct line_row row;
+	line_table *table;
+	size_t sequence; /* where the current one starts in the table */
+	const struct elf_file *image;
+};
+
+bool elf_holds_code_at(const struct elf_file *image, uint64_t address)
+{
+	if (image->sections.count > 1)
+		return elf_code_section_at(image, address);
+	return address > image->header.e_ehsize && address < UINT32_MAX;
+}
+
+/* Leaves `program` over the opcodes. */
+static bool read_header(struct reader *program, struct line_header *header)
+{
+	uint64_t length = read_le32(program);
+	uint8_t offset_size = length == UINT32_MAX ? 8 : 4;
+
+	*program = read_slice(program, offset_size == 8 ? read_le64(program) : length);
+
+	uint16_t version = read_le16(program);
+
+	if (version >= 5)
+		read_le16(program); /* the sizes of an address and of a segment selector */
+
+	struct reader r = read_slice(program, read_word(program, offset_size));
+
+	header->instruction_size = read_u8(&r);
+	read_bytes(&r, version >= 4 ? 2 : 1); /* operations per instruction, default_is_stmt */
+	header->line_base = read_u8(&r);
+	header->line_range = read_u8(&r);
+	header->opcode_base = read_u8(&r);
+	header->operand_counts = read_bytes(&r, header->opcode_base - 1);
+	return !r.overrun && version >= 2 && version <= 5 && header->line_range;
+}
+
+static uint64_t read_signed_leb128(struct reader *r)
+{
+	size_t start = reader_offset(r);
+	uint64_t value = read_varint(r);
+	size_t bits = 7 * (reader_offset(r) - start);
+
+	return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
+}
+
+/* Of several rows for one address, the last is about the instruction. */
+static bool add_row(struct line_machine *m)
+{
+	line_table *table = m->table;
+
+	if (table->count > m->sequence && vec_last(table)->address == m->row.address)
+		table->count--;
+	return vec_push(table, m->row);
+}
+
+static bool end_sequence(struct line_machine *m)
+{
+	m->row.line = 0;
+	if (!add_row(m))
+		return false;
+	if (!elf_holds_code_at(m->image, m->table->items[m->sequence].address))
+		m->table->count = m->sequence;
+	m->sequence = m->table->count;
+	m->row = (struct line_row){ .file = 1, .line = 1 };
+	return true;
+}
+
+static bool run_extended(struct line_machine *m, struct reader r)
+{
+	uint8_t opcode = read_u8(&r);
+
+	if (opcode == DW_LNE_set_address) {
+		m->row.address = read_word(&r, reader_left(&r));
+		if (m->image->header.e_machine == EM_ARM)
+			m->row.address &= ~UINT64_C(1);
+	}
+	return opcode != DW_LNE_end_sequence || end_sequence(m);
+}
+
+static bool run_opcode(struct line_machine *m, struct reader *r)
+{
+	const struct line_header *h = &m->header;
+	uint8_t opcode = read_u8(r);
+
+	if (opcode >= h->opcode_base) {
+		opcode -= h->opcode_base;
+		m->row.address += (uint64_t)(opcode / h->line_range) * h->instruction_size;
+		m->row.line += h->line_base + opcode % h->line_range;
+		return add_row(m);
+	}
+	switch (opcode) {
+	case 0:
+		return run_extended(m, read_slice(r, read_varint(r)));
+	case DW_LNS_copy:
+		return add_row(m);
+	case DW_LNS_advance_pc:
+		m->row.address += read_varint(r) * h->instruction_size;
+		break;
+	case DW_LNS_advance_line:
+		m->row.line += read_signed_leb128(r);
+		break;
+	case DW_LNS_set_file:
+		m->row.file = read_varint(r);
+		break;
+	case DW_LNS_const_add_pc:
+		m->row.address +=
+			(uint64_t)((255 - h->opcode_base) / h->line_range) * h->instruction_size;
+		break;
+	case DW_LNS_fixed_advance_pc:
+		m->row.address += read_le16(r);
+		break;
+	default:
+		for (int i = 0; i < h->operand_counts[opcode - 1]; i++)
+			read_varint(r);
+	}
+	return true;
+}
+
+/* Where one sequence ends and the next starts, the start must come last. */
+static int compare_rows(const void *a, const void *b)
+{
+	const struct line_row *left = a, *right = b;
+
+	return COMPARE(left->address, right->address) ?: COMPARE(left->line, right->line);
+}
+
+bool line_table_read(line_table *table, struct reader program, const struct elf_file *image)
+{
+	struct line_machine machine = { .row = { .file = 1, .line = 1 },
+					.table = table,
+					.image = image };
+	bool has_memory = true, is_sorted = true;
+
+	if (!read_header(&program, &machine.header))
+		return true;
+	while (has_memory && reader_left(&program))
+		has_memory = run_opcode(&machine, &program);
+	table->count = machine.sequence;
+	for (size_t i = 1; is_sorted && i < table->count; i++)
+		is_sorted = table->items[i - 1].address <= table->items[i].address;
+	if (!is_sorted)
+		vec_sort(table, compare_rows);
+	return has_memory;
+}
+
+const struct line_row *line_table_find(const line_table *table, uint64_t address)
+{
+	size_t after = vec_upper_bound(table, address, address);
+
+	return after && table->items[after - 1].line ? &table->items[after - 1] : NULL;
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/image/relocations.h"
+
+struct relocation {
+	uint64_t offset;
+	int64_t addend; /* 0 for SHT_REL, which keeps it in the field */
+	uint32_t symbol, type;
+};
+
+static bool relocates(const struct elf_file *file, const struct elf_section *table, size_t section)
+{
+	return file->header.e_type == ET_REL && table->info == section &&
+	       (table->type == SHT_REL || table->type == SHT_RELA);
+}
+
+static bool read_relocation(struct reader *r, const struct elf_file *file,
+			    const struct elf_section *table, struct relocation *relocation)
+{
+	bool is_wide = file->word_size == 8;
+
+	relocation->offset = read_word(r, file->word_size);
+
+	uint64_t info = read_word(r, file->word_size);
+
+	relocation->symbol = is_wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
+	relocation->type = is_wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info);
+	relocation->addend = table->type == SHT_RELA ? read_word(r, file->word_size) : 0;
+	return !r->overrun;
+}
+
+/* The size of the field for a relocation that stores a plain value, else 0. */
+static size_t absolute_size(uint16_t machine, uint32_t type)
+{
+	if (machine == EM_ARM)
+		return type == R_ARM_ABS32 ? 4 : 0;
+	if (machine == EM_AARCH64)
+		return type == R_AARCH64_ABS64 ? 8 : type == R_AARCH64_ABS32 ? 4 : 0;
+	if (machine == EM_X86_64)
+		return type == R_X86_64_64 ? 8 : type == R_X86_64_32 ? 4 : 0;
+	return 0;
+}
+
+void relocations_apply(const struct elf_file *file, size_t section, uint8_t *bytes, size_t size)
+{
+	struct elf_symbols symbols = elf_static_symbols(file);
+	struct relocation relocation;
+
+	vec_for_each(table, &file->sections) {
+		struct reader r = elf_section_bytes(file, table);
+
+		while (relocates(file, table, section) &&
+		       read_relocation(&r, file, table, &relocation)) {
+			size_t width = absolute_size(file->header.e_machine, relocation.type);
+			uint64_t value = 0;
+
+			if (!width || size < width || relocation.offset > size - width)
+				continue;
+			if (table->type == SHT_REL)
+				memcpy(&value, bytes + relocation.offset, width);
+			value = htole64(le64toh(value) + relocation.addend +
+					elf_symbol_get(&symbols, relocation.symbol).value);
+			memcpy(bytes + relocation.offset, &value, width);
+		}
+	}
+}
+
+static struct relocated_branch resolve(const struct elf_symbols *symbols, uint64_t address,
+				       const struct relocation *relocation)
+{
+	struct elf_symbol symbol = elf_symbol_get(symbols, relocation->symbol);
+	struct relocated_branch branch = { .address = address };
+	uint16_t machine = symbols->file->header.e_machine;
+
+	if (symbol.section == SHN_UNDEF)
+		branch.import = name_at(symbols->strings, symbol.name);
+	else if (machine == EM_X86_64) /* it counts from the end of the field */
+		branch.target = symbol.value + relocation->addend + sizeof(uint32_t);
+	else if (machine != EM_ARM)
+		branch.target = symbol.value + relocation->addend;
+	else if (symbol.type == STT_FUNC)
+		branch.target = symbol.value & ~UINT64_C(1);
+	return branch;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	const struct relocated_branch *left = a, *right = b;
+
+	return COMPARE(left->address, right->address);
+}
+
+struct error *relocations_list_branches(const struct elf_file *file, uint64_t start, uint64_t end,
+					relocated_branch_list *branches)
+{
+	const struct elf_section *code = elf_code_section_at(file, start);
+	struct elf_symbols symbols = elf_static_symbols(file);
+	struct relocation relocation;
+
+	vec_for_each(table, &file->sections) {
+		struct reader r = elf_section_bytes(file, table);
+
+		while (code && relocates(file, table, code - file->sections.items) &&
+		       read_relocation(&r, file, table, &relocation)) {
+			uint64_t address = code->address + relocation.offset;
+
+			if (address >= start && address < end)
+				TRY_ALLOC(vec_push(branches,
+						   resolve(&symbols, address, &relocation)));
+		}
+	}
+	vec_sort(branches, compare_addresses);
+	return NULL;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a kernel module leaves for its loader to fill in. Linked files have none of this. */
+#pragma once
+
+#include "lib/image/elf_symbols.h"
+
+/* Fills in the absolute addresses and offsets of a debug section, whose contents are `bytes`. */
+void relocations_apply(const struct elf_file *file, size_t section, uint8_t *bytes, size_t size);
+
+struct relocated_branch {
+	uint64_t address;   /* of the field in the instruction */
+	struct name import; /* the function of another image that it goes to, or empty */
+	uint64_t target;    /* else the address in this one; 0 if it cannot be told */
+};
+
+typedef VEC(struct relocated_branch) relocated_branch_list;
+
+/* The branches from `start` to `end` whose targets the instructions do not hold, by address. */
+struct error *relocations_list_branches(const struct elf_file *file, uint64_t start, uint64_t end,
+					relocated_branch_list *branches);

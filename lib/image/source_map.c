@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/image/source_map.h"
+
+#include <dwarf.h>
+
+#include "lib/base/intern.h"
+#include "lib/base/path.h"
+#include "lib/base/text.h"
+#include "lib/image/debug_file.h"
+#include "lib/image/dwarf_file.h"
+#include "lib/image/layout.h"
+#include "lib/image/line_table.h"
+#include "lib/image/scopes.h"
+
+struct unit {
+	line_table lines;
+	struct scopes functions; /* the details of each are its inlined calls */
+	bool has_lines, has_functions, has_nested_functions;
+};
+
+struct source_map {
+	struct dwarf_file main,
+		shared; /* dwz moves what several files have in common to `shared` */
+	struct elf_file *shared_file;
+	struct scopes units;
+	struct intern_table paths;
+	struct u64_map path_by_name; /* by libdw's pointer, which is its own for each unit */
+	VEC(struct scopes *) calls;
+	struct arena details;
+};
+
+static struct error *open_shared(struct source_map *map, struct image *image,
+				 const struct elf_file *file)
+{
+	if (!elf_section_named(file, ".gnu_debugaltlink"))
+		return NULL;
+	map->shared_file = debug_file_find_shared(file, image_debug_search(image));
+	if (!map->shared_file)
+		return NULL;
+	TRY(dwarf_file_open(&map->shared, map->shared_file));
+	dwarf_setalt(map->main.dwarf, map->shared.dwarf);
+	return NULL;
+}
+
+/* .debug_aranges would be no quicker, and clang does not write it. */
+static struct error *index_units(struct source_map *map)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+
+	while (!dwarf_get_units(map->main.dwarf, unit, &unit, NULL, &type, &die, NULL))
+		if (type == DW_UT_compile || type == DW_UT_skeleton)
+			TRY_ALLOC(scopes_add(&map->units, &die, 0));
+	scopes_sort(&map->units);
+	return NULL;
+}
+
+struct error *source_map_create(struct image *image, struct source_map **out)
+{
+	const struct elf_file *file = image_file(image);
+
+	*out = NULL;
+	if (!elf_file_has_dwarf(file))
+		file = image_debug_file(image);
+	if (!file || !elf_file_has_dwarf(file))
+		return NULL;
+
+	AUTO(source_map_destroy) struct source_map *map = calloc(1, sizeof(*map));
+
+	TRY_ALLOC(map);
+	map->units.image = file;
+	TRY(dwarf_file_open(&map->main, file));
+	TRY(open_shared(map, image, file));
+	TRY(index_units(map));
+	*out = TAKE(map);
+	return NULL;
+}
+
+void source_map_destroy(struct source_map *map)
+{
+	if (!map)
+		return;
+	vec_for_each(scope, &map->units.list) {
+		struct unit *unit = scope->details;
+
+		if (unit) {
+			vec_free(&unit->lines);
+			scopes_free(&unit->functions);
+		}
+	}
+	vec_for_each(calls, &map->calls)
+		scopes_free(*calls);
+	vec_free(&map->calls);
+	scopes_free(&map->units);
+	arena_free(&map->details);
+	u64_map_free(&map->path_by_name);
+	intern_table_free(&map->paths);
+	dwarf_file_close(&map->main);
+	dwarf_file_close(&map->shared);
+	elf_file_close(map->shared_file);
+	free(map);
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint32_t add_path(struct source_map *map, Dwarf_Die *unit, const char *name)
+{
+	const char *directory = string_of(unit, DW_AT_comp_dir);
+	/* libdw has joined the names of files that lie right in that directory. */
+	bool is_whole = name[0] == '/' || !directory || !*directory ||
+			(text_starts_with(name, directory) && name[strlen(directory)] == '/');
+	AUTO(free) char *path = is_whole ? strdup(name) : text_printf("%s/%s", directory, name);
+
+	return path ? intern_string(&map->paths, path_tidy(path)) : 0;
+}
+
+static struct source_line line_in_unit(struct source_map *map, Dwarf_Die *unit, uint64_t file,
+				       unsigned int line)
+{
+	Dwarf_Files *files;
+	const char *name = dwarf_getsrcfiles(unit, &files, NULL) ?
+				   NULL :
+				   dwarf_filesrc(files, file, NULL, NULL);
+
+	if (!name || !line || !strcmp(name, "???"))
+		return (struct source_line){};
+
+	uint32_t id = u64_map_get(&map->path_by_name, (uintptr_t)name);
+
+	if (!id) {
+		id = add_path(map, unit, name);
+		if (!id || !u64_map_set(&map->path_by_name, (uintptr_t)name, id))
+			return (struct source_line){};
+	}
+	return (struct source_line){ intern_get(&map->paths, id), line };
+}
+
+/* A file's number counts in the unit of the entry that has it, which may not be that of `die`. */
+static struct source_line line_of(struct source_map *map, Dwarf_Die *die, unsigned int file_name,
+				  unsigned int line_name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, line_name, &attribute), &line) ||
+	    dwarf_formudata(dwarf_attr_integrate(die, file_name, &attribute), &file) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+		return (struct source_line){};
+	return line_in_unit(map, &unit, file, line);
+}
+
+static struct scope *unit_at(struct source_map *map, uint64_t address)
+{
+	struct scope *scope = scopes_find(&map->units, address);
+
+	if (scope && !scope->details)
+		scope->details = arena_alloc(&map->details, sizeof(struct unit));
+	return scope && scope->details ? scope : NULL;
+}
+
+struct source_line source_map_line_at(struct source_map *map, uint64_t address)
+{
+	struct scope *scope = unit_at(map, address);
+	struct unit *unit = scope ? scope->details : NULL;
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	if (!unit)
+		return (struct source_line){};
+	if (!unit->has_lines &&
+	    !dwarf_formudata(dwarf_attr(&scope->die, DW_AT_stmt_list, &attribute), &offset) &&
+	    !line_table_read(&unit->lines, reader_from(map->main.line_programs, offset),
+			     map->units.image))
+		vec_free(&unit->lines);
+	unit->has_lines = true;
+
+	const struct line_row *row = line_table_find(&unit->lines, address);
+
+	return row ? line_in_unit(map, &scope->die, row->file, row->line) : (struct source_line){};
+}
+
+static void index_functions(struct source_map *map, struct scope *scope, bool is_thorough)
+{
+	struct scopes *functions = &((struct unit *)scope->details)->functions;
+	Dwarf_Die split = {};
+
+	scopes_free(functions);
+	functions->image = map->units.image;
+	dwarf_cu_info(scope->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	if (!scopes_add_functions(functions, split.addr ? &split : &scope->die, is_thorough))
+		scopes_free(functions);
+	scopes_sort(functions);
+}
+
+static struct scope *function_at(struct source_map *map, uint64_t address)
+{
+	struct scope *scope = unit_at(map, address);
+	struct unit *unit = scope ? scope->details : NULL;
+
+	if (!unit)
+		return NULL;
+	if (!unit->has_functions)
+		index_functions(map, scope, false);
+	unit->has_functions = true;
+	/* Lambdas and the like are rare, and finding them means reading the whole unit. */
+	if (!unit->has_nested_functions && !scopes_find(&unit->functions, address)) {
+		index_functions(map, scope, true);
+		unit->has_nested_functions = true;
+	}
+	return scopes_find(&unit->functions, address);
+}
+
+struct source_line source_map_function_at(struct source_map *map, uint64_t address)
+{
+	struct scope *function = function_at(map, address);
+
+	return function ? line_of(map, &function->die, DW_AT_decl_file, DW_AT_decl_line) :
+			  (struct source_line){};
+}
+
+static const struct scopes *calls_in(struct source_map *map, struct scope *function)
+{
+	if (function->details)
+		return function->details;
+
+	struct scopes *calls = arena_alloc(&map->details, sizeof(*calls));
+
+	if (!calls || !vec_push(&map->calls, calls))
+		return NULL;
+	calls->image = map->units.image;
+	if (!scopes_add_inlined_calls(calls, &function->die))
+		scopes_free(calls);
+	scopes_sort(calls);
+	function->details = calls;
+	return calls;
+}
+
+size_t source_map_inlined_at(struct source_map *map, uint64_t address, struct inlined_call *calls,
+			     size_t max)
+{
+	struct scope *function = function_at(map, address);
+	const struct scopes *scopes = function ? calls_in(map, function) : NULL;
+	size_t count = 0;
+
+	for (struct scope *call = scopes ? scopes_find(scopes, address) : NULL; call && count < max;
+	     call = scopes_parent(scopes, call))
+		calls[count++] = (struct inlined_call){
+			.symbol = string_of(&call->die, DW_AT_linkage_name)		 ?:
+					  string_of(&call->die, DW_AT_MIPS_linkage_name) ?:
+					  string_of(&call->die, DW_AT_name)		 ?:
+					  "[unknown]",
+			.declaration = line_of(map, &call->die, DW_AT_decl_file, DW_AT_decl_line),
+			.call = line_of(map, &call->die, DW_AT_call_file, DW_AT_call_line),
+		};
+	return count;
+}

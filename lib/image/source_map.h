@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * From addresses to source lines and inlined calls. Only the compilation units and functions that
+ * are asked about are read. Strings live as long as the map, and one path has one pointer.
+ */
+#pragma once
+
+#include "lib/image/image.h"
+
+struct source_line {
+	const char *file; /* as compiled, joined to the compiler's directory; NULL if unknown */
+	unsigned int line;
+};
+
+struct inlined_call {
+	const char *symbol;		/* of the function that was inlined; not demangled */
+	struct source_line declaration; /* of that function */
+	struct source_line call;	/* in the function that it was inlined into */
+};
+
+struct source_map;
+
+/* Sets *out to NULL if neither the image nor its debug file has DWARF. `image` must outlive it. */
+struct error *source_map_create(struct image *image, struct source_map **out);
+void source_map_destroy(struct source_map *map); /* accepts NULL */
+DEFINE_AUTO(struct source_map *, source_map_destroy)
+
+/* The line of the innermost function, inlined or not. */
+struct source_line source_map_line_at(struct source_map *map, uint64_t address);
+/* The inlined calls that `address` is in, innermost first. Returns how many, at most `max`. */
+size_t source_map_inlined_at(struct source_map *map, uint64_t address, struct inlined_call *calls,
+			     size_t max);
+/* Where the function that holds `address` is defined, whatever was inlined there. */
+struct source_line source_map_function_at(struct source_map *map, uint64_t address);
