@@ -42,5 +42,6 @@ struct recording_options {
 	const char *const *images; /* keep only the samples in, or charged to, these files */
 	size_t image_count;
 
+	struct offline_machine *offline; /* for an import; else NULL */
 	const struct notifier *notifier;
 };

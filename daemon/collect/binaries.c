@@ -54,8 +54,14 @@ static bool jit_function_at(struct recorded_image *self, uint64_t address, bool 
 			    struct image_symbol *function)
 {
 	struct binary *binary = container_of(self, struct binary, recorded);
+	struct offline_machine *offline = binary->owner->options->offline;
 	uint64_t start = self->about.start;
 
+	/* Once read in this round, which in an import never ends, it opens no file of ours. */
+	if (offline && binary->jit_map->read_in_round != binary->owner->round) {
+		binary->jit_map->read_in_round = binary->owner->round;
+		offline->read_jit_map(offline, binary->jit_map);
+	}
 	if (!jit_map_find(binary->jit_map, binary->owner->round, start + address, function))
 		return false;
 
@@ -252,8 +258,60 @@ static struct binary *get_file(struct binaries *binaries, const struct binary_re
 	return binary;
 }
 
+static bool offline_function_at(struct recorded_image *self, uint64_t address, bool thumb,
+				struct image_symbol *function)
+{
+	struct binary *binary = container_of(self, struct binary, recorded);
+	bool is_found = binary->image && file_function_at(self, address, thumb, function);
+
+	if (is_found && function->name)
+		return true;
+	return symbol_list_find(binary->offline->symbols, address, function) || is_found;
+}
+
+/* A recording's files are looked for once, and kept to its end. */
+static struct binary *add_offline(struct binaries *binaries, const struct binary_request *request,
+				  struct offline_file *file)
+{
+	struct session_image about = {
+		.path = request->source->path,
+		.kind = strcmp(request->source->path, VDSO_NAME) ? IMAGE_FILE : IMAGE_VDSO,
+		.flags = file->symbols ? 0 : IMAGE_UNREAD,
+		.elf_machine = request->elf_machine,
+	};
+	struct binary *binary = NULL;
+
+	session_image_set_id(&about, &file->id);
+	if (file->image)
+		binary = add_image(binaries, about.kind, about.path, TAKE(file->image));
+	else if (vec_reserve(&binaries->all, binaries->all.count + 1) &&
+		 (binary = binary_create(binaries, &about)))
+		binaries->all.items[binaries->all.count++] = binary;
+	if (binary) {
+		binary->offline = file;
+		binary->recorded.function_at = offline_function_at;
+	}
+	return binary;
+}
+
+static struct binary *get_offline(struct binaries *binaries, const struct binary_request *request)
+{
+	struct offline_machine *offline = binaries->options->offline;
+	struct offline_file *file = offline->find_file(offline, request->source);
+
+	if (!file)
+		return binaries_get_anonymous(binaries, request);
+	if (!file->binary)
+		file->binary = add_offline(binaries, request, file);
+	if (file->binary)
+		file->binary->references++;
+	return file->binary;
+}
+
 struct binary *binaries_get(struct binaries *binaries, const struct binary_request *request)
 {
+	if (binaries->options->offline)
+		return get_offline(binaries, request);
 	if (mapped_source_is_file(request->source))
 		return get_file(binaries, request);
 	if (!strcmp(request->source->path, VDSO_NAME))

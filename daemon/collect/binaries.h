@@ -2,9 +2,7 @@
 /* The images of user space. A file is opened once, whatever maps it, and closed when unused. */
 #pragma once
 
-#include "daemon/collect/mapped_source.h"
-#include "daemon/collect/recorded_image.h"
-#include "lib/base/vec.h"
+#include "daemon/collect/offline.h"
 
 struct binaries;
 
@@ -24,7 +22,8 @@ struct binary {
 	uint32_t checked_in_round;
 	bool has_changed;
 
-	struct jit_map *jit_map; /* anonymous code; it is the process's */
+	const struct offline_file *offline; /* in an import */
+	struct jit_map *jit_map;	    /* anonymous code; it is the process's */
 };
 
 struct binaries {

@@ -47,6 +47,7 @@ struct error *collector_note(struct collector *collector, uint64_t time, struct 
 struct error *collector_note_now(struct collector *collector, enum session_note_kind kind,
 				 uint64_t value, const char *text)
 {
+	const struct offline_machine *offline = collector->options->offline;
 	struct session_note note = {
 		.kind = kind,
 		.cpu = NOTE_ANY,
@@ -55,7 +56,7 @@ struct error *collector_note_now(struct collector *collector, enum session_note_
 		.text = text,
 	};
 
-	return collector_note(collector, clock_ns(CLOCK_MONOTONIC), note);
+	return collector_note(collector, offline ? offline->now : clock_ns(CLOCK_MONOTONIC), note);
 }
 
 static void warn_of_change(struct binaries *binaries, const char *path)
@@ -270,7 +271,7 @@ static bool passes_image_filter(const struct collector *collector, struct proces
 static struct error *tell_of_hidden_kernel(struct collector *collector)
 {
 	collector->told_of_hidden_kernel = true;
-	if (kernel_code_has_names(&collector->kernel))
+	if (collector->options->offline || kernel_code_has_names(&collector->kernel))
 		return NULL;
 	return collector_note_now(
 		collector, NOTE_WARNING, 0,
@@ -342,6 +343,10 @@ struct error *collector_name(struct collector *collector, uint64_t time, uint32_
 	TRY(write_early_samples(collector, pid));
 	if (is_exec)
 		return tasks_exec(&collector->tasks, time, pid, name);
+	if (collector->options->offline && pid) {
+		TRY(write_early_samples(collector, 0));
+		TRY(tasks_introduce(&collector->tasks, pid, tid, name));
+	}
 	tasks_rename(&collector->tasks, tid, name);
 	return NULL;
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/options.h"
-#include "lib/unwind/walk.h"
+#include "lib/unwind/chain.h"
 
 struct sample_weight {
 	uint32_t event; /* an index */
@@ -28,6 +28,7 @@ struct raw_sample {
 
 	/* NULL without a user context. With no stack copied it still has the arch and the pc. */
 	const struct user_context *user;
+	struct call_chain user_chain; /* if not empty, it is taken in place of a walk */
 };
 
 /* Executable memory that a process mapped, in place of whatever was there. */

@@ -90,7 +90,8 @@ static struct error *add_image(struct kallsyms *table, const char *root, struct 
 {
 	AUTO(free) struct kernel_image *image = malloc(sizeof(*image));
 
-	read_build_id(root, &about);
+	if (root)
+		read_build_id(root, &about);
 	TRY_ALLOC(image && vec_reserve(&table->images, table->images.count + 1));
 	*image = (struct kernel_image){ .table = table, .base = base, .size = size };
 	TRY_ALLOC(recorded_image_init(&image->recorded, &about));
@@ -178,6 +179,8 @@ static struct error *add_line(struct loading *loading, char *line)
 		symbol.image = loading->module;
 	} else if (!strcmp(name, "_stext")) {
 		kernel->base = symbol.address;
+	} else if (!strcmp(name, "_text")) {
+		table->text = symbol.address;
 	} else if (!strcmp(name, "_etext")) {
 		kernel->size = symbol.address - kernel->base;
 		is_code = false;
@@ -253,12 +256,11 @@ static void keep_functions(struct kallsyms *table)
 	table->symbols.count = kept;
 }
 
-struct error *kallsyms_load(const char *root, const struct session_image *kernel,
-			    struct kallsyms **out)
+static struct error *load(const char *root, FILE *symbols, const struct session_image *kernel,
+			  struct kallsyms **out)
 {
 	AUTO(kallsyms_destroy) struct kallsyms *table = calloc(1, sizeof(*table));
-	AUTO(fclose) FILE *modules = open_proc(root, "modules");
-	AUTO(fclose) FILE *symbols = open_proc(root, "kallsyms");
+	AUTO(fclose) FILE *modules = root ? open_proc(root, "modules") : NULL;
 	struct loading loading = { .table = table, .root = root, .is_sorted = true };
 	char line[1024];
 
@@ -280,6 +282,20 @@ struct error *kallsyms_load(const char *root, const struct session_image *kernel
 	keep_functions(table);
 	*out = TAKE(table);
 	return NULL;
+}
+
+struct error *kallsyms_load(const char *root, const struct session_image *kernel,
+			    struct kallsyms **out)
+{
+	AUTO(fclose) FILE *symbols = open_proc(root, "kallsyms");
+
+	return load(root, symbols, kernel, out);
+}
+
+struct error *kallsyms_read(FILE *symbols, struct kallsyms **out)
+{
+	return load(NULL, symbols, &(struct session_image){ .path = "", .kind = IMAGE_KERNEL },
+		    out);
 }
 
 void kallsyms_destroy(struct kallsyms *table)

@@ -22,6 +22,7 @@ struct kallsyms {
 	VEC(struct kernel_symbol) symbols; /* functions, by address */
 	VEC(char) names;
 	VEC(struct kernel_image *) images; /* the first is the kernel itself */
+	uint64_t text;			   /* the address of _text, or 0 */
 };
 
 /*
@@ -30,6 +31,8 @@ struct kallsyms {
  */
 struct error *kallsyms_load(const char *root, const struct session_image *kernel,
 			    struct kallsyms **out);
+/* From a copy of /proc/kallsyms alone. A module's image is then named "[NAME]". */
+struct error *kallsyms_read(FILE *symbols, struct kallsyms **out);
 void kallsyms_destroy(struct kallsyms *table); /* accepts NULL */
 DEFINE_AUTO(struct kallsyms *, kallsyms_destroy)
 

@@ -117,13 +117,14 @@ struct error *kernel_code_init(struct kernel_code *kernel, const struct recordin
 
 	*kernel = (struct kernel_code){
 		.root = root,
+		.offline = options->offline,
 		.about = { .path = options->vmlinux ?: "/proc/kallsyms",
 			   .kind = IMAGE_KERNEL,
 			   .elf_machine = machine },
 		.checked_at = clock_ns(CLOCK_MONOTONIC),
 	};
 	TRY_ALLOC(recorded_image_init(&kernel->unknown, &unknown));
-	if (!samples_kernel(options->events))
+	if (options->offline || !samples_kernel(options->events))
 		return NULL;
 	TRY(load(kernel));
 	return options->vmlinux ? open_vmlinux(kernel, options) : NULL;
@@ -210,6 +211,24 @@ static struct kernel_frame add_frame(struct kernel_code *kernel, struct output *
 	return frame;
 }
 
+static struct kernel_frame add_offline_frame(struct kernel_code *kernel, struct output *output,
+					     uint64_t address, uint8_t flags)
+{
+	uint64_t base = address;
+	struct recorded_image *image =
+		kernel->offline->find_kernel_code(kernel->offline, address, &base) ?:
+										     &kernel->unknown;
+	struct kernel_frame frame = { recorded_image_frame(image, output, address - base, flags),
+				      0 };
+	struct image_symbol function;
+
+	if (image->function_at && image->function_at(image, address - base, false, &function))
+		frame.roles = role_of(function.name);
+	output->out_of_memory |= !u64_map_set(&kernel->frames, frame_key(address, flags),
+					      pair_key(frame.roles, frame.id));
+	return frame;
+}
+
 struct kernel_frame kernel_code_frame(struct kernel_code *kernel, struct output *output,
 				      uint64_t time, uint64_t address, uint8_t flags)
 {
@@ -222,7 +241,8 @@ struct kernel_frame kernel_code_frame(struct kernel_code *kernel, struct output 
 
 	if (likely(known))
 		return (struct kernel_frame){ .id = known, .roles = known >> 32 };
-	return add_frame(kernel, output, time, address, flags);
+	return kernel->offline ? add_offline_frame(kernel, output, address, flags) :
+				 add_frame(kernel, output, time, address, flags);
 }
 
 void kernel_code_forget_before(struct kernel_code *kernel, uint64_t time)

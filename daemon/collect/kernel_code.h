@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/collect/kallsyms.h"
-#include "daemon/options.h"
+#include "daemon/collect/offline.h"
 
 /* What a kernel function says of the user registers under it. */
 enum kernel_role {
@@ -17,7 +17,8 @@ struct kernel_frame {
 };
 
 struct kernel_code {
-	const char *root; /* see kallsyms_load() */
+	const char *root;		 /* see kallsyms_load() */
+	struct offline_machine *offline; /* if not NULL, it is asked instead */
 	struct session_image about;
 	struct recorded_image unknown;
 	struct image *vmlinux; /* the source of names where there is no kallsyms */

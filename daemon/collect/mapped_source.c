@@ -30,6 +30,7 @@ struct mapped_source *mapped_source_create(const struct raw_mapping *mapping)
 	source->time = mapping->time;
 	source->start = mapping->start;
 	source->end = mapping->start + mapping->size;
+	source->offset = mapping->offset;
 	source->device = makedev(mapping->major, mapping->minor);
 	source->inode = mapping->inode;
 	if (mapping->build_id) {

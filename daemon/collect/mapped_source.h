@@ -8,7 +8,7 @@
 struct mapped_source {
 	uint32_t references;
 	uint64_t time;
-	uint64_t start, end; /* as first mapped */
+	uint64_t start, end, offset; /* as first mapped */
 	dev_t device;
 	uint64_t inode;
 	struct image_id build_id; /* if the kernel told it */

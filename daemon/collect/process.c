@@ -56,6 +56,10 @@ static bool resolve(struct process *process, struct mapping *mapping)
 		return false;
 	if (binary->recorded.about.kind == IMAGE_VDSO)
 		address = mapping->offset = region->start - mapping->source->start;
+	if (binary->offline && !binary->image)
+		address = binary->offline->has_run_time_addresses ?
+				  region->start :
+				  address + binary->offline->address_of_start;
 	/* Data that was made executable, such as a table of trampolines, has no code's address. */
 	if (binary->image && !image_address_of_mapping(binary->image, mapping->offset,
 						       region->end - region->start, &address)) {
@@ -208,7 +212,12 @@ static struct error *add_mapping(struct process *process, const struct raw_mappi
 
 struct error *process_map(struct process *process, const struct raw_mapping *mapping)
 {
-	return add_mapping(process, mapping, process->is_in_exec);
+	bool was_there_first = process->binaries->options->offline && !process->birth;
+
+	return add_mapping(
+		process, mapping,
+		process->is_in_exec ||
+			(was_there_first && offline_is_program(mapping->path, process->name)));
 }
 
 static struct mapping inherit_mapping(const struct mapping *parents)

@@ -67,6 +67,27 @@ static struct error *user_path(struct stacks *stacks, struct last_stack *last,
 	return NULL;
 }
 
+static enum stack_end follow_chain(struct stacks *stacks, struct process *process,
+				   const struct raw_sample *raw, size_t *count)
+{
+	enum stack_end end = unwind_follow_chain(raw->user, raw->user_chain, &process->space,
+						 stacks->frames, stacks->frame_capacity, count);
+	const struct walk_frame *root = &stacks->frames[*count - 1];
+	struct image_symbol function;
+
+	if (end != STACK_FOREIGN_CHAIN)
+		return end;
+
+	/* Without the file there is no rule to say that a thread starts here. A name may. */
+	const struct offline_file *file = mapping_of(root->region)->binary->offline;
+
+	if (file &&
+	    symbol_list_find(file->symbols, root->address - root->region->bias, &function) &&
+	    offline_is_thread_entry(function.name))
+		return STACK_THREAD_ENTRY;
+	return end;
+}
+
 static struct error *record_user_part(struct stacks *stacks, struct process *process,
 				      const struct raw_sample *raw, struct session_sample *sample)
 {
@@ -74,8 +95,11 @@ static struct error *record_user_part(struct stacks *stacks, struct process *pro
 	size_t count;
 
 	process->elf_machine = raw->user->arch->elf_machine;
-	sample->stack_end = unwind_walk(raw->user, &process->space, stacks->frames,
-					stacks->frame_capacity, &count);
+	if (unlikely(raw->user_chain.depth))
+		sample->stack_end = follow_chain(stacks, process, raw, &count);
+	else
+		sample->stack_end = unwind_walk(raw->user, &process->space, stacks->frames,
+						stacks->frame_capacity, &count);
 	/* With depth 0 no stack was copied, so the walk's own reason would mislead. */
 	if (!stacks->depth || (sample->stack_end == STACK_TOO_DEEP && count > stacks->depth))
 		sample->stack_end = STACK_LIMITED;

@@ -90,9 +90,14 @@ static struct thread *stand_in(struct tasks *tasks, enum session_process_kind ki
 	return thread_create(tasks, process, 0, 0, name);
 }
 
+static bool is_offline(const struct tasks *tasks)
+{
+	return tasks->binaries.options->offline;
+}
+
 struct error *tasks_init(struct tasks *tasks)
 {
-	tasks->idle = procfs_in_root_pid_namespace() ?
+	tasks->idle = is_offline(tasks) || procfs_in_root_pid_namespace() ?
 			      stand_in(tasks, PROCESS_IDLE, "idle") :
 			      stand_in(tasks, PROCESS_KERNEL_THREAD, "idle or kernel thread");
 	tasks->outside = stand_in(tasks, PROCESS_USER, "outside this PID namespace");
@@ -113,12 +118,29 @@ void tasks_free(struct tasks *tasks)
 	binaries_free(&tasks->binaries);
 }
 
+struct error *tasks_introduce(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *name)
+{
+	const struct thread *thread = find_thread(tasks, tid);
+	struct process *process = find_process(tasks, pid);
+
+	if (thread && thread->process->pid == pid)
+		return NULL;
+	if (process)
+		return add_thread(tasks, process, tid, 0, name ?: process->name);
+	TRY(add_process(tasks, pid, tid, 0, name ?: "unknown", &process));
+	/* Until it maps something. */
+	process->kind = name ? PROCESS_KERNEL_THREAD : PROCESS_USER;
+	return NULL;
+}
+
 /* For a thread whose fork we did not see. One that has gone as well is nameless. */
 static struct error *adopt(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
 	struct task_stat stat = { .name = "unknown" };
 	struct process *process = find_process(tasks, pid);
 
+	if (is_offline(tasks))
+		return tasks_introduce(tasks, pid, tid, NULL);
 	procfs_read_stat(pid, tid, &stat);
 	if (process)
 		return add_thread(tasks, process, tid, 0, stat.name);
@@ -218,8 +240,13 @@ struct error *tasks_find_sampled(struct tasks *tasks, const struct raw_sample *s
 
 struct error *tasks_map(struct tasks *tasks, const struct raw_mapping *mapping)
 {
+	if (is_offline(tasks) && !find_process(tasks, mapping->pid))
+		TRY(tasks_introduce(tasks, mapping->pid, mapping->pid, NULL));
+
 	struct process *process = find_process(tasks, mapping->pid);
 
+	if (process && is_offline(tasks))
+		process->kind = PROCESS_USER;
 	return process ? process_map(process, mapping) : NULL;
 }
 

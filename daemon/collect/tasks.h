@@ -32,6 +32,9 @@ void tasks_free(struct tasks *tasks);
 /* Learns of a process that is already running, or of all if `pid` is 0. */
 struct error *tasks_scan(struct tasks *tasks, uint32_t pid);
 
+/* In an import, adds a thread that was there first, unless it is known. `name` may be NULL. */
+struct error *tasks_introduce(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *name);
+
 /* If so, finding the thread of `sample` replaces the one that had its id. */
 bool tasks_id_was_reused(const struct tasks *tasks, const struct raw_sample *sample);
 /* Sets *out to the thread of a sample, or to NULL if it is not being recorded. */

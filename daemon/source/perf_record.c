@@ -166,6 +166,9 @@ static void read_registers(struct reader *in, const struct perf_layout *layout,
 			sample->user.known_registers |= 1U << number;
 		}
 	}
+	/* Beside a chain of frame pointers, perf asks for the link register alone. */
+	if (set && !sample->user.pc && sample->user_depth)
+		sample->user.pc = sample->user_chain[0];
 	/* An io_uring worker, or a thread that has yet to run, has zeroed registers. */
 	if (!sample->user.pc)
 		sample->raw.user = NULL;

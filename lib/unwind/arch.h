@@ -26,5 +26,11 @@ struct arch {
 
 extern const struct arch arch_arm, arch_arm64, arch_x86_64;
 
+/* Takes the signature off a return address. Linux gives no process more bits unless it asks. */
+static inline uint64_t arch_address_mask(const struct arch *arch)
+{
+	return arch == &arch_arm64 ? (UINT64_C(1) << 48) - 1 : UINT64_MAX;
+}
+
 /* NULL for a machine that we cannot unwind. */
 const struct arch *arch_for_machine(uint16_t elf_machine);

@@ -3,9 +3,6 @@
 
 #include "lib/unwind/cursor.h"
 
-/* Linux gives no process more address bits on AArch64 unless it asks. */
-#define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
-
 /* The helpers of the vector page keep nothing on the stack, except for the first. */
 #define KUSER_CMPXCHG64 0xffff0f60
 #define KUSER_CMPXCHG64_LAST_PUSHED 0xffff0f88 /* in all of the kernel's variants */
@@ -277,7 +274,7 @@ static void cursor_start(struct cursor *cursor, const struct user_context *conte
 	cursor->role = ROLE_INTERRUPTED;
 	memcpy(cursor->registers, context->registers, sizeof(cursor->registers));
 	cursor->known_registers = context->known_registers;
-	cursor->address_mask = arch == &arch_arm64 ? ARM64_ADDRESS_MASK : UINT64_MAX;
+	cursor->address_mask = arch_address_mask(arch);
 	cursor->region = NULL;
 	cursor->range = NULL;
 	cursor->sp_is_guess = false;

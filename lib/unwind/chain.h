@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Takes the call chain of another unwinder, such as the kernel's, as far as it is sound. */
+#pragma once
+
+#include "lib/unwind/walk.h"
+
+/* The pc of a user context, then return addresses outwards. */
+struct call_chain {
+	const uint64_t *addresses;
+	size_t depth;
+};
+
+/*
+ * As unwind_walk(), for a chain of one address or more. It is cut at an address that is in no
+ * mapping or follows no call. If `context` has the link register, a caller that a chain of frame
+ * pointers skips, since it is still in there, is put back.
+ */
+enum stack_end unwind_follow_chain(const struct user_context *context, struct call_chain chain,
+				   struct address_space *space, struct walk_frame *frames,
+				   size_t capacity, size_t *count);
