@@ -99,6 +99,17 @@ static struct error *plan_files(const struct settings *settings, struct recordin
 	return NULL;
 }
 
+static struct error *plan_waits(const struct settings *settings, struct recording_plan *plan)
+{
+	struct word_list globs = { 0 };
+
+	TRY(split_at_commas(&plan->strings, text_unless(settings, SETTING_OFF_CPU, "none"),
+			    &globs));
+	plan->options.off_cpu_threads = globs.words;
+	plan->options.off_cpu_count = globs.count;
+	return NULL;
+}
+
 struct error *recording_plan_create(const struct settings *settings,
 				    const struct notifier *notifier, struct recording_plan **out)
 {
@@ -122,6 +133,7 @@ struct error *recording_plan_create(const struct settings *settings,
 	TRY(event_set_resolve(plan->options.machine, specs.words, specs.count, settings->frequency,
 			      notifier, &plan->events));
 	TRY(plan_files(settings, plan));
+	TRY(plan_waits(settings, plan));
 	TRY(plan_rings(settings, &plan->options));
 	*out = TAKE(plan);
 	return NULL;

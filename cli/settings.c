@@ -148,6 +148,7 @@ static const struct setting {
 	[SETTING_MAX_OVERHEAD] = { "MAX_OVERHEAD", "Max overhead", parse_overhead },
 	[SETTING_MAX_SIZE] = { "MAX_SIZE", "Max size", parse_max_size },
 	[SETTING_STACK_LIMIT] = { "STACK_LIMIT", "Stack limit", parse_stack_limit },
+	[SETTING_OFF_CPU] = { .key = "OFF_CPU", .title = "Off-CPU threads" },
 };
 
 #define LONG_ONLY ' '
@@ -190,6 +191,12 @@ static const struct setting_option {
 	  "SIZE",
 	  NULL,
 	  "most of a user stack to copy for a sample, up to 1M (default: 128K)" },
+	{ "off-cpu",
+	  { LONG_ONLY, LONG_ONLY },
+	  SETTING_OFF_CPU,
+	  "THREAD_GLOBS",
+	  "*",
+	  "also record the waits of these threads (default: all), or of \"none\"" },
 	{ "max-overhead",
 	  { LONG_ONLY, LONG_ONLY },
 	  SETTING_MAX_OVERHEAD,

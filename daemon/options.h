@@ -36,6 +36,10 @@ struct recording_options {
 	uint64_t ring_size;	  /* bytes for each CPU; 0 to suit the machine's memory */
 	uint64_t ring_watershed;  /* wake the daemon when this many are left free; 0 for half */
 
+	/* Record the waits of the threads that match one of these globs, if there are any. */
+	const char *const *off_cpu_threads;
+	size_t off_cpu_count;
+
 	struct session_writer_options session;
 	uint32_t separation;	   /* enum separation */
 	const char *vmlinux;	   /* or NULL */

@@ -24,10 +24,12 @@
 #define RING_SIZE_MAX (16 * 1024 * 1024)
 #define MEMORY_PER_RING_BYTE 64
 
-/* In this order, so that a mapping goes before a sample of the same instant. */
+/* In this order, so that of one instant a mapping goes before a sample, and that before a switch.
+ */
 enum {
 	SIDEBAND,
 	SAMPLES,
+	SWITCHES,
 	SOURCE_COUNT
 };
 
@@ -38,7 +40,12 @@ struct queued_ring {
 
 struct recorder {
 	struct recording_options options;
+	/* With --off-cpu, the source has one more event than the session: see collector_sample().
+	 */
+	struct recording_options sampling;
+	struct event_set sampled_events;
 	struct source *sources[SOURCE_COUNT];
+	size_t source_count;
 	struct collector *collector;
 	struct run_description description;
 	struct budget budget;
@@ -77,6 +84,28 @@ static struct error *open_samples(const struct recording_options *options, struc
 	return perf_source_open(options, out);
 }
 
+static struct error *plan_sampling(struct recorder *recorder)
+{
+	static const char *const switch_spec[] = { "CONTEXT_SWITCHES:1" };
+	const struct recording_options *options = &recorder->options;
+	struct event_set *events = &recorder->sampled_events;
+
+	recorder->sampling = *options;
+	if (!options->off_cpu_count)
+		return NULL;
+	if (options->events->count == EVENTS_MAX)
+		return error_hint(error_new("--off-cpu needs an event of its own"),
+				  "give at most %d others", EVENTS_MAX - 1);
+	TRY(event_set_resolve(options->machine, switch_spec, 1, 0, NULL, events));
+
+	struct event switches = events->events[0];
+
+	*events = *options->events;
+	events->events[events->count++] = switches;
+	recorder->sampling.events = events;
+	return NULL;
+}
+
 struct error *recorder_create(const struct recording_options *given, struct recorder **out)
 {
 	AUTO(recorder_destroy) struct recorder *recorder = calloc(1, sizeof(*recorder));
@@ -87,9 +116,17 @@ struct error *recorder_create(const struct recording_options *given, struct reco
 
 	*options = *given;
 	options->ring_size = choose_ring_size(given);
-	TRY(open_samples(options, &recorder->sources[SAMPLES]));
+	TRY(plan_sampling(recorder));
+	TRY(open_samples(&recorder->sampling, &recorder->sources[SAMPLES]));
+	recorder->source_count = options->off_cpu_count ? SWITCHES + 1 : SWITCHES;
 
 	bool sees_all = recorder->sources[SAMPLES]->sees_all_processes;
+
+	if (options->off_cpu_count) {
+		TRY(switches_open(options, &recorder->sources[SWITCHES]));
+		sees_all |= recorder->sources[SWITCHES]->sees_all_processes;
+	}
+
 	uint32_t only_pid = sees_all && options->target != TARGET_SYSTEM ? options->pid : 0;
 
 	TRY(sideband_open(options, sees_all, &recorder->sources[SIDEBAND]));
@@ -132,7 +169,7 @@ static void set_rate(struct recorder *recorder)
 static struct error *list_rings(struct recorder *recorder)
 {
 	recorder->rings.count = recorder->waits.count = 0;
-	for (size_t i = 0; i < SOURCE_COUNT; i++) {
+	for (size_t i = 0; i < recorder->source_count; i++) {
 		vec_for_each(ring, &recorder->sources[i]->rings)
 			TRY_ALLOC(
 				vec_push(&recorder->rings, (struct queued_ring){ .ring = *ring }));
@@ -158,7 +195,8 @@ struct error *recorder_start(struct recorder *recorder)
 				   options->target == TARGET_SYSTEM ? 0 : options->pid));
 	budget_init(&recorder->budget, options->max_overhead, samples->sample_cost_ns);
 	set_rate(recorder);
-	TRY(samples->ops->start(samples));
+	for (size_t i = SAMPLES; i < recorder->source_count; i++)
+		TRY(recorder->sources[i]->ops->start(recorder->sources[i]));
 
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
@@ -221,7 +259,7 @@ static struct error *maintain(struct recorder *recorder)
 {
 	machine_refresh_online(recorder->options.machine);
 	set_rate(recorder);
-	for (size_t i = 0; i < SOURCE_COUNT; i++)
+	for (size_t i = 0; i < recorder->source_count; i++)
 		TRY(recorder->sources[i]->ops->maintain(recorder->sources[i], recorder->collector));
 	return list_rings(recorder);
 }
@@ -308,7 +346,7 @@ struct error *recorder_dump(struct recorder *recorder)
 
 struct error *recorder_stop(struct recorder *recorder, bool sync)
 {
-	for (size_t i = SOURCE_COUNT; i--;)
+	for (size_t i = recorder->source_count; i--;)
 		TRY(recorder->sources[i]->ops->stop(recorder->sources[i]));
 	TRY(drain(recorder));
 	TRY(maintain(recorder));

@@ -2,6 +2,7 @@
 #include "daemon/collect/lifecycle.h"
 #include "daemon/collect/stacks.h"
 #include "daemon/collect/tasks.h"
+#include "daemon/collect/waits.h"
 #include "lib/base/text.h"
 
 /* An idle CPU repeats one sample. Runs of it are stored as one, of at most this length. */
@@ -20,6 +21,7 @@ struct collector {
 	struct tasks tasks;
 	struct kernel_code kernel;
 	struct stacks stacks;
+	struct waits waits;
 	VEC(struct early_sample) early;
 	VEC(struct session_sample) idle_runs; /* by CPU and event; none where the weight is 0 */
 	VEC(bool) is_idle;		      /* by CPU: it may have a run */
@@ -37,6 +39,11 @@ static uint64_t session_time(const struct collector *collector, uint64_t time)
 
 struct error *collector_note(struct collector *collector, uint64_t time, struct session_note note)
 {
+	/* The event behind the waits' stacks is not the session's; a wait without one says so. */
+	if (note.event == (int32_t)collector->run->event_count && note.kind != NOTE_WARNING)
+		return NULL;
+	if (note.event == (int32_t)collector->run->event_count)
+		note.event = NOTE_ANY;
 	note.time_us = session_time(collector, time);
 	if (note.kind == NOTE_LOST)
 		collector->totals.lost += note.value;
@@ -86,6 +93,7 @@ struct error *collector_create(const struct recording_options *options, uint32_t
 	TRY(tasks_init(&collector->tasks));
 	TRY(kernel_code_init(&collector->kernel, options, ""));
 	TRY(stacks_init(&collector->stacks, &collector->output, &collector->kernel, options));
+	TRY(waits_init(&collector->waits, &collector->output, options));
 	TRY_ALLOC(vec_resize(&collector->idle_runs, cpus * options->events->count));
 	TRY_ALLOC(vec_resize(&collector->is_idle, cpus));
 	*out = TAKE(collector);
@@ -99,6 +107,7 @@ void collector_destroy(struct collector *collector)
 	vec_free(&collector->early);
 	vec_free(&collector->idle_runs);
 	vec_free(&collector->is_idle);
+	waits_free(&collector->waits);
 	stacks_free(&collector->stacks);
 	kernel_code_free(&collector->kernel);
 	tasks_free(&collector->tasks);
@@ -278,6 +287,35 @@ static struct error *tell_of_hidden_kernel(struct collector *collector)
 		"kernel samples have no names, since /proc/kallsyms gave no addresses; record as root with kernel.kptr_restrict below 2, on a kernel with CONFIG_KALLSYMS");
 }
 
+static bool is_wait_stack(const struct collector *collector, const struct raw_sample *raw)
+{
+	return collector->options->off_cpu_count && raw->weight_count &&
+	       raw->weights->event == collector->run->event_count;
+}
+
+static struct error *keep_wait_stack(struct collector *collector, struct thread *thread,
+				     const struct raw_sample *raw)
+{
+	struct session_sample sample = { 0 };
+	struct runner *runner;
+
+	collector->filtered++;
+	collector->busy_samples++;
+	if (!thread || !thread->tid)
+		return NULL;
+	TRY(waits_find(&collector->waits, raw->pid, raw->tid, &runner));
+	if (!waits_are_wanted(&collector->waits, runner))
+		return NULL;
+	if (session_writer_is_full(collector->output.writer))
+		TRY(next_segment(collector));
+	TRY(stacks_record(&collector->stacks, thread->process, raw, &sample));
+	runner->stack_segment = collector->output.segment;
+	runner->frame = sample.frame;
+	runner->callers = sample.callers;
+	runner->stack_end = sample.stack_end;
+	return NULL;
+}
+
 struct error *collector_sample(struct collector *collector, const struct raw_sample *raw)
 {
 	struct thread *thread;
@@ -288,6 +326,8 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 	if (unlikely(collector->early.count && tasks_id_was_reused(&collector->tasks, raw)))
 		TRY(write_early_samples(collector, 0));
 	TRY(tasks_find_sampled(&collector->tasks, raw, &thread));
+	if (unlikely(is_wait_stack(collector, raw)))
+		return keep_wait_stack(collector, thread, raw);
 	if (!thread || !raw->weight_count ||
 	    !passes_image_filter(collector, thread->process, raw)) {
 		collector->filtered++;
@@ -322,6 +362,41 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 	return NULL;
 }
 
+struct error *collector_switch(struct collector *collector, const struct raw_switch *change)
+{
+	int64_t zero_ns = collector->run->zero_monotonic_ns;
+	struct runner *runner;
+
+	/* A thread's last switch comes after it has given up its id. */
+	if (change->tid == UINT32_MAX)
+		return NULL;
+	TRY(waits_find(&collector->waits, change->pid, change->tid, &runner));
+	if (change->flags & SWITCH_IN) {
+		TRY(waits_switch_in(&collector->waits, runner, change, zero_ns));
+		return session_writer_is_full(collector->output.writer) ? next_segment(collector) :
+									  NULL;
+	}
+
+	struct thread *thread = u64_map_get_pointer(&collector->tasks.threads, change->tid);
+	bool is_wanted =
+		thread && !thread->last_seen_dead && waits_are_wanted(&collector->waits, runner);
+
+	return waits_switch_out(&collector->waits, runner,
+				is_wanted ? thread_id(collector, thread) : 0, change, zero_ns);
+}
+
+struct error *collector_wakeup(struct collector *collector, uint64_t time, uint32_t tid,
+			       uint32_t waker_pid, uint32_t waker_tid)
+{
+	return waits_wakeup(&collector->waits, time, tid, waker_pid,
+			    waker_tid == UINT32_MAX ? 0 : waker_tid);
+}
+
+struct error *collector_missed_switches(struct collector *collector, uint64_t time)
+{
+	return waits_abandon(&collector->waits, session_time(collector, time));
+}
+
 struct error *collector_mapping(struct collector *collector, const struct raw_mapping *mapping)
 {
 	TRY(tasks_map(&collector->tasks, mapping));
@@ -334,6 +409,7 @@ struct error *collector_fork(struct collector *collector, uint64_t time, uint32_
 			     uint32_t parent_pid, uint32_t parent_tid)
 {
 	TRY(write_early_samples(collector, tid));
+	TRY(waits_fork(&collector->waits, pid, tid, parent_tid));
 	return tasks_fork(&collector->tasks, time, pid, tid, parent_pid, parent_tid);
 }
 
@@ -341,6 +417,7 @@ struct error *collector_name(struct collector *collector, uint64_t time, uint32_
 			     const char *name, bool is_exec)
 {
 	TRY(write_early_samples(collector, pid));
+	TRY(waits_rename(&collector->waits, pid, tid, name));
 	if (is_exec)
 		return tasks_exec(&collector->tasks, time, pid, name);
 	if (collector->options->offline && pid) {
@@ -355,6 +432,7 @@ struct error *collector_exit(struct collector *collector, uint64_t time, uint32_
 			     uint32_t tid)
 {
 	tasks_exit(&collector->tasks, time, tid);
+	waits_exit(&collector->waits, time, tid);
 	return NULL;
 }
 
@@ -378,6 +456,7 @@ struct error *collector_tidy(struct collector *collector, uint64_t time)
 	TRY(write_early_samples(collector, 0));
 	kernel_code_forget_before(&collector->kernel, time);
 	binaries_close_unused(&collector->tasks.binaries, time);
+	TRY(waits_forget_dead(&collector->waits, time));
 	return tasks_forget_dead(&collector->tasks, time);
 }
 

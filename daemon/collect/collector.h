@@ -43,8 +43,18 @@ struct raw_mapping {
 	size_t build_id_size;
 };
 
+/* A thread leaves a CPU or is given one. */
+struct raw_switch {
+	uint64_t time;
+	uint32_t pid, tid; /* both 0 for the idle task */
+	uint32_t cpu;
+	uint8_t flags;	      /* SWITCH_IN, SWITCH_PREEMPTED or SWITCH_CAUSE_UNKNOWN */
+	bool is_of_whole_cpu; /* every other switch on this CPU is told too */
+};
+
 struct collector;
 
+/* With --off-cpu, a sample of the event after the last gives the stack of the switch to come. */
 struct error *collector_sample(struct collector *collector, const struct raw_sample *sample);
 struct error *collector_mapping(struct collector *collector, const struct raw_mapping *mapping);
 /* A new thread, if `pid` is `parent_pid`; else a new process. */
@@ -54,6 +64,12 @@ struct error *collector_name(struct collector *collector, uint64_t time, uint32_
 			     const char *name, bool is_exec);
 struct error *collector_exit(struct collector *collector, uint64_t time, uint32_t pid,
 			     uint32_t tid);
+struct error *collector_switch(struct collector *collector, const struct raw_switch *change);
+/* `tid` became ready to run. `waker_tid` is 0 where an interrupt did that. */
+struct error *collector_wakeup(struct collector *collector, uint64_t time, uint32_t tid,
+			       uint32_t waker_pid, uint32_t waker_tid);
+/* Switches were lost, so no wait under way can be believed. */
+struct error *collector_missed_switches(struct collector *collector, uint64_t time);
 /*
  * Records of mappings and tasks were missed, by a full ring or an unwatched CPU: what is known of
  * each process is read from /proc again before it is next used.

@@ -89,6 +89,15 @@ struct progress {
 	uint64_t count, enabled_ns;
 };
 
+static double rate_of(const struct pace *pace, const struct progress *progress, uint64_t elapsed_ns)
+{
+	/* A frequency is of the time that the CPU is busy; the budget is of all its time. */
+	bool when_busy = pace->frequency || pace->peak_is_known;
+
+	return progress->count * 1e9 /
+	       MAX(when_busy ? MIN(progress->enabled_ns, elapsed_ns) : elapsed_ns, NSEC_PER_MSEC);
+}
+
 /* Returns false if they have stopped for good. */
 static bool read_counters(struct perf_cpu *cpu, struct progress *events, bool *is_pmu_busy)
 {
@@ -194,10 +203,8 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 		bool is_alive = read_counters(cpu, events, &is_pmu_busy);
 
 		for (uint32_t i = 0; i <= EVENT_TICK; i++) {
-			uint64_t busy_ns = MAX(MIN(events[i].enabled_ns, elapsed), NSEC_PER_MSEC);
-
 			has_run[i] |= events[i].enabled_ns != 0;
-			rates[i] = MAX(rates[i], events[i].count * 1e9 / busy_ns);
+			rates[i] = MAX(rates[i], rate_of(&sampler->paces[i], &events[i], elapsed));
 		}
 		TRY(note_cpu(cpu, &to));
 		if (!is_alive && sampler->whole_cpus && sampler->is_running)

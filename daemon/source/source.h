@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Where records come from. A recording has two sources: one of samples (the module or
- * perf_event), and the side band of mappings, forks, names and exits. The recorder merges their
- * rings by time.
+ * Where records come from. A recording has a source of samples (the module or perf_event), the
+ * side band of mappings, forks, names and exits, and with --off-cpu one of context switches. The
+ * recorder merges their rings by time.
  */
 #pragma once
 
@@ -62,3 +62,4 @@ struct error *perf_source_open(const struct recording_options *options, struct s
 /* `all_processes` is the sample source's sees_all_processes. */
 struct error *sideband_open(const struct recording_options *options, bool all_processes,
 			    struct source **out);
+struct error *switches_open(const struct recording_options *options, struct source **out);

@@ -170,6 +170,43 @@ static inline struct error *decode_sample(struct decoding *d, struct reader *in)
 	return NULL;
 }
 
+static uint32_t read_thread(const struct decoding *d, struct reader *in)
+{
+	uint32_t thread = read_varint(in);
+
+	return HAS(d->tables->threads, thread, name) ? thread : 0;
+}
+
+static struct error *decode_switch(struct decoding *d, struct reader *in)
+{
+	struct reader *times = &d->sections[SECTION_SWITCH_TIMES];
+	struct session_switch change = { .flags = read_u8(in) };
+
+	change.cpu = read_varint(in);
+	change.tid = read_varint(in);
+	change.time_us = d->context.switch_time += read_zigzag(times);
+	if (change.flags & SWITCH_IN) {
+		change.waker = read_thread(d, in);
+		change.instead = read_thread(d, in);
+		change.waited_us = read_varint(times);
+		change.ready_us = read_varint(times);
+		change.instead_us = read_varint(times);
+	} else {
+		change.thread = read_thread(d, in);
+		change.frame = read_varint(in);
+		change.callers = read_varint(in);
+		change.stack_end = read_u8(in);
+	}
+	if (change.cpu >= d->decoder->run->cpu_count || change.stack_end >= STACK_END_COUNT ||
+	    change.ready_us > change.waited_us || change.waited_us > change.time_us)
+		return nonsense();
+	if (!HAS(d->tables->frames, change.frame, image) || !has_callers(d, change.callers))
+		change.frame = change.callers = 0;
+	if (change.flags & SWITCH_IN || change.thread)
+		TRY_ALLOC(vec_push(&d->decoder->block.switches, change));
+	return NULL;
+}
+
 static struct error *decode_note(struct decoding *d, struct reader *in)
 {
 	const struct session_run *run = d->decoder->run;
@@ -267,6 +304,7 @@ static struct error *decode_sections(struct decoding *d, struct reader contents,
 	TRY(decode_all(d, SECTION_THREADS, decode_thread));
 	TRY(decode_all(d, SECTION_SAMPLE_KINDS, decode_sample));
 	TRY(decode_all(d, SECTION_NOTES, decode_note));
+	TRY(decode_all(d, SECTION_SWITCH_KINDS, decode_switch));
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		contents.overrun |= d->sections[i].overrun;
 	return contents.overrun ? nonsense() : NULL;
@@ -281,6 +319,7 @@ struct error *block_decode(struct block_decoder *decoder, struct reader contents
 	struct block_position before = current_position(decoder);
 
 	decoder->block.samples.count = decoder->block.notes.count = 0;
+	decoder->block.switches.count = 0;
 
 	struct error *err = decode_sections(&d, contents, &before);
 
@@ -303,6 +342,7 @@ void block_decoder_free(struct block_decoder *decoder)
 	vec_free(&decoder->tables.threads);
 	vec_free(&decoder->block.samples);
 	vec_free(&decoder->block.notes);
+	vec_free(&decoder->block.switches);
 	vec_free(&decoder->path_depths);
 	arena_free(&decoder->strings);
 }

@@ -114,6 +114,29 @@ void encode_sample(struct block_encoder *encoder, const struct session_sample *s
 	encoder->end.samples += samples_taken_for(sample);
 }
 
+void encode_switch(struct block_encoder *encoder, const struct session_switch *change)
+{
+	struct buffer *kinds = &encoder->sections[SECTION_SWITCH_KINDS];
+	struct buffer *times = &encoder->sections[SECTION_SWITCH_TIMES];
+
+	put_u8(kinds, change->flags);
+	put_varint(kinds, change->cpu);
+	put_varint(kinds, change->tid);
+	put_change(times, &encoder->context.switch_time, change->time_us);
+	if (change->flags & SWITCH_IN) {
+		put_varint(kinds, change->waker);
+		put_varint(kinds, change->instead);
+		put_varint(times, change->waited_us);
+		put_varint(times, change->ready_us);
+		put_varint(times, change->instead_us);
+	} else {
+		put_varint(kinds, change->thread);
+		put_varint(kinds, change->frame);
+		put_varint(kinds, change->callers);
+		put_u8(kinds, change->stack_end);
+	}
+}
+
 static void put_note(struct buffer *out, const struct session_note *note)
 {
 	put_varint(out, note->kind);

@@ -25,6 +25,7 @@ uint32_t encode_process(struct block_encoder *encoder, const struct session_proc
 uint32_t encode_thread(struct block_encoder *encoder, const struct session_thread *thread);
 
 void encode_sample(struct block_encoder *encoder, const struct session_sample *sample);
+void encode_switch(struct block_encoder *encoder, const struct session_switch *change);
 void encode_note(struct block_encoder *encoder, const struct session_note *note);
 
 /* About how many bytes are pending; 0 if nothing is. */

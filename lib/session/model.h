@@ -177,6 +177,32 @@ struct session_sample {
 	uint8_t stack_end; /* enum stack_end */
 };
 
+enum session_switch_flag {
+	SWITCH_IN = 1,		  /* the wait is over; without it, it begins */
+	SWITCH_PREEMPTED = 2,	  /* out: the thread could have run on */
+	SWITCH_CAUSE_UNKNOWN = 4, /* out: before Linux 4.17 the kernel does not say */
+	SWITCH_READY_KNOWN = 8,	  /* in: its wake-up was seen, or it never blocked */
+	SWITCH_MISSED = 16,	  /* in: records were lost, so the wait's end is unknown */
+};
+
+/* One end of a time that a thread did not run. The other may be in another segment, or nowhere. */
+struct session_switch {
+	uint64_t time_us;
+	uint32_t tid;
+	uint16_t cpu;
+	uint8_t flags; /* enum session_switch_flag */
+
+	/* Out. As in a sample, but `frame` is 0 if the stack was not captured. */
+	uint8_t stack_end;
+	uint32_t thread, frame, callers;
+
+	/* In. */
+	uint64_t waited_us;
+	uint64_t ready_us;	 /* the last part of that, in which it lacked only a CPU */
+	uint32_t waker, instead; /* threads, or 0: who woke it, and who ran longest in its place */
+	uint64_t instead_us;
+};
+
 /* What `value` is. Each is an amount since the last such note, unless it says "largest". */
 enum session_note_kind {
 	NOTE_TAKEN,	    /* samples that the source took, by its own count */
@@ -193,6 +219,7 @@ enum session_note_kind {
 	NOTE_MARK,	     /* `text` names this moment */
 	NOTE_WARNING,	     /* `text` is for whoever reads a report */
 	NOTE_END, /* the run stopped in good order; without it, it is running or was killed */
+	NOTE_LOST_SWITCHES, /* records of context switches that did not fit in a ring */
 	NOTE_KIND_COUNT,
 };
 

@@ -25,6 +25,7 @@ struct segment_tables {
 struct segment_block {
 	VEC(struct session_sample) samples;
 	VEC(struct session_note) notes;
+	VEC(struct session_switch) switches;
 };
 
 /* What could not be read, so far. */

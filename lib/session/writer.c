@@ -150,6 +150,14 @@ struct error *session_writer_sample(struct session_writer *writer,
 	return ++writer->unchecked_samples < SAMPLES_BETWEEN_CHECKS ? NULL : check_bounds(writer);
 }
 
+struct error *session_writer_switch(struct session_writer *writer,
+				    const struct session_switch *change)
+{
+	TRY_ALLOC(!writer->out_of_memory);
+	encode_switch(&writer->encoder, change);
+	return ++writer->unchecked_samples < SAMPLES_BETWEEN_CHECKS ? NULL : check_bounds(writer);
+}
+
 struct error *session_writer_note(struct session_writer *writer, const struct session_note *note)
 {
 	encode_note(&writer->encoder, note);

@@ -44,6 +44,8 @@ uint32_t session_writer_frame(struct session_writer *writer, const struct sessio
 
 struct error *session_writer_sample(struct session_writer *writer,
 				    const struct session_sample *sample);
+struct error *session_writer_switch(struct session_writer *writer,
+				    const struct session_switch *change);
 /* Notes without text that agree in kind, CPU and event are merged within a block. */
 struct error *session_writer_note(struct session_writer *writer, const struct session_note *note);
 

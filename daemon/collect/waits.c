@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/waits.h"
+
+#include <fnmatch.h>
+
+struct error *waits_init(struct waits *waits, struct output *output,
+			 const struct recording_options *options)
+{
+	*waits = (struct waits){ .options = options, .output = output };
+	if (options->off_cpu_count)
+		TRY_ALLOC(vec_resize(&waits->cpus, options->machine->cpu_count));
+	return NULL;
+}
+
+void waits_free(struct waits *waits)
+{
+	u64_map_for_each(entry, &waits->runners)
+		free((void *)(uintptr_t)entry->value);
+	u64_map_free(&waits->runners);
+	vec_free(&waits->cpus);
+}
+
+static struct runner *known_runner(const struct waits *waits, uint32_t tid)
+{
+	return u64_map_get_pointer(&waits->runners, tid);
+}
+
+static void set_name(struct runner *runner, const char *name)
+{
+	snprintf(runner->name, sizeof(runner->name), "%s", name);
+	runner->id = (struct output_id){ 0 };
+	runner->globs = GLOBS_UNTRIED;
+}
+
+/* Takes the place of whichever thread had this id. Without a name, asks /proc for it. */
+static struct error *add_runner(struct waits *waits, uint32_t pid, uint32_t tid, const char *name,
+				struct runner **out)
+{
+	AUTO(free) struct runner *runner = calloc(1, sizeof(*runner));
+	struct runner *old = known_runner(waits, tid);
+	struct task_stat stat = { .name = "unknown" };
+
+	TRY_ALLOC(runner);
+	runner->pid = pid;
+	runner->tid = tid;
+	/* One that has gone already will not be seen to exit. */
+	if (!name && tid && !procfs_read_stat(pid, tid, &stat))
+		runner->last_seen_dead = clock_ns(CLOCK_MONOTONIC);
+	set_name(runner, name ?: tid ? stat.name : "idle");
+	TRY_ALLOC(u64_map_set(&waits->runners, tid, (uintptr_t)runner));
+	free(old);
+	*out = TAKE(runner);
+	return NULL;
+}
+
+struct error *waits_find(struct waits *waits, uint32_t pid, uint32_t tid, struct runner **out)
+{
+	*out = known_runner(waits, tid);
+	return likely(*out) ? NULL : add_runner(waits, pid, tid, NULL, out);
+}
+
+bool waits_are_wanted(const struct waits *waits, struct runner *runner)
+{
+	if (runner->globs == GLOBS_UNTRIED) {
+		runner->globs = GLOBS_DIFFER;
+		/* Our own sleep between rounds tells nobody anything. */
+		for (size_t i = 0; i < waits->options->off_cpu_count; i++)
+			if (runner->tid && runner->pid != (uint32_t)getpid() &&
+			    !fnmatch(waits->options->off_cpu_threads[i], runner->name, 0))
+				runner->globs = GLOBS_MATCH;
+	}
+	return runner->globs == GLOBS_MATCH;
+}
+
+static uint32_t runner_id(const struct waits *waits, uint32_t tid)
+{
+	struct runner *runner = known_runner(waits, tid);
+	struct output *output = waits->output;
+
+	if (!runner)
+		return 0;
+	if (runner->id.segment != output->segment) {
+		const struct runner *leader = known_runner(waits, runner->pid) ?: runner;
+		struct session_process process = {
+			.pid = runner->pid,
+			.kind = tid ? PROCESS_USER : PROCESS_IDLE,
+			.name = leader->name,
+		};
+		struct session_thread thread = {
+			.process = session_writer_process(output->writer, &process),
+			.tid = tid,
+			.name = runner->name,
+		};
+
+		runner->id.id = session_writer_thread(output->writer, &thread);
+		runner->id.segment = output->segment;
+	}
+	return runner->id.id;
+}
+
+static uint64_t to_us(uint64_t time, int64_t zero_ns)
+{
+	return MAX((int64_t)time - zero_ns, 0) / NSEC_PER_USEC;
+}
+
+struct error *waits_switch_out(struct waits *waits, struct runner *runner, uint32_t thread,
+			       const struct raw_switch *change, int64_t zero_ns)
+{
+	struct session_switch out = {
+		.time_us = to_us(change->time, zero_ns),
+		.tid = runner->tid,
+		.cpu = change->cpu,
+		.flags = change->flags,
+		.thread = thread,
+	};
+
+	if (runner->stack_segment == waits->output->segment) {
+		out.frame = runner->frame;
+		out.callers = runner->callers;
+		out.stack_end = runner->stack_end;
+	}
+	runner->stack_segment = 0;
+	runner->left_at = thread ? change->time : 0;
+	runner->left_cpu = change->cpu;
+	runner->was_preempted = change->flags & SWITCH_PREEMPTED;
+	runner->ready_at = runner->was_preempted ? change->time : 0;
+	runner->waker_tid = 0;
+	return thread ? session_writer_switch(waits->output->writer, &out) : NULL;
+}
+
+/* Who had the CPU for longest between two times, as far back as its history goes. */
+static uint64_t longest_runner(const struct cpu_history *cpu, uint64_t from, uint64_t to,
+			       uint32_t *tid)
+{
+	struct share {
+		uint32_t tid;
+		uint64_t ns;
+	} shares[RECENT_SLICES];
+	uint32_t count = 0;
+	uint64_t longest = 0;
+
+	for (uint32_t back = 1; back <= MIN(cpu->count, RECENT_SLICES) && to > from; back++) {
+		const struct slice *slice = &cpu->slices[(cpu->count - back) % RECENT_SLICES];
+		uint64_t start = MIN(MAX(slice->start, from), to);
+		uint32_t i = 0;
+
+		while (i < count && shares[i].tid != slice->tid)
+			i++;
+		if (i == count)
+			shares[count++] = (struct share){ slice->tid, 0 };
+		shares[i].ns += to - start;
+		to = start;
+		if (shares[i].ns > longest) {
+			longest = shares[i].ns;
+			*tid = slice->tid;
+		}
+	}
+	return longest;
+}
+
+static struct error *end_wait(struct waits *waits, const struct runner *runner,
+			      const struct raw_switch *change, int64_t zero_ns)
+{
+	struct session_switch in = {
+		.time_us = to_us(change->time, zero_ns),
+		.tid = runner->tid,
+		.cpu = change->cpu,
+		.flags = SWITCH_IN | (runner->ready_at ? SWITCH_READY_KNOWN : 0),
+		.waker = runner->waker_tid ? runner_id(waits, runner->waker_tid) : 0,
+	};
+	uint32_t instead = 0;
+
+	in.waited_us = in.time_us - to_us(runner->left_at, zero_ns);
+	in.ready_us = runner->ready_at ? in.time_us - to_us(runner->ready_at, zero_ns) : 0;
+
+	/* A thread that was mostly ready to run was kept from the CPU that it was woken for. */
+	bool was_held_off = !runner->was_preempted && 2 * in.ready_us > in.waited_us;
+	uint64_t ns = longest_runner(
+		&waits->cpus.items[was_held_off ? change->cpu : runner->left_cpu],
+		was_held_off ? runner->ready_at : runner->left_at, change->time, &instead);
+
+	in.instead = ns ? runner_id(waits, instead) : 0;
+	in.instead_us = ns / NSEC_PER_USEC;
+	return session_writer_switch(waits->output->writer, &in);
+}
+
+struct error *waits_switch_in(struct waits *waits, struct runner *runner,
+			      const struct raw_switch *change, int64_t zero_ns)
+{
+	struct cpu_history *cpu = &waits->cpus.items[change->cpu];
+
+	if (runner->left_at && runner->left_at <= change->time)
+		TRY(end_wait(waits, runner, change, zero_ns));
+	runner->left_at = runner->stack_segment = 0;
+	if (runner->last_seen_dead)
+		runner->last_seen_dead = MAX(runner->last_seen_dead, change->time);
+	if (change->is_of_whole_cpu)
+		cpu->slices[cpu->count++ % RECENT_SLICES] =
+			(struct slice){ change->time, runner->tid };
+	return NULL;
+}
+
+struct error *waits_wakeup(struct waits *waits, uint64_t time, uint32_t tid, uint32_t waker_pid,
+			   uint32_t waker_tid)
+{
+	struct runner *runner = known_runner(waits, tid), *waker;
+
+	if (!runner || !runner->left_at || runner->ready_at)
+		return NULL;
+	runner->ready_at = MAX(time, runner->left_at);
+	runner->waker_tid = waker_tid;
+	return waker_tid ? waits_find(waits, waker_pid, waker_tid, &waker) : NULL;
+}
+
+struct error *waits_abandon(struct waits *waits, uint64_t time_us)
+{
+	vec_for_each(cpu, &waits->cpus)
+		cpu->count = 0;
+	u64_map_for_each(entry, &waits->runners) {
+		struct runner *runner = (struct runner *)(uintptr_t)entry->value;
+		struct session_switch in = {
+			.time_us = time_us,
+			.tid = runner->tid,
+			.flags = SWITCH_IN | SWITCH_MISSED,
+		};
+
+		if (runner->left_at)
+			TRY(session_writer_switch(waits->output->writer, &in));
+		runner->left_at = runner->stack_segment = 0;
+	}
+	return NULL;
+}
+
+struct error *waits_fork(struct waits *waits, uint32_t pid, uint32_t tid, uint32_t parent_tid)
+{
+	const struct runner *parent = known_runner(waits, parent_tid);
+	struct runner *child;
+
+	if (!waits->cpus.count || !tid)
+		return NULL;
+	return add_runner(waits, pid, tid, parent ? parent->name : NULL, &child);
+}
+
+struct error *waits_rename(struct waits *waits, uint32_t pid, uint32_t tid, const char *name)
+{
+	struct runner *runner = known_runner(waits, tid);
+
+	if (!waits->cpus.count || !tid)
+		return NULL;
+	if (!runner)
+		return add_runner(waits, pid, tid, name, &runner);
+	set_name(runner, name);
+	runner->last_seen_dead = 0; /* a thread that execs takes the id of its dead leader */
+	return NULL;
+}
+
+void waits_exit(struct waits *waits, uint64_t time, uint32_t tid)
+{
+	struct runner *runner = tid ? known_runner(waits, tid) : NULL;
+
+	if (runner)
+		runner->last_seen_dead = time ?: 1;
+}
+
+struct error *waits_forget_dead(struct waits *waits, uint64_t time)
+{
+	CLEANUP(vec_free) id_list dead = { 0 };
+
+	u64_map_for_each(entry, &waits->runners) {
+		const struct runner *runner = (struct runner *)(uintptr_t)entry->value;
+
+		if (runner->last_seen_dead && runner->last_seen_dead < time)
+			TRY_ALLOC(vec_push(&dead, runner->tid));
+	}
+	vec_for_each(tid, &dead) {
+		free(known_runner(waits, *tid));
+		u64_map_remove(&waits->runners, *tid);
+	}
+	return NULL;
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns context switches into waits: their stack, their length, and who ran instead. */
+#pragma once
+
+#include "daemon/collect/procfs.h"
+#include "daemon/collect/recorded_image.h"
+
+#define RECENT_SLICES 32
+
+/* Any thread that was seen on a CPU, recorded or not. */
+struct runner {
+	uint32_t pid, tid;
+	char name[TASK_NAME_SIZE];
+	struct output_id id;
+	uint64_t last_seen_dead; /* 0 while it lives */
+	enum {
+		GLOBS_UNTRIED,
+		GLOBS_MATCH,
+		GLOBS_DIFFER
+	} globs;
+
+	/* The stack that it is about to leave its CPU with; `stack_segment` is 0 without one. */
+	uint32_t stack_segment, frame, callers;
+	uint8_t stack_end;
+
+	/* Of the wait under way; `left_at` is 0 if none was written. */
+	uint64_t left_at, ready_at;
+	uint32_t left_cpu, waker_tid;
+	bool was_preempted;
+};
+
+/* Who had a CPU lately. A slice lasts until the next begins. */
+struct cpu_history {
+	struct slice {
+		uint64_t start;
+		uint32_t tid;
+	} slices[RECENT_SLICES];
+	uint32_t count; /* of all so far */
+};
+
+struct waits {
+	const struct recording_options *options;
+	struct output *output;
+	struct u64_map runners; /* by tid; the idle task is 0 */
+	VEC(struct cpu_history) cpus;
+};
+
+struct error *waits_init(struct waits *waits, struct output *output,
+			 const struct recording_options *options);
+void waits_free(struct waits *waits);
+
+/* Times are CLOCK_MONOTONIC, on which the session's time zero is `zero_ns`. */
+struct error *waits_find(struct waits *waits, uint32_t pid, uint32_t tid, struct runner **out);
+bool waits_are_wanted(const struct waits *waits, struct runner *runner);
+/* `thread` is the session's id for it, or 0 if its waits are not recorded. */
+struct error *waits_switch_out(struct waits *waits, struct runner *runner, uint32_t thread,
+			       const struct raw_switch *change, int64_t zero_ns);
+struct error *waits_switch_in(struct waits *waits, struct runner *runner,
+			      const struct raw_switch *change, int64_t zero_ns);
+struct error *waits_wakeup(struct waits *waits, uint64_t time, uint32_t tid, uint32_t waker_pid,
+			   uint32_t waker_tid);
+struct error *waits_abandon(struct waits *waits, uint64_t time_us);
+
+struct error *waits_fork(struct waits *waits, uint32_t pid, uint32_t tid, uint32_t parent_tid);
+struct error *waits_rename(struct waits *waits, uint32_t pid, uint32_t tid, const char *name);
+void waits_exit(struct waits *waits, uint64_t time, uint32_t tid);
+struct error *waits_forget_dead(struct waits *waits, uint64_t time);

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/perf_band.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "events/perf_open.h"
+
+#define READ_FORMAT PERF_FORMAT_TOTAL_TIME_ENABLED
+
+struct band_cpu {
+	struct perf_ring ring;
+	const struct band_spec *spec;
+	VEC(int) fds; /* one for each task, or for the whole CPU */
+};
+
+struct band {
+	struct source source;
+	const struct recording_options *options;
+	struct band_spec spec;
+	bool is_running;
+	struct perf_layout layout;
+	id_list tids;
+	struct band_cpu cpus[];
+};
+
+static struct band *band_of(struct source *source)
+{
+	return container_of(source, struct band, source);
+}
+
+static struct error *deliver(struct ring *self, struct collector *collector)
+{
+	struct band_cpu *cpu = container_of(self, struct band_cpu, ring.ring);
+	struct perf_ring *ring = &cpu->ring;
+
+	if (ring->next.type == PERF_RECORD_LOST) {
+		read_le64(&ring->next.body); /* the event's id */
+		TRY(cpu->spec->missed(collector, ring->next_time, ring->cpu,
+				      read_le64(&ring->next.body)));
+	} else {
+		TRY(cpu->spec->take(ring, cpu->spec, collector));
+	}
+	perf_ring_advance(ring);
+	return NULL;
+}
+
+static void close_events(struct band_cpu *cpu)
+{
+	vec_for_each(fd, &cpu->fds)
+		close(*fd);
+	vec_free(&cpu->fds);
+}
+
+static struct error *open_events(struct band *band, uint32_t number)
+{
+	struct band_spec *spec = &band->spec;
+	struct band_cpu *cpu = &band->cpus[number];
+	struct perf_ring_size size = { .wanted = spec->ring_size };
+
+	cpu->ring.ring.deliver = deliver;
+	cpu->spec = spec;
+	if (!cpu->ring.header)
+		TRY(perf_ring_open(&cpu->ring, number, size, &band->layout, &band->source));
+	TRY_ALLOC(vec_reserve(&cpu->fds, 2 * band->tids.count));
+	vec_for_each(tid, &band->tids) {
+		int fd = perf_ring_attach(&cpu->ring, &spec->attr, *tid);
+
+		if (fd < 0 && errno != ESRCH && errno != ENODEV)
+			return perf_open_error(errno, spec->name, *tid, number);
+		if (fd < 0)
+			continue;
+		cpu->fds.items[cpu->fds.count++] = fd;
+		if (spec->optional_attr.sample_type &&
+		    (fd = perf_ring_attach(&cpu->ring, &spec->optional_attr, *tid)) >= 0)
+			cpu->fds.items[cpu->fds.count++] = fd;
+	}
+	return NULL;
+}
+
+static struct error *switch_events(struct band *band, bool on)
+{
+	band->is_running = on;
+	for (uint32_t cpu = 0; cpu < band->options->machine->cpu_count; cpu++)
+		vec_for_each(fd, &band->cpus[cpu].fds)
+			if (ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) &&
+			    errno != ENODEV)
+				return error_os(errno, "cannot switch %s", band->spec.name);
+	return NULL;
+}
+
+static struct error *band_start(struct source *source)
+{
+	return switch_events(band_of(source), true);
+}
+
+static struct error *band_stop(struct source *source)
+{
+	return switch_events(band_of(source), false);
+}
+
+static bool is_watched(const struct band_cpu *cpu)
+{
+	struct perf_values values;
+
+	return cpu->fds.count && perf_read(cpu->fds.items[0], READ_FORMAT, &values) &&
+	       !perf_has_died(cpu->fds.items[0], READ_FORMAT, &values);
+}
+
+static struct error *band_maintain(struct source *source, struct collector *collector)
+{
+	struct band *band = band_of(source);
+	const struct machine *machine = band->options->machine;
+
+	if (!band->spec.whole_cpus || !band->is_running)
+		return NULL;
+	for (uint32_t cpu = 0; cpu < machine->cpu_count; cpu++) {
+		if (!machine->cpus[cpu].online || is_watched(&band->cpus[cpu]))
+			continue;
+		close_events(&band->cpus[cpu]);
+		TRY(open_events(band, cpu));
+		TRY(switch_events(band, true));
+		TRY(band->spec.missed(collector, clock_ns(CLOCK_MONOTONIC), cpu, 0));
+	}
+	return NULL;
+}
+
+static void band_destroy(struct source *source)
+{
+	struct band *band = band_of(source);
+
+	for (uint32_t cpu = 0; cpu < band->options->machine->cpu_count; cpu++) {
+		close_events(&band->cpus[cpu]);
+		perf_ring_close(&band->cpus[cpu].ring);
+	}
+	vec_free(&band->tids);
+	vec_free(&source->rings);
+	vec_free(&source->wake_fds);
+	free(band);
+}
+DEFINE_AUTO(struct source *, band_destroy)
+
+static const struct source_ops band_ops = {
+	.name = "side band",
+	.start = band_start,
+	.stop = band_stop,
+	.maintain = band_maintain,
+	.destroy = band_destroy,
+};
+
+struct error *perf_band_open(const struct recording_options *options, const struct band_spec *spec,
+			     struct source **out)
+{
+	const struct machine *machine = options->machine;
+	struct band *band = calloc(1, sizeof(*band) + machine->cpu_count * sizeof(*band->cpus));
+
+	TRY_ALLOC(band);
+
+	AUTO(band_destroy) struct source *source = &band->source;
+
+	source->ops = &band_ops;
+	source->sees_all_processes = spec->whole_cpus;
+	band->options = options;
+	band->spec = *spec;
+	band->spec.attr.read_format = READ_FORMAT;
+	band->spec.attr.inherit = !spec->whole_cpus;
+	band->layout = perf_layout_of(&spec->attr, machine->kernel_machine);
+
+	TRY(perf_list_tasks(options, spec->whole_cpus, &band->tids));
+	for (uint32_t cpu = 0; cpu < machine->cpu_count; cpu++)
+		if (perf_wants_cpu(machine, cpu, spec->whole_cpus))
+			TRY(open_events(band, cpu));
+	*out = TAKE(source);
+	return NULL;
+}
+
+bool perf_band_is_possible(struct perf_event_attr attr, const struct machine *machine,
+			   bool whole_cpus)
+{
+	uint32_t cpu = 0;
+
+	while (cpu + 1 < machine->cpu_count && !machine->cpus[cpu].online)
+		cpu++;
+
+	AUTO(close) int fd = perf_open(&attr, whole_cpus ? -1 : 0, cpu, -1);
+
+	return fd >= 0;
+}

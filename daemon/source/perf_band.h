@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A source of perf_event's records of what tasks do, for each CPU or inherited from a task. */
+#pragma once
+
+#include "daemon/source/perf_ring.h"
+
+struct band_spec {
+	const char *name; /* "the records of ...", for errors */
+	bool whole_cpus;
+	size_t ring_size;
+	/* Based on perf_ring_attr(). The second is left out if it is zeroed or the kernel refuses.
+	 */
+	struct perf_event_attr attr, optional_attr;
+	/* Takes ring->next. */
+	struct error *(*take)(struct perf_ring *ring, const struct band_spec *spec,
+			      struct collector *collector);
+	/* A CPU ran unwatched, or `lost` records did not fit. */
+	struct error *(*missed)(struct collector *collector, uint64_t time, int cpu, uint64_t lost);
+	uint32_t detail; /* for take() */
+};
+
+struct error *perf_band_open(const struct recording_options *options, const struct band_spec *spec,
+			     struct source **out);
+/* Whether the kernel takes this event, for ourselves or for a whole CPU. */
+bool perf_band_is_possible(struct perf_event_attr attr, const struct machine *machine,
+			   bool whole_cpus);

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* For --off-cpu: every context switch and, where the kernel has the tracepoint, every wake-up. */
+#include <sys/utsname.h>
+
+#include "daemon/source/perf_band.h"
+#include "daemon/source/tracepoint.h"
+
+#define RING_SIZE_MIN (256 * 1024)
+#define RING_SIZE_MAX (2 * 1024 * 1024)
+#define MISC_SWITCH_OUT_PREEMPT (1U << 14)
+#define TRACE_FLAGS_OFFSET 2
+#define TRACE_IN_INTERRUPT (0x08 | 0x10) /* hard or soft */
+
+/* Before Linux 4.17, a switch does not say whether the thread could have run on. */
+static bool kernel_tells_preemption(void)
+{
+	struct utsname system;
+
+	return !uname(&system) && strverscmp(system.release, "4.17") >= 0;
+}
+
+static uint8_t flags_of(uint16_t misc)
+{
+	static int tells_preemption = -1;
+
+	if (!(misc & PERF_RECORD_MISC_SWITCH_OUT))
+		return SWITCH_IN;
+	if (misc & MISC_SWITCH_OUT_PREEMPT)
+		return SWITCH_PREEMPTED;
+	if (tells_preemption < 0)
+		tells_preemption = kernel_tells_preemption();
+	return tells_preemption ? 0 : SWITCH_CAUSE_UNKNOWN;
+}
+
+static struct error *take_switch(struct perf_ring *ring, struct collector *collector)
+{
+	struct reader *in = &ring->next.body;
+	struct raw_switch change = {
+		.time = ring->next_time,
+		.cpu = ring->cpu,
+		.flags = flags_of(ring->next.misc),
+		.is_of_whole_cpu = ring->next.type == PERF_RECORD_SWITCH_CPU_WIDE,
+	};
+
+	if (change.is_of_whole_cpu)
+		read_le64(in); /* the other thread, which has a record of its own */
+	change.pid = read_le32(in);
+	change.tid = read_le32(in);
+	return in->overrun ? NULL : collector_switch(collector, &change);
+}
+
+static struct error *take_wakeup(struct perf_ring *ring, uint32_t tid_offset,
+				 struct collector *collector)
+{
+	struct reader *in = &ring->next.body;
+	uint32_t waker_pid = read_le32(in);
+	uint32_t waker_tid = read_le32(in);
+
+	read_le64(in); /* the time */
+
+	struct reader flags = read_slice(in, read_le32(in)), woken = flags;
+
+	read_bytes(&flags, TRACE_FLAGS_OFFSET);
+	read_bytes(&woken, tid_offset);
+	if (read_u8(&flags) & TRACE_IN_INTERRUPT)
+		waker_tid = 0;
+
+	uint32_t tid = read_le32(&woken);
+
+	return woken.overrun ?
+		       NULL :
+		       collector_wakeup(collector, ring->next_time, tid, waker_pid, waker_tid);
+}
+
+static struct error *take(struct perf_ring *ring, const struct band_spec *spec,
+			  struct collector *collector)
+{
+	switch (ring->next.type) {
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		return take_switch(ring, collector);
+	case PERF_RECORD_SAMPLE:
+		return take_wakeup(ring, spec->detail, collector);
+	default:
+		return NULL;
+	}
+}
+
+static struct error *missed(struct collector *collector, uint64_t time, int cpu, uint64_t lost)
+{
+	struct session_note note = { NOTE_LOST_SWITCHES, cpu, NOTE_ANY, 0, lost, NULL };
+
+	TRY(collector_missed_switches(collector, time));
+	return lost ? collector_note(collector, time, note) : NULL;
+}
+
+static void ask_for_wakeups(struct band_spec *spec)
+{
+	struct perf_event_attr *attr = &spec->optional_attr;
+	uint64_t id;
+
+	/* A tracepoint knows a thread only by its id in the first PID namespace. */
+	if (!procfs_in_root_pid_namespace() ||
+	    !tracepoint_find("sched/sched_waking", "pid", &id, &spec->detail))
+		return;
+	*attr = perf_ring_attr();
+	attr->type = PERF_TYPE_TRACEPOINT;
+	attr->config = id;
+	attr->sample_period = 1;
+	attr->sample_type = spec->attr.sample_type | PERF_SAMPLE_RAW;
+}
+
+struct error *switches_open(const struct recording_options *options, struct source **out)
+{
+	struct band_spec spec = {
+		.name = "the records of context switches",
+		.ring_size = MIN(MAX(options->ring_size / 4, RING_SIZE_MIN), RING_SIZE_MAX),
+		.attr = perf_ring_attr(),
+		.take = take,
+		.missed = missed,
+	};
+
+	spec.attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	spec.attr.exclude_kernel = 1;
+	spec.attr.context_switch = 1;
+	/* What ran instead is mostly of another process. */
+	spec.whole_cpus = options->target == TARGET_SYSTEM ||
+			  perf_band_is_possible(spec.attr, options->machine, true);
+	if (spec.whole_cpus)
+		ask_for_wakeups(&spec);
+	return perf_band_open(options, &spec, out);
+}
