@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/report_options.h"
 
+#include "cli/progress_line.h"
 #include "lib/base/text.h"
 #include "lib/session/directory.h"
 #include "report/load.h"
@@ -197,6 +198,7 @@ static struct error *run_tool(const struct report_tool *tool, void *settings, po
 
 static void print_notice(UNUSED const struct notifier *self, const char *text)
 {
+	progress_line_clear();
 	text_print_safely(stderr, text);
 	fputc('\n', stderr);
 }
@@ -261,9 +263,11 @@ static struct error *parse_and_run(const struct report_tool *tool, void *setting
 int report_tool_main(const struct report_tool *tool, void *settings, int argc, const char **argv)
 {
 	static const struct notifier notifier = { print_notice };
-	struct report_invocation invocation = { .notifier = &notifier };
+	struct report_invocation invocation = { .request.progress = progress_line_start(),
+						.notifier = &notifier };
 	struct error *err = parse_and_run(tool, settings, &invocation, argc, argv);
 
+	progress_line_clear();
 	request_free(&invocation.request);
 	if (!err || err->os_code != LOAD_NOTHING_SELECTED)
 		return command_status(err);

@@ -19,3 +19,5 @@ endif
 ifneq ($(filter 1,$(CAPSTONE) $(DEBUGINFOD)),)
 LIBRARIES += -ldl
 endif
+
+PACKAGES += zlib

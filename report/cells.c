@@ -79,15 +79,24 @@ static bool time_fits(const struct profile *profile, uint32_t max_buckets)
 							     MAX(max_buckets, 2));
 }
 
+static bool is_power_of_ten(uint64_t number)
+{
+	while (!(number % 10))
+		number /= 10;
+	return number == 1;
+}
+
 struct error *cells_fit_time(struct profile *profile, struct cell_index *index,
 			     uint32_t max_buckets)
 {
 	if (likely(time_fits(profile, max_buckets)))
 		return NULL;
 	do {
-		profile->bucket_us *= 2;
+		unsigned int factor = is_power_of_ten(profile->bucket_us) ? 5 : 2;
+
+		profile->bucket_us *= factor;
 		vec_for_each(cell, &profile->cells)
-			cell->bucket /= 2;
+			cell->bucket /= factor;
 	} while (!time_fits(profile, max_buckets));
 	return rebuild(profile, index, MAX((size_t)index->mask + 1, FIRST_SLOTS));
 }

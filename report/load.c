@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/load.h"
 
+#include <sys/stat.h>
+
 #include "lib/session/directory.h"
 #include "report/aggregate.h"
 #include "report/gaps.h"
@@ -21,6 +23,9 @@ struct loader {
 	const struct notifier *notifier;
 	struct aggregator *aggregator;
 	struct run_progress run;
+	const struct progress *progress;
+	uint64_t bytes_read, bytes_in_session; /* the first counts whole segments */
+	struct session_tail *tail;	       /* or NULL, to read everything */
 };
 
 static void finish_run(struct loader *loader)
@@ -70,8 +75,9 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 				  bool is_last)
 {
 	struct health *health = &loader->profile->health;
-	AUTO(segment_reader_close) struct segment_reader *reader = NULL;
-	struct error *err = segment_reader_open(file->path, &reader);
+	AUTO(segment_reader_close)
+	struct segment_reader *reader = loader->tail ? TAKE(loader->tail->reader) : NULL;
+	struct error *err = reader ? NULL : segment_reader_open(file->path, &reader);
 	struct run_map map;
 
 	/* A running daemon removes old segments, and creates new ones empty. */
@@ -97,6 +103,9 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 		if (!block)
 			break;
 		TRY(add_block(loader, &map, block));
+		progress_update(loader->progress, "reading samples",
+				loader->bytes_read + segment_reader_offset(reader),
+				loader->bytes_in_session);
 	}
 
 	const struct segment_damage *damage = segment_reader_damage(reader);
@@ -104,6 +113,11 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 	health->damaged_bytes += damage->bytes;
 	health->damaged_samples += damage->samples;
 	health->cut_segments += damage->cut_short;
+	loader->bytes_read += file->size;
+	if (loader->tail && is_last) {
+		loader->tail->reader = TAKE(reader);
+		loader->tail->has_ended = loader->run.has_ended;
+	}
 	return NULL;
 }
 
@@ -132,6 +146,33 @@ static void choose_separation(struct profile *profile, const struct request *req
 	profile->separation = separation & ~request->merged;
 }
 
+static ino_t inode_of(const struct segment_file *file)
+{
+	struct stat status;
+
+	return stat(file->path, &status) ? 0 : status.st_ino;
+}
+
+/* The segment to go on with: the one last read or, if a reset has removed that, the newest. */
+static size_t resume_tail(struct session_tail *tail, const segment_list *segments)
+{
+	size_t first = segments->count;
+
+	while (first && inode_of(&segments->items[first - 1]) != tail->inode)
+		first--;
+	if (!first) {
+		session_tail_close(tail);
+		first = segments->count;
+	}
+	tail->inode = inode_of(vec_last(segments));
+	return first - 1;
+}
+
+void session_tail_close(struct session_tail *tail)
+{
+	segment_reader_close(TAKE(tail->reader));
+}
+
 static struct error *load_session(struct loader *loader, const struct request *request,
 				  const char *directory)
 {
@@ -149,8 +190,12 @@ static struct error *load_session(struct loader *loader, const struct request *r
 		return error_new("too many sessions for one report");
 	TRY(runs_start_session(profile, directory));
 	profile->health.dropped_segments += MAX(segments.items[0].number, 1) - 1;
+	loader->bytes_read = loader->bytes_in_session = 0;
 	vec_for_each(file, &segments)
-		TRY(load_segment(loader, file, file == vec_last(&segments)));
+		loader->bytes_in_session += file->size;
+	for (size_t i = loader->tail ? resume_tail(loader->tail, &segments) : 0; i < segments.count;
+	     i++)
+		TRY(load_segment(loader, &segments.items[i], i + 1 == segments.count));
 	finish_run(loader);
 	return NULL;
 }
@@ -207,9 +252,9 @@ static struct error *explain_no_samples(const struct profile *profile,
 			       "opreport --health the events, core types and duration");
 }
 
-struct error *profile_load(const struct request *request, const struct spec *spec,
-			   const struct profile_needs *needs, const struct notifier *notifier,
-			   struct profile **out)
+static struct error *load(const struct request *request, const struct spec *spec,
+			  const struct profile_needs *needs, const struct notifier *notifier,
+			  struct session_tail *tail, struct profile **out)
 {
 	AUTO(profile_destroy) struct profile *profile = NULL;
 	AUTO(aggregator_destroy) struct aggregator *aggregator = NULL;
@@ -224,16 +269,37 @@ struct error *profile_load(const struct request *request, const struct spec *spe
 		.spec = spec,
 		.notifier = notifier,
 		.aggregator = aggregator,
+		.progress = tail ? NULL : request->progress,
+		.tail = tail,
 	};
 
+	if (tail && directories.count > 1)
+		return error_hint(error_new("only one session can be followed"),
+				  "name one with session:");
 	vec_for_each(directory, &directories)
 		TRY(load_session(&loader, request, *directory));
 	TRY(binaries_create(&request->search, spec->archive, notifier, &profile->binaries));
+	progress_update(loader.progress, "looking up names", 0, 0);
 	TRY(names_assign(profile, request));
+	progress_end(loader.progress);
 	if (!needs->keeps_hidden_cells)
 		drop_hidden_cells(profile);
 	if (!sum_events(profile) && !needs->accepts_no_samples)
 		return explain_no_samples(profile, notifier);
 	*out = TAKE(profile);
 	return NULL;
+}
+
+struct error *profile_load(const struct request *request, const struct spec *spec,
+			   const struct profile_needs *needs, const struct notifier *notifier,
+			   struct profile **out)
+{
+	return load(request, spec, needs, notifier, NULL, out);
+}
+
+struct error *profile_load_appended(const struct request *request,
+				    const struct profile_needs *needs, struct session_tail *tail,
+				    struct profile **out)
+{
+	return load(request, &request->spec, needs, NULL, tail, out);
 }

@@ -16,3 +16,16 @@
 struct error *profile_load(const struct request *request, const struct spec *spec,
 			   const struct profile_needs *needs, const struct notifier *notifier,
 			   struct profile **out);
+
+/* How far a growing session has been read. Zeroed, it is at the start of the newest segment. */
+struct session_tail {
+	struct segment_reader *reader;
+	ino_t inode;
+	bool has_ended; /* the latest call met the end of the recording */
+};
+
+/* As profile_load(), but of what was appended since the last call. */
+struct error *profile_load_appended(const struct request *request,
+				    const struct profile_needs *needs, struct session_tail *tail,
+				    struct profile **out);
+void session_tail_close(struct session_tail *tail);

@@ -30,7 +30,7 @@ enum profile_detail {
 struct profile_needs {
 	unsigned int detail; /* enum profile_detail */
 	uint64_t bucket_us;  /* DETAIL_TIME: the length of an interval */
-	/* DETAIL_TIME: if not 0, intervals are doubled until so many span the selected samples. */
+	/* DETAIL_TIME: if not 0, intervals grow (1, 5, 10...) until so many span the samples. */
 	uint32_t max_buckets;
 	bool accepts_no_samples;
 	bool keeps_hidden_cells; /* -i and -e only mark functions as hidden */

@@ -14,7 +14,20 @@ static struct error *tell_gaps(const struct profile *profile, const struct layou
 	gaps_tell_core_types(profile, notifier);
 	if (needs->detail & DETAIL_STACKS)
 		TRY(gaps_tell_stacks(profile, notifier));
-	return writer->view == VIEW_IMAGES ? NULL : gaps_tell_names(profile, notifier);
+	return writer->view == VIEW_IMAGES || writer->view == VIEW_ACTIVITY ?
+		       NULL :
+		       gaps_tell_names(profile, notifier);
+}
+
+void report_tell_other_events(const struct report *report, uint32_t shown)
+{
+	const struct profile_event *events = report->profile->events.items;
+
+	for (size_t i = 0; i < report->profile->events.count; i++)
+		if (events[i].total.raw && i != shown)
+			notify(report->notifier,
+			       "note: these are the samples of %s; event:%s gives its own",
+			       events[shown].name, events[i].name);
 }
 
 struct baseline_notifier {
@@ -37,6 +50,8 @@ static struct error *write_report(const struct writer *writer, struct report *re
 	if (path && !file)
 		return error_os(errno, "cannot create %s", path);
 	report->out = file ?: stdout;
+	if (file)
+		progress_update(report->request->progress, "writing the report", 0, 0);
 	TRY(writer->write(report));
 	if (fflush(report->out) || ferror(report->out) || (file && fclose(TAKE(file))))
 		return errno == EPIPE ? NULL :

@@ -17,6 +17,8 @@ enum view {
 	VIEW_DIFFERENCE, /* OProfile's -l { } { } */
 	VIEW_COMPARISON,
 	VIEW_HEALTH,
+	VIEW_ACTIVITY,
+	VIEW_LIVE,  /* has no writer: the command draws it again and again */
 	VIEW_WHOLE, /* of a format that holds the whole profile, whatever table is asked for */
 };
 
@@ -29,7 +31,8 @@ struct layout {
 	struct order order;
 	bool details, debug_info, show_address, accumulated, inclusive;
 	bool long_filenames, no_header, global_percent;
-	bool is_inverted; /* VIEW_TREE */
+	bool is_inverted;     /* VIEW_TREE */
+	uint64_t interval_us; /* of --activity or --live; 0 if none was given */
 };
 
 /* All that a writer sees. */
@@ -57,6 +60,9 @@ struct error *writer_find(const struct layout *layout, const struct writer **wri
 
 struct error *report_run(const struct request *request, const struct layout *layout,
 			 const struct notifier *notifier);
+
+/* For a view that shows only one event. */
+void report_tell_other_events(const struct report *report, uint32_t shown);
 
 /* An image's name, in full under --long-filenames. */
 static inline const char *report_image_name(const struct report *report,

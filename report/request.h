@@ -4,6 +4,7 @@
 
 #include "report/binaries.h"
 #include "report/demangle.h"
+#include "report/progress.h"
 #include "report/spec.h"
 
 /* Ways to divide a report beyond those of enum separation, which sessions store. */
@@ -25,7 +26,8 @@ struct request {
 	unsigned int merged; /* kinds of separation to undo */
 	bool exclude_dependent;
 	string_list include_symbols, exclude_symbols;
-	double threshold;     /* rows under this percentage are hidden */
+	double threshold; /* rows under this percentage are hidden */
+	const struct progress *progress;
 	struct arena strings; /* holds every string above */
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/write/writers.h"
+#include "report/activity.h"
 #include "report/table.h"
 
 #define TABLE(format_name, table_view, function) \
@@ -23,6 +24,17 @@ static const struct writer writers[] = {
 	  VIEW_WHOLE,
 	  { .detail = DETAIL_STACKS | DETAIL_THREADS },
 	  .write = write_folded },
+	{ "text", VIEW_ACTIVITY, .adjust_needs = activity_needs, .write = write_activity_text },
+	{ "csv", VIEW_ACTIVITY, .adjust_needs = activity_needs, .write = write_activity_csv },
+	{ "json", VIEW_WHOLE, .adjust_needs = json_needs, .write = write_json },
+	{ "pprof",
+	  VIEW_WHOLE,
+	  { .detail = DETAIL_STACKS | DETAIL_ADDRESSES | DETAIL_THREADS },
+	  .write = write_pprof },
+	{ "callgrind",
+	  VIEW_WHOLE,
+	  { .detail = DETAIL_STACKS | DETAIL_ADDRESSES },
+	  .write = write_callgrind },
 };
 
 static bool serves(const struct writer *writer, enum view view)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/opreport_live.h"
+#include "cli/quantity.h"
 #include "cli/report_options.h"
+#include "lib/base/text.h"
 #include "report/report.h"
 
 /* Options with a short name have that as their code. */
@@ -9,6 +12,8 @@ enum {
 	OPTION_INCLUSIVE,
 	OPTION_RATIOS,
 	OPTION_COMPARE,
+	OPTION_ACTIVITY,
+	OPTION_LIVE,
 	OPTION_HEALTH
 };
 
@@ -22,14 +27,18 @@ static const struct poptOption view_options[] = {
 	  "instructions per cycle and miss rates of each function", NULL },
 	{ "compare", 0, POPT_ARG_NONE, NULL, OPTION_COMPARE,
 	  "what changed from { OLD } to { NEW }, with 95% intervals", NULL },
+	{ "activity", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_ACTIVITY,
+	  "a chart of each thread's samples in each interval", "MS" },
+	{ "live", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_LIVE,
+	  "the hottest functions of a running session, anew every 2 seconds", "SECONDS" },
 	{ "health", 0, POPT_ARG_NONE, NULL, OPTION_HEALTH,
 	  "samples lost, stacks cut and why, and the overhead", NULL },
 	POPT_TABLEEND
 };
 
 static const struct poptOption layout_options[] = {
-	{ "format", 0, POPT_ARG_STRING, NULL, OPTION_FORMAT, "text (default), csv, xml or folded",
-	  "NAME" },
+	{ "format", 0, POPT_ARG_STRING, NULL, OPTION_FORMAT,
+	  "text (default), csv, xml, html, json, folded, pprof or callgrind", "NAME" },
 	{ "xml", 'X', POPT_ARG_NONE, NULL, 'X', "the same as --format=xml", NULL },
 	{ "output-file", 'o', POPT_ARG_STRING, NULL, 'o', "write to this file", "FILE" },
 	{ "inclusive", 0, POPT_ARG_NONE, NULL, OPTION_INCLUSIVE,
@@ -94,6 +103,22 @@ static struct error *take_tree(struct settings *settings, const char *direction)
 	return set_view(settings, VIEW_TREE, "--tree");
 }
 
+/* A bare number is in `unit`. */
+static struct error *take_interval(struct settings *settings, enum view view, const char *option,
+				   const char *text, const char *unit)
+{
+	if (text) {
+		bool is_bare = !text[strspn(text, "0123456789.")];
+		CLEANUP(free_auto) char *duration = text_printf("%s%s", text, is_bare ? unit : "");
+		uint64_t nanoseconds = 0;
+
+		TRY_ALLOC(duration);
+		TRY(parse_duration(duration, option, &nanoseconds));
+		settings->layout.interval_us = (nanoseconds + NSEC_PER_USEC / 2) / NSEC_PER_USEC;
+	}
+	return set_view(settings, view, option);
+}
+
 static struct error *take_option(void *context, int code, const char *argument)
 {
 	struct settings *settings = context;
@@ -111,6 +136,10 @@ static struct error *take_option(void *context, int code, const char *argument)
 		return set_view(settings, VIEW_RATIOS, "--ratios");
 	case OPTION_COMPARE:
 		return set_view(settings, VIEW_COMPARISON, "--compare");
+	case OPTION_ACTIVITY:
+		return take_interval(settings, VIEW_ACTIVITY, "--activity", argument, "ms");
+	case OPTION_LIVE:
+		return take_interval(settings, VIEW_LIVE, "--live", argument, "s");
 	case OPTION_HEALTH:
 		return set_view(settings, VIEW_HEALTH, "--health");
 	case 's':
@@ -183,6 +212,14 @@ static struct error *check_options(const struct layout *layout, const struct req
 	if (layout->global_percent && layout->view == VIEW_SYMBOLS && !layout->details)
 		return error_hint(error_new("--global-percent is meaningless with --symbols alone"),
 				  "use it with -d, -c or the image summary");
+	if (layout->view == VIEW_LIVE &&
+	    (!is_format(layout, "text") || layout->output_path || request->has_baseline))
+		return incompatible("--live", layout->output_path   ? "--output-file" :
+					      request->has_baseline ? "a differential profile" :
+								      "--format");
+	if (is_format(layout, "pprof") && !layout->output_path && isatty(STDOUT_FILENO))
+		return error_hint(error_new("--format=pprof is not for a terminal"),
+				  "add -o profile.pb.gz");
 	if (layout->view == VIEW_COMPARISON && !request->has_baseline)
 		return error_hint(error_new("--compare needs two profiles"),
 				  "add { session:OLD } { session:NEW }");
@@ -202,6 +239,9 @@ static struct error *run(void *context, const struct report_invocation *invocati
 	if (invocation->has_default_session_dir && !is_format(layout, "xml"))
 		notify(invocation->notifier, "Using %s/samples/ for samples directory.",
 		       request->session_dir);
+	if (layout->view == VIEW_LIVE)
+		return opreport_live(request,
+				     layout->interval_us * NSEC_PER_USEC ?: 2 * NSEC_PER_SEC);
 	return report_run(request, layout, invocation->notifier);
 }
 

@@ -176,6 +176,11 @@ const struct segment_tables *segment_reader_tables(const struct segment_reader *
 	return &reader->decoder.tables;
 }
 
+uint64_t segment_reader_offset(const struct segment_reader *reader)
+{
+	return reader->offset;
+}
+
 const struct segment_damage *segment_reader_damage(const struct segment_reader *reader)
 {
 	return &reader->damage;

@@ -48,6 +48,8 @@ DEFINE_AUTO(struct segment_reader *, segment_reader_close)
 const struct session_run *segment_reader_run(const struct segment_reader *reader);
 const struct segment_tables *segment_reader_tables(const struct segment_reader *reader);
 const struct segment_damage *segment_reader_damage(const struct segment_reader *reader);
+/* The bytes of the file that have been read. */
+uint64_t segment_reader_offset(const struct segment_reader *reader);
 
 /* Sets *block to NULL at the end of the file. A later call finds what was appended since. */
 struct error *segment_reader_next(struct segment_reader *reader,

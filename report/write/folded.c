@@ -119,11 +119,7 @@ struct error *write_folded(const struct report *report)
 
 	TRY_ALLOC(vec_resize(&folder.function_names, profile->functions.count) &&
 		  vec_resize(&folder.nodes, 1));
-	vec_for_each(other, &profile->events)
-		if (other->total.raw && other != &profile->events.items[event])
-			notify(report->notifier,
-			       "note: these are the stacks of %s; event:%s gives its own",
-			       profile->events.items[event].name, other->name);
+	report_tell_other_events(report, event);
 	vec_for_each(cell, &profile->cells)
 		if (cell->event == event)
 			TRY(add_cell(&folder, cell, &scratch));

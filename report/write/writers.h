@@ -16,4 +16,11 @@ struct error *write_callgraph_csv(const struct report *report);
 struct error *write_tree_csv(const struct report *report);
 struct error *write_health_csv(const struct report *report);
 
+struct error *write_activity_text(const struct report *report);
+struct error *write_activity_csv(const struct report *report);
+
 struct error *write_folded(const struct report *report);
+struct error *write_pprof(const struct report *report);
+struct error *write_callgrind(const struct report *report);
+void json_needs(const struct layout *layout, struct profile_needs *needs);
+struct error *write_json(const struct report *report);

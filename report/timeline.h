@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What every view of activity over time shares: its span, its notes and the names of threads. */
+#pragma once
+
+#include "report/profile.h"
+#include "report/time_range.h"
+
+typedef VEC(struct time_range) time_range_list;
+
+/* The ranges of `time:` in the profile's first session; none if all time is selected. */
+struct error *timeline_list_ranges(const struct profile *profile, const struct spec *spec,
+				   time_range_list *ranges);
+bool timeline_selects(const time_range_list *ranges, uint64_t time_us);
+
+/* True for a mark, and for a note that says samples are missing. */
+bool timeline_shows_note(const struct session_note *note);
+/* "mark: boot done", "12 samples lost". NULL when memory runs out. */
+const char *timeline_describe_note(const struct session_note *note, struct arena *strings);
+/* From the first selected sample or note to just past the last. */
+struct time_range timeline_span(const struct profile *profile, const time_range_list *ranges);
+
+/*
+ * A label for each thread, by id, that no other has: its name, with its tid where the name is
+ * shared, and with a serial number where the tid was reused too.
+ */
+struct error *timeline_label_threads(const struct profile *profile, struct arena *strings,
+				     string_list *labels);
+
+/* What one sample stands for: "1 ms of CPU time". NULL when memory runs out. */
+const char *timeline_describe_unit(const struct profile_event *event, struct arena *strings);

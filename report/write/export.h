@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the formats that hold a whole profile have in common. */
+#pragma once
+
+#include "report/report.h"
+
+#define TRUNCATED_NAME "[truncated]"
+
+/* The events that have samples, in the order that they were asked for. */
+struct export_events {
+	uint8_t ids[PROFILE_EVENTS_MAX];
+	uint8_t positions[PROFILE_EVENTS_MAX]; /* by id */
+	size_t count;
+};
+
+struct export_events export_list_events(const struct profile *profile);
+
+typedef VEC(uint64_t) count_list;
+
+/*
+ * Whole samples for each cell, for formats without fractions. Rounding is carried from cell to
+ * cell, so that each event's total is the report's, and each function's within one of it.
+ */
+struct error *export_round_cells(const struct profile *profile, count_list *samples);
+
+/* `text` with each byte that is not printable as \xNN. NULL when memory runs out. */
+const char *export_printable(struct arena *strings, const char *text);
+
+struct build_id_text {
+	char hex[2 * SESSION_IMAGE_ID_MAX + 1];
+};
+
+/* "" for an image without a build ID. */
+struct build_id_text export_build_id(const struct session_image *image);
+
+/* What a report tells on stderr, for formats that carry it along. */
+struct export_warnings {
+	struct notifier notifier;
+	string_list lines;
+	struct arena strings;
+	bool has_failed;
+};
+
+/* Fills a zeroed list, which is to be freed also after a failure. */
+struct error *export_list_warnings(const struct profile *profile, struct export_warnings *warnings);
+void export_warnings_free(struct export_warnings *warnings);
+
+/* Appends `input` in gzip format. */
+struct error *export_gzip(struct buffer *output, const struct buffer *input);
