@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opscope rules: shows the frame rule for each address on stdin. */
 #include <errno.h>
+#include <inttypes.h>
 
 #include "cli/command.h"
 #include "lib/base/text.h"
@@ -8,8 +9,20 @@
 
 #define BLANKS " \t\r\n"
 
+static void print_function(struct unwind_rules *rules, const struct rule_query *query)
+{
+	struct image_symbol function;
+
+	if (unwind_rules_function_at(rules, query->address - query->is_return, query->thumb,
+				     &function))
+		printf(" function=0x%" PRIx64 "-0x%" PRIx64, function.start,
+		       function.start + function.size);
+	else
+		fputs(" function=unknown", stdout);
+}
+
 static struct error *print_rule(struct unwind_rules *rules, const struct arch *arch,
-				struct rule_query query, const char *word)
+				struct rule_query query, bool wants_function, const char *word)
 {
 	if (!text_to_u64(word, 16, &query.address))
 		return error_hint(error_new("'%s' is not an address", word),
@@ -21,11 +34,13 @@ static struct error *print_rule(struct unwind_rules *rules, const struct arch *a
 
 	printf("%s ", word);
 	rule_print(stdout, arch, &rule);
+	if (wants_function)
+		print_function(rules, &query);
 	putchar('\n');
 	return NULL;
 }
 
-static struct error *print_rules(const char *path, struct rule_query query)
+static struct error *print_rules(const char *path, struct rule_query query, bool wants_function)
 {
 	AUTO(image_close) struct image *image = NULL;
 	AUTO(unwind_rules_destroy) struct unwind_rules *rules = NULL;
@@ -41,7 +56,7 @@ static struct error *print_rules(const char *path, struct rule_query query)
 	TRY(unwind_rules_create(image, &rules));
 	while (getline(&line, &capacity, stdin) >= 0)
 		for (char *rest = line, *word; (word = strtok_r(rest, BLANKS, &rest));)
-			TRY(print_rule(rules, arch, query, word));
+			TRY(print_rule(rules, arch, query, wants_function, word));
 	if (ferror(stdin))
 		return error_os(errno, "cannot read the addresses");
 	if (image_has_changed(image))
@@ -52,12 +67,14 @@ static struct error *print_rules(const char *path, struct rule_query query)
 static struct error *parse_and_run(int argc, const char **argv)
 {
 	CLEANUP(free_auto) char *method = NULL;
-	int is_return = 0, wants_help = 0;
+	int is_return = 0, wants_function = 0, wants_help = 0;
 	const struct poptOption table[] = {
 		{ "method", 0, POPT_ARG_STRING, &method, 0,
 		  "auto: as in a recording; code: from the machine code alone", "auto|code" },
 		{ "return", 0, POPT_ARG_NONE, &is_return, 0, "the addresses are return addresses",
 		  NULL },
+		{ "function", 0, POPT_ARG_NONE, &wants_function, 0,
+		  "add the bounds of the function, as a recording finds them", NULL },
 		{ "help", '?', POPT_ARG_NONE, &wants_help, 0, "show this help", NULL },
 		POPT_TABLEEND,
 	};
@@ -83,7 +100,7 @@ static struct error *parse_and_run(int argc, const char **argv)
 		return error_hint(error_new("unknown method '%s'", method), "use auto or code");
 	if (!path || poptPeekArg(options))
 		return error_hint(error_new("name one ELF file"), "see opscope rules --help");
-	return print_rules(path, query);
+	return print_rules(path, query, wants_function);
 }
 
 static int run(int argc, const char **argv)
