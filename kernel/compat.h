@@ -9,6 +9,8 @@
 #include <linux/stacktrace.h>
 #include <linux/version.h>
 
+#include <asm/irq_regs.h>
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(5, 10, 0)
 #error "opscope.ko needs Linux 5.10 or later; Opscope samples through perf_event without it"
 #endif

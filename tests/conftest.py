@@ -9,7 +9,7 @@ from support import host, machines
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--machine", action="append", choices=machines.NAMES,
+    parser.addoption("--machine", action="append", choices=("native", *machines.ALL_GUESTS),
                      help="of the tests that take a machine, run only those on this one")
 
 
@@ -17,7 +17,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "machine" not in metafunc.fixturenames:
         return
     marker = metafunc.definition.get_closest_marker("machines")
-    names = marker.args if marker else machines.NAMES
+    names = marker.args if marker else metafunc.config.getoption("machine") or machines.NAMES
     if "guest" in metafunc.fixturenames:
         names = [name for name in names if name != "native"]
     if "source" in metafunc.fixturenames:

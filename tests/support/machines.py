@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Optional, Sequence
 
 import pytest
-from rig.guests import GUESTS
+from rig.guests import ALL_GUESTS, GUESTS
 from foreign.tree import TRIPLETS
 
 from . import REPOSITORY, WORKLOADS
@@ -88,7 +88,7 @@ class Emulated(Machine):
 
     def __init__(self, name: str, share: Path) -> None:
         super().__init__(name, share)
-        guest = GUESTS[name]
+        guest = ALL_GUESTS[name]
         self.arch = "arm64" if guest.userland == "arm64" else "arm"
         self.pmu_interrupt = guest.pmu_interrupt
         self.tool_prefix = TRIPLETS[guest.userland] + "-"

@@ -26,10 +26,20 @@ def debian_sources() -> str:
     raise cache.Failure("apt has no source for Debian 12: add one, or use a Debian 12 container")
 
 
+def sources_of(suites: Sequence[str]) -> str:
+    """Other releases of Debian, from the mirror that has Debian 12."""
+    line = re.search(r"^(.*) bookworm main$", debian_sources(), re.MULTILINE)
+    if not line:
+        raise cache.Failure("apt has no source for the suite bookworm")
+    return "".join(f"{line[1]} {suite} main\n" for suite in suites)
+
+
 class Apt:
-    def __init__(self, arch: str) -> None:
+    def __init__(self, arch: str, suites: Sequence[str] = ()) -> None:
+        """Without `suites`, it is Debian 12. Of several, the last is preferred."""
         self.arch = arch
-        self.state = cache.ROOT / "apt" / arch
+        self.suites = suites
+        self.state = cache.ROOT / "apt" / "-".join((arch, *suites))
 
     def run(self, tool: str, *arguments: str, cwd: Optional[str] = None) -> str:
         return cache.run(tool, "-c", self.state / "apt.conf", *arguments, cwd=cwd)
@@ -38,12 +48,14 @@ class Apt:
         for folder in ("lists/partial", "cache/archives/partial", "empty"):
             (self.state / folder).mkdir(parents=True, exist_ok=True)
         (self.state / "status").touch()
-        (self.state / "sources.list").write_text(debian_sources())
+        (self.state / "sources.list").write_text(
+            sources_of(self.suites) if self.suites else debian_sources())
         (self.state / "apt.conf").write_text(f"""
             #clear APT::Architectures;
             #clear APT::Update;
             APT {{ Architecture "{self.arch}"; Architectures {{ "{self.arch}"; }};
-                   Install-Recommends "false"; Sandbox::User "root"; }};
+                   Install-Recommends "false"; Sandbox::User "root";
+                   Default-Release "{self.suites[-1] if self.suites else ""}"; }};
             Acquire {{ Languages "none"; Retries "3"; GzipIndexes "false"; }};
             Dir::State "{self.state}";
             Dir::State::status "{self.state}/status";

@@ -4,6 +4,7 @@
 import os
 from pathlib import Path
 from typing import Sequence
+from urllib.parse import unquote
 
 from . import cache
 from .apt import Apt
@@ -54,3 +55,15 @@ def build_libraries() -> list[str]:
     """The library packages that Opscope is built against."""
     names = (Path(__file__).parent.parent / "packages/build.txt").read_text().split()
     return [name for name in names if name.endswith("-dev")]
+
+
+def owner(root: Path, library: str, arch: str) -> tuple[str, str]:
+    """The name and version of the package that gave a shared library to the tree at `root`."""
+    file = (root / "lib" / TRIPLETS[arch] / library).resolve()
+    for package in (cache.ROOT / "packages").glob(f"*_{arch}.deb"):
+        for folder in ("lib", "usr/lib"):
+            original = package / folder / TRIPLETS[arch] / file.name
+            if original.exists() and file.exists() and original.samefile(file):
+                name, version, _ = unquote(package.name).split("_")
+                return name, version
+    raise cache.Failure(f"no cached package has {file}")

@@ -118,8 +118,12 @@ static bool execute(struct machine *machine, uint8_t opcode, struct reader *r)
 	case 0xc8:
 	case 0xc9:
 		return skip(machine, ((read_u8(r) & 15) + 1) * 8);
-	case 0xc7:
-		return skip(machine, __builtin_popcount(read_u8(r)) * 4);
+	case 0xc7: {
+		uint8_t registers = read_u8(r);
+
+		return registers && registers < 16 &&
+		       skip(machine, __builtin_popcount(registers) * 4);
+	}
 	default:
 		return false;
 	}

@@ -26,3 +26,11 @@ GUESTS = {guest.name: guest for guest in (
     Guest("arm64-pac", "arm64", "arm64-16k-6.12", "max,pauth-impdef=on,sve=off"),
     Guest("arm64-compat", "armhf", "arm64-6.12", "cortex-a72"),
 )}
+
+# The two ends of what the module supports. They run only when asked for by name.
+EXTRA_GUESTS = {guest.name: guest for guest in (
+    Guest("armv7-5.10", "armhf", "armv7-5.10", "cortex-a15"),
+    Guest("arm64-5.10", "arm64", "arm64-5.10", "cortex-a53"),
+    Guest("arm64-newest", "arm64", "arm64-newest", "cortex-a53"),
+)}
+ALL_GUESTS = {**GUESTS, **EXTRA_GUESTS}
