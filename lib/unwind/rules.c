@@ -87,8 +87,9 @@ static bool same_place(struct place a, struct place b)
 static struct frame_rule cross_check(struct unwind_rules *rules, const struct rule_query *query,
 				     struct frame_rule table, bool is_outer_row)
 {
+	/* Signing the return address starts a second row, which still has no frame. */
 	if (query->is_return || table.kind != RULE_FRAME || rules->arch == &arch_x86_64 ||
-	    (rules->arch == &arch_arm64 && !is_outer_row))
+	    (rules->arch == &arch_arm64 && !is_outer_row && table.cfa_offset))
 		return table;
 
 	struct frame_rule code = rule_from_code(rules, query);
@@ -180,7 +181,7 @@ struct frame_rule unwind_rules_derive(struct unwind_rules *rules, const struct r
 
 static bool is_thumb_code(struct unwind_rules *rules, uint64_t address)
 {
-	return address & 2 || code_analysis_content_at(rules->analysis, address) == CONTENT_THUMB;
+	return address & 2 || code_analysis_is_thumb(rules->analysis, address);
 }
 
 /* Steps are compared as bytes, so their padding is cleared and stays so. */

@@ -113,6 +113,10 @@ static void compare(struct stepper *stepper, const struct user_context *context)
 	require(u64_map_set(&stepper->listed, culprit, 1), "list an address");
 	printf("# %s (reason %d) at %s", verdict_names[verdict], end, right > 1 ? "return" : "pc");
 	print_address(&stepper->process, culprit);
+	if (right > 1) {
+		fputs(" from pc", stdout);
+		print_address(&stepper->process, context->pc);
+	}
 	putchar('\n');
 }
 

@@ -184,12 +184,21 @@ static int compare(const void *a, const void *b)
 	return leaf(*(const int *)a % 1000) - leaf(*(const int *)b % 1000);
 }
 
-SHAPE __attribute__((noreturn)) void finish(unsigned int total)
+/*
+ * On 32-bit ARM, Clang saves no return address in a function that cannot return, so nothing could
+ * walk past it. That is why little runs below this one, and why main() seems able to return.
+ */
+SHAPE __attribute__((noreturn)) void finish(int status)
+{
+	_Exit(leaf(status) != 1);
+}
+
+SHAPE int formatted(unsigned int total)
 {
 	char text[64];
 
 	snprintf(text, sizeof(text), "%u %g", total, total / 7.0);
-	exit(strtoul(text, NULL, 10) != total);
+	return strtoul(text, NULL, 10) != total;
 }
 
 SHAPE int checked(int x)
@@ -213,5 +222,7 @@ int main(void)
 		total += crowded_leaf((unsigned int *)wide.values);
 	}
 	qsort(wide.values, 9, sizeof(int), compare);
-	finish(total);
+	if (seed)
+		finish(formatted(total));
+	return 1;
 }

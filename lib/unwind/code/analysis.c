@@ -3,6 +3,7 @@
 
 #include "lib/unwind/code/discovery.h"
 #include "lib/unwind/code/lookahead.h"
+#include "lib/unwind/code/patterns.h"
 
 struct code_analysis {
 	struct code_map map;
@@ -112,4 +113,14 @@ enum code_content code_analysis_content_at(struct code_analysis *analysis, uint6
 	const struct stretch *stretch = stretch_at(analysis, address, &code);
 
 	return stretch ? atlas_read(&analysis->atlas, stretch, address, &rule) : CONTENT_UNKNOWN;
+}
+
+bool code_analysis_is_thumb(struct code_analysis *analysis, uint64_t address)
+{
+	enum code_content content = code_analysis_content_at(analysis, address);
+	struct code code;
+
+	if (content == CONTENT_A32 || content == CONTENT_THUMB)
+		return content == CONTENT_THUMB;
+	return code_map_find(&analysis->map, address, &code) && looks_like_thumb(&code, address);
 }

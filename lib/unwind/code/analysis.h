@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Frame rules and function bounds from the machine code of an ARM or AArch64 image, with no unwind
- * table and no debug file. docs/code-analysis.md gives the method. An address here is a link-time
+ * table and no debug file. docs/unwinding.md gives the method. An address here is a link-time
  * address with the Thumb bit clear; `thumb` is ignored for AArch64. The work for one address is
  * bounded, and when it runs out, or memory does, the answer is "unknown".
  */
@@ -42,6 +42,9 @@ bool code_analysis_function_at(struct code_analysis *analysis, uint64_t address,
 
 /* Whether the bytes before `address` are a call. It decodes those alone, so it is cheap. */
 bool code_analysis_follows_call(struct code_analysis *analysis, uint64_t address, bool thumb);
+
+/* For a pc of 32-bit code that comes without its state. */
+bool code_analysis_is_thumb(struct code_analysis *analysis, uint64_t address);
 
 /* What the byte at `address` is part of. */
 enum code_content code_analysis_content_at(struct code_analysis *analysis, uint64_t address);

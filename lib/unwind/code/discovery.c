@@ -88,7 +88,7 @@ static bool trace_next(struct sweep *sweep, uint64_t address, enum instruction_s
 	*set = likely;
 	if (is_possible && is_convincing(&sweep->flow))
 		return true;
-	if (could_be_set(sweep->code, address, other_set(likely)) && likely != SET_A64 &&
+	if (could_start_function(sweep->code, address, other_set(likely)) && likely != SET_A64 &&
 	    trace_wild_guess(sweep, address, other_set(likely), end)) {
 		*set = other_set(likely);
 		return true;

@@ -151,10 +151,10 @@ static bool follow_table(struct flow *flow, struct jump_table *table, const stru
 static bool follow_computed_jump(struct flow *flow, const struct state *state)
 {
 	uint8_t kind = state->registers[REGISTER_PC].kind;
-	bool is_indexed = kind == VALUE_ENTRY || kind == VALUE_INDEX;
+	bool is_switch = (kind == VALUE_ENTRY || kind == VALUE_INDEX) && flow->kind != TRIAL_ORPHAN;
 
 	/* Else it is likelier to be the next function, which just passes a call on. */
-	if (!is_indexed && !flow->findings.has_computed_jump && flow->kind >= TRIAL_RETURN &&
+	if (!is_switch && !flow->findings.has_computed_jump && flow->kind >= TRIAL_RETURN &&
 	    (!flow->uses_frame || flow->moves_sp))
 		return false;
 	if (kind != VALUE_GLOBAL) { /* as in the first entry of a PLT */
@@ -183,6 +183,10 @@ static bool follow_indirect_jump(struct flow *flow, const struct instruction *in
 		if (table.next != table.start)
 			return true;
 	}
+	/* A table without a guard has no known end, but Clang counts its entries from a case. */
+	if (target.kind == VALUE_ENTRY && address_near(insn, target.number) == insn->address + 4 &&
+	    flow->set == SET_A64 && !add_edge(&flow->branches, insn->address + 4, state, false))
+		return false;
 	if (state_is_frameless(state) || state->is_outermost || target.kind == VALUE_ORIGINAL)
 		return true;
 	return follow_computed_jump(flow, state);
@@ -293,6 +297,7 @@ static void note_registers(struct flow *flow, const struct instruction *insn)
 	uint64_t lasting = arch == &arch_arm64 ? 0xbff80000 : 0x2ff0;
 	uint64_t used = insn->clobbers | UINT64_C(1) << insn->dest | UINT64_C(1) << insn->base;
 
+	flow->findings.reads_x29 |= insn->base == A64_FP && insn->operation != OP_COMPARE;
 	flow->uses_frame |= (used & lasting) != 0;
 	flow->moves_sp |= insn->dest == arch->sp || (insn->base == arch->sp && insn->writeback);
 }

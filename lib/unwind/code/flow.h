@@ -22,6 +22,7 @@ struct findings {
 	bool is_confirmed; /* by that, or by a tail call that makes sense */
 	bool saves_lr;
 	bool moves_sp_freely; /* by a computed amount, or back from a frame pointer */
+	bool reads_x29;	      /* as a base */
 	bool has_computed_jump;
 	bool has_body;
 	uint16_t last_call_frame;

@@ -28,6 +28,24 @@ static bool try_and_commit(struct trace *trace, uint64_t address, const struct s
 	return true;
 }
 
+/* No landing pad or case starts so, nor what follows a call, unless there is a frame pointer. */
+static bool lowers_sp(const struct flow *flow, uint64_t address)
+{
+	uint8_t sp = flow->code->arch->sp;
+	struct instruction insn;
+
+	code_decode(flow->code, address, flow->set, &insn);
+	return insn.base == sp && (insn.writeback < 0 || (insn.operation == OP_ADD &&
+							  insn.dest == sp && insn.immediate < 0));
+}
+
+static bool starts_next_function(const struct flow *flow, uint64_t address,
+				 const struct state *state)
+{
+	return address >= MAX(flow->chart.extent, flow->known_end) &&
+	       !state_has_frame_pointer(state) && lowers_sp(flow, address);
+}
+
 /* The lowest comes first, since code mostly lies before the literals that it loads. */
 static bool try_next_return(struct trace *trace)
 {
@@ -45,7 +63,8 @@ static bool try_next_return(struct trace *trace)
 	struct edge edge = *lowest;
 
 	*lowest = flow->returns.items[--flow->returns.count];
-	try_and_commit(trace, edge.address, &edge.state, TRIAL_RETURN);
+	if (!starts_next_function(flow, edge.address, &edge.state))
+		try_and_commit(trace, edge.address, &edge.state, TRIAL_RETURN);
 	return true;
 }
 
@@ -133,7 +152,8 @@ static bool changes_set(struct trace *trace, uint64_t gap)
 	if (set == flow->set)
 		return false;
 	/* A row of Thumb landing pads, each a move and a branch, looks like A32 too. */
-	return set == SET_THUMB || looks_like_prologue(flow->code, gap, &found) ||
+	return set == SET_THUMB || !could_be_thumb_landing_pad(flow->code, gap) ||
+	       looks_like_prologue(flow->code, gap, &found) ||
 	       lookahead_judge(flow->code, gap, set, &trace->entry, &flow->budget) ==
 		       VERDICT_CONFIRMED;
 }
@@ -145,12 +165,11 @@ static bool changes_set(struct trace *trace, uint64_t gap)
 static bool adopt_orphan(struct trace *trace, uint64_t gap)
 {
 	struct flow *flow = trace->flow;
-
 	bool is_behind = gap >= MAX(flow->chart.extent, flow->known_end);
 
-	if (is_behind && changes_set(trace, gap))
+	if (is_behind && (changes_set(trace, gap) || is_lazy_binder(flow->code, gap)))
 		return false;
-	if (flow->findings.has_body &&
+	if (flow->findings.has_body && !starts_next_function(flow, gap, &flow->findings.body) &&
 	    try_and_commit(trace, gap, &flow->findings.body, TRIAL_ORPHAN))
 		return true;
 	if (is_behind)
@@ -200,6 +219,8 @@ bool function_trace(struct flow *flow, const struct function_start *start, uint6
 	flow->set = start->set;
 	flow->known_end = start->known_end;
 	state_init(&trace.entry, flow->code->arch);
+	if (is_lazy_binder(flow->code, start->address))
+		state_push_return_address(&trace.entry);
 	trace.entry.is_outermost = start->is_outermost;
 	for (;;) {
 		chart_reset(&flow->chart, start->address, limit);
@@ -217,7 +238,7 @@ bool function_trace(struct flow *flow, const struct function_start *start, uint6
 	}
 }
 
-/* On AArch64, GCC bases the CFA on sp although it sets x29. Only Clang saves x19 at the top. */
+/* On AArch64, GCC bases the CFA on sp if it only sets x29. Only Clang saves x19 at the top. */
 static bool is_laid_out_by_clang(const struct state *body)
 {
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
@@ -238,12 +259,15 @@ uint8_t function_frame_pointer(const struct flow *flow)
 		return reg;
 	if (!findings->has_body)
 		return NO_REGISTER;
+
+	int32_t pointer = state_stack_offset(&findings->body, reg);
+	int32_t lr = findings->body.slots[KEPT_LR];
+
 	if (flow->set == SET_A64)
-		return is_laid_out_by_clang(&findings->body) ? reg : NO_REGISTER;
-
-	int32_t pointer = state_stack_offset(&findings->body, reg),
-		lr = findings->body.slots[KEPT_LR];
-
+		return pointer + INT64_C(8) == lr && (findings->reads_x29 ||
+						      is_laid_out_by_clang(&findings->body)) ?
+			       reg :
+			       NO_REGISTER;
 	/* It points at the saved lr, or just below; or there is no epilogue to show its role. */
 	if (pointer != NO_OFFSET &&
 	    (pointer == lr || pointer + INT64_C(4) == lr || !findings->is_confirmed))

@@ -18,6 +18,7 @@ enum instruction_set {
 enum {
 	ARM_SP = 13,
 	ARM_LR = 14,
+	A64_FP = 29,
 	A64_LR = 30,
 	A64_SP = 31,
 	REGISTER_PC,

@@ -17,10 +17,14 @@ bool path_is_ambiguous(const struct path *path)
 {
 	uint8_t sp = path->state.arch->sp;
 
+	if (path->condition == CONDITION_ALWAYS)
+		return false;
+
+	int32_t one = state_stack_offset(&path->state, sp),
+		other = state_stack_offset(&path->conditional, sp);
+
 	/* After a conditional alloca() there is a frame pointer, which holds either way. */
-	return path->condition != CONDITION_ALWAYS &&
-	       state_stack_offset(&path->conditional, sp) != NO_OFFSET &&
-	       state_stack_offset(&path->state, sp) != state_stack_offset(&path->conditional, sp);
+	return one != other && one != NO_OFFSET && other != NO_OFFSET;
 }
 
 static void apply_it_block(struct state *state, struct instruction *insn)

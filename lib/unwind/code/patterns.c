@@ -62,6 +62,42 @@ bool looks_like_prologue(const struct code *code, uint64_t address, enum instruc
 	return *set == SET_A32 ? count_a32(code, address) >= 2 : could_be_set(code, address, *set);
 }
 
+bool is_lazy_binder(const struct code *code, uint64_t address)
+{
+	/* push {r0-r4}; ldr r0, [lr, #-4] */
+	return code->arch == &arch_arm && code_word(code, address) == 0xe92d001f &&
+	       code_word(code, address + 4) == 0xe51e0004;
+}
+
+bool could_start_function(const struct code *code, uint64_t address, enum instruction_set set)
+{
+	return could_be_set(code, address, set) &&
+	       (set != SET_A32 || code_word(code, address) >> 28 >= CONDITION_ALWAYS);
+}
+
+bool could_be_thumb_landing_pad(const struct code *code, uint64_t address)
+{
+	uint16_t half = code_word(code, address);
+
+	return half >> 8 == 0x46 || half >> 11 == 0x1c; /* mov; b */
+}
+
+/* Veneers are too short for counting. */
+static bool is_a32_veneer(const struct code *code, uint64_t address)
+{
+	uint32_t word = code_word(code, address);
+
+	/* Behind Thumb's bx pc; ldr pc, [pc, #-4]; ldr ip, [pc, #0 or #4] */
+	return (uint16_t)code_word(code, address - 4) == 0x4778 || word == 0xe51ff004 ||
+	       (word & ~4) == 0xe59fc000;
+}
+
+bool looks_like_thumb(const struct code *code, uint64_t address)
+{
+	return address % 4 || (!is_a32_veneer(code, address) &&
+			       count_a32(code, address - 2 * SAMPLE_WORDS) < SAMPLE_WORDS / 2 - 1);
+}
+
 enum instruction_set likely_set(const struct code *code, uint64_t address,
 				enum instruction_set before)
 {
@@ -71,6 +107,8 @@ enum instruction_set likely_set(const struct code *code, uint64_t address,
 		return before == SET_A64 ? SET_A64 : SET_THUMB;
 	if (looks_like_prologue(code, address, &set))
 		return set;
+	if (is_a32_veneer(code, address))
+		return SET_A32;
 	if (before == SET_THUMB && !is_unconditional(code_word(code, address)))
 		return SET_THUMB;
 	if (before == SET_A32 && is_unconditional(code_word(code, address)))

@@ -10,3 +10,9 @@ bool could_be_set(const struct code *code, uint64_t address, enum instruction_se
 /* The set of a function at `address`, given that of the one `before` it. */
 enum instruction_set likely_set(const struct code *code, uint64_t address,
 				enum instruction_set before);
+bool could_start_function(const struct code *code, uint64_t address, enum instruction_set set);
+bool could_be_thumb_landing_pad(const struct code *code, uint64_t address);
+/* For 32-bit code of which nothing else is known. */
+bool looks_like_thumb(const struct code *code, uint64_t address);
+/* glibc's, on 32-bit ARM. The PLT enters it with the return address pushed. */
+bool is_lazy_binder(const struct code *code, uint64_t address);

@@ -27,6 +27,15 @@ void state_init(struct state *state, const struct arch *arch)
 	}
 }
 
+void state_push_return_address(struct state *state)
+{
+	const struct arch *arch = state->arch;
+
+	state->slots[KEPT_LR] = -arch->word_size;
+	state->registers[arch->sp] = original(arch->sp, -arch->word_size);
+	state->registers[arch->lr] = unknown;
+}
+
 uint8_t state_holder(const struct state *state, unsigned int kept)
 {
 	uint8_t own = kept_register(state->arch, kept);
@@ -200,7 +209,7 @@ static void store_on_stack(struct state *state, int32_t offset, struct value val
 	}
 }
 
-static bool has_frame_pointer(const struct state *state)
+bool state_has_frame_pointer(const struct state *state)
 {
 	for (unsigned int i = 0; i < state->arch->frame_register_count; i++) {
 		if (state_stack_offset(state, state->arch->frame_registers[i]) != NO_OFFSET)
@@ -216,7 +225,8 @@ static void store(struct state *state, struct value address, struct value value)
 	if (address.kind == VALUE_ORIGINAL && address.reg == sp) {
 		store_on_stack(state, address.number, value);
 	} else if (address.kind == VALUE_REALIGNED && value.kind == VALUE_ORIGINAL &&
-		   value.reg == sp && state->spill_at == NO_OFFSET && !has_frame_pointer(state)) {
+		   value.reg == sp && state->spill_at == NO_OFFSET &&
+		   !state_has_frame_pointer(state)) {
 		state->spill_at = address.number;
 		state->spilled = value.number;
 		state->frame_may_differ = true;

@@ -67,6 +67,8 @@ struct effects {
 };
 
 void state_init(struct state *state, const struct arch *arch);
+/* Makes a fresh state that of code which is entered with its return address on the stack. */
+void state_push_return_address(struct state *state);
 /* Comes before the frame at an instruction is read. */
 void state_approach(struct state *state, const struct instruction *insn);
 /* Applies the instruction's operation, whatever its condition. It does not make calls. */
@@ -75,6 +77,8 @@ struct effects state_execute(struct state *state, const struct instruction *insn
 void state_return_from_call(struct state *state);
 /* Keeps only what is true in both. */
 void state_merge(struct state *state, const struct state *other);
+/* Whether any frame register points into the frame. */
+bool state_has_frame_pointer(const struct state *state);
 /* The register that holds the original value of a kept one, or NO_REGISTER. */
 uint8_t state_holder(const struct state *state, unsigned int kept);
 
