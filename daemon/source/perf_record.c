@@ -267,11 +267,10 @@ uint64_t perf_record_time(const struct perf_layout *layout, const struct perf_re
 	return read_le64(&in);
 }
 
-static struct error *tell_of_mapping(struct perf_record record, uint64_t time,
-				     struct collector *collector)
+bool perf_mapping_decode(struct perf_record record, struct raw_mapping *out)
 {
 	struct reader *in = &record.body;
-	struct raw_mapping mapping = { .time = time, .pid = read_le64(in) };
+	struct raw_mapping mapping = { .pid = read_le64(in) };
 
 	mapping.start = read_le64(in);
 	mapping.size = read_le64(in);
@@ -289,8 +288,18 @@ static struct error *tell_of_mapping(struct perf_record record, uint64_t time,
 	}
 	read_if(in, record.type == PERF_RECORD_MMAP2); /* protection and flags */
 	mapping.path = read_string(in);
-	if (in->overrun || record.misc & PERF_RECORD_MISC_MMAP_DATA)
+	*out = mapping;
+	return !in->overrun && !(record.misc & PERF_RECORD_MISC_MMAP_DATA);
+}
+
+static struct error *tell_of_mapping(struct perf_record record, uint64_t time,
+				     struct collector *collector)
+{
+	struct raw_mapping mapping;
+
+	if (!perf_mapping_decode(record, &mapping))
 		return NULL;
+	mapping.time = time;
 	return collector_mapping(collector, &mapping);
 }
 

@@ -59,6 +59,9 @@ struct perf_sample {
 bool perf_sample_decode(const struct perf_layout *layout, struct perf_record record,
 			struct perf_sample *sample);
 
+/* All but the time. False for a record that is damaged, or is of a mapping of data. */
+bool perf_mapping_decode(struct perf_record record, struct raw_mapping *out);
+
 /* The time of any record; 0 if it has none. */
 uint64_t perf_record_time(const struct perf_layout *layout, const struct perf_record *record);
 /* Hands a record of a mapping, fork, name or exit to the collector, and ignores any other. */

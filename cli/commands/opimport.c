@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opimport: makes a session from a perf.data file. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "daemon/control/sessions.h"
+#include "daemon/import/import.h"
+#include "daemon/import/input.h"
+#include "lib/session/directory.h"
+#include "report/binary_finder.h"
+
+enum {
+	OPTION_SESSION_DIR = 1,
+	OPTION_DEBUG_DIR,
+	OPTION_KALLSYMS,
+	OPTION_APPEND,
+	OPTION_USAGE,
+};
+
+static const struct poptOption table[] = {
+	{ "session-dir", 0, POPT_ARG_STRING, NULL, OPTION_SESSION_DIR,
+	  "write to DIR/samples/current (default: $" SESSION_DIR_VARIABLE " or ./" SESSION_DIR_LOCAL
+	  ")",
+	  "DIR" },
+	{ "append", 0, POPT_ARG_NONE, NULL, OPTION_APPEND,
+	  "add to the current session, which otherwise becomes \"previous\"", NULL },
+	{ "root", 'R', POPT_ARG_STRING, NULL, 'R', "a copy of the profiled file system; may repeat",
+	  "DIR" },
+	{ "image-path", 'p', POPT_ARG_STRING, NULL, 'p', "more directories that hold binaries",
+	  "DIRS" },
+	{ "debug-dir", 0, POPT_ARG_STRING, NULL, OPTION_DEBUG_DIR,
+	  "a tree of debug files; may repeat", "DIR" },
+	{ "vmlinux", 'k', POPT_ARG_STRING, NULL, 'k', "the profiled kernel, for its names",
+	  "FILE" },
+	{ "kallsyms", 0, POPT_ARG_STRING, NULL, OPTION_KALLSYMS,
+	  "a copy of its /proc/kallsyms, which names modules too", "FILE" },
+	{ "verbose", 'V', POPT_ARG_NONE, NULL, 'V', "tell where each file was found", NULL },
+	{ "abi", 'a', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'a', NULL, NULL },
+	{ "output", 'o', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'a', NULL, NULL },
+	{ "force", 'f', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'a', NULL, NULL },
+	{ "version", 'v', POPT_ARG_NONE, NULL, 'v', "show the version", NULL },
+	{ "help", '?', POPT_ARG_NONE, NULL, '?', "show this help", NULL },
+	{ "usage", 0, POPT_ARG_NONE, NULL, OPTION_USAGE, "list the options briefly", NULL },
+	POPT_TABLEEND,
+};
+
+struct job {
+	const char *path, *session_dir;
+	bool append;
+	int question; /* the code of --help, --usage or --version, or 0 */
+	struct binary_search search;
+	struct import_options options;
+	struct arena strings;
+
+	struct image_finder finder;
+	struct binary_finder binaries;
+	struct import_input input;
+	struct import *import;
+	struct session_dir *dir;
+};
+
+static void job_free(struct job *job)
+{
+	import_close(job->import);
+	session_dir_close(job->dir);
+	import_input_close(&job->input);
+	binary_finder_free(&job->binaries);
+	vec_free(&job->search.roots);
+	vec_free(&job->search.image_paths);
+	vec_free(&job->search.debug_dirs);
+	arena_free(&job->strings);
+}
+
+static struct error *add_directory(string_list *list, const char *option, const char *directory)
+{
+	if (access(directory, F_OK))
+		return error_os(errno, "%s %s", option, directory);
+	TRY_ALLOC(vec_push(list, directory));
+	return NULL;
+}
+
+static struct error *take_option(struct job *job, int code, const char *value)
+{
+	AUTO(free) char *absolute = NULL;
+
+	switch (code) {
+	case OPTION_SESSION_DIR:
+		job->session_dir = value;
+		return NULL;
+	case OPTION_APPEND:
+		job->append = true;
+		return NULL;
+	case 'R':
+		return add_directory(&job->search.roots, "--root", value);
+	case 'p':
+		return string_list_split(&job->search.image_paths, &job->strings, value);
+	case OPTION_DEBUG_DIR:
+		return add_directory(&job->search.debug_dirs, "--debug-dir", value);
+	case 'k':
+		absolute = realpath(value, NULL);
+		TRY_ALLOC(job->options.vmlinux = arena_strdup(&job->strings, absolute ?: value));
+		return NULL;
+	case OPTION_KALLSYMS:
+		job->options.kallsyms = value;
+		return NULL;
+	case 'V':
+		job->options.is_verbose = true;
+		return NULL;
+	case 'a':
+		return error_hint(
+			error_new("input abi is identical to native. no conversion necessary."),
+			"a session is the same on every machine: copy it and run opreport. opimport reads perf.data; see opimport --help");
+	default:
+		job->question = code;
+		return NULL;
+	}
+}
+
+static struct error *parse(struct job *job, poptContext options)
+{
+	int code;
+
+	while ((code = poptGetNextOpt(options)) > 0) {
+		AUTO(free) char *given = poptGetOptArg(options);
+		const char *value = arena_strdup(&job->strings, given ?: "");
+
+		TRY_ALLOC(value);
+		TRY(take_option(job, code, value));
+	}
+	if (code < -1)
+		return command_option_error(options, code);
+	job->path = poptGetArg(options);
+	if (!job->question && (!job->path || poptPeekArg(options)))
+		return error_hint(error_new("give exactly one file to import"),
+				  "see opimport --help");
+	return NULL;
+}
+
+static struct image *open_image(struct image_finder *self, const struct session_image *wanted,
+				const char **refused)
+{
+	return binary_finder_open(&container_of(self, struct job, finder)->binaries, wanted,
+				  refused);
+}
+
+static struct error *prepare_search(struct job *job)
+{
+	struct import_options *options = &job->options;
+	const struct binary_search *search = &job->search;
+	const string_list *trees = &job->binaries.debug_trees;
+
+	/* Only reports download. */
+	unsetenv("DEBUGINFOD_URLS");
+	TRY(binary_finder_init(&job->binaries, search, NULL));
+	job->finder.open = open_image;
+	options->finder = &job->finder;
+	options->roots = (struct path_list){ search->roots.items, search->roots.count };
+	options->image_paths =
+		(struct path_list){ search->image_paths.items, search->image_paths.count };
+	options->debug_trees = (struct path_list){ trees->items, trees->count };
+	options->perf_cache = getenv("PERF_BUILDID_DIR");
+	if (!options->perf_cache && getenv("HOME"))
+		TRY_ALLOC(options->perf_cache =
+				  arena_printf(&job->strings, "%s/.debug", getenv("HOME")));
+	return NULL;
+}
+
+/* All that can be refused without touching an earlier session. */
+static struct error *prepare(struct job *job)
+{
+	const char *directory = job->session_dir ?: getenv(SESSION_DIR_VARIABLE);
+	struct import_options *options = &job->options;
+
+	TRY(prepare_search(job));
+	TRY(import_input_open(&job->input, job->path));
+	options->written_ns = job->input.written_ns;
+	options->session.owner = sudo_user();
+	TRY(session_dir_open(directory && *directory ? directory : SESSION_DIR_LOCAL,
+			     options->session.owner, &job->dir));
+	session_dir_direct(job->dir, &options->session);
+
+	struct error *err =
+		import_open(job->input.parts.items, job->input.parts.count, options, &job->import);
+
+	return err ? error_context(err, "cannot import %s", job->path) : NULL;
+}
+
+static struct error *write_session(struct job *job)
+{
+	struct recording_totals totals;
+	bool rotated = false;
+
+	if (!job->append)
+		TRY(rotation_begin(job->dir, &rotated));
+
+	struct error *err = import_run(job->import, &totals);
+
+	import_close(TAKE(job->import));
+	if (!job->append)
+		notify_error(&command_notifier,
+			     err ? rotation_undo(job->dir, rotated) : rotation_keep(job->dir));
+	if (!err)
+		notify(&command_notifier, "%" PRIu64 " samples are in %s", totals.kept,
+		       job->dir->current_path);
+	return err;
+}
+
+static int answer(int question, poptContext options)
+{
+	if (question == 'v') {
+		command_print_version();
+	} else if (question == OPTION_USAGE) {
+		poptPrintUsage(options, stdout, 0);
+	} else {
+		poptPrintHelp(options, stdout, 0);
+		puts("\nFILE is from perf record or simpleperf record; - is the standard input.\n\n"
+		     "Example:\n"
+		     "  board$ perf record --call-graph dwarf,65528 ./app\n"
+		     "  host$  opimport perf.data --root=rootfs && opreport -c");
+	}
+	return EXIT_SUCCESS;
+}
+
+static int run(int argc, const char **argv)
+{
+	AUTO(poptFreeContext) poptContext options = poptGetContext(NULL, argc, argv, table, 0);
+	CLEANUP(job_free) struct job job = { .options.notifier = &command_notifier };
+
+	poptSetOtherOptionHelp(options, "[OPTION...] FILE");
+
+	struct error *err = parse(&job, options);
+
+	if (!err && job.question)
+		return answer(job.question, options);
+	return command_status(err ?: prepare(&job) ?: write_session(&job));
+}
+
+DEFINE_COMMAND(opimport, "make a session from a perf.data file", run);

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/import/describe.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "events/names.h"
+#include "events/table.h"
+
+#define MODIFIERS "ukhIGHpPSDWeb"
+
+static const char *const hardware_names[] = {
+	"cycles",
+	"instructions",
+	"cache-references",
+	"cache-misses",
+	"branches",
+	"branch-misses",
+	"bus-cycles",
+	"stalled-cycles-frontend",
+	"stalled-cycles-backend",
+	"ref-cycles",
+};
+
+static const char *const software_names[] = {
+	"cpu-clock",	"task-clock",	"page-faults",	    "context-switches", "cpu-migrations",
+	"minor-faults", "major-faults", "alignment-faults", "emulation-faults",
+};
+
+static void name_by_code(const struct perf_event_attr *attr, char name[EVENT_NAME_MAX])
+{
+	/* The upper half may choose among the PMUs of several types of core. */
+	uint32_t code = attr->config;
+
+	if (attr->type == PERF_TYPE_HARDWARE && code < ARRAY_SIZE(hardware_names))
+		snprintf(name, EVENT_NAME_MAX, "%s", hardware_names[code]);
+	else if (attr->type == PERF_TYPE_SOFTWARE && code < ARRAY_SIZE(software_names))
+		snprintf(name, EVENT_NAME_MAX, "%s", software_names[code]);
+	else if (attr->type == PERF_TYPE_RAW)
+		snprintf(name, EVENT_NAME_MAX, "r%" PRIx64, (uint64_t)attr->config);
+	else
+		snprintf(name, EVENT_NAME_MAX, "type%u.%" PRIx64, attr->type,
+			 (uint64_t)attr->config);
+}
+
+/* NAME, from NAME:MODIFIERS, NAME/TERMS/ or PMU/NAME,TERMS/MODIFIERS. */
+static void name_as_given(const char *given, char name[EVENT_NAME_MAX])
+{
+	const char *slash = strchr(given, '/'), *colon = strrchr(given, ':');
+	size_t length = strcspn(given, "/");
+
+	if (slash && strchr(",/", slash[1 + strcspn(slash + 1, ",/=")]) && slash[1] != '/') {
+		given = slash + 1;
+		length = strcspn(given, ",/:");
+	} else if (!slash && colon && !colon[1 + strspn(colon + 1, MODIFIERS)]) {
+		length = colon - given;
+	} else if (slash && !name_is_in_tables(strndupa(given, MIN(length, EVENT_NAME_MAX))) &&
+		   !software_event_find(strndupa(given, MIN(length, EVENT_NAME_MAX)))) {
+		length = strlen(given); /* a PMU, whose terms are all that tells the event */
+	}
+	snprintf(name, EVENT_NAME_MAX, "%.*s", (int)MIN(length, EVENT_NAME_MAX - 1), given);
+}
+
+static struct error *describe_event(const struct file_event *event, struct arena *arena,
+				    struct session_event *out)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	char name[EVENT_NAME_MAX] = "";
+
+	if (event->name)
+		name_as_given(event->name, name);
+	if (!*name)
+		name_by_code(attr, name);
+	/* In a profile specification a comma or a colon would end the name. */
+	for (char *c = name; *c; c++)
+		*c = *c == ',' || *c == ':' ? '.' : (char)toupper((unsigned char)*c);
+
+	const struct software_event *software = software_event_find(name);
+	bool is_clock =
+		attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+	bool is_cycles = attr->type == PERF_TYPE_HARDWARE && !(uint32_t)attr->config;
+
+	*out = (struct session_event){
+		.name = arena_strdup(arena, name),
+		.generic_name = software ? software->name : alias_generic_name(name),
+		.description = software	 ? software->description :
+			       is_cycles ? CYCLES_DESCRIPTION :
+					   "Imported",
+		.count = attr->freq ? 0 : attr->sample_period,
+		.frequency = attr->freq ? MIN(attr->sample_freq, UINT32_MAX) : 0,
+		.unit = is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS,
+		.kernel = !attr->exclude_kernel,
+		.user = !attr->exclude_user,
+		.core_types = 1,
+		.codes = { attr->config },
+	};
+	TRY_ALLOC(out->name);
+	return NULL;
+}
+
+/* With several types of core, perf opens an event once for the PMU of each. */
+static bool is_for_another_pmu(const struct perf_event_attr *a, const struct perf_event_attr *b)
+{
+	return (a->type != b->type || a->config >> 32 != b->config >> 32) && a->freq == b->freq &&
+	       a->sample_period == b->sample_period && a->exclude_kernel == b->exclude_kernel &&
+	       a->exclude_user == b->exclude_user;
+}
+
+static struct error *add_event(const struct perf_file *file, size_t index,
+			       struct import_description *description)
+{
+	const struct file_event *event = &file->events.items[index];
+	struct session_run *run = &description->run;
+	uint32_t *event_of = description->event_of.items;
+	struct session_event described;
+
+	event_of[index] = NOT_IMPORTED;
+	if (event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY)
+		return NULL;
+	TRY(describe_event(event, &description->arena, &described));
+	for (size_t i = 0; i < index; i++) {
+		if (event_of[i] != NOT_IMPORTED &&
+		    names_equal(run->events[event_of[i]].name, described.name) &&
+		    is_for_another_pmu(&file->events.items[i].attr, &event->attr)) {
+			event_of[index] = event_of[i];
+			return NULL;
+		}
+	}
+	if (file->events.count > SESSION_EVENTS_MAX && !event->has_samples)
+		return NULL;
+	if (run->event_count == SESSION_EVENTS_MAX)
+		return error_hint(
+			error_new("it has samples of more than %d events", SESSION_EVENTS_MAX),
+			"record fewer at a time");
+	event_of[index] = run->event_count;
+	run->events[run->event_count++] = described;
+	return NULL;
+}
+
+/* The file does not say which CPU is of which type, so several types go by no name. */
+static struct session_core_type describe_cores(const struct perf_file *file, const char *arch)
+{
+	struct session_core_type type = { arch, file->cpu_description ?: arch }, named = type;
+	struct core_model model;
+	size_t found = 0;
+
+	vec_for_each(pmu, &file->pmu_names) {
+		if (core_model_by_pmu(*pmu, &model) && !model.generic) {
+			named = (struct session_core_type){ model.name, model.title };
+			found++;
+		}
+	}
+	return found == 1 ? named : type;
+}
+
+struct error *import_describe(const struct perf_file *file, const struct import_options *options,
+			      struct import_description *out)
+{
+	uint64_t duration = file->last_time - file->first_time;
+	uint64_t wall_ns = options->written_ns - MIN(duration, options->written_ns);
+	struct session_run *run = &out->run;
+
+	if (file->wall_ns)
+		wall_ns = file->wall_ns + (file->wall_at ? file->first_time - file->wall_at : 0);
+	*run = (struct session_run){
+		.id = clock_ns(CLOCK_REALTIME),
+		.zero_wall_ns = MIN(wall_ns, INT64_MAX),
+		.zero_monotonic_ns = file->first_time,
+		.host = file->host ?: "unknown",
+		.kernel_release = file->kernel_release ?: "unknown",
+		.kernel_machine = file->arch ?: "unknown",
+		.source = "import",
+		.command = file->command,
+		.vmlinux = options->vmlinux,
+		.separation = SEPARATE_LIBRARY | SEPARATE_KERNEL,
+		.core_type_count = 1,
+		.cpu_count = file->cpu_count,
+		.cpus = arena_alloc(&out->arena, file->cpu_count * sizeof(*run->cpus)),
+	};
+	run->core_types[0] = describe_cores(file, run->kernel_machine);
+	TRY_ALLOC(run->cpus && vec_resize(&out->event_of, file->events.count));
+	for (size_t i = 0; i < file->events.count; i++) {
+		const struct file_event *event = &file->events.items[i];
+
+		TRY(add_event(file, i, out));
+		if (event->has_samples &&
+		    event->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
+			run->callgraph_depth = CALLGRAPH_UNLIMITED;
+	}
+	return NULL;
+}
+
+void import_description_free(struct import_description *description)
+{
+	vec_free(&description->event_of);
+	arena_free(&description->arena);
+}

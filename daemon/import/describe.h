@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The header of an imported session: its machine and its events. */
+#pragma once
+
+#include "daemon/import/import.h"
+#include "daemon/import/perf_file.h"
+
+#define NOT_IMPORTED UINT32_MAX
+
+struct import_description {
+	struct session_run run;
+	VEC(uint32_t) event_of; /* the run's index for each event of the file, or NOT_IMPORTED */
+	struct arena arena;
+};
+
+/* Free *out, which starts zeroed, also after a failure. */
+struct error *import_describe(const struct perf_file *file, const struct import_options *options,
+			      struct import_description *out);
+void import_description_free(struct import_description *description);

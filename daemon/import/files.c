@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/import/files.h"
+
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/image/layout.h"
+
+#define VDSO_NAME "[vdso]"
+#define PAGE_SIZE_MIN 4096
+#define PAGE_SIZE_MAX 65536
+#define JIT_MAP_SIZE_MAX (256 << 20)
+
+void import_files_free(struct import_files *files)
+{
+	vec_for_each(file, &files->found)
+		image_close((*file)->image);
+	vec_free(&files->found);
+	intern_table_free(&files->keys);
+	arena_free(&files->arena);
+}
+
+bool import_is_of_this_machine(const struct import_files *files)
+{
+	const struct perf_file *file = files->file;
+	struct utsname own;
+
+	return files->options->finder && file->host && file->kernel_release && !uname(&own) &&
+	       !strcmp(own.nodename, file->host) && !strcmp(own.release, file->kernel_release);
+}
+
+static void tell_of_other_build(const struct import_files *files, const char *path)
+{
+	notify(files->options->notifier,
+	       "warning: %s is not the build that was profiled, and is not used.", path);
+}
+
+char *import_files_cached(const struct import_files *files, const struct image_id *id,
+			  const char *name)
+{
+	struct image_id_text text = image_id_text(id);
+
+	if (!files->options->perf_cache || !id->size)
+		return NULL;
+	return text_printf("%s/.build-id/%.2s/%s/%s", files->options->perf_cache, text.hex,
+			   text.hex + 2, name);
+}
+
+static struct image *open_cached(const struct import_files *files,
+				 const struct session_image *wanted)
+{
+	struct image_id id = { .size = wanted->id_size };
+
+	memcpy(id.bytes, wanted->id, id.size);
+
+	AUTO(free)
+	char *path = import_files_cached(files, &id, wanted->kind == IMAGE_VDSO ? "vdso" : "elf");
+	AUTO(image_close) struct image *image = NULL;
+
+	if (path)
+		error_free(image_open(path, &image));
+	return image && image_id_equal(image_id(image), &id) ? TAKE(image) : NULL;
+}
+
+struct image *import_files_open(struct import_files *files, const struct session_image *wanted)
+{
+	struct image_finder *finder = files->options->finder;
+	const char *refused = NULL;
+	struct image *image = finder ? finder->open(finder, wanted, &refused) : NULL;
+
+	/* A debug file does not say where a mapping's offset is; the kernel needs no offsets. */
+	if (image && wanted->kind != IMAGE_KERNEL && !image_has_code(image))
+		image_close(TAKE(image));
+	image = image ?: open_cached(files, wanted);
+	if (!image && refused)
+		tell_of_other_build(files, refused);
+	return image;
+}
+
+/* A loader maps a segment of code whole, from the page of its first byte to that of its last. */
+static bool has_segment_of(struct image *image, const struct mapped_source *source)
+{
+	vec_for_each(segment, &image_file(image)->segments) {
+		uint64_t end = segment->p_offset + segment->p_memsz;
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+			continue;
+		for (uint64_t page = PAGE_SIZE_MIN; page <= PAGE_SIZE_MAX; page *= 4)
+			if ((segment->p_offset & -page) == source->offset &&
+			    ((end + page - 1) & -page) ==
+				    source->offset + source->end - source->start)
+				return true;
+	}
+	return false;
+}
+
+static bool runs_on(uint16_t machine, uint16_t kernel_machine)
+{
+	return machine == kernel_machine || kernel_machine == EM_NONE ||
+	       (machine == EM_ARM && kernel_machine == EM_AARCH64) ||
+	       (machine == EM_386 && kernel_machine == EM_X86_64);
+}
+
+/* `refused` gets the path, if it is the first that holds some other file. */
+static struct image *open_by_shape(struct import_files *files, const struct mapped_source *source,
+				   const char *directory, const char *name, const char **refused)
+{
+	const char *path =
+		arena_printf(&files->arena, "%s%s%s", directory, name[0] == '/' ? "" : "/", name);
+	AUTO(image_close) struct image *image = NULL;
+
+	if (path)
+		error_free(image_open(path, &image));
+	if (!image)
+		return NULL;
+	if (runs_on(image_machine(image), files->file->kernel_machine) &&
+	    has_segment_of(image, source))
+		return TAKE(image);
+	*refused = *refused ?: path;
+	return NULL;
+}
+
+/* The file at the recorded path, if it is that very inode and was not touched since. */
+static struct image *open_in_place(struct import_files *files, const struct mapped_source *source,
+				   const char **refused)
+{
+	const struct perf_file *file = files->file;
+	uint64_t mapped_ns = files->options->written_ns;
+	struct image *image = NULL;
+	struct stat status;
+
+	if (!import_is_of_this_machine(files) || !source->inode || stat(source->path, &status))
+		return NULL;
+	if (file->wall_at)
+		mapped_ns = file->wall_ns + (MAX(source->time, file->first_time) - file->wall_at);
+	/* An overlay file system shows other upper bits to stat(). */
+	if ((uint32_t)status.st_ino == (uint32_t)source->inode &&
+	    status.st_ctim.tv_sec * NSEC_PER_SEC + status.st_ctim.tv_nsec <= mapped_ns)
+		error_free(image_open(source->path, &image));
+	else if (mapped_ns)
+		*refused = *refused ?: source->path;
+	return image;
+}
+
+static void tally(struct name_tally *tally, const char *path)
+{
+	if (!tally->count++)
+		tally->first = path;
+}
+
+/* perf lists a build ID only for a file that holds a sample, and none in some of its modes. */
+static struct image *open_without_id(struct import_files *files, const struct mapped_source *source,
+				     const char *path)
+{
+	const struct path_list *roots = &files->options->roots,
+			       *others = &files->options->image_paths;
+	const char *refused = NULL;
+	struct image *image = open_in_place(files, source, &refused);
+
+	if (image)
+		return image;
+	for (size_t i = 0; !image && i < roots->count; i++) {
+		image = open_by_shape(files, source, roots->items[i], path, &refused);
+		/* A package installs in /lib what a merged /usr shows in /usr/lib. */
+		if (!image && text_starts_with(path, "/usr/"))
+			image = open_by_shape(files, source, roots->items[i], path + strlen("/usr"),
+					      &refused);
+	}
+	for (size_t i = 0; !image && i < others->count; i++)
+		image = open_by_shape(files, source, others->items[i], text_base_name(path),
+				      &refused);
+	if (image)
+		tally(&files->unverified, path);
+	else if (refused)
+		tell_of_other_build(files, refused);
+	return image;
+}
+
+static void take_symbols(struct offline_file *file, const struct listed_file *listed,
+			 const struct mapped_source *source)
+{
+	size_t before_end = vec_upper_bound(&listed->symbols, start, source->end - 1);
+
+	file->symbols = &listed->symbols;
+	file->address_of_start =
+		listed->code_address -
+		(listed->code_offset == OFFSET_UNKNOWN ? source->offset : listed->code_offset);
+	/* Android 10 lists compiled Java as ELF files at 0, with symbols at the code's own place.
+	 */
+	file->has_run_time_addresses =
+		listed->kind == LISTED_SYMBOL_MAP ||
+		(listed->kind == LISTED_ELF && !listed->code_address && before_end &&
+		 listed->symbols.items[before_end - 1].start >= source->start);
+}
+
+static bool set_debug_search(struct import_files *files, struct image *image, const char *path)
+{
+	struct debug_search *search = arena_alloc(&files->arena, sizeof(*search));
+
+	if (search) {
+		search->directories = files->options->debug_trees.items;
+		search->directory_count = files->options->debug_trees.count;
+		search->target_path = path[0] == '/' ? path : NULL;
+		image_set_debug_search(image, search);
+	}
+	return search;
+}
+
+static bool look_for(struct import_files *files, const struct mapped_source *source,
+		     const struct listed_file *listed, struct offline_file *file)
+{
+	struct session_image wanted = {
+		.path = arena_strdup(&files->arena, source->path),
+		.kind = strcmp(source->path, VDSO_NAME) ? IMAGE_FILE : IMAGE_VDSO,
+	};
+
+	if (!wanted.path)
+		return false;
+	file->id = source->build_id;
+	if (!file->id.size && listed && !listed->has_several_ids)
+		file->id = listed->id;
+	session_image_set_id(&wanted, &file->id);
+	if (listed && listed->symbols.count)
+		take_symbols(file, listed, source);
+	if (file->id.size)
+		file->image = import_files_open(files, &wanted);
+	else if (wanted.kind == IMAGE_FILE && !file->has_run_time_addresses)
+		file->image = open_without_id(files, source, wanted.path);
+
+	if (!file->image && !file->symbols && wanted.kind == IMAGE_FILE)
+		tally(&files->missing, wanted.path);
+	if (files->options->is_verbose)
+		notify(files->options->notifier, "%s: %s", wanted.path,
+		       file->image   ? image_file(file->image)->path :
+		       file->symbols ? "names from the recording" :
+				       "not found");
+	return !file->image || set_debug_search(files, file->image, wanted.path);
+}
+
+struct offline_file *import_files_find(struct import_files *files,
+				       const struct mapped_source *source)
+{
+	const struct listed_file *listed = perf_file_listed(files->file, source->path);
+	bool has_symbols = listed && listed->symbols.count;
+	bool is_file = mapped_source_is_file(source) && !text_starts_with(source->path, "/memfd:");
+
+	if (!has_symbols && !is_file && strcmp(source->path, VDSO_NAME) != 0)
+		return NULL;
+
+	/* One path may be several files. simpleperf, which lists symbols, records no true inodes.
+	 */
+	AUTO(free)
+	char *text = text_printf("%s %" PRIu64 " %s", image_id_text(&source->build_id).hex,
+				 has_symbols ? 0 : source->inode, source->path);
+	uint32_t key = text ? intern_string(&files->keys, text) : 0;
+
+	if (key > files->found.count) {
+		struct offline_file *file = arena_alloc(&files->arena, sizeof(*file));
+
+		files->is_out_of_memory |= !file || !vec_push(&files->found, file) ||
+					   !look_for(files, source, listed, file);
+	}
+	files->is_out_of_memory |= !key;
+	return files->is_out_of_memory ? NULL : files->found.items[key - 1];
+}
+
+static bool read_jit_map_under(const char *root, struct jit_map *map)
+{
+	AUTO(free) char *path = text_printf("%s/tmp/perf-%" PRIu32 ".map", root, map->pid);
+	AUTO(free) char *text = NULL;
+	struct stat status;
+	size_t size = 0;
+
+	/* Anyone can write to this machine's /tmp, and so put names on another user's code. */
+	if (!path || lstat(path, &status) ||
+	    (!*root && status.st_uid && status.st_uid != geteuid()))
+		return false;
+	error_free(file_read(path, JIT_MAP_SIZE_MAX, &text, &size));
+	return text && jit_map_parse(map, text, size);
+}
+
+void import_files_read_jit_map(struct import_files *files, struct jit_map *map)
+{
+	for (size_t i = 0; i < files->options->roots.count; i++)
+		if (read_jit_map_under(files->options->roots.items[i], map))
+			return;
+	if (import_is_of_this_machine(files))
+		read_jit_map_under("", map);
+}
