@@ -28,6 +28,7 @@ struct aggregator {
 	struct cell_index cells;
 	struct u64_map column_tasks; /* the threads or processes that have a column so far */
 	bool tick_is_counted;
+	struct wait_pairs pairs;
 
 	/* Of the current segment. The lists are indexed by its own ids. */
 	const struct session_run *run;
@@ -79,6 +80,7 @@ void aggregator_destroy(struct aggregator *aggregator)
 	vec_free(&aggregator->leaves);
 	vec_free(&aggregator->roots);
 	vec_free(&aggregator->pending);
+	wait_pairs_free(&aggregator->pairs);
 	free(aggregator);
 }
 
@@ -385,6 +387,65 @@ static struct error *add_sample(struct aggregator *a, const struct session_sampl
 	return selects_images(a, thread->program, image) ? keep_sample(a, sample, thread) : NULL;
 }
 
+/* For a thread that is named whether or not it is selected. `id` may be 0. */
+static struct error *name_thread(struct aggregator *a, uint32_t id, uint32_t *thread)
+{
+	const struct known_thread *known = &a->threads.items[id];
+
+	if (id && !known->is_known)
+		TRY(judge_thread(a, id));
+	if (id && !known->id)
+		TRY(translate_thread(a, id));
+	*thread = known->id;
+	return NULL;
+}
+
+static struct error *begin_wait(struct aggregator *a, const struct session_switch *out)
+{
+	uint32_t thread, stack = 0;
+
+	TRY(name_thread(a, out->thread, &thread));
+	if (!a->threads.items[out->thread].is_selected || !a->selects_cpu.items[out->cpu])
+		return NULL;
+	if (out->frame) {
+		stack = out->callers ? translate_path(a, out->callers) : 0;
+		TRY_ALLOC((stack || !out->callers) && (stack = add_stack(a, stack, out->frame)));
+	}
+	return wait_pairs_begin(&a->pairs, out, thread, stack);
+}
+
+static bool selects_wait(const struct aggregator *a, const struct profile_wait *wait)
+{
+	vec_for_each(range, &a->times)
+		if (wait->start_us + wait->length_us >= range->from_us &&
+		    wait->start_us < range->to_us)
+			return true;
+	return !a->times.count;
+}
+
+static struct error *end_wait(struct aggregator *a, const struct session_switch *in)
+{
+	struct profile_wait *wait = wait_pairs_end(&a->pairs, in);
+
+	if (!wait || !selects_wait(a, wait))
+		return NULL;
+	TRY(name_thread(a, in->waker, &wait->waker));
+	TRY(name_thread(a, in->instead, &wait->instead));
+	TRY_ALLOC(vec_push(&a->profile->waits, *wait));
+	return NULL;
+}
+
+struct error *aggregator_end_run(struct aggregator *a, uint64_t end_us)
+{
+	vec_for_each(wait, &a->pairs.begun) {
+		wait->length_us = end_us - MIN(end_us, wait->start_us);
+		if (wait->is_open && selects_wait(a, wait))
+			TRY_ALLOC(vec_push(&a->profile->waits, *wait));
+	}
+	wait_pairs_free(&a->pairs);
+	return NULL;
+}
+
 struct error *aggregator_add_block(struct aggregator *a, const struct segment_block *block)
 {
 	const struct segment_tables *tables = a->tables;
@@ -398,5 +459,9 @@ struct error *aggregator_add_block(struct aggregator *a, const struct segment_bl
 		  vec_resize(&a->roots, tables->paths.count));
 	vec_for_each(sample, &block->samples)
 		TRY(add_sample(a, sample));
+	if (a->detail & DETAIL_WAITS)
+		vec_for_each(change, &block->switches)
+			TRY(change->flags & SWITCH_IN ? end_wait(a, change) :
+							begin_wait(a, change));
 	return NULL;
 }

@@ -20,3 +20,5 @@ struct error *aggregator_start_segment(struct aggregator *aggregator,
 				       const struct run_map *map);
 struct error *aggregator_add_block(struct aggregator *aggregator,
 				   const struct segment_block *block);
+/* The waits still under way last until `end_us`. */
+struct error *aggregator_end_run(struct aggregator *aggregator, uint64_t end_us);

@@ -27,6 +27,11 @@ static void tell_losses(const struct health *health, const struct notifier *noti
 		       "warning: %" PRIu64 " records of mappings and processes were lost, "
 		       "so some samples may be in [unknown]",
 		       health->notes[NOTE_LOST_SIDEBAND]);
+	if (health->notes[NOTE_LOST_SWITCHES])
+		notify(notifier,
+		       "warning: %" PRIu64 " records of context switches were lost, and with them "
+		       "the waits under way; record with a larger --cpu-buffer-size",
+		       health->notes[NOTE_LOST_SWITCHES]);
 	if (health->notes[NOTE_THROTTLED])
 		notify(notifier,
 		       "warning: the kernel throttled sampling for %.1f ms; sample less often, "

@@ -28,7 +28,7 @@ struct loader {
 	struct session_tail *tail;	       /* or NULL, to read everything */
 };
 
-static void finish_run(struct loader *loader)
+static struct error *finish_run(struct loader *loader)
 {
 	struct health *health = &loader->profile->health;
 	struct run_progress *run = &loader->run;
@@ -40,13 +40,14 @@ static void finish_run(struct loader *loader)
 		health->cpu_time_us += (run->last_us - run->start_us) * run->cpu_count;
 	}
 	run->is_open = false;
+	return aggregator_end_run(loader->aggregator, run->last_us);
 }
 
-static void enter_run(struct loader *loader, const struct session_run *run)
+static struct error *enter_run(struct loader *loader, const struct session_run *run)
 {
 	if (loader->run.is_open && loader->run.id == run->id)
-		return;
-	finish_run(loader);
+		return NULL;
+	TRY(finish_run(loader));
 	loader->run = (struct run_progress){
 		.is_open = true,
 		.id = run->id,
@@ -54,6 +55,7 @@ static void enter_run(struct loader *loader, const struct session_run *run)
 		.last_us = run->start_us,
 		.cpu_count = run->cpu_count,
 	};
+	return NULL;
 }
 
 static struct error *add_block(struct loader *loader, const struct run_map *map,
@@ -93,7 +95,7 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 		return NULL;
 	}
 	TRY(err);
-	enter_run(loader, segment_reader_run(reader));
+	TRY(enter_run(loader, segment_reader_run(reader)));
 	TRY(runs_add(loader->profile, loader->spec, segment_reader_run(reader), &map));
 	TRY(aggregator_start_segment(loader->aggregator, reader, &map));
 	for (;;) {
@@ -196,8 +198,7 @@ static struct error *load_session(struct loader *loader, const struct request *r
 	for (size_t i = loader->tail ? resume_tail(loader->tail, &segments) : 0; i < segments.count;
 	     i++)
 		TRY(load_segment(loader, &segments.items[i], i + 1 == segments.count));
-	finish_run(loader);
-	return NULL;
+	return finish_run(loader);
 }
 
 static void drop_hidden_cells(struct profile *profile)
@@ -280,6 +281,7 @@ static struct error *load(const struct request *request, const struct spec *spec
 		TRY(load_session(&loader, request, *directory));
 	TRY(binaries_create(&request->search, spec->archive, notifier, &profile->binaries));
 	progress_update(loader.progress, "looking up names", 0, 0);
+	waits_sort_longest_first(&profile->waits);
 	TRY(names_assign(profile, request));
 	progress_end(loader.progress);
 	if (!needs->keeps_hidden_cells)

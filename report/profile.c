@@ -28,6 +28,7 @@ void profile_destroy(struct profile *profile)
 	vec_free(&profile->events);
 	vec_free(&profile->core_types);
 	vec_free(&profile->notes);
+	vec_free(&profile->waits);
 	arena_free(&profile->strings);
 	buffer_free(&profile->key);
 	intern_table_free(&profile->image_ids);

@@ -11,6 +11,7 @@
 #include "lib/base/intern.h"
 #include "report/health.h"
 #include "report/request.h"
+#include "report/waits.h"
 
 #define PROFILE_EVENTS_MAX 64
 #define PROFILE_CORE_TYPES_MAX 32
@@ -25,6 +26,7 @@ enum profile_detail {
 	DETAIL_TIME = 16,
 	DETAIL_SESSIONS = 32,
 	DETAIL_COLUMNS = 64, /* threads and CPUs, as far as columns.h will show them */
+	DETAIL_WAITS = 128,  /* fills `waits` */
 };
 
 struct profile_needs {
@@ -155,6 +157,7 @@ struct profile {
 	VEC(struct profile_event) events; /* in the order that they were asked for */
 	VEC(struct profile_core_type) core_types;
 	VEC(struct profile_note) notes;
+	wait_list waits; /* longest first */
 	struct health health;
 	struct binaries *binaries;
 

@@ -17,6 +17,7 @@ enum view {
 	VIEW_DIFFERENCE, /* OProfile's -l { } { } */
 	VIEW_COMPARISON,
 	VIEW_HEALTH,
+	VIEW_WAITS,
 	VIEW_ACTIVITY,
 	VIEW_LIVE,  /* has no writer: the command draws it again and again */
 	VIEW_WHOLE, /* of a format that holds the whole profile, whatever table is asked for */

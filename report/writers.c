@@ -9,11 +9,22 @@
 		.write = (function) \
 	}
 
+#define WAITS(format_name, function) \
+	{ \
+		.format = (format_name), .view = VIEW_WAITS, .write = (function), .needs = { \
+			.detail = DETAIL_WAITS, \
+			.accepts_no_samples = true \
+		} \
+	}
+
 static const struct writer writers[] = {
 	TABLE("text", VIEW_IMAGES, write_images_text),
 	TABLE("text", VIEW_SYMBOLS, write_symbols_text),
 	TABLE("text", VIEW_CALLGRAPH, write_callgraph_text),
 	TABLE("text", VIEW_TREE, write_tree_text),
+	WAITS("text", write_waits_text),
+	WAITS("csv", write_waits_csv),
+	WAITS("folded", write_waits_folded),
 	TABLE("csv", VIEW_IMAGES, write_images_csv),
 	TABLE("csv", VIEW_SYMBOLS, write_symbols_csv),
 	TABLE("csv", VIEW_CALLGRAPH, write_callgraph_csv),
@@ -39,8 +50,8 @@ static const struct writer writers[] = {
 
 static bool serves(const struct writer *writer, enum view view)
 {
-	return writer->view == view ||
-	       (writer->view == VIEW_WHOLE && view != VIEW_HEALTH && view != VIEW_RATIOS);
+	return writer->view == view || (writer->view == VIEW_WHOLE && view != VIEW_HEALTH &&
+					view != VIEW_WAITS && view != VIEW_RATIOS);
 }
 
 struct error *writer_find(const struct layout *layout, const struct writer **writer)

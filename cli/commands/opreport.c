@@ -12,6 +12,7 @@ enum {
 	OPTION_INCLUSIVE,
 	OPTION_RATIOS,
 	OPTION_COMPARE,
+	OPTION_WAITS,
 	OPTION_ACTIVITY,
 	OPTION_LIVE,
 	OPTION_HEALTH
@@ -31,6 +32,8 @@ static const struct poptOption view_options[] = {
 	  "a chart of each thread's samples in each interval", "MS" },
 	{ "live", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_LIVE,
 	  "the hottest functions of a running session, anew every 2 seconds", "SECONDS" },
+	{ "waits", 0, POPT_ARG_NONE, NULL, OPTION_WAITS,
+	  "when and why threads did not run, if recorded with --off-cpu", NULL },
 	{ "health", 0, POPT_ARG_NONE, NULL, OPTION_HEALTH,
 	  "samples lost, stacks cut and why, and the overhead", NULL },
 	POPT_TABLEEND
@@ -140,6 +143,8 @@ static struct error *take_option(void *context, int code, const char *argument)
 		return take_interval(settings, VIEW_ACTIVITY, "--activity", argument, "ms");
 	case OPTION_LIVE:
 		return take_interval(settings, VIEW_LIVE, "--live", argument, "s");
+	case OPTION_WAITS:
+		return set_view(settings, VIEW_WAITS, "--waits");
 	case OPTION_HEALTH:
 		return set_view(settings, VIEW_HEALTH, "--health");
 	case 's':

@@ -46,7 +46,9 @@ static struct error *add_runner(struct waits *waits, uint32_t pid, uint32_t tid,
 	/* One that has gone already will not be seen to exit. */
 	if (!name && tid && !procfs_read_stat(pid, tid, &stat))
 		runner->last_seen_dead = clock_ns(CLOCK_MONOTONIC);
-	set_name(runner, name ?: tid ? stat.name : "idle");
+	if (!tid)
+		name = procfs_in_root_pid_namespace() ? "idle" : "idle or outside";
+	set_name(runner, name ?: stat.name);
 	TRY_ALLOC(u64_map_set(&waits->runners, tid, (uintptr_t)runner));
 	free(old);
 	*out = TAKE(runner);
@@ -83,7 +85,7 @@ static uint32_t runner_id(const struct waits *waits, uint32_t tid)
 		const struct runner *leader = known_runner(waits, runner->pid) ?: runner;
 		struct session_process process = {
 			.pid = runner->pid,
-			.kind = tid ? PROCESS_USER : PROCESS_IDLE,
+			.kind = strcmp(runner->name, "idle") || tid ? PROCESS_USER : PROCESS_IDLE,
 			.name = leader->name,
 		};
 		struct session_thread thread = {

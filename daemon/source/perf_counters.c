@@ -56,7 +56,7 @@ static struct perf_event_attr describe(const struct perf_cpu *cpu,
 	}
 	/* Else the kernel would share the PMU's counters out in turns, without a word. */
 	attr.pinned = 1;
-	attr.sample_period = pace->rung_count ? pace->rungs[counter->rung] : pace->period;
+	attr.sample_period = pace_programmed(pace, counter->rung);
 	attr.enable_on_exec = !sampler->whole_cpus && counter->rung == pace->rung &&
 			      sampler->options->target == TARGET_COMMAND;
 	return attr;
@@ -145,10 +145,11 @@ static bool should_run(const struct perf_sampler *sampler, const struct perf_cou
 
 static bool switch_counter(const struct perf_sampler *sampler, const struct perf_counter *counter)
 {
+	uint64_t period = pace_programmed(&sampler->paces[counter->event], counter->rung);
+
 	if (!should_run(sampler, counter))
 		return !ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
-	if (sampler->whole_cpus &&
-	    ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &sampler->paces[counter->event].period))
+	if (sampler->whole_cpus && ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &period))
 		return false;
 	return !ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 }

@@ -53,14 +53,14 @@ static size_t weigh_tick(struct perf_sampler *sampler, struct perf_counter *tick
 static size_t weigh_overflow(struct perf_sampler *sampler, struct perf_counter *counter,
 			     struct sample_weight *weight)
 {
-	const struct pace *pace = &sampler->paces[counter->event];
+	uint64_t period = pace_programmed(&sampler->paces[counter->event], counter->rung);
 	struct raw_sample *raw = &sampler->sample.raw;
 
-	*weight = (struct sample_weight){ counter->event, pace->rungs[counter->rung] };
+	*weight = (struct sample_weight){ counter->event, period };
 	if (sampler->whole_cpus) {
 		weight->weight = take_change(counter, sampler->sample.values.values[0]);
 		if (counter->is_after_gap)
-			weight->weight = MIN(weight->weight, pace->period);
+			weight->weight = MIN(weight->weight, period);
 	}
 	if (!wants_mode(&sampler->options->events->events[counter->event], raw) ||
 	    (raw->kernel_depth && sampler->is_user_only)) {

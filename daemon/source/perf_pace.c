@@ -15,6 +15,8 @@
 void pace_init(struct pace *pace, const struct event *event, uint64_t cycles_per_second)
 {
 	*pace = (struct pace){ .count = event->count, .frequency = event->frequency };
+	/* The golden ratio keeps it far from every simple fraction. */
+	pace->skew = 1 / (24.618 + clock_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC % 32);
 	pace->peak_is_known = event->kind == EVENT_TIMER || event->kind == EVENT_CYCLES;
 	if (event->kind == EVENT_TIMER)
 		pace->peak = NSEC_PER_SEC;
@@ -117,6 +119,13 @@ bool pace_steer(struct pace *pace)
 		pace->period = wanted;
 	}
 	return pace->period != before;
+}
+
+uint64_t pace_programmed(const struct pace *pace, uint32_t rung)
+{
+	uint64_t period = pace->rung_count ? pace->rungs[rung] : pace->period;
+
+	return period + (uint64_t)(period * pace->skew);
 }
 
 bool pace_is_stretched(const struct pace *pace)

@@ -17,6 +17,7 @@ struct pace {
 	bool was_seen;
 	double allowance; /* samples a second, set by pace_share() */
 	uint64_t period;  /* the one in force */
+	double skew;
 
 	/*
 	 * A new period does not reach the counters that a task's children inherited, but a switch
@@ -35,5 +36,10 @@ void pace_share(struct pace *paces, size_t count, double rate, double limit);
 void pace_build_ladder(struct pace *pace);
 /* Sets `period` and `rung` to suit the allowance. Returns whether they changed. */
 bool pace_steer(struct pace *pace);
+/*
+ * What to program for a rung, or for `period` where there is no ladder. It is a few percent off
+ * the round number, by chance, so that no loop or timer of the program runs in step with it.
+ */
+uint64_t pace_programmed(const struct pace *pace, uint32_t rung);
 /* Whether the period is longer than was asked for, for the allowance's sake. */
 bool pace_is_stretched(const struct pace *pace);

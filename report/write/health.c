@@ -110,6 +110,7 @@ static void list_samples(struct listing *listing)
 	put_if_any(listing, "files cut short", health->cut_segments);
 	put_if_any(listing, "files dropped", health->dropped_segments);
 	put_if_any(listing, "mapping records lost", health->notes[NOTE_LOST_SIDEBAND]);
+	put_if_any(listing, "switch records lost", health->notes[NOTE_LOST_SWITCHES]);
 	if (health->notes[NOTE_THROTTLED])
 		put(listing, "time throttled", "%.1f ms", health->notes[NOTE_THROTTLED] / 1e6);
 	if (health->notes[NOTE_UNSAMPLED])

@@ -19,6 +19,10 @@ struct error *write_health_csv(const struct report *report);
 struct error *write_activity_text(const struct report *report);
 struct error *write_activity_csv(const struct report *report);
 
+struct error *write_waits_text(const struct report *report);
+struct error *write_waits_csv(const struct report *report);
+struct error *write_waits_folded(const struct report *report);
+
 struct error *write_folded(const struct report *report);
 struct error *write_pprof(const struct report *report);
 struct error *write_callgrind(const struct report *report);

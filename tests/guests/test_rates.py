@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Weights stay true whatever the rate. Under --icount a cycle is an instruction."""
+
+import pytest
+from support.reports import parse_folded, parse_health
+
+MILLIONS = 100
+# With the count that each is reported by.
+RECORDINGS = {
+    "plain": ("CPU_CYCLES:500000:0:0:1", 500000),
+    "stretched": ("CPU_CYCLES:7500:0:0:1", 7500),
+}
+
+
+@pytest.fixture(scope="module")
+def sessions(guest):
+    guest.compile("counted_loop.c")
+    guest.compile("in_step.c")
+    script = "modprobe opscope\nrecord() { mkdir $1; operf -d \"$@\" 2>$1.err; }\n"
+    for source in guest.sources:
+        for name, (event, _) in RECORDINGS.items():
+            script += (f"record {source}-{name} --source={source} -e {event} "
+                       f"./counted_loop {MILLIONS}\n")
+        script += f"""
+            record {source}-default --source={source} ./counted_loop {MILLIONS}
+            record {source}-in-step --source={source} --max-overhead=100 \
+                -e CPU_CYCLES:200000:0:0:1 ./in_step 600
+            opcontrol --source={source} --session-dir=/share/{source}-system --start \
+                --event={RECORDINGS["stretched"][0]} --max-overhead=5
+            ./counted_loop {MILLIONS}
+            opcontrol --shutdown
+            """
+    guest.run(script, icount=True, cpus=1)
+    return guest.share
+
+
+@pytest.fixture
+def report(sessions, source, tool):
+    return lambda name, *arguments: tool(
+        "opreport", f"--session-dir={sessions / f'{source}-{name}'}", *arguments)
+
+
+@pytest.mark.parametrize("name, count", [("plain", 500000), ("stretched", 7500), ("system", 7500)])
+def test_samples_times_count_are_the_instructions_run(report, name, count):
+    stacks = parse_folded(report(name, "--format=folded").stdout).thread("counted_loop")
+    assert stacks.samples * count == pytest.approx(MILLIONS * 1e6, rel=0.02)
+
+
+def test_a_stretched_period_is_told_and_holds_the_budget(report, guest):
+    done = report("system", "--health")
+    health = parse_health(done.stdout)
+    assert health["samples kept"] < MILLIONS * 1e6 / 7500 / 10
+    assert health["samples lost"] == 0
+    assert "time throttled" not in health
+    told = "stretched" if guest.pmu_interrupt else "timer"
+    assert told in report("system").stderr
+
+
+def test_an_affordable_period_is_left_alone(report):
+    assert "stretched" not in report("plain").stderr
+
+
+def test_the_default_is_cycles_at_about_2_khz(report):
+    health = parse_health(report("default", "--health").stdout)
+    assert "event CPU_CYCLES" in health
+    # A million instructions are a millisecond.
+    assert health["samples kept"] == pytest.approx(2 * MILLIONS, rel=0.35)
+
+
+def test_a_loop_as_long_as_the_period_is_not_misreported(report):
+    stacks = parse_folded(report("in-step", "--format=folded").stdout)
+    assert stacks.percent("first_half") == pytest.approx(50, abs=12)
+    assert stacks.percent("second_half") == pytest.approx(50, abs=12)
