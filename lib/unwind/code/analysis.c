@@ -75,6 +75,8 @@ struct frame_rule code_analysis_rule(struct code_analysis *analysis, uint64_t ad
 
 	if (!stretch || address % set_alignment(set))
 		return no_rule;
+	if (thumb && !is_return && is_thumb_stub(&code, address))
+		return rule_at_entry(code.arch, METHOD_CODE);
 
 	enum code_content content =
 		atlas_read(&analysis->atlas, stretch, address - is_return, &rule);
@@ -91,7 +93,8 @@ bool code_analysis_function_at(struct code_analysis *analysis, uint64_t address,
 	const struct stretch *stretch = stretch_at(analysis, address, &code);
 
 	if (!stretch || !stretch->is_one_piece ||
-	    (stretch->row_count && stretch->set != set_of(analysis, thumb)))
+	    (stretch->row_count && stretch->set != set_of(analysis, thumb) &&
+	     !is_thumb_stub(&code, address)))
 		return false;
 	*start = stretch->start;
 	*size = stretch->size;
@@ -120,7 +123,9 @@ bool code_analysis_is_thumb(struct code_analysis *analysis, uint64_t address)
 	enum code_content content = code_analysis_content_at(analysis, address);
 	struct code code;
 
-	if (content == CONTENT_A32 || content == CONTENT_THUMB)
-		return content == CONTENT_THUMB;
-	return code_map_find(&analysis->map, address, &code) && looks_like_thumb(&code, address);
+	if (!code_map_find(&analysis->map, address, &code))
+		return false;
+	if (content == CONTENT_THUMB || is_thumb_stub(&code, address))
+		return true;
+	return content != CONTENT_A32 && looks_like_thumb(&code, address);
 }

@@ -5,8 +5,9 @@
 #include "lib/unwind/code/lookahead.h"
 #include "lib/unwind/code/path.h"
 
-#define EDGES_MAX 4096	   /* in each list */
-#define SHORT_BRANCH 1024  /* a conditional branch that goes no further stays in its function */
+#define EDGES_MAX 4096	  /* in each list */
+#define SHORT_BRANCH 1024 /* a conditional branch that goes no further stays in its function */
+#define THUMB1_JUMP_REACH 2048
 #define GUESS_DISTANCE 128 /* how far into a literal pool a wrong guess may have run */
 
 #define add_edge(list, to, in_state, conditional) \
@@ -83,6 +84,9 @@ static bool judge_departure(struct flow *flow, uint64_t target, enum instruction
 	enum verdict verdict = lookahead_judge(flow->code, target, set, state, &flow->budget);
 
 	flow->has_returned |= verdict == VERDICT_CONFIRMED;
+	/* Else it is likelier to be the next function, which just passes a call on. */
+	if (flow->kind == TRIAL_ORPHAN && !state_is_frameless(state) && !flow->uses_frame)
+		return verdict == VERDICT_CONFIRMED;
 	return verdict != VERDICT_REFUTED;
 }
 
@@ -164,6 +168,17 @@ static bool follow_computed_jump(struct flow *flow, const struct state *state)
 	return true;
 }
 
+/* A jump into an unrolled loop, or by a table of Clang's whose end is not known. */
+static bool has_case_behind(const struct flow *flow, const struct instruction *insn,
+			    struct value target)
+{
+	if (flow->set == SET_A32)
+		return insn->operation == OP_ADD_REGISTER && insn->base == REGISTER_PC &&
+		       (target.kind == VALUE_INDEX || target.kind == VALUE_UNKNOWN);
+	return flow->set == SET_A64 && target.kind == VALUE_ENTRY &&
+	       address_near(insn, target.number) == insn->address + 4;
+}
+
 static bool follow_indirect_jump(struct flow *flow, const struct instruction *insn,
 				 const struct state *state)
 {
@@ -183,9 +198,8 @@ static bool follow_indirect_jump(struct flow *flow, const struct instruction *in
 		if (table.next != table.start)
 			return true;
 	}
-	/* A table without a guard has no known end, but Clang counts its entries from a case. */
-	if (target.kind == VALUE_ENTRY && address_near(insn, target.number) == insn->address + 4 &&
-	    flow->set == SET_A64 && !add_edge(&flow->branches, insn->address + 4, state, false))
+	if (has_case_behind(flow, insn, target) &&
+	    !add_edge(&flow->branches, insn->address + 4, state, false))
 		return false;
 	if (state_is_frameless(state) || state->is_outermost || target.kind == VALUE_ORIGINAL)
 		return true;
@@ -201,6 +215,15 @@ static bool is_long_jump(const struct flow *flow, const struct instruction *insn
 	return flow->set == SET_THUMB && !insn->changes_set && insn->target > chart->start &&
 	       insn->target < MAX(chart->extent, flow->known_end) &&
 	       state->slots[KEPT_LR] != NO_OFFSET;
+}
+
+static void note_callee(struct flow *flow, const struct instruction *insn)
+{
+	uint64_t *next = &flow->findings.next_callee;
+
+	if (insn->target > insn->address && (flow->set != SET_THUMB || insn->changes_set ||
+					     insn->target - insn->address < THUMB1_JUMP_REACH))
+		*next = MIN(*next ?: UINT64_MAX, insn->target);
 }
 
 static enum progress follow_call(struct flow *flow, const struct instruction *insn,
@@ -221,6 +244,7 @@ static enum progress follow_call(struct flow *flow, const struct instruction *in
 	flow->findings.last_call_frame = flow->frame;
 	if (insn->condition != CONDITION_ALWAYS)
 		return PROGRESS_ON;
+	note_callee(flow, insn);
 	if (is_long_jump(flow, insn, state))
 		is_fine = add_edge(&flow->branches, insn->target, state, false);
 	else

@@ -17,9 +17,9 @@ struct edge {
 /* What the trials have found out about the function. */
 struct findings {
 	uint64_t prologue_end; /* AArch64: behind the last save of a register, wherever that is */
+	uint64_t next_callee;  /* the nearest function behind this one that it calls, or 0 */
 	bool returns;	       /* to its caller, with the right sp */
-
-	bool is_confirmed; /* by that, or by a tail call that makes sense */
+	bool is_confirmed;     /* by that, or by a tail call that makes sense */
 	bool saves_lr;
 	bool moves_sp_freely; /* by a computed amount, or back from a frame pointer */
 	bool reads_x29;	      /* as a base */

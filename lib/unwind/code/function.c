@@ -43,7 +43,8 @@ static bool starts_next_function(const struct flow *flow, uint64_t address,
 				 const struct state *state)
 {
 	return address >= MAX(flow->chart.extent, flow->known_end) &&
-	       !state_has_frame_pointer(state) && lowers_sp(flow, address);
+	       (address == flow->findings.next_callee ||
+		(!state_has_frame_pointer(state) && lowers_sp(flow, address)));
 }
 
 /* The lowest comes first, since code mostly lies before the literals that it loads. */

@@ -82,19 +82,42 @@ bool could_be_thumb_landing_pad(const struct code *code, uint64_t address)
 	return half >> 8 == 0x46 || half >> 11 == 0x1c; /* mov; b */
 }
 
+bool is_thumb_stub(const struct code *code, uint64_t address)
+{
+	uint32_t word = code_word(code, address);
+
+	/* bx pc, and one of two fillers */
+	return code->arch == &arch_arm && address % 4 == 0 &&
+	       (word == 0xe7fd4778 || word == 0x46c04778);
+}
+
+/* NEON has no condition: its instructions start with 0xf, as do long ones of Thumb. */
+static bool is_a32_throughout(const struct code *code, uint64_t address)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < SAMPLE_WORDS; i++) {
+		uint32_t word = code_word(code, address + 4 * i);
+
+		count += is_typical_a32(word) || (word >> 24 >= 0xf2 && word >> 24 <= 0xf5);
+	}
+	return count >= SAMPLE_WORDS - 2;
+}
+
 /* Veneers are too short for counting. */
 static bool is_a32_veneer(const struct code *code, uint64_t address)
 {
 	uint32_t word = code_word(code, address);
 
-	/* Behind Thumb's bx pc; ldr pc, [pc, #-4]; ldr ip, [pc, #0 or #4] */
-	return (uint16_t)code_word(code, address - 4) == 0x4778 || word == 0xe51ff004 ||
-	       (word & ~4) == 0xe59fc000;
+	/* ldr pc, [pc, #-4]; ldr ip, [pc, #0 or #4] */
+	return is_thumb_stub(code, address) || is_thumb_stub(code, address - 4) ||
+	       word == 0xe51ff004 || (word & ~4) == 0xe59fc000;
 }
 
 bool looks_like_thumb(const struct code *code, uint64_t address)
 {
 	return address % 4 || (!is_a32_veneer(code, address) &&
+			       !is_a32_throughout(code, address - 2 * SAMPLE_WORDS) &&
 			       count_a32(code, address - 2 * SAMPLE_WORDS) < SAMPLE_WORDS / 2 - 1);
 }
 
@@ -111,7 +134,8 @@ enum instruction_set likely_set(const struct code *code, uint64_t address,
 		return SET_A32;
 	if (before == SET_THUMB && !is_unconditional(code_word(code, address)))
 		return SET_THUMB;
-	if (before == SET_A32 && is_unconditional(code_word(code, address)))
+	if (before == SET_A32 &&
+	    (is_unconditional(code_word(code, address)) || is_a32_throughout(code, address)))
 		return SET_A32;
 	return count_a32(code, address) >= (before == SET_A32 ? 2 : SAMPLE_WORDS / 2) ? SET_A32 :
 											SET_THUMB;

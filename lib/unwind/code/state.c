@@ -168,6 +168,8 @@ static struct value load_from_stack(struct state *state, int32_t offset, uint8_t
 			state->lr_is_reloaded = true;
 		else if (dest == reg)
 			state->slots[kept] = NO_OFFSET;
+		else if (dest != REGISTER_PC && value_is_original(state->registers[reg], reg))
+			state->registers[reg] = unknown; /* another path may have overwritten it */
 		return original(reg, 0);
 	}
 	if (state->spill_at == offset && offset != NO_OFFSET)
