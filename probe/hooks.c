@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: MIT
+#include "probe/hooks.h"
+
+#include "probe/survivors.h"
+#include "probe/threads.h"
+
+#pragma weak opprobe_clock
+
+/* The kernel puts more than this between a handler and the code that it interrupts. */
+#define SIGNAL_FRAME_MIN 512
+
+#if defined(__clang__) && !defined(__x86_64__)
+#define CALLERS_SP() ((uintptr_t)__builtin_sponentry())
+#else
+#define CALLERS_SP() ((uintptr_t)__builtin_dwarf_cfa())
+#endif
+#ifdef __aarch64__
+#define CALLERS_FP() (*(uintptr_t *)__builtin_frame_address(0))
+#else
+#define CALLERS_FP() 0
+#endif
+
+uint32_t enter_cost, exit_cost;
+static THREAD_LOCAL bool is_in_users_clock;
+
+unsigned int gate_of_clock(void)
+{
+	return clock_kind == PROBE_CLOCK_NONE ? GATE_COUNT_ONLY :
+	       opprobe_direct_		      ? 0 :
+						GATE_SLOW_CLOCK;
+}
+
+ALWAYS_INLINE void occupy(struct lane *lane, uintptr_t sp)
+{
+	lane->busy = sp;
+	signal_fence();
+}
+
+ALWAYS_INLINE void vacate(struct lane *lane)
+{
+	signal_fence();
+	lane->busy = 0;
+}
+
+/* A handler that comes between the two reads changes `skipped`. */
+ALWAYS_INLINE uint64_t charge_by(struct lane *lane, bool is_direct)
+{
+	uint64_t skipped, ticks;
+
+	do {
+		skipped = lane->skipped;
+		signal_fence();
+		ticks = is_direct		  ? opprobe_counter_() :
+			lane->gate & GATE_STOPPED ? lane->stopped_at :
+						    thread_clock_read(lane->clock);
+		signal_fence();
+	} while (unlikely(skipped != lane->skipped));
+	return lane_charge(lane, ticks, skipped);
+}
+
+static bool is_timed(void)
+{
+	return clock_kind != PROBE_CLOCK_NONE;
+}
+
+static uint64_t charge(struct lane *lane)
+{
+	if (unlikely(lane->gate & (GATE_SWITCHED | GATE_UNLOADED)))
+		thread_update_lane(lane);
+	return is_timed() ? charge_by(lane, false) : 0;
+}
+
+static void spend(const struct lane *lane, uint64_t cost)
+{
+	if (!(lane->gate & GATE_STOPPED))
+		opprobe_spent_ += cost;
+}
+
+static void abandon_above(struct lane *lane, const struct frame *survivor, uint64_t now)
+{
+	while (lane->top > survivor) {
+		lane_pop(lane, is_timed(), now);
+		lane->record->abandoned += lane->record->abandoned < UINT32_MAX;
+	}
+}
+
+void lanes_unwind(struct lane *lane)
+{
+	for (; lane && lane->bottom; lane = lane->next) {
+		occupy(lane, CALLERS_SP());
+
+		uint64_t now = lane->top > lane->bottom ? charge(lane) : 0;
+
+		while (lane->top > lane->bottom)
+			lane_pop(lane, is_timed(), now);
+		vacate(lane);
+	}
+}
+
+/* The time that this takes is nobody's. Returns NULL if the stack cannot grow. */
+static const struct edge *learn_edge(struct lane *lane, const struct event *event, bool is_inlined)
+{
+	const struct edge *edge = NULL;
+
+	{
+		SHELTER();
+
+		if (lane->top < lane->limit || lane_grow_stack(lane))
+			edge = lane_add_edge(lane, event, is_inlined);
+	}
+	if (is_timed()) {
+		uint64_t before =
+			lane->record->last + lane->skipped + (opprobe_spent_ >> PROBE_COST_SHIFT);
+
+		spend(lane, (thread_clock_read(lane->clock) - before) << PROBE_COST_SHIFT);
+	}
+	return edge;
+}
+
+void lane_inherit(struct lane *lane, const struct lane *parents)
+{
+	occupy(lane, CALLERS_SP());
+	for (const struct frame *frame = parents->bottom + 1; frame <= parents->top; frame++) {
+		struct event event = { frame->address, frame->pc, frame->site, frame->sp, 0 };
+		uint64_t now = charge(lane);
+		const struct edge *edge = learn_edge(lane, &event, frame->sp == frame[-1].sp);
+
+#ifdef __aarch64__
+		event.fp = frame->fp;
+#endif
+		if (edge)
+			lane_push(lane, edge, &event, is_timed(), now);
+	}
+	vacate(lane);
+}
+
+/* A probe is at work in the first lane, or was when a handler jumped out of it. */
+static NOINLINE struct lane *lane_past_busy(const struct event *event, bool is_exit)
+{
+	struct lane *lane = first_lane;
+
+	if (event->address == (uintptr_t)clock_gettime ||
+	    event->address == (uintptr_t)opprobe_clock) {
+		is_in_users_clock = !is_exit;
+		return NULL;
+	}
+	if (is_in_users_clock || is_sheltered)
+		return NULL;
+	for (; lane && lane->busy; lane = lane->next) {
+		if (event->sp + SIGNAL_FRAME_MIN > lane->busy &&
+		    (!is_on_signal_stack(lane) ||
+		     lane->busy - lane->signal_stack < lane->signal_stack_size)) {
+			lanes_unwind(lane->next);
+			return lane;
+		}
+	}
+	if (lane && (lane->bottom || thread_open_lane(lane)))
+		return lane;
+	if (!is_exit)
+		store_count_lost_call();
+	return NULL;
+}
+
+/* NULL if the event is not to be recorded. */
+ALWAYS_INLINE struct lane *choose_lane(const struct event *event, bool is_exit)
+{
+	if (unlikely(first_lane->gate & GATE_UNATTACHED) && !thread_attach() && is_sheltered)
+		return NULL;
+
+	struct lane *lane = first_lane;
+
+	if (unlikely(lane->gate & GATE_NO_ROOM)) {
+		if (!is_exit)
+			store_count_lost_call();
+		return NULL;
+	}
+	if (unlikely(lane->busy))
+		return lane_past_busy(event, is_exit);
+	return is_sheltered && !lane->is_for_calibration ? NULL : lane;
+}
+
+/* The handler's caller is the function that the interrupted probe had on top. */
+static uint64_t begin_handler(struct lane *lane)
+{
+	const struct frame *interrupted = lane->interrupted->top;
+
+	lane->bottom->function = &lane->outside;
+	lane->handler_began = charge(lane);
+	if (interrupted->arc)
+		lane->bottom->function = interrupted->function;
+	return lane->handler_began;
+}
+
+static void end_handler(struct lane *lane, uint64_t now)
+{
+	lane->bottom->function = &lane->outside;
+	for (struct lane *below = lane->interrupted; below; below = below->interrupted)
+		below->skipped += now - lane->handler_began;
+}
+
+ALWAYS_INLINE const struct edge *known_edge(const struct lane *lane, const struct event *event)
+{
+	const struct frame *top = lane->top;
+	const struct edge *edge = lane_probe(lane, event, top->function);
+
+	return likely(edge->pc && event->sp <= top->sp && top < lane->limit) ? edge : NULL;
+}
+
+static NOINLINE void enter_with_care(uintptr_t address, uintptr_t site, uintptr_t pc, uintptr_t sp,
+				     uintptr_t fp)
+{
+	struct event event = { address, pc, site, sp, fp };
+	struct lane *lane = choose_lane(&event, false);
+	bool is_inlined = false;
+
+	if (!lane)
+		return;
+	occupy(lane, sp);
+
+	bool is_handler = lane->interrupted && lane->top == lane->bottom;
+	uint64_t now = is_handler ? begin_handler(lane) : charge(lane);
+	const struct edge *edge = known_edge(lane, &event);
+
+	if (unlikely(!edge)) {
+		abandon_above(lane, survivor_at_entry(lane, &event, &is_inlined), now);
+		edge = known_edge(lane, &event) ?: learn_edge(lane, &event, is_inlined);
+	}
+	if (likely(edge)) {
+		lane_push(lane, edge, &event, is_timed(), now);
+		edge->arc->calls += !(lane->gate & GATE_STOPPED);
+	} else {
+		store_count_lost_call();
+	}
+	spend(lane, enter_cost);
+	vacate(lane);
+}
+
+static NOINLINE void exit_with_care(uintptr_t address, uintptr_t site, uintptr_t pc, uintptr_t sp)
+{
+	struct event event = { address, pc, site, sp, 0 };
+	struct lane *lane = choose_lane(&event, true);
+
+	if (!lane)
+		return;
+	occupy(lane, sp);
+
+	const struct frame *frame = survivor_at_exit(lane, &event);
+
+	if (likely(frame)) {
+		uint64_t now = charge(lane);
+
+		abandon_above(lane, frame, now);
+		lane_pop(lane, is_timed(), now);
+		if (lane->interrupted && lane->top == lane->bottom)
+			end_handler(lane, now);
+	}
+	spend(lane, exit_cost);
+	vacate(lane);
+}
+
+/* Returns false, with nothing done, for a call that needs care. */
+ALWAYS_INLINE bool enter_quickly(struct lane *lane, const struct event *event, bool has_time)
+{
+	occupy(lane, event->sp);
+
+	const struct edge *edge = known_edge(lane, event);
+
+	if (likely(edge)) {
+		lane_push(lane, edge, event, has_time, has_time ? charge_by(lane, true) : 0);
+		edge->arc->calls++;
+		if (has_time)
+			opprobe_spent_ += enter_cost;
+	}
+	vacate(lane);
+	return edge;
+}
+
+ALWAYS_INLINE bool exit_quickly(struct lane *lane, const struct event *event, bool has_time)
+{
+	occupy(lane, event->sp);
+
+	bool is_expected = frame_can_exit(lane->top, event);
+
+	if (likely(is_expected)) {
+		lane_pop(lane, has_time, has_time ? charge_by(lane, true) : 0);
+		if (has_time)
+			opprobe_spent_ += exit_cost;
+	}
+	vacate(lane);
+	return is_expected;
+}
+
+/* Apart from the hooks, so that counting alone saves no registers for the sake of timing. */
+static NOINLINE void enter_timed(uintptr_t address, uintptr_t site, uintptr_t pc, uintptr_t sp,
+				 uintptr_t fp)
+{
+	struct event event = { address, pc, site, sp, fp };
+	struct lane *lane = first_lane;
+
+	if (unlikely(lane->gate || lane->busy || !enter_quickly(lane, &event, true)))
+		enter_with_care(address, site, pc, sp, fp);
+}
+
+static NOINLINE void exit_timed(uintptr_t address, uintptr_t site, uintptr_t pc, uintptr_t sp)
+{
+	struct event event = { address, pc, site, sp, 0 };
+	struct lane *lane = first_lane;
+
+	if (unlikely(lane->gate || lane->busy || !exit_quickly(lane, &event, true)))
+		exit_with_care(address, site, pc, sp);
+}
+
+void __cyg_profile_func_enter(void *function, void *site)
+{
+	struct event event = { (uintptr_t)function, (uintptr_t)__builtin_return_address(0),
+			       (uintptr_t)site, CALLERS_SP(), CALLERS_FP() };
+	struct lane *lane = first_lane;
+
+	if (lane->gate != GATE_COUNT_ONLY)
+		enter_timed(event.address, event.site, event.pc, event.sp, event.fp);
+	else if (unlikely(lane->busy || !enter_quickly(lane, &event, false)))
+		enter_with_care(event.address, event.site, event.pc, event.sp, event.fp);
+}
+
+void __cyg_profile_func_exit(void *function, void *site)
+{
+	struct event event = { (uintptr_t)function, (uintptr_t)__builtin_return_address(0),
+			       (uintptr_t)site, CALLERS_SP(), 0 };
+	struct lane *lane = first_lane;
+
+	if (lane->gate != GATE_COUNT_ONLY)
+		exit_timed(event.address, event.site, event.pc, event.sp);
+	else if (unlikely(lane->busy || !exit_quickly(lane, &event, false)))
+		exit_with_care(event.address, event.site, event.pc, event.sp);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* What -finstrument-functions calls. */
+#pragma once
+
+#include "probe/lane.h"
+
+OPPROBE_API_ void __cyg_profile_func_enter(void *function, void *site);
+OPPROBE_API_ void __cyg_profile_func_exit(void *function, void *site);
+
+/* The gate of a lane with nothing to attend to. */
+unsigned int gate_of_clock(void);
+/* Ends every open call, in `lane` and those after it. */
+void lanes_unwind(struct lane *lane);
+/* Opens the calls that a forked child was born in, without counting them again. */
+void lane_inherit(struct lane *lane, const struct lane *parents);

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Probe data, selected, named and summed: what `opreport --calls`, the page and opgprof show.
+ * Times are nanoseconds or cycles, without the probes' own cost. Names are raw text, to be escaped.
+ */
+#pragma once
+
+#include "lib/base/intern.h"
+#include "lib/session/probe_reader.h"
+#include "report/request.h"
+
+#define CALLS_NO_CALLER UINT32_MAX
+
+struct call_process {
+	uint32_t pid;
+	const char *name;
+	enum probe_state state;
+};
+
+/* A thread or a process that the request separates, or else everything. */
+struct call_group {
+	uint32_t pid, tid;     /* 0 where merged */
+	const char *name;      /* "" for everything */
+	uint32_t thread_count; /* of a thread: above 1 if later ones carried on its tables */
+	uint64_t self;	       /* of all its functions: what percentages are of */
+};
+
+struct call_function {
+	uint32_t group;
+	const char *name;
+	const struct session_image *image; /* NULL for [overflow] and for code in no file */
+	const char *image_name;		   /* the path, or "" */
+	uint64_t address;		   /* link-time */
+	uint64_t calls, self;
+	uint64_t total; /* with its callees; recursion counts once */
+};
+
+struct call_arc {
+	uint32_t caller, callee; /* indices of functions; the caller may be CALLS_NO_CALLER */
+	uint64_t calls;
+	uint64_t total; /* the part of the callee's total that came by this arc */
+};
+
+struct call_interval {
+	uint64_t length;
+	uint64_t monotonic_ns; /* when it began */
+	bool is_in_session;    /* samples of the same boot lie beside it, and give: */
+	int64_t session_ns;    /* the same from the session's time zero */
+};
+
+struct call_timer {
+	uint32_t group;
+	const char *name;
+	uint64_t count, total, min, max, mean, p50, p90, p99, p999;
+	uint64_t stray_stops;
+	size_t slowest_count;
+	struct call_interval slowest[PROBE_SLOWEST];
+};
+
+struct calls {
+	enum probe_clock clock;
+	double call_cost, timer_cost; /* of the probes, each: the mean over those that ran */
+	uint64_t removed;	      /* their cost in all */
+	uint64_t lost_calls, lost_intervals, overflowed_calls, abandoned_calls;
+	unsigned int separation; /* SEPARATE_THREAD, SEPARATE_PROCESS */
+	VEC(struct call_process) processes;
+	VEC(struct call_group) groups;
+	VEC(struct call_function) functions; /* by group, then self time, then calls */
+	VEC(struct call_arc) arcs;	     /* by caller, then total time, then calls */
+	VEC(struct call_timer) timers;	     /* by group, then total time, then count */
+	struct arena strings;
+};
+
+/*
+ * Reads what `spec`, one of the request's two, selects, and tells `notifier` of its gaps. Where
+ * the sessions hold no probe data, it succeeds with no processes. -i, -e and -t are not applied.
+ */
+struct error *calls_load(const struct request *request, const struct spec *spec,
+			 const struct notifier *notifier, struct calls **out);
+void calls_destroy(struct calls *calls); /* accepts NULL */
+DEFINE_AUTO(struct calls *, calls_destroy)
+
+const char *calls_clock_name(enum probe_clock clock); /* as OPPROBE_CLOCK has it */
+const char *calls_unit(enum probe_clock clock);	      /* "ns", "cycles", or "" without times */
