@@ -34,7 +34,8 @@ struct offline_machine {
 						   uint64_t *base);
 	/* Parses the names of a process's generated code into `map`, if there are any. */
 	void (*read_jit_map)(struct offline_machine *self, struct jit_map *map);
-	uint64_t now; /* the time of the latest record */
+	bool idle_is_work; /* its events are not clocks: the idle task's are the kernel's own */
+	uint64_t now;	   /* the time of the latest record */
 };
 
 /* Whether a mapping that a running process already had looks like its program's. */

@@ -97,9 +97,14 @@ static bool is_offline(const struct tasks *tasks)
 
 struct error *tasks_init(struct tasks *tasks)
 {
-	tasks->idle = is_offline(tasks) || procfs_in_root_pid_namespace() ?
-			      stand_in(tasks, PROCESS_IDLE, "idle") :
-			      stand_in(tasks, PROCESS_KERNEL_THREAD, "idle or kernel thread");
+	const struct offline_machine *offline = tasks->binaries.options->offline;
+
+	if (offline && offline->idle_is_work)
+		tasks->idle = stand_in(tasks, PROCESS_KERNEL_THREAD, "swapper");
+	else if (offline || procfs_in_root_pid_namespace())
+		tasks->idle = stand_in(tasks, PROCESS_IDLE, "idle");
+	else
+		tasks->idle = stand_in(tasks, PROCESS_KERNEL_THREAD, "idle or kernel thread");
 	tasks->outside = stand_in(tasks, PROCESS_USER, "outside this PID namespace");
 	tasks->reaped = stand_in(tasks, PROCESS_USER, "exited");
 	TRY_ALLOC(tasks->idle && tasks->outside && tasks->reaped);

@@ -85,7 +85,7 @@ static struct error *describe_event(const struct file_event *event, struct arena
 		.generic_name = software ? software->name : alias_generic_name(name),
 		.description = software	 ? software->description :
 			       is_cycles ? CYCLES_DESCRIPTION :
-					   "Imported",
+					   "as perf names it",
 		.count = attr->freq ? 0 : attr->sample_period,
 		.frequency = attr->freq ? MIN(attr->sample_freq, UINT32_MAX) : 0,
 		.unit = is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS,
@@ -172,7 +172,6 @@ struct error *import_describe(const struct perf_file *file, const struct import_
 		.source = "import",
 		.command = file->command,
 		.vmlinux = options->vmlinux,
-		.separation = SEPARATE_LIBRARY | SEPARATE_KERNEL,
 		.core_type_count = 1,
 		.cpu_count = file->cpu_count,
 		.cpus = arena_alloc(&out->arena, file->cpu_count * sizeof(*run->cpus)),

@@ -58,6 +58,14 @@ static struct error *check_samples(const struct import *import)
 					    "it holds no samples");
 }
 
+static bool samples_by_clock(const struct session_run *run)
+{
+	for (uint32_t i = 0; i < run->event_count; i++)
+		if (run->events[i].unit == UNIT_NANOSECONDS)
+			return true;
+	return false;
+}
+
 struct error *import_open(const struct reader *parts, size_t part_count,
 			  const struct import_options *options, struct import **out)
 {
@@ -71,8 +79,13 @@ struct error *import_open(const struct reader *parts, size_t part_count,
 	TRY(check_samples(import));
 	TRY(import_kernel_init(&import->kernel, &import->files));
 
-	import->offline = (struct offline_machine){ find_file, find_kernel_code, read_jit_map,
-						    import->file.first_time };
+	import->offline = (struct offline_machine){
+		.find_file = find_file,
+		.find_kernel_code = find_kernel_code,
+		.read_jit_map = read_jit_map,
+		.idle_is_work = !samples_by_clock(&import->description.run),
+		.now = import->file.first_time,
+	};
 	import->machine.kernel_machine = import->file.kernel_machine;
 	import->machine.cpu_count = import->file.cpu_count;
 	import->events.count = import->description.run.event_count;

@@ -114,6 +114,7 @@ static struct error *read_header(struct perf_file *file, struct reader whole)
 	else
 		records = after;
 	file->is_damaged |= records.overrun || records.next == after.next;
+	records.overrun = false;
 	TRY_ALLOC(vec_push(&file->streams, records));
 	return NULL;
 }
