@@ -95,6 +95,8 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 	a->detail = a->needs->detail;
 	if (a->detail & DETAIL_COLUMNS && a->profile->separation & SEPARATE_CPU)
 		a->detail |= DETAIL_CPUS;
+	if (a->detail & DETAIL_ALL_COLUMNS && a->profile->separation & SEPARATE_PROCESS)
+		a->detail |= DETAIL_THREADS;
 	a->images.count = a->threads.count = a->functions.count = a->frames.count = 0;
 	a->paths.count = a->leaves.count = a->roots.count = a->times.count = 0;
 	for (uint32_t i = 0; i < run->event_count; i++)

@@ -15,6 +15,8 @@ static uint32_t value_on(const struct profile *profile, enum axis axis,
 		return profile->threads.items[cell->thread].tid;
 	case AXIS_CORE:
 		return cell->core_type;
+	case AXIS_SESSION:
+		return cell->session;
 	default:
 		return 0;
 	}
@@ -46,6 +48,8 @@ static struct error *list_values(const struct profile *profile, enum axis axis, 
 	CLEANUP(u64_map_free) struct u64_map seen = {};
 
 	values->count = 0;
+	if (axis == AXIS_NONE)
+		return vec_push(values, 0) ? NULL : error_no_memory();
 	vec_for_each(cell, &profile->cells)
 		TRY_ALLOC(u64_map_set(&seen, value_on(profile, axis, cell), 1));
 	u64_map_for_each(entry, &seen)
@@ -169,14 +173,20 @@ struct error *columns_choose(struct columns *columns, const struct profile *prof
 	return fill(columns, &values, &events);
 }
 
-struct error *columns_by_event(struct columns *columns, const struct profile *profile)
+struct error *columns_along(struct columns *columns, const struct profile *profile, enum axis axis)
 {
 	CLEANUP(vec_free) id_list events = {}, values = {};
 
-	*columns = (struct columns){ .profile = profile };
+	*columns = (struct columns){ .profile = profile, .axis = axis };
 	TRY(list_events(profile, &events));
-	TRY_ALLOC(vec_push(&values, 0));
+	TRY(list_values(profile, axis, &values));
+	TRY_ALLOC(values.count || vec_push(&values, 0));
 	return fill(columns, &values, &events);
+}
+
+struct error *columns_by_event(struct columns *columns, const struct profile *profile)
+{
+	return columns_along(columns, profile, AXIS_NONE);
 }
 
 void columns_free(struct columns *columns)
@@ -197,7 +207,7 @@ const char *columns_axis_name(const struct columns *columns)
 {
 	static const char *const names[] = {
 		[AXIS_NONE] = "",      [AXIS_CPU] = "cpu",   [AXIS_PROCESS] = "tgid",
-		[AXIS_THREAD] = "tid", [AXIS_CORE] = "core",
+		[AXIS_THREAD] = "tid", [AXIS_CORE] = "core", [AXIS_SESSION] = "session",
 	};
 
 	return names[columns->axis];

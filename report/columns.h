@@ -9,7 +9,8 @@ enum axis {
 	AXIS_CPU,
 	AXIS_PROCESS,
 	AXIS_THREAD,
-	AXIS_CORE
+	AXIS_CORE,
+	AXIS_SESSION,
 };
 
 struct column {
@@ -38,6 +39,8 @@ struct error *columns_choose(struct columns *columns, const struct profile *prof
 			     const struct request *request, const struct notifier *notifier);
 /* A column for each event, whatever the view separates. */
 struct error *columns_by_event(struct columns *columns, const struct profile *profile);
+/* The same for each value along `axis`, whose detail the profile must have kept. */
+struct error *columns_along(struct columns *columns, const struct profile *profile, enum axis axis);
 void columns_free(struct columns *columns);
 
 uint32_t columns_find(const struct columns *columns, const struct profile_cell *cell);

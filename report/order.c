@@ -13,6 +13,8 @@ static const struct choice sort_keys[] = {
 	{},
 };
 
+const struct order order_by_address = { .keys = { SORT_VMA }, .key_count = 1 };
+
 struct error *order_parse(struct order *order, const char *list)
 {
 	CLEANUP(arena_free) struct arena strings = {};
@@ -42,6 +44,13 @@ struct sorting {
 	const struct rows *rows;
 };
 
+static int compare_costs(const struct sorting *by, const struct cost *a, const struct cost *b)
+{
+	uint32_t first = by->order->first_column;
+
+	return COMPARE(b[first].weight, a[first].weight) ?: order_costs(by->rows, a, b);
+}
+
 static int compare_paths(const struct order *order, const char *a, const char *b)
 {
 	if (!a || !b)
@@ -54,20 +63,20 @@ static int compare_paths(const struct order *order, const char *a, const char *b
 static int compare_by(const struct sorting *by, enum sort_key key, const struct row *a,
 		      const struct row *b)
 {
-	const struct profile_image *images = by->rows->columns->profile->images.items;
+	const struct profile_image *of_a = a->profile->images.items, *of_b = b->profile->images.items;
 
 	switch (key) {
 	case SORT_SAMPLE:
-		if (by->order->by_inclusive && order_costs(by->rows, a->inclusive, b->inclusive))
-			return order_costs(by->rows, a->inclusive, b->inclusive);
-		return order_costs(by->rows, a->self, b->self);
+		if (by->order->by_inclusive && compare_costs(by, a->inclusive, b->inclusive))
+			return compare_costs(by, a->inclusive, b->inclusive);
+		return compare_costs(by, a->self, b->self);
 	case SORT_IMAGE:
-		return compare_paths(by->order, images[a->image].name, images[b->image].name);
+		return compare_paths(by->order, of_a[a->image].name, of_b[b->image].name);
 	case SORT_APPLICATION:
-		return compare_paths(by->order, images[a->application].name,
-				     images[b->application].name);
+		return compare_paths(by->order, of_a[a->application].name,
+				     of_b[b->application].name);
 	case SORT_SYMBOL:
-		return strcmp(row_name(by->rows, a), row_name(by->rows, b));
+		return strcmp(row_name(a), row_name(b));
 	case SORT_DEBUG:
 		return compare_paths(by->order, a->line.file, b->line.file) ?:
 			       COMPARE(a->line.line, b->line.line);

@@ -18,10 +18,13 @@ enum sort_key {
 struct order {
 	uint8_t keys[SORT_KEY_COUNT];
 	size_t key_count;
+	uint32_t first_column; /* the one that SORT_SAMPLE looks at first */
 	bool is_reversed;
 	bool by_inclusive;  /* SORT_SAMPLE looks at the inclusive cost first */
 	bool by_full_paths; /* of images and source files */
 };
+
+extern const struct order order_by_address;
 
 /* Adds the keys of a --sort list. */
 struct error *order_parse(struct order *order, const char *list);

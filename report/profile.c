@@ -184,6 +184,14 @@ uint64_t profile_core_type_weight(const struct profile *profile, uint32_t event,
 	return weight;
 }
 
+bool profile_events_agree(const struct profile_event *a, const struct profile_event *b)
+{
+	bool is_same_kind = *a->generic_name && !strcmp(a->generic_name, b->generic_name);
+
+	return (is_same_kind || !strcmp(a->name, b->name)) && a->kernel == b->kernel &&
+	       a->user == b->user;
+}
+
 bool profile_can_count(const struct profile *profile, const struct profile_event *event)
 {
 	for (size_t i = 0; i < profile->core_types.count; i++)

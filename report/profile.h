@@ -27,6 +27,7 @@ enum profile_detail {
 	DETAIL_SESSIONS = 32,
 	DETAIL_COLUMNS = 64, /* threads and CPUs, as far as columns.h will show them */
 	DETAIL_WAITS = 128,  /* fills `waits` */
+	DETAIL_ALL_COLUMNS = 256, /* with DETAIL_COLUMNS: threads too, however many */
 };
 
 struct profile_needs {
@@ -61,6 +62,7 @@ struct profile_event {
 	bool read_at_ticks;  /* weights follow time, so no ratio may be derived from them */
 	uint32_t core_types; /* a bit for each that counted it; it is n/a on the others */
 	uint32_t unadvertised;
+	uint64_t runs_hash;	 /* equal for events that were counted in the same runs */
 	uint64_t longest_period; /* if the period was stretched, else 0 */
 	struct cost recorded;	 /* selected or not */
 	struct cost total;	 /* of the cells */
@@ -87,8 +89,10 @@ enum function_kind {
 
 struct profile_function {
 	uint32_t image;
-	uint8_t kind;	/* enum function_kind */
-	bool is_hidden; /* by --include-symbols or --exclude-symbols */
+	uint8_t kind;	 /* enum function_kind */
+	bool is_inlined; /* --inline: all its copies in the image; `start` is the first address hit
+			  */
+	bool is_hidden;	 /* by --include-symbols or --exclude-symbols */
 	uint64_t start, size;
 	const char *symbol; /* as in the file; "" if it has none */
 	const char *name;   /* as reports show it */
@@ -138,6 +142,7 @@ struct profile_session {
 	int64_t zero_wall_ns;
 	int32_t utc_offset_s;
 	uint32_t cpu_count;
+	uint64_t events; /* a bit for each selected event that it counted */
 };
 
 /* A loss, a mark or a warning, at its time. `event` is the profile's, or NOTE_ANY. */
@@ -219,6 +224,8 @@ uint64_t profile_samples(const struct profile *profile, uint32_t event, uint64_t
 /* The event of a format that holds only one: the first that was asked for and has samples. */
 uint32_t profile_first_event(const struct profile *profile);
 struct source_line profile_line_at(const struct profile *profile, uint32_t image, uint64_t address);
+/* Whether they count the same thing, in the same modes. */
+bool profile_events_agree(const struct profile_event *a, const struct profile_event *b);
 /* False if none of the selected cores has the event: it is then n/a, not 0. */
 bool profile_can_count(const struct profile *profile, const struct profile_event *event);
 /* The weight of an event's cells on one core type. */

@@ -30,6 +30,7 @@ static const struct choice separations[] = {
 
 struct error *request_parse_merge(struct request *request, const char *list)
 {
+	TRY(string_list_split(&request->merge_words, &request->strings, list));
 	return choose_flags(merges, "--merge", list, &request->merged);
 }
 
@@ -120,6 +121,7 @@ void request_free(struct request *request)
 	vec_free(&request->search.roots);
 	vec_free(&request->search.image_paths);
 	vec_free(&request->search.debug_dirs);
+	vec_free(&request->merge_words);
 	vec_free(&request->include_symbols);
 	vec_free(&request->exclude_symbols);
 	arena_free(&request->strings);

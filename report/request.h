@@ -24,7 +24,9 @@ struct request {
 	bool has_separation; /* `separation` replaces the one that the session was recorded with */
 	unsigned int separation;
 	unsigned int merged; /* kinds of separation to undo */
+	string_list merge_words; /* the same, as given */
 	bool exclude_dependent;
+	bool shows_inlined; /* inlined functions become frames */
 	string_list include_symbols, exclude_symbols;
 	double threshold; /* rows under this percentage are hidden */
 	const struct progress *progress;

@@ -3,7 +3,7 @@
 
 /* Without padding, as it is interned. */
 struct row_key {
-	uint32_t parent, application, image, function;
+	uint32_t parent, application, image, function, pid, tid;
 	uint64_t address;
 };
 
@@ -24,7 +24,10 @@ static struct row *find_row(struct rows *rows, struct row *parent, struct row_ke
 	if (!row || !costs)
 		return NULL;
 	*row = (struct row){
+		.profile = rows->columns->profile,
 		.id = id,
+		.pid = key.pid,
+		.tid = key.tid,
 		.application = key.application,
 		.image = key.image,
 		.function = key.function,
@@ -77,7 +80,7 @@ static struct row_key function_key(const struct profile *profile, uint32_t progr
 }
 
 struct recent_row {
-	uint32_t program;
+	uint32_t owner; /* a program, or under ROWS_THREADS a thread */
 	struct row *row;
 };
 
@@ -88,16 +91,32 @@ struct function_walk {
 	struct u64_map arcs;
 };
 
-static struct row *function_row(struct function_walk *walk, uint32_t program, uint32_t stack)
+static struct row *find_function_row(struct function_walk *walk, const struct profile_cell *cell,
+				     uint32_t function)
 {
-	const struct profile *profile = walk->rows->columns->profile;
-	uint32_t function = profile_frame_of(profile, stack)->function;
+	struct rows *rows = walk->rows;
+	const struct profile *profile = rows->columns->profile;
+	struct row_key key = function_key(profile, cell->program, rows->aliases ? rows->aliases[function] : function);
+
+	if (walk->extras & ROWS_ANY_APPLICATION)
+		key.application = 0;
+	if (walk->extras & ROWS_THREADS) {
+		key.application = cell->program ?: key.image;
+		key.pid = profile->threads.items[cell->thread].pid;
+		key.tid = profile->separation & SEPARATE_THREAD ? profile->threads.items[cell->thread].tid : key.pid;
+	}
+	return find_row(rows, NULL, key);
+}
+
+static struct row *function_row(struct function_walk *walk, const struct profile_cell *cell,
+				uint32_t stack)
+{
+	uint32_t function = profile_frame_of(walk->rows->columns->profile, stack)->function;
+	uint32_t owner = walk->extras & ROWS_THREADS ? cell->thread : cell->program;
 	struct recent_row *recent = &walk->recent[function];
 
-	if (!recent->row || recent->program != program) {
-		recent->program = program;
-		recent->row = find_row(walk->rows, NULL, function_key(profile, program, function));
-	}
+	if (!recent->row || recent->owner != owner)
+		*recent = (struct recent_row){ owner, find_function_row(walk, cell, function) };
 	return recent->row;
 }
 
@@ -126,7 +145,7 @@ static struct error *add_callers(struct function_walk *walk, const struct profil
 	struct row *callee = NULL;
 
 	for (uint32_t stack = cell->stack; stack; stack = profile->stacks.items[stack].parent) {
-		struct row *row = function_row(walk, cell->program, stack);
+		struct row *row = function_row(walk, cell, stack);
 
 		TRY_ALLOC(row);
 		if (row->last_cell != number)
@@ -147,7 +166,7 @@ static struct error *add_to_functions(struct function_walk *walk, const struct p
 {
 	const struct profile *profile = walk->rows->columns->profile;
 	uint32_t column = columns_find(walk->rows->columns, cell);
-	struct row *row = function_row(walk, cell->program, cell->stack);
+	struct row *row = function_row(walk, cell, cell->stack);
 
 	TRY_ALLOC(row);
 	cost_add(&row->self[column], cell->cost);
@@ -169,7 +188,7 @@ static void drop_hidden_functions(struct rows *rows)
 	size_t kept = 0;
 
 	vec_for_each(row, &rows->top)
-		if (!rows->columns->profile->functions.items[(*row)->function].is_hidden)
+		if (!row_function(*row)->is_hidden)
 			rows->top.items[kept++] = *row;
 	rows->top.count = kept;
 }
@@ -188,6 +207,35 @@ struct error *rows_by_function(struct rows *rows, unsigned int extras)
 	u64_map_free(&walk.arcs);
 	drop_hidden_functions(rows);
 	return err;
+}
+
+static struct error *join_group(struct rows *rows, struct row **group, struct row_key key,
+				const struct row *member)
+{
+	TRY_ALLOC(*group = find_row(rows, *group, key));
+	for (size_t i = 0; i < rows->columns->list.count; i++)
+		cost_add(&(*group)->self[i], member->self[i]);
+	return NULL;
+}
+
+struct error *rows_group_functions(struct rows *rows, bool by_thread)
+{
+	CLEANUP(vec_free) row_list functions = rows->top;
+
+	rows->top = (row_list){};
+	vec_for_each(member, &functions) {
+		struct row *row = *member, *group = NULL;
+		struct row_key key = { .application = row->application, .pid = row->pid };
+
+		TRY(join_group(rows, &group, key, row));
+		key.tid = row->tid;
+		if (by_thread)
+			TRY(join_group(rows, &group, key, row));
+		key.image = row->image;
+		TRY(join_group(rows, &group, key, row));
+		TRY_ALLOC(vec_push(&group->children, row));
+	}
+	return NULL;
 }
 
 /* `frames` is innermost first, and ends in frame 0 if the stack is truncated. */
@@ -246,11 +294,10 @@ void rows_find_lines(struct rows *rows)
 {
 	vec_for_each(row, &rows->all)
 		if ((*row)->function && (*row)->address)
-			(*row)->line = profile_line_at(rows->columns->profile, (*row)->image,
-						       (*row)->address);
+			(*row)->line = profile_line_at((*row)->profile, (*row)->image, (*row)->address);
 }
 
-bool rows_reach(const struct rows *rows, const struct cost *costs, double percent)
+static bool rows_reach(const struct rows *rows, const struct cost *costs, double percent)
 {
 	for (size_t i = 0; i < rows->columns->list.count; i++)
 		if (percent_of(costs[i].weight, rows->columns->list.items[i].total.weight) >=
@@ -259,11 +306,22 @@ bool rows_reach(const struct rows *rows, const struct cost *costs, double percen
 	return false;
 }
 
+void rows_apply_threshold(const struct rows *rows, row_list *list, bool by_inclusive,
+			    double percent)
+{
+	size_t kept = 0;
+
+	vec_for_each(row, list)
+		if (rows_reach(rows, by_inclusive ? (*row)->inclusive : (*row)->self, percent))
+			list->items[kept++] = *row;
+	list->count = kept;
+}
+
 bool rows_have_dependent_images(const struct rows *rows)
 {
 	vec_for_each(row, &rows->all)
 		if ((*row)->image != (*row)->application &&
-		    (*row)->application != rows->columns->profile->idle_image)
+		    (*row)->application != (*row)->profile->idle_image)
 			return true;
 	return false;
 }

@@ -16,7 +16,9 @@ typedef VEC(struct row *) row_list;
 typedef VEC(struct arc *) arc_list;
 
 struct row {
+	const struct profile *profile; /* whose ids these are */
 	uint32_t id;	      /* from 1 */
+	uint32_t pid, tid; /* ROWS_THREADS */
 	uint32_t application; /* an image */
 	uint32_t image;
 	uint32_t function; /* 0 in the image summary, and for [truncated] in a tree */
@@ -24,6 +26,7 @@ struct row {
 	struct source_line line; /* after rows_find_lines() */
 	struct cost *self;	 /* by column */
 	struct cost *inclusive;	 /* by column: with all that it called, each sample once */
+	const struct cost *old; /* by column, in a differential table; NULL for a new function */
 	row_list children;
 	arc_list callers, callees;
 	size_t last_cell; /* the last one added to `inclusive`, from 1 */
@@ -32,6 +35,7 @@ struct row {
 /* Set `columns` and zero the rest, then call one of the rows_by_ functions. */
 struct rows {
 	const struct columns *columns;
+	const uint32_t *aliases; /* optional, by function: the one whose row it shares */
 	row_list top;
 	row_list all; /* by id, from 0 */
 	struct intern_table ids;
@@ -42,25 +46,33 @@ enum row_extra {
 	ROWS_ADDRESSES = 1, /* each function's children; needs DETAIL_ADDRESSES */
 	ROWS_INCLUSIVE = 2, /* this and the arcs need DETAIL_STACKS, and add rows for callers */
 	ROWS_ARCS = 4,
+	ROWS_THREADS = 8, /* apart for each thread, whose program is the application */
+	ROWS_ANY_APPLICATION = 16, /* not apart for each application: that is 0 */
 };
 
 /* Applications. The children of each are its images, itself among them. */
 struct error *rows_by_image(struct rows *rows);
 /* Functions, apart for each application. Hidden ones are not in `top`. */
 struct error *rows_by_function(struct rows *rows, unsigned int extras);
+/* Then puts them under their images, and those under applications, or processes and threads. */
+struct error *rows_group_functions(struct rows *rows, bool by_thread);
 /* The tree of calls from the outermost function down, or inverted. Needs DETAIL_STACKS. */
 struct error *rows_by_call_path(struct rows *rows, bool is_inverted);
 void rows_free(struct rows *rows);
 
 void rows_find_lines(struct rows *rows);
-/* True if a column's cost reaches `percent` of that column's total. */
-bool rows_reach(const struct rows *rows, const struct cost *costs, double percent);
+/* Keeps the rows whose cost in some column reaches `percent` of that column's total. */
+void rows_apply_threshold(const struct rows *rows, row_list *list, bool by_inclusive, double percent);
 /* When OProfile's layouts show the columns "image name" and "app name". */
 bool rows_have_dependent_images(const struct rows *rows);
 bool rows_have_several_applications(const struct rows *rows);
 
-static inline const char *row_name(const struct rows *rows, const struct row *row)
+static inline const struct profile_function *row_function(const struct row *row)
 {
-	return row->function ? rows->columns->profile->functions.items[row->function].name :
-			       "[truncated]";
+	return &row->profile->functions.items[row->function];
+}
+
+static inline const char *row_name(const struct row *row)
+{
+	return row->function ? row_function(row)->name : "[truncated]";
 }

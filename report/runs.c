@@ -17,7 +17,7 @@ static struct error *too_many(const char *what, int limit)
 
 struct error *runs_start_session(struct profile *profile, const char *directory)
 {
-	struct profile_session session = { directory, "", "", "", "", "", "", 0, 0, 0 };
+	struct profile_session session = { directory, "", "", "", "", "", "", 0, 0, 0, 0 };
 
 	TRY_ALLOC(vec_push(&profile->sessions, session));
 	return NULL;
@@ -62,28 +62,24 @@ static struct error *add_core_type(struct profile *profile, const struct session
 	return NULL;
 }
 
-static bool is_same_event(const struct profile_event *known, const struct session_event *event)
-{
-	bool is_same_kind =
-		*event->generic_name && !strcmp(known->generic_name, event->generic_name);
-
-	return (is_same_kind || !strcmp(known->name, event->name)) &&
-	       known->kernel == event->kernel && known->user == event->user;
-}
-
 /* `taken` has a bit for each event of the run so far: one counted twice must not add up. */
 static struct error *find_event(struct profile *profile, const struct session_event *event,
 				uint64_t taken, uint8_t *index)
 {
-	struct profile_event added = { .unit = event->unit,
-				       .kernel = event->kernel,
-				       .user = event->user };
+	struct profile_event added = {
+		.name = event->name,
+		.generic_name = event->generic_name,
+		.unit = event->unit,
+		.kernel = event->kernel,
+		.user = event->user,
+	};
 
 	for (*index = 0; *index < profile->events.count; ++*index)
-		if (!(taken >> *index & 1) && is_same_event(&profile->events.items[*index], event))
+		if (!(taken >> *index & 1) && profile_events_agree(&profile->events.items[*index], &added))
 			return NULL;
 	if (*index == PROFILE_EVENTS_MAX)
 		return too_many("events", PROFILE_EVENTS_MAX);
+	added.name = added.generic_name = NULL;
 	TRY_ALLOC(keep(profile, &added.name, event->name) &&
 		  keep(profile, &added.generic_name, event->generic_name) &&
 		  keep(profile, &added.description, event->description) &&
@@ -119,6 +115,8 @@ static struct error *add_events(struct profile *profile, const struct spec *spec
 		if (!spec_selects_event(spec, event))
 			continue;
 		merged->is_selected = true;
+		vec_last(&profile->sessions)->events |= UINT64_C(1) << map->events[i];
+		merged->runs_hash += hash_u64(run->id + profile->sessions.count) + 1;
 		merged->counts_differ |= merged->count && merged->count != event->count;
 		merged->count = merged->count ?: event->count;
 	}

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/table.h"
 
+#include "report/difference.h"
+
 void table_needs(const struct layout *layout, struct profile_needs *needs)
 {
 	needs->detail |= DETAIL_COLUMNS;
@@ -10,17 +12,6 @@ void table_needs(const struct layout *layout, struct profile_needs *needs)
 		needs->detail |= DETAIL_STACKS;
 	/* A function's callees stay in its block, although they get none of their own. */
 	needs->keeps_hidden_cells = layout->view == VIEW_CALLGRAPH;
-}
-
-static void apply_threshold(const struct rows *rows, row_list *list, bool by_inclusive,
-			    double percent)
-{
-	size_t kept = 0;
-
-	vec_for_each(row, list)
-		if (rows_reach(rows, by_inclusive ? (*row)->inclusive : (*row)->self, percent))
-			list->items[kept++] = *row;
-	list->count = kept;
 }
 
 static struct error *build_images(struct rows *rows, const struct report *report)
@@ -43,20 +34,25 @@ static struct error *build_images(struct rows *rows, const struct report *report
 	return NULL;
 }
 
-static struct error *build_functions(struct rows *rows, const struct report *report)
+static struct error *build_functions(struct table *table, const struct report *report)
 {
-	static const struct order by_address = { .keys = { SORT_VMA }, .key_count = 1 };
 	const struct layout *layout = report->layout;
+	struct rows *rows = &table->rows;
 
 	TRY(rows_by_function(rows, (layout->details ? ROWS_ADDRESSES : 0) |
 					   (layout->inclusive ? ROWS_INCLUSIVE : 0) |
 					   (layout->view == VIEW_CALLGRAPH ? ROWS_ARCS : 0)));
-	apply_threshold(rows, &rows->top, layout->inclusive, report->request->threshold);
-	if (layout->debug_info || memchr(layout->order.keys, SORT_DEBUG, layout->order.key_count))
+	if (layout->view == VIEW_DIFFERENCE)
+		TRY(difference_apply(table, report));
+	else
+		rows_apply_threshold(rows, &rows->top, layout->inclusive, report->request->threshold);
+	if (layout->debug_info || memchr(layout->order.keys, SORT_DEBUG, layout->order.key_count)) {
 		rows_find_lines(rows);
+		rows_find_lines(&table->old_rows);
+	}
 	order_rows(&layout->order, rows, &rows->top);
 	vec_for_each(row, &rows->top) {
-		order_rows(&by_address, rows, &(*row)->children);
+		order_rows(&order_by_address, rows, &(*row)->children);
 		order_arcs(rows, *row);
 	}
 	return NULL;
@@ -73,7 +69,7 @@ static struct error *build_tree(struct rows *rows, const struct report *report)
 	for (size_t i = 0; i <= rows->all.count; i++) {
 		row_list *level = i ? &rows->all.items[i - 1]->children : &rows->top;
 
-		apply_threshold(rows, level, true, report->request->threshold);
+		rows_apply_threshold(rows, level, true, report->request->threshold);
 		order_rows(&order, rows, level);
 	}
 	return NULL;
@@ -89,7 +85,7 @@ struct error *table_build(struct table *table, const struct report *report)
 	case VIEW_TREE:
 		return build_tree(&table->rows, report);
 	default:
-		return build_functions(&table->rows, report);
+		return build_functions(table, report);
 	}
 }
 
@@ -97,6 +93,8 @@ void table_free(struct table *table)
 {
 	rows_free(&table->rows);
 	columns_free(&table->columns);
+	rows_free(&table->old_rows);
+	columns_free(&table->old_columns);
 }
 
 struct tree_position {

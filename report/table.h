@@ -7,6 +7,9 @@
 struct table {
 	struct columns columns;
 	struct rows rows;
+	/* VIEW_DIFFERENCE: of the baseline. The columns match those above, one for one. */
+	struct columns old_columns;
+	struct rows old_rows;
 };
 
 void table_needs(const struct layout *layout, struct profile_needs *needs);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The tables with a function on each line: -l, -d, -c and --tree. */
+/* The tables with a function on each line: -l, -d, -c, --tree and { } { }. */
 #include <inttypes.h>
 
-#include "report/table.h"
+#include "report/difference.h"
 #include "report/write/text.h"
 #include "report/write/writers.h"
 
@@ -10,6 +10,7 @@
 #define WIDTH_CUMULATIVE_PERCENT 11
 #define WIDTH_INCLUSIVE_SAMPLES 15
 #define WIDTH_INCLUSIVE_PERCENT 9
+#define WIDTH_DIFFERENCE 10
 #define NESTED_INDENT 2
 
 struct printer {
@@ -54,6 +55,8 @@ static void write_titles(struct printer *printer)
 		text_cell(line, WIDTH_NUMBER, "%");
 		if (printer->layout->accumulated)
 			text_cell(line, WIDTH_CUMULATIVE_PERCENT, "cum. %");
+		if (printer->layout->view == VIEW_DIFFERENCE)
+			text_cell(line, WIDTH_DIFFERENCE, "diff %");
 		if (printer->has_inclusive) {
 			text_cell(line, WIDTH_INCLUSIVE_SAMPLES, "incl. samples");
 			text_cell(line, WIDTH_INCLUSIVE_PERCENT, "incl. %");
@@ -71,7 +74,7 @@ static void write_titles(struct printer *printer)
 
 static struct error *printer_start(struct printer *printer, const struct report *report)
 {
-	const struct rows *rows = &printer->table.rows;
+	const struct rows *rows = &printer->table.rows, *old_rows = &printer->table.old_rows;
 
 	TRY(table_build(&printer->table, report));
 
@@ -81,8 +84,8 @@ static struct error *printer_start(struct printer *printer, const struct report 
 	printer->layout = report->layout;
 	printer->line.out = report->out;
 	printer->has_inclusive = report->layout->inclusive || report->layout->view == VIEW_TREE;
-	printer->has_image = rows_have_dependent_images(rows);
-	printer->has_application = rows_have_several_applications(rows);
+	printer->has_image = rows_have_dependent_images(rows) || rows_have_dependent_images(old_rows);
+	printer->has_application = rows_have_several_applications(rows) || rows_have_several_applications(old_rows);
 	printer->address_digits = 8;
 	vec_for_each(row, &rows->all)
 		if ((*row)->address > UINT32_MAX)
@@ -118,6 +121,26 @@ static void write_percent(struct printer *printer, size_t width, size_t column, 
 		  is_available ? text_percent(weight, whole).text : "    n/a");
 }
 
+static void write_difference(struct printer *printer, const struct row *row, size_t i)
+{
+	if (row->old && row->old[i].weight)
+		text_cell(&printer->line, WIDTH_DIFFERENCE,
+			  text_change(difference_percent(&printer->table, row, i)).text);
+	else
+		text_cell(&printer->line, WIDTH_DIFFERENCE, row->self[i].weight ? "+++" : text_change(0).text);
+}
+
+static void write_lost_costs(struct printer *printer, const struct row *row, size_t i)
+{
+	write_samples(printer, WIDTH_NUMBER, i, row->self[i].weight);
+	if (printer->layout->accumulated)
+		text_cell(&printer->line, WIDTH_CUMULATIVE_SAMPLES, "---");
+	text_cell(&printer->line, WIDTH_NUMBER, "---");
+	if (printer->layout->accumulated)
+		text_cell(&printer->line, WIDTH_CUMULATIVE_PERCENT, "---");
+	text_cell(&printer->line, WIDTH_DIFFERENCE, "---");
+}
+
 static void write_costs(struct printer *printer, const struct entry *entry, size_t i)
 {
 	struct cost *running =
@@ -132,6 +155,8 @@ static void write_costs(struct printer *printer, const struct entry *entry, size
 	write_percent(printer, WIDTH_NUMBER, i, entry->costs[i].weight, whole);
 	if (printer->layout->accumulated)
 		write_percent(printer, WIDTH_CUMULATIVE_PERCENT, i, running->weight, whole);
+	if (printer->layout->view == VIEW_DIFFERENCE)
+		write_difference(printer, entry->row, i);
 	if (printer->has_inclusive && entry->is_address) {
 		printer->line.padding += WIDTH_INCLUSIVE_SAMPLES + WIDTH_INCLUSIVE_PERCENT;
 	} else if (printer->has_inclusive) {
@@ -149,12 +174,14 @@ static void write_names(struct printer *printer, const struct entry *entry)
 
 	if (printer->has_image)
 		text_cell(line, WIDTH_IMAGE,
-			  report_image_name(report, report->profile, entry->row->image));
+			  report_image_name(report, entry->row->profile, entry->row->image));
 	if (printer->has_application)
 		text_cell(line, WIDTH_IMAGE,
-			  report_image_name(report, report->profile, entry->row->application));
+			  report_image_name(report, entry->row->profile, entry->row->application));
 	line->padding += NESTED_INDENT * entry->depth;
-	text_cell(line, 0, row_name(&printer->table.rows, entry->row));
+	text_cell(line, 0, row_name(entry->row));
+	if (row_function(entry->row)->is_inlined)
+		text_cell(line, 0, INLINED_TAG);
 	if (entry->tag)
 		text_cell(line, 0, entry->tag);
 }
@@ -168,7 +195,10 @@ static void write_entry(struct printer *printer, struct entry entry)
 		text_cell_printf(line, WIDTH_NUMBER, "%0*" PRIx64, printer->address_digits,
 				 entry.row->address);
 	for (size_t i = 0; i < printer->table.columns.list.count; i++)
-		write_costs(printer, &entry, i);
+		if (difference_is_gone(&printer->table, entry.row))
+			write_lost_costs(printer, entry.row, i);
+		else
+			write_costs(printer, &entry, i);
 	if (printer->layout->debug_info)
 		text_cell_location(line, entry.row->line, printer->layout->long_filenames);
 	if (!entry.is_address)

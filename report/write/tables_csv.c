@@ -5,7 +5,7 @@
  */
 #include <inttypes.h>
 
-#include "report/table.h"
+#include "report/difference.h"
 #include "report/write/csv.h"
 #include "report/write/writers.h"
 
@@ -44,6 +44,8 @@ static struct error *sheet_start(struct sheet *sheet, const struct report *repor
 	csv_printf(csv, "application,image");
 	if (sheet->has_functions)
 		csv_printf(csv, "symbol,address");
+	if (report->request->shows_inlined && sheet->has_functions)
+		csv_printf(csv, "inlined");
 	if (layout->debug_info)
 		csv_printf(csv, "file,line");
 	if (own_titles)
@@ -67,11 +69,9 @@ static void write_cost(struct sheet *sheet, size_t i, struct cost cost)
 	csv_number(&sheet->csv, cost.weight);
 }
 
-static void write_image(struct sheet *sheet, uint32_t image)
+static void write_image(struct sheet *sheet, const struct row *row, uint32_t image)
 {
-	const struct report *report = sheet->report;
-
-	csv_text(&sheet->csv, image ? report_image_name(report, report->profile, image) : "");
+	csv_text(&sheet->csv, image ? report_image_name(sheet->report, row->profile, image) : "");
 }
 
 /* Writes the fields that all tables have. Returns false if the line is left out. */
@@ -81,7 +81,7 @@ static bool start_line(struct sheet *sheet, const struct row *row, const struct 
 	const struct columns *columns = &sheet->table.columns;
 	struct csv *csv = &sheet->csv;
 
-	if (!costs[i].raw && !(sheet->has_inclusive && row->inclusive[i].raw) &&
+	if (!costs[i].raw && !(sheet->has_inclusive && row->inclusive[i].raw) && !(row->old && row->old[i].raw) &&
 	    columns->list.items[i].is_available)
 		return false;
 	csv_text(csv, column_event(columns, i)->name);
@@ -90,11 +90,13 @@ static bool start_line(struct sheet *sheet, const struct row *row, const struct 
 	write_cost(sheet, i, costs[i]);
 	if (sheet->has_inclusive)
 		write_cost(sheet, i, row->inclusive[i]);
-	write_image(sheet, row->application);
-	write_image(sheet, row->image);
+	write_image(sheet, row, row->application);
+	write_image(sheet, row, row->image);
 	if (sheet->has_functions) {
-		csv_text(csv, row_name(&sheet->table.rows, row));
+		csv_text(csv, row_name(row));
 		csv_printf(csv, "0x%" PRIx64, row->address);
+		if (sheet->report->request->shows_inlined)
+			csv_number(csv, row_function(row)->is_inlined);
 	}
 	if (sheet->report->layout->debug_info && row->line.file) {
 		csv_text(csv, row->line.file);
@@ -135,6 +137,38 @@ struct error *write_symbols_csv(const struct report *report)
 	return NULL;
 }
 
+static void write_difference(struct sheet *sheet, const struct row *row, const struct cost *costs, size_t i)
+{
+	const struct columns *old = &sheet->table.old_columns;
+	uint64_t weight = row->old ? row->old[i].weight : 0;
+
+	if (!start_line(sheet, row, costs, i))
+		return;
+	csv_number(&sheet->csv, column_samples(old, i, weight));
+	csv_printf(&sheet->csv, "%.4f", percent_of(weight, old->list.items[i].total.weight));
+	if (weight)
+		csv_printf(&sheet->csv, "%.4f", difference_percent(&sheet->table, row, i));
+	else
+		csv_text(&sheet->csv, "");
+	csv_end_line(&sheet->csv);
+}
+
+struct error *write_difference_csv(const struct report *report)
+{
+	CLEANUP(sheet_free) struct sheet sheet = {};
+
+	TRY(sheet_start(&sheet, report, "old_samples,old_percent,diff_percent"));
+
+	size_t count = sheet.table.columns.list.count;
+	CLEANUP(free_auto) struct cost *nothing = calloc(count, sizeof(*nothing));
+
+	TRY_ALLOC(nothing);
+	vec_for_each(row, &sheet.table.rows.top)
+		for (size_t i = 0; i < count; i++)
+			write_difference(&sheet, *row, difference_is_gone(&sheet.table, *row) ? nothing : (*row)->self, i);
+	return NULL;
+}
+
 /* With no callee, the function's own samples. */
 static void write_arc(struct sheet *sheet, const struct row *row, const struct row *callee,
 		      const struct cost *costs)
@@ -142,8 +176,8 @@ static void write_arc(struct sheet *sheet, const struct row *row, const struct r
 	for (size_t i = 0; i < sheet->table.columns.list.count; i++) {
 		if (!start_line(sheet, row, costs, i))
 			continue;
-		write_image(sheet, callee ? callee->image : 0);
-		csv_text(&sheet->csv, callee ? row_name(&sheet->table.rows, callee) : "[self]");
+		write_image(sheet, row, callee ? callee->image : 0);
+		csv_text(&sheet->csv, callee ? row_name(callee) : "[self]");
 		csv_end_line(&sheet->csv);
 	}
 }

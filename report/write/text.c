@@ -2,6 +2,7 @@
 #include "report/write/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 
 #include "lib/base/text.h"
@@ -80,6 +81,19 @@ struct percent_text text_percent(uint64_t part, uint64_t whole)
 		snprintf(result.text, sizeof(result.text), "%7.4f", percent);
 	else if (percent > 0)
 		snprintf(result.text, sizeof(result.text), "%7.1e", percent);
+	return result;
+}
+
+struct percent_text text_change(double percent)
+{
+	struct percent_text result = { "      0" };
+
+	if (fabs(percent) >= 99.99995)
+		snprintf(result.text, sizeof(result.text), "%+7.3f", percent);
+	else if (fabs(percent) > 0.001)
+		snprintf(result.text, sizeof(result.text), "%+7.4f", percent);
+	else if (fabs(percent) > 1e-9) /* equal shares of different totals differ by rounding */
+		snprintf(result.text, sizeof(result.text), "%+7.1e", percent);
 	return result;
 }
 

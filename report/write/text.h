@@ -11,6 +11,8 @@ enum {
 	WIDTH_IMAGE = 25,
 };
 
+#define INLINED_TAG "(inlined)"
+
 /* Left-aligned cells. Padding waits for the next cell, so that no line ends in spaces. */
 struct text_line {
 	FILE *out;
@@ -30,6 +32,9 @@ struct percent_text {
 
 /* Always 7 wide: "52.2124", " 0.0739", "4.2e-04", "100.000", "      0". */
 struct percent_text text_percent(uint64_t part, uint64_t whole);
+
+/* The same with a sign, which may make it 8 wide. */
+struct percent_text text_change(double percent);
 
 /* The CPU, the events, and the CPU or task of each column. `prefix` starts each line. */
 void text_write_header(FILE *out, const struct columns *columns, const char *prefix);

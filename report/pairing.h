@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds what is the same in two profiles, although a program was rebuilt between them. */
+#pragma once
+
+#include "report/profile.h"
+
+enum side {
+	SIDE_OLD,
+	SIDE_NEW,
+	SIDE_COUNT
+};
+
+enum pairing_rule {
+	PAIR_BY_NAME, /* as OProfile does: by the image's name and the function's */
+	/*
+	 * Also a program under a new name, and the compiler's copies of a function (f.part.0,
+	 * f.isra.0) with the function itself. Code without names moves when it is rebuilt, so
+	 * where an image has several builds all such code in it has one key.
+	 */
+	PAIR_ACROSS_BUILDS,
+};
+
+/* Images or functions that are the same, on one side or both, have the same key, from 1 up. */
+struct pairing {
+	const struct profile *profiles[SIDE_COUNT];
+	id_list image_keys[SIDE_COUNT], function_keys[SIDE_COUNT]; /* by id */
+	VEC(const char *) function_names; /* by key */
+	struct intern_table images, functions;
+	struct buffer scratch;
+};
+
+/* `notifier` hears of images that pair under different names. Free it also after a failure. */
+struct error *pairing_make(struct pairing *pairing, const struct profile *old,
+			   const struct profile *new, enum pairing_rule rule,
+			   const struct notifier *notifier);
+void pairing_free(struct pairing *pairing);

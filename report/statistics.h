@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Whether two sets of measurements differ. */
+#pragma once
+
+#include "lib/base/util.h"
+
+/* One quantity, measured once in each of some sessions. */
+struct measurements {
+	uint32_t count;
+	double mean;
+	double spread; /* the sum of squared deviations from the mean */
+	double sampling_variance; /* of the mean, from the number of samples alone */
+};
+
+/* `weights` and `samples` are by session: the events, and the samples that stood for them. */
+struct measurements measurements_of(const double *weights, const double *samples, uint32_t count);
+
+struct change {
+	double amount; /* the new mean less the old */
+	double margin; /* half the width of its 95% interval */
+	double chance; /* that sampling noise alone gives as large an amount */
+};
+
+struct change change_between(const struct measurements *old, const struct measurements *new);
+/* The t that |T| stays under with a probability of 95%. */
+double student_t95(uint32_t degrees_of_freedom);
