@@ -123,6 +123,9 @@ static struct error *take_option(struct request *request, int code, const char *
 	case REPORT_OPTION_EXCLUDE_DEPENDENT:
 		request->exclude_dependent = true;
 		return NULL;
+	case REPORT_OPTION_INLINE:
+		request->shows_inlined = true;
+		return NULL;
 	case OPTION_MERGE:
 		return request_parse_merge(request, argument);
 	case OPTION_SEPARATE:

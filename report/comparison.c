@@ -12,7 +12,7 @@ struct tally {
 	struct columns columns;
 	struct rows rows;
 	id_list aliases;
-	row_list by_key; /* NULL for a function that this side lacks */
+	row_list by_key;	      /* NULL for a function that this side lacks */
 	VEC(double) weights, samples; /* by session: scratch */
 };
 
@@ -49,7 +49,8 @@ static struct error *tally_make(struct tally *tally, const struct pairing *pairi
 	}
 	TRY(columns_along(&tally->columns, profile, AXIS_SESSION));
 	tally->rows = (struct rows){ .columns = &tally->columns, .aliases = tally->aliases.items };
-	TRY(rows_by_function(&tally->rows, ROWS_ANY_APPLICATION | (is_inclusive ? ROWS_INCLUSIVE : 0)));
+	TRY(rows_by_function(&tally->rows,
+			     ROWS_ANY_APPLICATION | (is_inclusive ? ROWS_INCLUSIVE : 0)));
 	vec_for_each(row, &tally->rows.top)
 		tally->by_key.items[keys[(*row)->function]] = *row;
 	return NULL;
@@ -63,7 +64,8 @@ static struct measurements measure(struct tally *tally, uint32_t event, const st
 	uint32_t count = 0;
 
 	for (size_t session = 0; session < profile->sessions.count; session++) {
-		uint32_t position = u64_map_get(&tally->columns.positions, pair_key(session, event));
+		uint32_t position =
+			u64_map_get(&tally->columns.positions, pair_key(session, event));
 		struct cost cost = {};
 
 		if (!(profile->sessions.items[session].events >> event & 1))
@@ -82,7 +84,9 @@ static void judge(struct compared_row *row, size_t rivals)
 {
 	row->change = change_between(&row->sides[SIDE_OLD], &row->sides[SIDE_NEW]);
 	if (fabs(row->change.amount) > row->change.margin)
-		row->verdict = row->change.chance * (double)rivals < FALSE_ALARM_CHANCE ? VERDICT_CHANGED : VERDICT_DOUBTFUL;
+		row->verdict = row->change.chance * (double)rivals < FALSE_ALARM_CHANCE ?
+				       VERDICT_CHANGED :
+				       VERDICT_DOUBTFUL;
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
@@ -99,10 +103,12 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return order->is_reversed ? COMPARE(0, result) : result;
 }
 
-static bool reaches(const struct compared_row *row, const struct compared_row *total, double percent)
+static bool reaches(const struct compared_row *row, const struct compared_row *total,
+		    double percent)
 {
 	for (int side = 0; side < SIDE_COUNT; side++)
-		if (row->sides[side].mean > 0 && 100 * row->sides[side].mean >= percent * total->sides[side].mean)
+		if (row->sides[side].mean > 0 &&
+		    100 * row->sides[side].mean >= percent * total->sides[side].mean)
 			return true;
 	return false;
 }
@@ -154,17 +160,20 @@ struct error *comparison_make(struct comparison *comparison, const struct report
 	TRY(conditions_tell_differences(old, new, report->notifier));
 	TRY(pairing_make(&comparison->pairing, old, new, PAIR_ACROSS_BUILDS, report->notifier));
 	for (int side = 0; side < SIDE_COUNT; side++)
-		TRY(tally_make(&tallies[side], &comparison->pairing, side, report->layout->inclusive));
+		TRY(tally_make(&tallies[side], &comparison->pairing, side,
+			       report->layout->inclusive));
 	vec_for_each(event, &new->events) {
 		const struct profile_event *twin = conditions_find_event(old, event);
 
 		if (!event->is_selected || !twin || (!event->total.raw && !twin->total.raw))
 			continue;
 
-		const uint32_t events[SIDE_COUNT] = { twin - old->events.items, event - new->events.items };
+		const uint32_t events[SIDE_COUNT] = { twin - old->events.items,
+						      event - new->events.items };
 
 		TRY_ALLOC(vec_push(&comparison->events, (struct compared_event){ .event = event }));
-		TRY(compare_event(vec_last(&comparison->events), report, &comparison->pairing, tallies, events));
+		TRY(compare_event(vec_last(&comparison->events), report, &comparison->pairing,
+				  tallies, events));
 	}
 	if (!comparison->events.count)
 		return error_hint(error_new("the two profiles have no event in common"),

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #define CORE_SHARE_TOLERANCE 5.0 /* points */
-#define SPEED_TOLERANCE 5.0 /* percent */
+#define SPEED_TOLERANCE 5.0	 /* percent */
 
 const struct profile_event *conditions_find_event(const struct profile *profile,
 						  const struct profile_event *event)
@@ -22,9 +22,12 @@ static void tell_lone_events(const struct profile *profile, const struct profile
 		if (!event->is_selected)
 			continue;
 		if (!conditions_find_event(other, event)) {
-			notify(notifier, "warning: the events differ: only the %s profile counted %s%s",
-			       side, event->name,
-			       !event->kernel ? " in user mode alone" : !event->user ? " in kernel mode alone" : "");
+			notify(notifier,
+			       "warning: the events differ: only the %s profile counted %s%s", side,
+			       event->name,
+			       !event->kernel ? " in user mode alone" :
+			       !event->user   ? " in kernel mode alone" :
+						"");
 			continue;
 		}
 		vec_for_each(session, &profile->sessions)
@@ -44,7 +47,8 @@ static void tell_governors(const struct profile *old, const struct profile *new,
 		vec_for_each(session, &sides[i]->sessions) {
 			if (!strcmp(session->governor, first->governor))
 				continue;
-			notify(notifier, "warning: the CPU frequency governors differ: %s in %s, %s in %s",
+			notify(notifier,
+			       "warning: the CPU frequency governors differ: %s in %s, %s in %s",
 			       *first->governor ? first->governor : "none", first->directory,
 			       *session->governor ? session->governor : "none", session->directory);
 			return;
@@ -52,7 +56,8 @@ static void tell_governors(const struct profile *old, const struct profile *new,
 	}
 }
 
-static const struct profile_core_type *find_core_type(const struct profile *profile, const char *name)
+static const struct profile_core_type *find_core_type(const struct profile *profile,
+						      const char *name)
 {
 	vec_for_each(type, &profile->core_types)
 		if (!strcmp(type->name, name))
@@ -64,8 +69,10 @@ static double share_of(const struct profile *profile, uint32_t event, const char
 {
 	const struct profile_core_type *type = find_core_type(profile, core);
 
-	return type ? percent_of(profile_core_type_weight(profile, event, type - profile->core_types.items),
-				 profile->events.items[event].total.weight) : 0;
+	return type ? percent_of(profile_core_type_weight(profile, event,
+							  type - profile->core_types.items),
+				 profile->events.items[event].total.weight) :
+		      0;
 }
 
 static struct error *tell_core_mix(const struct profile *old, uint32_t old_event,
@@ -76,7 +83,9 @@ static struct error *tell_core_mix(const struct profile *old, uint32_t old_event
 	double moved = 0;
 
 	vec_for_each(type, &new->core_types)
-		moved += fmax(share_of(new, new_event, type->name) - share_of(old, old_event, type->name), 0);
+		moved += fmax(share_of(new, new_event, type->name) -
+				      share_of(old, old_event, type->name),
+			      0);
 	if (moved <= CORE_SHARE_TOLERANCE)
 		return NULL;
 
@@ -84,8 +93,10 @@ static struct error *tell_core_mix(const struct profile *old, uint32_t old_event
 	const char *after = profile_core_shares(new, new_event, &strings);
 
 	TRY_ALLOC(before && after);
-	notify(notifier, "warning: the mix of core types differs: %s was %s, and is %s; pin the "
-	       "program with taskset, or select with core:", new->events.items[new_event].name, before, after);
+	notify(notifier,
+	       "warning: the mix of core types differs: %s was %s, and is %s; pin the "
+	       "program with taskset, or select with core:",
+	       new->events.items[new_event].name, before, after);
 	return NULL;
 }
 
@@ -97,7 +108,8 @@ static void tell_speeds(const struct profile *old, const struct profile *new,
 
 		if (type->is_selected && type->khz && twin && twin->khz &&
 		    fabs(percent_of(type->khz, twin->khz) - 100) > SPEED_TOLERANCE)
-			notify(notifier, "warning: the speed of %s differs: it was %g MHz, and is %g MHz",
+			notify(notifier,
+			       "warning: the speed of %s differs: it was %g MHz, and is %g MHz",
 			       type->name, twin->khz / 1000.0, type->khz / 1000.0);
 	}
 }
@@ -113,7 +125,8 @@ struct error *conditions_tell_differences(const struct profile *old, const struc
 		const struct profile_event *twin = conditions_find_event(old, event);
 
 		if (event->total.raw && twin && twin->total.raw)
-			return tell_core_mix(old, twin - old->events.items, new, event - new->events.items, notifier);
+			return tell_core_mix(old, twin - old->events.items, new,
+					     event - new->events.items, notifier);
 	}
 	return NULL;
 }

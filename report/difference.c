@@ -48,8 +48,10 @@ static struct error *index_rows(struct rows *rows, const struct pairing *pairing
 
 double difference_percent(const struct table *table, const struct row *row, size_t column)
 {
-	double old = percent_of(row->old[column].weight, table->old_columns.list.items[column].total.weight);
-	double new = percent_of(row->self[column].weight, table->columns.list.items[column].total.weight);
+	double old = percent_of(row->old[column].weight,
+				table->old_columns.list.items[column].total.weight);
+	double new = percent_of(row->self[column].weight,
+				table->columns.list.items[column].total.weight);
 
 	return difference_is_gone(table, row) ? -100 : 100 * (new - old) / old;
 }
@@ -87,12 +89,14 @@ struct error *difference_apply(struct table *table, const struct report *report)
 
 	TRY(columns_choose(&table->old_columns, report->baseline, report->request, NULL));
 	if (!columns_agree(&table->old_columns, &table->columns))
-		return error_hint(error_new("profile classes are incompatible"),
-				  "both sides need the same events, counts and columns: choose with "
-				  "event: and --merge, or use --compare");
+		return error_hint(
+			error_new("profile classes are incompatible"),
+			"both sides need the same events, counts and columns: choose with "
+			"event: and --merge, or use --compare");
 	table->old_rows.columns = &table->old_columns;
 	TRY(rows_by_function(&table->old_rows, 0));
-	TRY(pairing_make(&pairing, report->baseline, report->profile, PAIR_BY_NAME, report->notifier));
+	TRY(pairing_make(&pairing, report->baseline, report->profile, PAIR_BY_NAME,
+			 report->notifier));
 	TRY(join_rows(table, &pairing));
 	vec_for_each(row, &table->rows.top)
 		if (has_changed(table, *row, report->request->threshold))

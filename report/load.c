@@ -282,7 +282,7 @@ static struct error *load(const struct request *request, const struct spec *spec
 	TRY(binaries_create(&request->search, spec->archive, notifier, &profile->binaries));
 	progress_update(loader.progress, "looking up names", 0, 0);
 	waits_sort_longest_first(&profile->waits);
-	TRY(names_assign(profile, request));
+	TRY(names_assign(profile, request, needs->detail & DETAIL_STACKS));
 	progress_end(loader.progress);
 	if (!needs->keeps_hidden_cells)
 		drop_hidden_cells(profile);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
+#include "report/inline.h"
 
 #define LABEL_BYTES 4 /* of a build ID */
 
@@ -113,12 +114,14 @@ static struct error *list_module_functions(struct profile *profile)
 	return NULL;
 }
 
-struct error *names_assign(struct profile *profile, const struct request *request)
+struct error *names_assign(struct profile *profile, const struct request *request, bool has_stacks)
 {
 	TRY(name_images(profile));
 	TRY(list_module_functions(profile));
 	for (size_t id = 1; id < profile->frames.count; id++)
 		TRY(place_frame(profile, &profile->frames.items[id]));
+	if (request->shows_inlined)
+		TRY(inline_expand(profile, has_stacks));
 	for (size_t id = 1; id < profile->functions.count; id++)
 		TRY(name_function(profile, request, &profile->functions.items[id]));
 	return NULL;

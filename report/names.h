@@ -5,4 +5,4 @@
 #include "report/profile.h"
 
 /* Puts every frame in a function, names images and functions, and marks those that are hidden. */
-struct error *names_assign(struct profile *profile, const struct request *request);
+struct error *names_assign(struct profile *profile, const struct request *request, bool has_stacks);

@@ -63,7 +63,8 @@ static int compare_paths(const struct order *order, const char *a, const char *b
 static int compare_by(const struct sorting *by, enum sort_key key, const struct row *a,
 		      const struct row *b)
 {
-	const struct profile_image *of_a = a->profile->images.items, *of_b = b->profile->images.items;
+	const struct profile_image *of_a = a->profile->images.items,
+				   *of_b = b->profile->images.items;
 
 	switch (key) {
 	case SORT_SAMPLE:

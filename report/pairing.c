@@ -13,7 +13,7 @@ enum likeness {
 struct matcher {
 	struct pairing *pairing;
 	const struct notifier *notifier;
-	struct u64_map sides; /* by image key: a bit for each side on which it has samples */
+	struct u64_map sides;	 /* by image key: a bit for each side on which it has samples */
 	struct u64_map programs; /* the keys of images that ran as programs */
 };
 
@@ -46,20 +46,23 @@ static struct error *key_images(struct matcher *matcher, enum side side)
 		const struct session_image *image = &profile->images.items[id].recorded;
 		const char *path = image->kind == IMAGE_KERNEL ? "" : image->path;
 
-		keys->items[id] = make_key(pairing, &pairing->images, image->kind, path, strlen(path));
+		keys->items[id] =
+			make_key(pairing, &pairing->images, image->kind, path, strlen(path));
 		TRY_ALLOC(keys->items[id]);
 	}
 	/* Images that were only looked at, for a spec to drop them, have no frames. */
 	for (size_t id = 1; id < profile->frames.count; id++) {
 		uint32_t key = keys->items[profile->frames.items[id].image];
 
-		TRY_ALLOC(u64_map_set(&matcher->sides, key, u64_map_get(&matcher->sides, key) | 1 << side));
+		TRY_ALLOC(u64_map_set(&matcher->sides, key,
+				      u64_map_get(&matcher->sides, key) | 1 << side));
 	}
 	vec_for_each(cell, &profile->cells) {
 		uint32_t key = keys->items[cell->program];
 
 		TRY_ALLOC(u64_map_set(&matcher->programs, key, 1) &&
-			  u64_map_set(&matcher->sides, key, u64_map_get(&matcher->sides, key) | 1 << side));
+			  u64_map_set(&matcher->sides, key,
+				      u64_map_get(&matcher->sides, key) | 1 << side));
 	}
 	return NULL;
 }
@@ -116,9 +119,10 @@ static struct error *match_images(struct matcher *matcher, enum likeness likenes
 {
 	struct pairing *pairing = matcher->pairing;
 
-	for (uint32_t new = 1; new <= intern_count(&pairing->images); new++) {
+	for (uint32_t new = 1; new <= intern_count(&pairing->images); new ++) {
 		uint32_t old = is_only_on(matcher, SIDE_NEW, new) ?
-				       find_like(matcher, likeness, SIDE_OLD, new) : 0;
+				       find_like(matcher, likeness, SIDE_OLD, new) :
+				       0;
 
 		if (!old || find_like(matcher, likeness, SIDE_NEW, old) != new)
 			continue;
@@ -141,12 +145,14 @@ static struct error *find_builds(const struct pairing *pairing, struct u64_map *
 {
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		for (size_t id = 1; id < pairing->image_keys[side].count; id++) {
-			const struct session_image *image = &pairing->profiles[side]->images.items[id].recorded;
+			const struct session_image *image =
+				&pairing->profiles[side]->images.items[id].recorded;
 			uint32_t key = pairing->image_keys[side].items[id];
 			uint64_t build = hash_bytes(image->id, image->id_size) | 1;
 			uint64_t known = u64_map_get(builds, key) ?: build;
 
-			TRY_ALLOC(u64_map_set(builds, key, known == build ? build : SEVERAL_BUILDS));
+			TRY_ALLOC(
+				u64_map_set(builds, key, known == build ? build : SEVERAL_BUILDS));
 		}
 	}
 	return NULL;
@@ -155,7 +161,8 @@ static struct error *find_builds(const struct pairing *pairing, struct u64_map *
 static size_t length_without_copy_suffix(const char *name)
 {
 	static const char *const suffixes[] = {
-		" [clone .", ".part.", ".isra.", ".constprop.", ".cold.", ".lto_priv.", ".llvm.", ".__uniq.",
+		" [clone .", ".part.",	   ".isra.", ".constprop.",
+		".cold.",    ".lto_priv.", ".llvm.", ".__uniq.",
 	};
 	size_t length = strlen(name) - (text_ends_with(name, ".cold") ? strlen(".cold") : 0);
 

@@ -24,7 +24,7 @@ enum pairing_rule {
 struct pairing {
 	const struct profile *profiles[SIDE_COUNT];
 	id_list image_keys[SIDE_COUNT], function_keys[SIDE_COUNT]; /* by id */
-	VEC(const char *) function_names; /* by key */
+	VEC(const char *) function_names;			   /* by key */
 	struct intern_table images, functions;
 	struct buffer scratch;
 };

@@ -101,10 +101,39 @@ uint32_t profile_add_function(struct profile *profile, const struct session_func
 	return vec_push(&profile->functions, added) ? id : 0;
 }
 
+uint32_t profile_add_inlined(struct profile *profile, uint32_t image, uint64_t address,
+			     const struct inlined_call *call)
+{
+	struct buffer *key = start_key(profile, call->symbol);
+
+	put_u8(key, UINT8_MAX); /* no kind of function that a session holds */
+	put_varint(key, image);
+	put_string(key, call->declaration.file);
+
+	uint32_t id = intern_key(&profile->function_ids, key);
+
+	if (id && id < profile->functions.count)
+		profile->functions.items[id].start =
+			MIN(profile->functions.items[id].start, address);
+	if (id < profile->functions.count)
+		return id;
+
+	struct profile_function added = {
+		.image = image,
+		.kind = FUNCTION_NAMED,
+		.is_inlined = true,
+		.start = address,
+		.symbol = intern_get(&profile->function_ids, id),
+		.declaration = call->declaration,
+	};
+
+	return vec_push(&profile->functions, added) ? id : 0;
+}
+
 uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *frame)
 {
 	const uint64_t key[] = { frame->address, pair_key(frame->image, frame->function),
-				 frame->flags };
+				 pair_key(frame->inlined_callees, frame->flags) };
 	uint32_t id = intern(&profile->frame_ids, key, sizeof(key));
 
 	return id < profile->frames.count || vec_push(&profile->frames, *frame) ? id : 0;
@@ -172,6 +201,19 @@ uint32_t profile_first_event(const struct profile *profile)
 struct source_line profile_line_at(const struct profile *profile, uint32_t image, uint64_t address)
 {
 	return binaries_line_at(profile->binaries, &profile->images.items[image].recorded, address);
+}
+
+struct source_line profile_frame_line(const struct profile *profile,
+				      const struct profile_frame *frame)
+{
+	struct inlined_call calls[PROFILE_INLINE_DEPTH_MAX];
+	size_t count = frame->inlined_callees;
+
+	if (count &&
+	    binaries_inlined_at(profile->binaries, &profile->images.items[frame->image].recorded,
+				frame->address, calls, count) == count)
+		return calls[count - 1].call;
+	return profile_line_at(profile, frame->image, frame->address);
 }
 
 uint64_t profile_core_type_weight(const struct profile *profile, uint32_t event, uint32_t type)

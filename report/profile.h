@@ -15,6 +15,7 @@
 
 #define PROFILE_EVENTS_MAX 64
 #define PROFILE_CORE_TYPES_MAX 32
+#define PROFILE_INLINE_DEPTH_MAX 128
 #define PROFILE_COLUMNS_MAX 64 /* threads or CPUs that a table sets side by side */
 
 /* What a view needs kept apart. The rest is summed while reading, which keeps a profile small. */
@@ -25,8 +26,8 @@ enum profile_detail {
 	DETAIL_CPUS = 8,
 	DETAIL_TIME = 16,
 	DETAIL_SESSIONS = 32,
-	DETAIL_COLUMNS = 64, /* threads and CPUs, as far as columns.h will show them */
-	DETAIL_WAITS = 128,  /* fills `waits` */
+	DETAIL_COLUMNS = 64,	  /* threads and CPUs, as far as columns.h will show them */
+	DETAIL_WAITS = 128,	  /* fills `waits` */
 	DETAIL_ALL_COLUMNS = 256, /* with DETAIL_COLUMNS: threads too, however many */
 };
 
@@ -90,19 +91,20 @@ enum function_kind {
 struct profile_function {
 	uint32_t image;
 	uint8_t kind;	 /* enum function_kind */
-	bool is_inlined; /* --inline: all its copies in the image; `start` is the first address hit
-			  */
+	bool is_inlined; /* then `start` is the lowest address hit in any copy */
 	bool is_hidden;	 /* by --include-symbols or --exclude-symbols */
 	uint64_t start, size;
-	const char *symbol; /* as in the file; "" if it has none */
-	const char *name;   /* as reports show it */
+	const char *symbol;		/* as in the file; "" if it has none */
+	const char *name;		/* as reports show it */
+	struct source_line declaration; /* only if it is inlined */
 };
 
 struct profile_frame {
 	uint64_t address;
 	uint32_t image;
-	uint32_t function; /* never 0 in a loaded profile */
-	uint8_t flags;	   /* enum session_frame_flag */
+	uint32_t function;	 /* never 0 in a loaded profile */
+	uint8_t flags;		 /* enum session_frame_flag */
+	uint8_t inlined_callees; /* --inline: the frames below it that have the same address */
 };
 
 /* A node of the call tree: a frame, and the stack of its callers, which has a lower id or is 0. */
@@ -189,6 +191,8 @@ DEFINE_AUTO(struct profile *, profile_destroy)
  */
 uint32_t profile_add_image(struct profile *profile, const struct session_image *image);
 uint32_t profile_add_function(struct profile *profile, const struct session_function *function);
+uint32_t profile_add_inlined(struct profile *profile, uint32_t image, uint64_t address,
+			     const struct inlined_call *call);
 uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *frame);
 uint32_t profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame);
 uint32_t profile_add_thread(struct profile *profile, const struct profile_thread *thread);
@@ -224,6 +228,9 @@ uint64_t profile_samples(const struct profile *profile, uint32_t event, uint64_t
 /* The event of a format that holds only one: the first that was asked for and has samples. */
 uint32_t profile_first_event(const struct profile *profile);
 struct source_line profile_line_at(const struct profile *profile, uint32_t image, uint64_t address);
+/* Where a frame is in its own function: for one with inlined callees, at the call. */
+struct source_line profile_frame_line(const struct profile *profile,
+				      const struct profile_frame *frame);
 /* Whether they count the same thing, in the same modes. */
 bool profile_events_agree(const struct profile_event *a, const struct profile_event *b);
 /* False if none of the selected cores has the event: it is then n/a, not 0. */

@@ -22,7 +22,8 @@ static uint32_t find_denominator(const struct columns *columns, uint32_t first,
 				 const struct profile_event *numerator, const char *kind)
 {
 	for (uint32_t i = first; i < first + columns->event_count; i++)
-		if (columns->list.items[i].is_available && is_kind(column_event(columns, i), kind) &&
+		if (columns->list.items[i].is_available &&
+		    is_kind(column_event(columns, i), kind) &&
 		    can_divide(numerator, column_event(columns, i)))
 			return i;
 	return NO_COLUMN;
@@ -51,12 +52,16 @@ static struct error *explain_no_ratio(const struct profile *profile)
 {
 	vec_for_each(event, &profile->events)
 		if (event->is_selected && event->read_at_ticks)
-			return error_hint(error_new("no ratios can be derived: %s was read at timer "
-						    "ticks, so its split between functions follows time", event->name),
-					  "record where the PMU has an interrupt, or count whole runs with ocount");
-	return error_hint(error_new("no ratios can be derived: they need " CYCLES " or " INSTRUCTIONS
-				    " and another event, with samples from the same runs and modes"),
-			  "record with operf -e " CYCLES ":1000000," INSTRUCTIONS ":1000000,L1D_CACHE_REFILL:10000");
+			return error_hint(
+				error_new("no ratios can be derived: %s was read at timer "
+					  "ticks, so its split between functions follows time",
+					  event->name),
+				"record where the PMU has an interrupt, or count whole runs with ocount");
+	return error_hint(
+		error_new("no ratios can be derived: they need " CYCLES " or " INSTRUCTIONS
+			  " and another event, with samples from the same runs and modes"),
+		"record with operf -e " CYCLES ":1000000," INSTRUCTIONS
+		":1000000,L1D_CACHE_REFILL:10000");
 }
 
 static void tell_unused_events(const struct ratios *ratios, const struct notifier *notifier)
@@ -69,8 +74,10 @@ static void tell_unused_events(const struct ratios *ratios, const struct notifie
 			UINT64_C(1) << ratio->denominator % columns->event_count;
 	for (size_t i = 0; i < columns->event_count; i++)
 		if (!(used >> i & 1))
-			notify(notifier, "note: %s is in no ratio: that takes a count of events from the "
-			       "same runs and modes as the cycles or instructions", column_event(columns, i)->name);
+			notify(notifier,
+			       "note: %s is in no ratio: that takes a count of events from the "
+			       "same runs and modes as the cycles or instructions",
+			       column_event(columns, i)->name);
 }
 
 struct error *ratios_make(struct ratios *ratios, const struct report *report)
@@ -86,11 +93,14 @@ struct error *ratios_make(struct ratios *ratios, const struct report *report)
 	if (!ratios->list.count)
 		return explain_no_ratio(report->profile);
 	tell_unused_events(ratios, report->notifier);
-	TRY_ALLOC(ratios->totals = arena_alloc(&ratios->strings, columns->list.count * sizeof(*ratios->totals)));
+	TRY_ALLOC(ratios->totals = arena_alloc(&ratios->strings,
+					       columns->list.count * sizeof(*ratios->totals)));
 	for (size_t i = 0; i < columns->list.count; i++)
 		ratios->totals[i] = columns->list.items[i].total;
 	ratios->rows.columns = columns;
-	return rows_by_function(&ratios->rows, ROWS_ANY_APPLICATION | (report->layout->inclusive ? ROWS_INCLUSIVE : 0));
+	return rows_by_function(&ratios->rows,
+				ROWS_ANY_APPLICATION |
+					(report->layout->inclusive ? ROWS_INCLUSIVE : 0));
 }
 
 void ratios_free(struct ratios *ratios)
@@ -113,7 +123,8 @@ struct error *ratios_list_rows(const struct ratios *ratios, const struct report 
 		bool is_shown = false;
 
 		for (uint32_t i = first; i < first + count; i++)
-			is_shown |= costs[i].raw && percent_of(costs[i].weight, ratios->totals[i].weight) >=
+			is_shown |= costs[i].raw &&
+				    percent_of(costs[i].weight, ratios->totals[i].weight) >=
 					    report->request->threshold;
 		TRY_ALLOC(!is_shown || vec_push(list, *row));
 	}

@@ -15,7 +15,7 @@ struct ratio {
 struct ratios {
 	struct columns columns; /* by core type */
 	struct rows rows;
-	struct cost *totals; /* by column */
+	struct cost *totals;	/* by column */
 	VEC(struct ratio) list; /* those of one core type stand together */
 	struct arena strings;
 };
@@ -30,8 +30,8 @@ struct error *ratios_list_rows(const struct ratios *ratios, const struct report 
 
 enum ratio_quality {
 	RATIO_NOT_AVAILABLE, /* this core type lacks the event */
-	RATIO_UNDEFINED, /* no sample fell in the denominator */
-	RATIO_ROUGH, /* of so few samples that it may be off by 20% or more */
+	RATIO_UNDEFINED,     /* no sample fell in the denominator */
+	RATIO_ROUGH,	     /* of so few samples that it may be off by 20% or more */
 	RATIO_GOOD,
 };
 

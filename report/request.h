@@ -23,7 +23,7 @@ struct request {
 	enum demangling demangling;
 	bool has_separation; /* `separation` replaces the one that the session was recorded with */
 	unsigned int separation;
-	unsigned int merged; /* kinds of separation to undo */
+	unsigned int merged;	 /* kinds of separation to undo */
 	string_list merge_words; /* the same, as given */
 	bool exclude_dependent;
 	bool shows_inlined; /* inlined functions become frames */

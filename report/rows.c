@@ -96,14 +96,17 @@ static struct row *find_function_row(struct function_walk *walk, const struct pr
 {
 	struct rows *rows = walk->rows;
 	const struct profile *profile = rows->columns->profile;
-	struct row_key key = function_key(profile, cell->program, rows->aliases ? rows->aliases[function] : function);
+	struct row_key key = function_key(profile, cell->program,
+					  rows->aliases ? rows->aliases[function] : function);
 
 	if (walk->extras & ROWS_ANY_APPLICATION)
 		key.application = 0;
 	if (walk->extras & ROWS_THREADS) {
 		key.application = cell->program ?: key.image;
 		key.pid = profile->threads.items[cell->thread].pid;
-		key.tid = profile->separation & SEPARATE_THREAD ? profile->threads.items[cell->thread].tid : key.pid;
+		key.tid = profile->separation & SEPARATE_THREAD ?
+				  profile->threads.items[cell->thread].tid :
+				  key.pid;
 	}
 	return find_row(rows, NULL, key);
 }
@@ -178,6 +181,7 @@ static struct error *add_to_functions(struct function_walk *walk, const struct p
 		struct row *detail = find_row(walk->rows, row, key);
 
 		TRY_ALLOC(detail);
+		detail->is_address = true;
 		cost_add(&detail->self[column], cell->cost);
 	}
 	return walk->extras & (ROWS_INCLUSIVE | ROWS_ARCS) ? add_callers(walk, cell, column) : NULL;
@@ -290,11 +294,20 @@ void rows_free(struct rows *rows)
 	arena_free(&rows->arena);
 }
 
+static void find_line(struct row *row)
+{
+	const struct profile_function *function = row_function(row);
+
+	if (function->is_inlined && !row->is_address)
+		row->line = function->declaration;
+	else if (row->function && (row->is_address || function->kind != FUNCTION_UNKNOWN))
+		row->line = profile_line_at(row->profile, row->image, row->address);
+}
+
 void rows_find_lines(struct rows *rows)
 {
 	vec_for_each(row, &rows->all)
-		if ((*row)->function && (*row)->address)
-			(*row)->line = profile_line_at((*row)->profile, (*row)->image, (*row)->address);
+		find_line(*row);
 }
 
 static bool rows_reach(const struct rows *rows, const struct cost *costs, double percent)
@@ -307,7 +320,7 @@ static bool rows_reach(const struct rows *rows, const struct cost *costs, double
 }
 
 void rows_apply_threshold(const struct rows *rows, row_list *list, bool by_inclusive,
-			    double percent)
+			  double percent)
 {
 	size_t kept = 0;
 

@@ -17,16 +17,17 @@ typedef VEC(struct arc *) arc_list;
 
 struct row {
 	const struct profile *profile; /* whose ids these are */
-	uint32_t id;	      /* from 1 */
-	uint32_t pid, tid; /* ROWS_THREADS */
-	uint32_t application; /* an image */
+	uint32_t id;		       /* from 1 */
+	uint32_t pid, tid;	       /* ROWS_THREADS */
+	uint32_t application;	       /* an image */
 	uint32_t image;
 	uint32_t function; /* 0 in the image summary, and for [truncated] in a tree */
+	bool is_address;   /* one of ROWS_ADDRESSES */
 	uint64_t address;
 	struct source_line line; /* after rows_find_lines() */
 	struct cost *self;	 /* by column */
 	struct cost *inclusive;	 /* by column: with all that it called, each sample once */
-	const struct cost *old; /* by column, in a differential table; NULL for a new function */
+	const struct cost *old;	 /* by column, in a differential table; NULL for a new function */
 	row_list children;
 	arc_list callers, callees;
 	size_t last_cell; /* the last one added to `inclusive`, from 1 */
@@ -46,7 +47,7 @@ enum row_extra {
 	ROWS_ADDRESSES = 1, /* each function's children; needs DETAIL_ADDRESSES */
 	ROWS_INCLUSIVE = 2, /* this and the arcs need DETAIL_STACKS, and add rows for callers */
 	ROWS_ARCS = 4,
-	ROWS_THREADS = 8, /* apart for each thread, whose program is the application */
+	ROWS_THREADS = 8,	   /* apart for each thread, whose program is the application */
 	ROWS_ANY_APPLICATION = 16, /* not apart for each application: that is 0 */
 };
 
@@ -62,7 +63,8 @@ void rows_free(struct rows *rows);
 
 void rows_find_lines(struct rows *rows);
 /* Keeps the rows whose cost in some column reaches `percent` of that column's total. */
-void rows_apply_threshold(const struct rows *rows, row_list *list, bool by_inclusive, double percent);
+void rows_apply_threshold(const struct rows *rows, row_list *list, bool by_inclusive,
+			  double percent);
 /* When OProfile's layouts show the columns "image name" and "app name". */
 bool rows_have_dependent_images(const struct rows *rows);
 bool rows_have_several_applications(const struct rows *rows);

@@ -75,7 +75,8 @@ static struct error *find_event(struct profile *profile, const struct session_ev
 	};
 
 	for (*index = 0; *index < profile->events.count; ++*index)
-		if (!(taken >> *index & 1) && profile_events_agree(&profile->events.items[*index], &added))
+		if (!(taken >> *index & 1) &&
+		    profile_events_agree(&profile->events.items[*index], &added))
 			return NULL;
 	if (*index == PROFILE_EVENTS_MAX)
 		return too_many("events", PROFILE_EVENTS_MAX);

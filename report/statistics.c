@@ -15,15 +15,16 @@ struct measurements measurements_of(const double *weights, const double *samples
 		result.spread += (weights[i] - result.mean) * (weights[i] - result.mean);
 		/* Poisson: n samples vary by the root of n, each weighing weight / n. */
 		if (samples[i] > 0)
-			result.sampling_variance += weights[i] * weights[i] / samples[i] / count / count;
+			result.sampling_variance +=
+				weights[i] * weights[i] / samples[i] / count / count;
 	}
 	return result;
 }
 
 double student_t95(uint32_t degrees_of_freedom)
 {
-	static const double exact[] = { INFINITY, 12.7062, 4.3027, 3.1824, 2.7764, 2.5706,
-					2.4469, 2.3646, 2.3060, 2.2622 };
+	static const double exact[] = { INFINITY, 12.7062, 4.3027, 3.1824, 2.7764,
+					2.5706,	  2.4469,  2.3646, 2.3060, 2.2622 };
 	const double z = NORMAL_95, z2 = z * z, n = degrees_of_freedom;
 
 	if (degrees_of_freedom < ARRAY_SIZE(exact))
@@ -52,7 +53,8 @@ static double margin_of_repeats(const struct measurements *a, const struct measu
 
 	if (variance <= 0)
 		return 0;
-	freedom = lround(variance * variance / (of_a * of_a / (a->count - 1) + of_b * of_b / (b->count - 1)));
+	freedom = lround(variance * variance /
+			 (of_a * of_a / (a->count - 1) + of_b * of_b / (b->count - 1)));
 	return student_t95(freedom) * sqrt(variance);
 }
 

@@ -8,7 +8,7 @@
 struct measurements {
 	uint32_t count;
 	double mean;
-	double spread; /* the sum of squared deviations from the mean */
+	double spread;		  /* the sum of squared deviations from the mean */
 	double sampling_variance; /* of the mean, from the number of samples alone */
 };
 

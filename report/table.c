@@ -5,7 +5,8 @@
 
 void table_needs(const struct layout *layout, struct profile_needs *needs)
 {
-	needs->detail |= DETAIL_COLUMNS;
+	if (layout->view != VIEW_RATIOS && layout->view != VIEW_COMPARISON)
+		needs->detail |= DETAIL_COLUMNS;
 	if (layout->details)
 		needs->detail |= DETAIL_ADDRESSES;
 	if (layout->inclusive || layout->view == VIEW_CALLGRAPH || layout->view == VIEW_TREE)
@@ -45,7 +46,8 @@ static struct error *build_functions(struct table *table, const struct report *r
 	if (layout->view == VIEW_DIFFERENCE)
 		TRY(difference_apply(table, report));
 	else
-		rows_apply_threshold(rows, &rows->top, layout->inclusive, report->request->threshold);
+		rows_apply_threshold(rows, &rows->top, layout->inclusive,
+				     report->request->threshold);
 	if (layout->debug_info || memchr(layout->order.keys, SORT_DEBUG, layout->order.key_count)) {
 		rows_find_lines(rows);
 		rows_find_lines(&table->old_rows);

@@ -17,6 +17,12 @@
 		} \
 	}
 
+#define OF_TWO(format_name, table_view, details, function) \
+	{ \
+		.format = (format_name), .view = (table_view), .needs = { .detail = (details) }, \
+		.adjust_needs = table_needs, .write = (function), .takes_baseline = true \
+	}
+
 static const struct writer writers[] = {
 	TABLE("text", VIEW_IMAGES, write_images_text),
 	TABLE("text", VIEW_SYMBOLS, write_symbols_text),
@@ -29,6 +35,18 @@ static const struct writer writers[] = {
 	TABLE("csv", VIEW_SYMBOLS, write_symbols_csv),
 	TABLE("csv", VIEW_CALLGRAPH, write_callgraph_csv),
 	TABLE("csv", VIEW_TREE, write_tree_csv),
+	TABLE("text", VIEW_RATIOS, write_ratios_text),
+	TABLE("csv", VIEW_RATIOS, write_ratios_csv),
+	OF_TWO("text", VIEW_DIFFERENCE, 0, write_symbols_text),
+	OF_TWO("csv", VIEW_DIFFERENCE, 0, write_difference_csv),
+	OF_TWO("text", VIEW_COMPARISON, DETAIL_SESSIONS, write_comparison_text),
+	OF_TWO("csv", VIEW_COMPARISON, DETAIL_SESSIONS, write_comparison_csv),
+	{ "xml", VIEW_SYMBOLS, { .detail = DETAIL_ALL_COLUMNS }, table_needs, .write = write_xml },
+	{ "xml",
+	  VIEW_CALLGRAPH,
+	  { .detail = DETAIL_ALL_COLUMNS },
+	  table_needs,
+	  .write = write_xml },
 	{ "text", VIEW_HEALTH, { .accepts_no_samples = true }, .write = write_health_text },
 	{ "csv", VIEW_HEALTH, { .accepts_no_samples = true }, .write = write_health_csv },
 	{ "folded",

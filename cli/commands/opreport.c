@@ -46,6 +46,8 @@ static const struct poptOption layout_options[] = {
 	{ "output-file", 'o', POPT_ARG_STRING, NULL, 'o', "write to this file", "FILE" },
 	{ "inclusive", 0, POPT_ARG_NONE, NULL, OPTION_INCLUSIVE,
 	  "add each function's cost with all that it called", NULL },
+	{ "inline", 0, POPT_ARG_NONE, NULL, REPORT_OPTION_INLINE,
+	  "show inlined functions as if they had been called", NULL },
 	{ "debug-info", 'g', POPT_ARG_NONE, NULL, 'g', "add source file and line", NULL },
 	{ "show-address", 'w', POPT_ARG_NONE, NULL, 'w', "add link-time addresses", NULL },
 	{ "accumulated", 'a', POPT_ARG_NONE, NULL, 'a', "add running totals", NULL },
@@ -178,10 +180,12 @@ static bool is_format(const struct layout *layout, const char *name)
 static void imply_options(struct settings *settings, const struct request *request)
 {
 	struct layout *layout = &settings->layout;
-	bool has_symbols = settings->symbols || layout->inclusive || is_format(layout, "xml");
+	bool is_oprofile_difference = settings->symbols && !layout->inclusive;
+	bool has_symbols = settings->symbols || layout->inclusive || request->shows_inlined ||
+			   is_format(layout, "xml");
 
 	if (!settings->view_option && request->has_baseline)
-		layout->view = has_symbols ? VIEW_DIFFERENCE : VIEW_COMPARISON;
+		layout->view = is_oprofile_difference ? VIEW_DIFFERENCE : VIEW_COMPARISON;
 	else if (!settings->view_option && has_symbols)
 		layout->view = VIEW_SYMBOLS;
 	layout->long_filenames |= is_format(layout, "xml");
@@ -214,7 +218,8 @@ static struct error *check_options(const struct layout *layout, const struct req
 				    "--xml");
 	if (is_xml && request->has_baseline)
 		return incompatible("a differential profile", "--xml");
-	if (layout->global_percent && layout->view == VIEW_SYMBOLS && !layout->details)
+	if (layout->global_percent &&
+	    (layout->view == VIEW_SYMBOLS || layout->view == VIEW_DIFFERENCE) && !layout->details)
 		return error_hint(error_new("--global-percent is meaningless with --symbols alone"),
 				  "use it with -d, -c or the image summary");
 	if (layout->view == VIEW_LIVE &&

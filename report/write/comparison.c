@@ -24,7 +24,8 @@ static const char *verdict_text(const struct compared_row *row)
 	return texts[row->verdict][row->change.amount > 0];
 }
 
-static double share(const struct compared_event *compared, const struct compared_row *row, enum side side)
+static double share(const struct compared_event *compared, const struct compared_row *row,
+		    enum side side)
 {
 	double total = compared->total.sides[side].mean;
 
@@ -38,7 +39,8 @@ static bool is_time(const struct compared_event *compared)
 
 static const char *explain_intervals(const struct compared_event *compared)
 {
-	uint32_t old = compared->total.sides[SIDE_OLD].count, new = compared->total.sides[SIDE_NEW].count;
+	uint32_t old = compared->total.sides[SIDE_OLD].count,
+		 new = compared->total.sides[SIDE_NEW].count;
 
 	if (old == 1 && new == 1)
 		return "With one session a side only sampling noise is known, not how much runs vary.\n"
@@ -48,7 +50,8 @@ static const char *explain_intervals(const struct compared_event *compared)
 	return "The intervals cover how much the runs vary, and sampling noise.";
 }
 
-static void write_titles(struct text_line *line, const struct compared_event *compared, bool is_inclusive)
+static void write_titles(struct text_line *line, const struct compared_event *compared,
+			 bool is_inclusive)
 {
 	static const char *const amounts[] = { "old", "new", "change", "+/- (95%)" };
 
@@ -75,7 +78,8 @@ static void write_text_row(struct text_line *line, const struct compared_event *
 	int decimals = is_time(compared) ? 2 : 0;
 
 	for (int side = 0; side < SIDE_COUNT; side++)
-		text_cell_printf(line, WIDTH_AMOUNT, "%.*f", decimals, row->sides[side].mean / unit);
+		text_cell_printf(line, WIDTH_AMOUNT, "%.*f", decimals,
+				 row->sides[side].mean / unit);
 	text_cell_printf(line, WIDTH_AMOUNT, "%+.*f", decimals, row->change.amount / unit);
 	text_cell_printf(line, WIDTH_AMOUNT, "%.*f", decimals, row->change.margin / unit);
 	if (old > 0)
@@ -124,7 +128,8 @@ static void write_csv_row(struct csv *csv, const struct compared_event *compared
 		csv_printf(csv, "%.4f", 100 * change->amount / old->mean);
 	else
 		csv_text(csv, "");
-	csv_printf(csv, "%.4f,%.4f", share(compared, row, SIDE_OLD), share(compared, row, SIDE_NEW));
+	csv_printf(csv, "%.4f,%.4f", share(compared, row, SIDE_OLD),
+		   share(compared, row, SIDE_NEW));
 	csv_text(csv, row->verdict ? verdict_text(row) : "");
 	csv_text(csv, row->image);
 	csv_text(csv, row->name);

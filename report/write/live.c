@@ -90,7 +90,7 @@ struct error *live_write_screen(FILE *out, const struct profile *profile, double
 				     profile_samples(profile, event, self), percent_of(self, total),
 				     percent_of(row->inclusive[column].weight, total), IMAGE_WIDTH,
 				     IMAGE_WIDTH, profile->images.items[row->image].short_name,
-				     row_name(&rows, row))));
+				     row_name(row))));
 	}
 	return NULL;
 }

@@ -30,9 +30,8 @@ struct entry {
 	const struct row *row;
 	const struct cost *costs, *wholes; /* by column */
 	bool is_nested;			   /* an address, a caller or a callee */
-	bool is_address;
-	const char *tag; /* after the name, or NULL */
-	size_t depth;	 /* in a tree */
+	const char *tag;		   /* after the name, or NULL */
+	size_t depth;			   /* in a tree */
 };
 
 static void printer_free(struct printer *printer)
@@ -84,8 +83,10 @@ static struct error *printer_start(struct printer *printer, const struct report 
 	printer->layout = report->layout;
 	printer->line.out = report->out;
 	printer->has_inclusive = report->layout->inclusive || report->layout->view == VIEW_TREE;
-	printer->has_image = rows_have_dependent_images(rows) || rows_have_dependent_images(old_rows);
-	printer->has_application = rows_have_several_applications(rows) || rows_have_several_applications(old_rows);
+	printer->has_image =
+		rows_have_dependent_images(rows) || rows_have_dependent_images(old_rows);
+	printer->has_application =
+		rows_have_several_applications(rows) || rows_have_several_applications(old_rows);
 	printer->address_digits = 8;
 	vec_for_each(row, &rows->all)
 		if ((*row)->address > UINT32_MAX)
@@ -127,7 +128,8 @@ static void write_difference(struct printer *printer, const struct row *row, siz
 		text_cell(&printer->line, WIDTH_DIFFERENCE,
 			  text_change(difference_percent(&printer->table, row, i)).text);
 	else
-		text_cell(&printer->line, WIDTH_DIFFERENCE, row->self[i].weight ? "+++" : text_change(0).text);
+		text_cell(&printer->line, WIDTH_DIFFERENCE,
+			  row->self[i].weight ? "+++" : text_change(0).text);
 }
 
 static void write_lost_costs(struct printer *printer, const struct row *row, size_t i)
@@ -157,7 +159,7 @@ static void write_costs(struct printer *printer, const struct entry *entry, size
 		write_percent(printer, WIDTH_CUMULATIVE_PERCENT, i, running->weight, whole);
 	if (printer->layout->view == VIEW_DIFFERENCE)
 		write_difference(printer, entry->row, i);
-	if (printer->has_inclusive && entry->is_address) {
+	if (printer->has_inclusive && entry->row->is_address) {
 		printer->line.padding += WIDTH_INCLUSIVE_SAMPLES + WIDTH_INCLUSIVE_PERCENT;
 	} else if (printer->has_inclusive) {
 		uint64_t inclusive = entry->row->inclusive[i].weight;
@@ -201,7 +203,7 @@ static void write_entry(struct printer *printer, struct entry entry)
 			write_costs(printer, &entry, i);
 	if (printer->layout->debug_info)
 		text_cell_location(line, entry.row->line, printer->layout->long_filenames);
-	if (!entry.is_address)
+	if (!entry.row->is_address)
 		write_names(printer, &entry);
 	text_end_line(line);
 }
@@ -236,12 +238,8 @@ struct error *write_symbols_text(const struct report *report)
 	vec_for_each(row, &printer.table.rows.top) {
 		write_function(&printer, *row);
 		start_nested(&printer, (*row)->self, &(arc_list){});
-		vec_for_each(address, &(*row)->children) {
-			struct entry entry = nested(&printer, *address, (*address)->self);
-
-			entry.is_address = true;
-			write_entry(&printer, entry);
-		}
+		vec_for_each(address, &(*row)->children)
+			write_entry(&printer, nested(&printer, *address, (*address)->self));
 	}
 	return NULL;
 }

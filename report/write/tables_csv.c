@@ -81,8 +81,8 @@ static bool start_line(struct sheet *sheet, const struct row *row, const struct 
 	const struct columns *columns = &sheet->table.columns;
 	struct csv *csv = &sheet->csv;
 
-	if (!costs[i].raw && !(sheet->has_inclusive && row->inclusive[i].raw) && !(row->old && row->old[i].raw) &&
-	    columns->list.items[i].is_available)
+	if (!costs[i].raw && !(sheet->has_inclusive && row->inclusive[i].raw) &&
+	    !(row->old && row->old[i].raw) && columns->list.items[i].is_available)
 		return false;
 	csv_text(csv, column_event(columns, i)->name);
 	if (columns->axis != AXIS_NONE)
@@ -137,7 +137,8 @@ struct error *write_symbols_csv(const struct report *report)
 	return NULL;
 }
 
-static void write_difference(struct sheet *sheet, const struct row *row, const struct cost *costs, size_t i)
+static void write_difference(struct sheet *sheet, const struct row *row, const struct cost *costs,
+			     size_t i)
 {
 	const struct columns *old = &sheet->table.old_columns;
 	uint64_t weight = row->old ? row->old[i].weight : 0;
@@ -165,7 +166,9 @@ struct error *write_difference_csv(const struct report *report)
 	TRY_ALLOC(nothing);
 	vec_for_each(row, &sheet.table.rows.top)
 		for (size_t i = 0; i < count; i++)
-			write_difference(&sheet, *row, difference_is_gone(&sheet.table, *row) ? nothing : (*row)->self, i);
+			write_difference(
+				&sheet, *row,
+				difference_is_gone(&sheet.table, *row) ? nothing : (*row)->self, i);
 	return NULL;
 }
 

@@ -8,12 +8,17 @@ struct error *write_images_text(const struct report *report);
 struct error *write_symbols_text(const struct report *report);
 struct error *write_callgraph_text(const struct report *report);
 struct error *write_tree_text(const struct report *report);
+struct error *write_ratios_text(const struct report *report);
+struct error *write_comparison_text(const struct report *report);
 struct error *write_health_text(const struct report *report);
 
 struct error *write_images_csv(const struct report *report);
 struct error *write_symbols_csv(const struct report *report);
 struct error *write_callgraph_csv(const struct report *report);
 struct error *write_tree_csv(const struct report *report);
+struct error *write_difference_csv(const struct report *report);
+struct error *write_ratios_csv(const struct report *report);
+struct error *write_comparison_csv(const struct report *report);
 struct error *write_health_csv(const struct report *report);
 
 struct error *write_activity_text(const struct report *report);
@@ -23,6 +28,7 @@ struct error *write_waits_text(const struct report *report);
 struct error *write_waits_csv(const struct report *report);
 struct error *write_waits_folded(const struct report *report);
 
+struct error *write_xml(const struct report *report);
 struct error *write_folded(const struct report *report);
 struct error *write_pprof(const struct report *report);
 struct error *write_callgrind(const struct report *report);

@@ -18,7 +18,7 @@ struct document {
 	struct rows rows;
 	bool by_thread;
 	VEC(struct symbol) symbols; /* by id */
-	id_list symbol_numbers; /* by function: its id + 1 */
+	id_list symbol_numbers;	    /* by function: its id + 1 */
 };
 
 static void document_free(struct document *doc)
@@ -215,9 +215,11 @@ static void write_bytes_table(const struct document *doc)
 	fputs("<bytestable>\n", doc->out);
 	for (size_t id = 0; id < doc->symbols.count; id++) {
 		const struct profile_function *function = row_function(doc->symbols.items[id].row);
-		const struct session_image *recorded = &profile->images.items[function->image].recorded;
+		const struct session_image *recorded =
+			&profile->images.items[function->image].recorded;
 		struct image *image = recorded->kind == IMAGE_FILE && function->size ?
-					      binaries_open(profile->binaries, recorded) : NULL;
+					      binaries_open(profile->binaries, recorded) :
+					      NULL;
 		size_t size = 0;
 		const uint8_t *code = image ? image_bytes_at(image, function->start, &size) : NULL;
 
@@ -225,8 +227,8 @@ static void write_bytes_table(const struct document *doc)
 			continue;
 		fprintf(doc->out, "<bytes id=\"%zu\">", id);
 		for (size_t i = 0; i < MIN(size, function->size); i++) {
-			fputc_unlocked("0123456789ABCDEF"[code[i] >> 4], doc->out);
-			fputc_unlocked("0123456789ABCDEF"[code[i] & 15], doc->out);
+			fputc_unlocked("0123456789ABCDEF"[code[i] >> 4], doc -> out);
+			fputc_unlocked("0123456789ABCDEF"[code[i] & 15], doc -> out);
 		}
 		fputs("</bytes>\n", doc->out);
 	}
@@ -239,7 +241,8 @@ static struct error *build(struct document *doc)
 	const struct layout *layout = doc->report->layout;
 
 	doc->by_thread = profile->separation & SEPARATE_PROCESS;
-	TRY(columns_along(&doc->columns, profile, profile->separation & SEPARATE_CPU ? AXIS_CPU : AXIS_NONE));
+	TRY(columns_along(&doc->columns, profile,
+			  profile->separation & SEPARATE_CPU ? AXIS_CPU : AXIS_NONE));
 	doc->rows.columns = &doc->columns;
 	TRY(rows_by_function(&doc->rows, (layout->details ? ROWS_ADDRESSES : 0) |
 						 (layout->view == VIEW_CALLGRAPH ? ROWS_ARCS : 0) |

@@ -62,9 +62,9 @@ static void write_processor(FILE *out, const char *core)
 
 	if (!strcmp(core, "cortex-a8"))
 		xml_attribute(out, "processor", "armv7");
-	else if (text_starts_with(core, "cortex-a") && text_to_u64(core + strlen("cortex-a"), 10, &number))
-		fprintf(out, " processor=\"armv%d-ca%" PRIu64 "\"",
-			number <= 17 ? 7 : 8, number);
+	else if (text_starts_with(core, "cortex-a") &&
+		 text_to_u64(core + strlen("cortex-a"), 10, &number))
+		fprintf(out, " processor=\"armv%d-ca%" PRIu64 "\"", number <= 17 ? 7 : 8, number);
 	else if (text_starts_with(core, "arm11"))
 		xml_attribute(out, "processor", strstr(core, "mpcore") ? "mpcore" : "armv6");
 	else
@@ -114,7 +114,8 @@ static void write_setup(FILE *out, const struct columns *columns)
 		const struct profile_event *event = column_event(columns, i);
 
 		if (text_is_timer_mode(columns)) {
-			fprintf(out, "<timersetup rtcinterrupts=\"%" PRIu64 "\"/>\n", NSEC_PER_SEC / event->count);
+			fprintf(out, "<timersetup rtcinterrupts=\"%" PRIu64 "\"/>\n",
+				NSEC_PER_SEC / event->count);
 			continue;
 		}
 		fprintf(out, "<eventsetup id=\"%zu\"", i);
