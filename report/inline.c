@@ -73,5 +73,7 @@ struct error *inline_expand(struct profile *profile, bool has_stacks)
 	TRY(expand_stacks(&expander, has_stacks, &moved));
 	vec_for_each(cell, &profile->cells)
 		cell->stack = moved.items[cell->stack];
+	vec_for_each(wait, &profile->waits)
+		wait->stack = moved.items[wait->stack];
 	return NULL;
 }

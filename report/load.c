@@ -260,10 +260,13 @@ static struct error *load(const struct request *request, const struct spec *spec
 	AUTO(profile_destroy) struct profile *profile = NULL;
 	AUTO(aggregator_destroy) struct aggregator *aggregator = NULL;
 	CLEANUP(vec_free) string_list directories = {};
+	struct profile_needs all_needs = *needs;
 
+	if (request->shows_inlined)
+		all_needs.detail |= DETAIL_ADDRESSES;
 	TRY(profile_create(&profile));
 	TRY(spec_list_sessions(spec, request->session_dir, &profile->strings, &directories));
-	TRY(aggregator_create(profile, spec, needs, request->exclude_dependent, &aggregator));
+	TRY(aggregator_create(profile, spec, &all_needs, request->exclude_dependent, &aggregator));
 
 	struct loader loader = {
 		.profile = profile,
@@ -282,7 +285,7 @@ static struct error *load(const struct request *request, const struct spec *spec
 	TRY(binaries_create(&request->search, spec->archive, notifier, &profile->binaries));
 	progress_update(loader.progress, "looking up names", 0, 0);
 	waits_sort_longest_first(&profile->waits);
-	TRY(names_assign(profile, request, needs->detail & DETAIL_STACKS));
+	TRY(names_assign(profile, request, needs->detail & (DETAIL_STACKS | DETAIL_WAITS)));
 	progress_end(loader.progress);
 	if (!needs->keeps_hidden_cells)
 		drop_hidden_cells(profile);

@@ -76,8 +76,6 @@ struct error *report_run(const struct request *request, const struct layout *lay
 
 	if (writer->adjust_needs)
 		writer->adjust_needs(layout, &needs);
-	if (request->shows_inlined)
-		needs.detail |= DETAIL_ADDRESSES;
 	if (request->has_baseline) {
 		TRY(profile_load(request, &request->baseline, &needs, &of_baseline.notifier,
 				 &baseline));
