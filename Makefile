@@ -38,8 +38,8 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 # Asked for on first use only: `make clean` and `make demo` work before the packages are there.
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := \
 	$$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))$(PACKAGE_CFLAGS)
-ALL_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DOPSCOPE_VERSION='"$(VERSION)"' \
-	$(FEATURE_FLAGS) $(PACKAGE_CFLAGS) $(CPPFLAGS)
+ALL_CPPFLAGS = -I. -I$(BUILD) -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
+	-DOPSCOPE_VERSION='"$(VERSION)"' $(FEATURE_FLAGS) $(PACKAGE_CFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(WARNINGS) $(SANITIZERS) $(TARGET_CFLAGS) $(CFLAGS)
 ALL_LDFLAGS = $(SANITIZERS) $(TARGET_LDFLAGS) -Wl,--as-needed $(LDFLAGS)
 ALL_LDLIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(LIBRARIES) $(LDLIBS)

@@ -46,7 +46,8 @@ class Kernel:
         return (self._files() / "release").read_text()
 
     def image(self) -> Path:
-        return self._files() / "boot" / f"vmlinuz-{self.release()}"
+        in_boot = self._files() / "boot" / f"vmlinuz-{self.release()}"
+        return in_boot if in_boot.exists() else self.modules() / "vmlinuz"
 
     def modules(self) -> Path:
         return self._files() / "lib/modules" / self.release()
