@@ -12,10 +12,14 @@ $(RESULTS)/%.tap: $(BUILD)/tests/%_test
 	$(Q)CK_DEFAULT_TIMEOUT=120 CK_TAP_LOG_FILE_NAME=$@ $< || \
 		grep -qs '^not ok' $@ || echo "not ok - $< failed outside its tests" >>$@
 
+$(RESULTS)/%.replay.tap: $(BUILD)/tests/%_replay
+	$(Q)$< tests/fuzz/corpus/$*/* >$@ || echo "not ok - $< failed on its corpus" >>$@
+
 # $(call run_tests,PYTEST_ARGUMENTS)
 define run_tests
 $(Q)rm -rf $(RESULTS) && mkdir -p $(RESULTS)
-+$(Q)$(MAKE) $(PARALLEL) all $(patsubst tests/unit/%_test.c,$(RESULTS)/%.tap,$(UNIT_SOURCES))
++$(Q)$(MAKE) $(PARALLEL) all $(patsubst tests/unit/%_test.c,$(RESULTS)/%.tap,$(UNIT_SOURCES)) \
+	$(FUZZ_NAMES:%=$(RESULTS)/%.replay.tap)
 $(Q)$(PYTEST) -q -n $(JOBS) --dist loadgroup --junitxml=$(RESULTS)/pytest.xml $1; \
 	tools/count-results $(RESULTS) $$?
 endef

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # make static: one small, stripped file that needs no library on the board.
 
-# Off unless asked for: a board seldom disassembles, and libdebuginfod cannot be linked statically.
+# Off unless asked for: both are loaded with dlopen(), which a static program cannot rely on.
 STATIC_FEATURES := $(foreach name,CAPSTONE DEBUGINFOD,\
-	$(if $(filter-out file undefined,$(firstword $(origin $(name)))),,$(name)=0))
+	$(if $(filter file undefined,$(origin $(name))),$(name)=0))
 
 .PHONY: static
 static:
@@ -11,7 +11,12 @@ static:
 		CFLAGS='$(CFLAGS) -fno-pie -ffunction-sections -fdata-sections' $(BUILD)/opscope-static
 
 ifdef STATIC
-$(STATIC): ALL_LDFLAGS += -static -no-pie -s -Wl,--gc-sections
+# libdw's back ends point to disassemblers that nothing here calls.
+UNUSED_FUNCTIONS := i386_disasm x86_64_disasm riscv_disasm bpf_disasm
+
+$(BUILD)/obj/cli/%.o $(BUILD)/obj/events/%.o: ALL_CFLAGS += -Os
+$(STATIC): ALL_LDFLAGS += -static -no-pie -s -Wl,--gc-sections \
+	$(foreach name,$(UNUSED_FUNCTIONS),-Xlinker --defsym=$(name)=0)
 $(STATIC): ALL_LDLIBS = -Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) \
 	$(LIBRARIES) $(LDLIBS) -Wl,--end-group
 $(STATIC): $(COMMAND_OBJECTS) $(BUILD)/obj/libopscope.a

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/image/plt.h"
 
+#ifndef R_AARCH64_IRELATIVE /* musl has none */
+#define R_AARCH64_IRELATIVE 1032
+#endif
+
 #define STUB_SIZE_MAX 24
 
 #define X86_ENDBR64 0xfa1e0ff3
