@@ -12,9 +12,11 @@
 
 /* Where to look, before the recorded path. */
 struct binary_search {
-	string_list roots;	 /* --root: copies of the profiled file system */
-	string_list image_paths; /* --image-path: directories that hold the files by name */
-	string_list debug_dirs;	 /* --debug-dir */
+	string_list roots;	     /* --root: copies of the profiled file system */
+	string_list image_paths;     /* --image-path: directories that hold the files by name */
+	string_list debug_dirs;	     /* --debug-dir */
+	string_list source_dirs;     /* --search-dirs */
+	string_list source_prefixes; /* --base-dirs: taken off a source's path before that search */
 };
 
 struct binaries;

@@ -33,3 +33,11 @@ int path_directory_length(const char *path)
 {
 	return text_base_name(path) - path;
 }
+
+const char *path_under_root(const char *path)
+{
+	path += strspn(path, "/");
+	while (text_starts_with(path, "../"))
+		path += strlen("../");
+	return path;
+}

@@ -11,3 +11,5 @@
 char *path_tidy(char *path);
 /* The length of the directory part, with its last slash. */
 int path_directory_length(const char *path);
+/* A tidy path without its leading "/" and "../": what stands for it inside another tree. */
+const char *path_under_root(const char *path);

@@ -68,7 +68,7 @@ static struct relocated_branch resolve(const struct elf_symbols *symbols, uint64
 				       const struct relocation *relocation)
 {
 	struct elf_symbol symbol = elf_symbol_get(symbols, relocation->symbol);
-	struct relocated_branch branch = { .address = address };
+	struct relocated_branch branch = { .address = address, .is_known = true };
 	uint16_t machine = symbols->file->header.e_machine;
 
 	if (symbol.section == SHN_UNDEF)
@@ -79,6 +79,8 @@ static struct relocated_branch resolve(const struct elf_symbols *symbols, uint64
 		branch.target = symbol.value + relocation->addend;
 	else if (symbol.type == STT_FUNC)
 		branch.target = symbol.value & ~UINT64_C(1);
+	else /* the offset from the section is packed into the instruction */
+		branch.is_known = false;
 	return branch;
 }
 

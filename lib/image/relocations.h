@@ -10,7 +10,8 @@ void relocations_apply(const struct elf_file *file, size_t section, uint8_t *byt
 struct relocated_branch {
 	uint64_t address;   /* of the field in the instruction */
 	struct name import; /* the function of another image that it goes to, or empty */
-	uint64_t target;    /* else the address in this one; 0 if it cannot be told */
+	uint64_t target;    /* else the address in this one */
+	bool is_known;	    /* false if neither can be told */
 };
 
 typedef VEC(struct relocated_branch) relocated_branch_list;

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/annotate/annotate.h"
+
+#include "report/annotate/sheet.h"
+#include "report/gaps.h"
+#include "report/load.h"
+
+struct error *annotate_run(const struct request *request, const struct annotate_options *options,
+			   const struct notifier *notifier)
+{
+	static const struct profile_needs needs = { .detail = DETAIL_ADDRESSES | DETAIL_COLUMNS };
+	AUTO(profile_destroy) struct profile *profile = NULL;
+
+	TRY(profile_load(request, &request->spec, &needs, notifier, &profile));
+	gaps_tell_recording(profile, notifier);
+	gaps_tell_core_types(profile, notifier);
+
+	CLEANUP(sheet_free)
+	struct sheet sheet = {
+		.request = request,
+		.options = options,
+		.notifier = notifier,
+		.profile = profile,
+	};
+
+	TRY(sheet_fill(&sheet));
+	TRY(options->assembly ? sheet_write_assembly(&sheet) : sheet_write_sources(&sheet));
+	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+		return error_os(errno, "cannot write the listing");
+	return NULL;
+}

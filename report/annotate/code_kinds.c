@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/annotate/code_kinds.h"
+
+#include "lib/image/elf_symbols.h"
+#include "lib/image/layout.h"
+#include "lib/unwind/code/analysis.h"
+
+struct mapping_symbol {
+	uint64_t address;
+	enum code_kind kind;
+};
+
+struct code_kinds {
+	const struct elf_file *file;
+	VEC(struct mapping_symbol) symbols;
+	struct code_analysis *analysis; /* where there are no such symbols */
+};
+
+static bool is_mapping_symbol(struct name name, enum code_kind *kind)
+{
+	static const char letters[] = {
+		[CODE_DATA] = 'd', [CODE_A32] = 'a', [CODE_THUMB] = 't', [CODE_A64] = 'x'
+	};
+
+	if (name.length < 2 || name.text[0] != '$' || (name.length > 2 && name.text[2] != '.'))
+		return false;
+
+	const char *letter = memchr(letters, name.text[1], sizeof(letters));
+
+	if (letter)
+		*kind = letter - letters;
+	return letter;
+}
+
+/* Code after data at one address: the data was empty. */
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct mapping_symbol *left = a, *right = b;
+
+	return COMPARE(left->address, right->address) ?: COMPARE(left->kind, right->kind);
+}
+
+static struct error *read_symbols(struct code_kinds *kinds, const struct elf_file *file)
+{
+	struct elf_symbols table = elf_static_symbols(file);
+
+	for (size_t i = 1; i < table.count; i++) {
+		struct elf_symbol symbol = elf_symbol_get(&table, i);
+		struct mapping_symbol mapping = { .address = symbol.value };
+
+		if (symbol.type == STT_NOTYPE && symbol.section < file->sections.count &&
+		    file->sections.items[symbol.section].flags & SHF_EXECINSTR &&
+		    is_mapping_symbol(name_at(table.strings, symbol.name), &mapping.kind))
+			TRY_ALLOC(vec_push(&kinds->symbols, mapping));
+	}
+	vec_sort(&kinds->symbols, compare_symbols);
+	return NULL;
+}
+
+struct error *code_kinds_create(struct image *image, struct code_kinds **out)
+{
+	AUTO(code_kinds_destroy) struct code_kinds *kinds = calloc(1, sizeof(*kinds));
+
+	TRY_ALLOC(kinds);
+	kinds->file = image_file(image);
+	if (code_analysis_supports(image_machine(image))) {
+		TRY(read_symbols(kinds, kinds->file));
+		if (!kinds->symbols.count && image_debug_file(image))
+			TRY(read_symbols(kinds, image_debug_file(image)));
+		TRY(code_analysis_create(image, &kinds->analysis));
+	}
+	*out = TAKE(kinds);
+	return NULL;
+}
+
+void code_kinds_destroy(struct code_kinds *kinds)
+{
+	if (!kinds)
+		return;
+	code_analysis_destroy(kinds->analysis);
+	vec_free(&kinds->symbols);
+	free(kinds);
+}
+
+enum code_kind code_kinds_default(const struct code_kinds *kinds, bool thumb)
+{
+	switch (kinds->file->header.e_machine) {
+	case EM_ARM:
+		return thumb ? CODE_THUMB : CODE_A32;
+	case EM_AARCH64:
+		return CODE_A64;
+	case EM_X86_64:
+		return CODE_X86_64;
+	case EM_386:
+		return CODE_X86;
+	default:
+		return CODE_DATA;
+	}
+}
+
+bool code_kinds_at(struct code_kinds *kinds, uint64_t address, enum code_kind *kind)
+{
+	static const enum code_kind by_content[] = { [CONTENT_DATA] = CODE_DATA,
+						     [CONTENT_A32] = CODE_A32,
+						     [CONTENT_THUMB] = CODE_THUMB,
+						     [CONTENT_A64] = CODE_A64 };
+	size_t after = vec_upper_bound(&kinds->symbols, address, address);
+	const struct elf_section *section =
+		after ? elf_code_section_at(kinds->file, address) : NULL;
+
+	if (section && kinds->symbols.items[after - 1].address >= section->address) {
+		*kind = kinds->symbols.items[after - 1].kind;
+		return true;
+	}
+
+	enum code_content content = kinds->analysis ?
+					    code_analysis_content_at(kinds->analysis, address) :
+					    CONTENT_UNKNOWN;
+
+	if (content != CONTENT_UNKNOWN)
+		*kind = by_content[content];
+	return content != CONTENT_UNKNOWN;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Tells ARM, Thumb and data apart in an image: by its mapping symbols ($a, $t, $d, $x) or its debug
+ * file's, and where it has been stripped of them, by following the code.
+ */
+#pragma once
+
+#include "lib/image/image.h"
+#include "report/annotate/disassembler.h"
+
+struct code_kinds;
+
+/* `image` must outlive the result. */
+struct error *code_kinds_create(struct image *image, struct code_kinds **out);
+void code_kinds_destroy(struct code_kinds *kinds); /* accepts NULL */
+DEFINE_AUTO(struct code_kinds *, code_kinds_destroy)
+
+/* What the image's code is unless more is known. CODE_DATA for a machine that is not supported. */
+enum code_kind code_kinds_default(const struct code_kinds *kinds, bool thumb);
+/* Leaves `kind` alone, and returns false, if nothing says what is at `address`. */
+bool code_kinds_at(struct code_kinds *kinds, uint64_t address, enum code_kind *kind);

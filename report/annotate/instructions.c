@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/annotate/instructions.h"
+
+#include <inttypes.h>
+
+#include "lib/image/layout.h"
+#include "lib/image/relocations.h"
+#include "report/annotate/code_kinds.h"
+
+#define BYTES_TEXT_MAX 64
+
+struct code_reader {
+	const struct profile *profile;
+	enum demangling demangling;
+	struct assembly_style style;
+	const struct notifier *notifier;
+	struct disassembler *disassembler; /* NULL if there is none to be had */
+	bool has_sought_disassembler;
+	struct u64_map kinds_by_image;
+	struct u64_map told_of; /* images that lack their code */
+};
+
+/* The state of listing one function. Addresses are the file's. */
+struct pass {
+	struct code_reader *reader;
+	const struct profile_function *function;
+	struct image *image;
+	struct code_kinds *kinds;
+	uint64_t bias; /* from the session's addresses */
+	const uint32_t *frames, *frames_end;
+	enum code_kind last_code;
+	relocated_branch_list relocated;
+	struct arena *strings;
+	instruction_list *list;
+};
+
+struct error *code_reader_create(const struct profile *profile, enum demangling demangling,
+				 const struct assembly_style *style,
+				 const struct notifier *notifier, struct code_reader **out)
+{
+	struct code_reader *reader = malloc(sizeof(*reader));
+
+	TRY_ALLOC(reader);
+	*reader = (struct code_reader){ .profile = profile,
+					.demangling = demangling,
+					.style = style ? *style : (struct assembly_style){},
+					.notifier = notifier };
+	*out = reader;
+	return NULL;
+}
+
+void code_reader_destroy(struct code_reader *reader)
+{
+	if (!reader)
+		return;
+	u64_map_for_each(entry, &reader->kinds_by_image)
+		code_kinds_destroy((void *)(uintptr_t)entry->value);
+	u64_map_free(&reader->kinds_by_image);
+	u64_map_free(&reader->told_of);
+	disassembler_destroy(reader->disassembler);
+	free(reader);
+}
+
+static const struct profile_frame *frame_at(const struct pass *pass, const uint32_t *id)
+{
+	return &pass->reader->profile->frames.items[*id];
+}
+
+/* The first frame from `address` on that was interrupted there, so an instruction starts at it. */
+static const struct profile_frame *next_sampled(const struct pass *pass, uint64_t address)
+{
+	for (const uint32_t *id = pass->frames; id < pass->frames_end; id++)
+		if (!(frame_at(pass, id)->flags & FRAME_CALLER) &&
+		    frame_at(pass, id)->address + pass->bias >= address)
+			return frame_at(pass, id);
+	return NULL;
+}
+
+static const char *name_in_image(struct pass *pass, uint64_t target)
+{
+	const struct profile_function *function = pass->function;
+	struct image_symbol symbol = { function->name, function->start + pass->bias,
+				       function->size };
+
+	if (target - symbol.start >= symbol.size) {
+		if (!image_symbol_at(pass->image, target, &symbol))
+			return arena_printf(pass->strings, "%" PRIx64, target);
+		symbol.name = demangle(symbol.name, pass->reader->demangling, pass->strings);
+		if (!symbol.name)
+			return NULL;
+	}
+	if (target == symbol.start)
+		return arena_printf(pass->strings, "%" PRIx64 " <%s>", target, symbol.name);
+	return arena_printf(pass->strings, "%" PRIx64 " <%s+0x%" PRIx64 ">", target, symbol.name,
+			    target - symbol.start);
+}
+
+static const char *name_target(struct pass *pass, uint64_t address, const struct decoded *decoded)
+{
+	size_t after = vec_upper_bound(&pass->relocated, address, address + decoded->size - 1);
+	const struct relocated_branch *branch = after ? &pass->relocated.items[after - 1] : NULL;
+
+	if (!branch || branch->address < address)
+		return name_in_image(pass, decoded->target);
+	if (branch->import.length)
+		return arena_printf(pass->strings, "<%.*s>", (int)branch->import.length,
+				    branch->import.text);
+	return branch->is_known ? name_in_image(pass, branch->target) : "<another section>";
+}
+
+/* As objdump groups them. */
+static void format_bytes(char *text, enum code_kind kind, struct reader r)
+{
+	bool is_x86 = kind == CODE_X86_64 || kind == CODE_X86;
+	int length = 0;
+
+	while (reader_left(&r)) {
+		if (is_x86 || reader_left(&r) == 1)
+			length += sprintf(text + length, "%02x ", read_u8(&r));
+		else if (kind == CODE_THUMB || reader_left(&r) < 4)
+			length += sprintf(text + length, "%04x ", read_le16(&r));
+		else
+			length += sprintf(text + length, "%08x ", read_le32(&r));
+	}
+	sprintf(text + length, "%*s\t", MAX((is_x86 ? 21 : 10) - length, 0), "");
+}
+
+static const char *format_word(struct pass *pass, const char *bytes, enum code_kind kind,
+			       struct reader r)
+{
+	size_t size = reader_left(&r);
+	uint32_t value = size == 1 ? read_u8(&r) : size == 2 ? read_le16(&r) : read_le32(&r);
+	const char *directive = size == 1 ? ".byte" : size == 2 ? ".short" : ".word";
+
+	if (kind == CODE_THUMB && size == 4) {
+		directive = ".inst.w";
+		value = value << 16 | value >> 16;
+	} else if (kind != CODE_DATA && size > 1) {
+		directive = kind == CODE_THUMB ? ".inst.n" : ".inst";
+	}
+	return arena_printf(pass->strings, "%s%s\t0x%0*" PRIx32, bytes, directive, 2 * (int)size,
+			    value);
+}
+
+static size_t data_size(struct pass *pass, uint64_t address, size_t room)
+{
+	size_t size = address & 1 ? 1 : address & 2 ? 2 : 4;
+	enum code_kind kind = CODE_DATA;
+
+	if (size == 4)
+		code_kinds_at(pass->kinds, address + 2, &kind);
+	while (size > room || (size == 4 && kind != CODE_DATA))
+		size /= 2;
+	return size;
+}
+
+/* The length that the instruction set itself gives an unknown instruction. */
+static size_t word_size(enum code_kind kind, const uint8_t *bytes, size_t room)
+{
+	if (kind == CODE_X86_64 || kind == CODE_X86)
+		return 1;
+	return kind == CODE_THUMB && (room < 2 || bytes[1] < 0xe8) ? 2 : 4;
+}
+
+static enum code_kind kind_at(struct pass *pass, uint64_t address,
+			      const struct profile_frame *sampled)
+{
+	enum code_kind kind = pass->last_code;
+	bool is_known = code_kinds_at(pass->kinds, address, &kind);
+
+	if (sampled && (!is_known || kind == CODE_DATA))
+		kind = sampled->flags & FRAME_THUMB ? CODE_THUMB : pass->last_code;
+	if (kind != CODE_DATA)
+		pass->last_code = kind;
+	if (kind == CODE_A32 || kind == CODE_A64 ? address & 3 : kind == CODE_THUMB && address & 1)
+		return CODE_DATA;
+	return kind;
+}
+
+static struct error *push(struct pass *pass, uint64_t address, size_t size, bool is_data,
+			  const char *text)
+{
+	TRY_ALLOC(text &&
+		  vec_push(pass->list, (struct listed_instruction){ address - pass->bias, address,
+								    size, is_data, text }));
+	while (pass->frames < pass->frames_end &&
+	       frame_at(pass, pass->frames)->address + pass->bias - address < size)
+		pass->frames++;
+	return NULL;
+}
+
+/* Lists what is at `address`, of which `room` bytes at `bytes` may be used. */
+static struct error *add_one(struct pass *pass, uint64_t address, const uint8_t *bytes, size_t room)
+{
+	struct code_reader *reader = pass->reader;
+	const struct profile_frame *here = next_sampled(pass, address);
+	const struct profile_frame *next = next_sampled(pass, address + 1);
+	enum code_kind kind =
+		kind_at(pass, address, here && here->address + pass->bias == address ? here : NULL);
+	struct decoded decoded = {};
+	char raw[BYTES_TEXT_MAX] = "";
+
+	if (next)
+		room = MIN(room, next->address + pass->bias - address);
+
+	bool is_known =
+		kind != CODE_DATA && reader->disassembler &&
+		disassembler_decode(reader->disassembler, kind, bytes, room, address, &decoded);
+
+	if (!is_known && kind != CODE_DATA && word_size(kind, bytes, room) > room)
+		kind = CODE_DATA;
+	if (!is_known)
+		decoded.size = kind == CODE_DATA ? data_size(pass, address, room) :
+						   word_size(kind, bytes, room);
+	if (reader->style.shows_bytes)
+		format_bytes(raw, kind, reader_over(bytes, decoded.size));
+	if (!is_known)
+		return push(pass, address, decoded.size, kind == CODE_DATA,
+			    format_word(pass, raw, kind, reader_over(bytes, decoded.size)));
+
+	const char *target = decoded.has_target ? name_target(pass, address, &decoded) : "";
+
+	TRY_ALLOC(target);
+	return push(pass, address, decoded.size, false,
+		    arena_printf(pass->strings, "%s%s%s%s%s", raw, decoded.mnemonic,
+				 *decoded.operands || *target ? "\t" : "", decoded.operands,
+				 target));
+}
+
+static struct error *add_range(struct pass *pass, uint64_t address, uint64_t size)
+{
+	size_t available = 0;
+	const uint8_t *bytes = image_bytes_at(pass->image, address, &available);
+
+	size = MIN(size, available);
+	for (uint64_t done = 0; done < size; done += vec_last(pass->list)->size)
+		TRY(add_one(pass, address + done, bytes + done, size - done));
+	return NULL;
+}
+
+/* Lists the frames up to `end` that lie in no known range: one instruction each. */
+static struct error *add_strays(struct pass *pass, uint64_t end)
+{
+	while (pass->frames < pass->frames_end && frame_at(pass, pass->frames)->address <= end) {
+		const struct profile_frame *frame = frame_at(pass, pass->frames);
+		uint64_t address = frame->address + pass->bias;
+		size_t room = 0;
+		const uint8_t *bytes = pass->kinds && !(frame->flags & FRAME_CALLER) ?
+					       image_bytes_at(pass->image, address, &room) :
+					       NULL;
+
+		if (bytes && pass->reader->disassembler)
+			disassembler_restart(pass->reader->disassembler);
+		TRY(bytes ? add_one(pass, address, bytes, MIN(room - 1, end - frame->address) + 1) :
+			    push(pass, address, 1, false, "(code not available)"));
+	}
+	return NULL;
+}
+
+static void tell_of_missing_code(struct code_reader *reader, uint32_t id, bool has_file)
+{
+	const struct profile_image *image = &reader->profile->images.items[id];
+
+	if (u64_map_get(&reader->told_of, id) || !u64_map_set(&reader->told_of, id, 1))
+		return;
+	if (has_file)
+		notify(reader->notifier,
+		       "warning: only the debug file of %s was found, which holds no code; "
+		       "give the binary with --root or --image-path.",
+		       image->name);
+	else if (image->recorded.kind == IMAGE_KERNEL || image->recorded.kind == IMAGE_MODULE)
+		notify(reader->notifier,
+		       "note: the code of %s is not listed; give the directory of its %s with "
+		       "--image-path.",
+		       image->name, image->recorded.kind == IMAGE_KERNEL ? "vmlinux" : ".ko file");
+}
+
+/* Leaves `kinds` NULL if the code is not at hand. */
+static struct error *open_code(struct pass *pass)
+{
+	struct code_reader *reader = pass->reader;
+	const struct profile *profile = reader->profile;
+	const struct profile_function *function = pass->function;
+	const struct session_image *recorded = &profile->images.items[function->image].recorded;
+	uint64_t start;
+
+	pass->image = binaries_open(profile->binaries, recorded);
+	if (pass->image &&
+	    !binaries_file_address(profile->binaries, recorded, function->start, &start))
+		return NULL;
+	pass->bias = pass->image ? start - function->start : recorded->start;
+	if (!pass->image || !image_has_code(pass->image)) {
+		tell_of_missing_code(reader, function->image, pass->image);
+		return NULL;
+	}
+	if (!reader->has_sought_disassembler) {
+		struct error *err =
+			disassembler_create(reader->style.is_intel, &reader->disassembler);
+
+		if (err)
+			notify_error(
+				reader->notifier,
+				error_context(err, "warning: instructions are shown as words"));
+		reader->has_sought_disassembler = true;
+	}
+	pass->kinds = u64_map_get_pointer(&reader->kinds_by_image, function->image);
+	if (!pass->kinds) {
+		AUTO(code_kinds_destroy) struct code_kinds *kinds = NULL;
+
+		TRY(code_kinds_create(pass->image, &kinds));
+		TRY_ALLOC(u64_map_set(&reader->kinds_by_image, function->image, (uintptr_t)kinds));
+		pass->kinds = TAKE(kinds);
+	}
+	return relocations_list_branches(image_file(pass->image), start, start + function->size,
+					 &pass->relocated);
+}
+
+static void pass_free(struct pass *pass)
+{
+	vec_free(&pass->relocated);
+}
+
+struct error *code_reader_list(struct code_reader *reader, uint32_t id, const uint32_t *frames,
+			       size_t frame_count, struct arena *strings, instruction_list *list)
+{
+	const struct profile_function *function = &reader->profile->functions.items[id];
+	CLEANUP(pass_free)
+	struct pass pass = { .reader = reader,
+			     .function = function,
+			     .frames = frames,
+			     .frames_end = frames + frame_count,
+			     .strings = strings,
+			     .list = list };
+
+	TRY(open_code(&pass));
+	if (pass.kinds) {
+		pass.last_code = code_kinds_default(
+			pass.kinds, frame_count && frame_at(&pass, frames)->flags & FRAME_THUMB);
+		if (function->start)
+			TRY(add_strays(&pass, function->start - 1));
+		if (reader->disassembler)
+			disassembler_restart(reader->disassembler);
+		TRY(add_range(&pass, function->start + pass.bias,
+			      MIN(function->size, FUNCTION_BYTES_MAX)));
+	}
+	return add_strays(&pass, UINT64_MAX);
+}

@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* opannotate --source: each file that has samples, with those of each line in its margin. */
+#include <fnmatch.h>
+#include <limits.h>
+
+#include "lib/base/text.h"
+#include "report/annotate/sheet.h"
+#include "report/output_tree.h"
+
+#define IMAGES_TOLD 3
+#define MISSING_FILES_TOLD 5
+
+/* Samples on a line, or the start of a function there. */
+struct mark {
+	uint32_t file, line;
+	uint32_t function; /* one of these two is 0 */
+	uint32_t frame;
+};
+
+struct file {
+	uint32_t id;
+	const char *name;
+	uint32_t image; /* one that has code from it */
+	const struct mark *marks, *marks_end;
+};
+
+struct source_sheet {
+	struct sheet *sheet;
+	struct intern_table names;
+	VEC(struct mark) marks; /* by file, then by line */
+	VEC(struct file) files; /* hottest first */
+	struct costs by_file, line;
+	struct costs unplaced; /* by image: samples without a line */
+	struct output_tree tree;
+};
+
+static void source_sheet_free(struct source_sheet *s)
+{
+	intern_table_free(&s->names);
+	vec_free(&s->marks);
+	vec_free(&s->files);
+	costs_free(&s->by_file);
+	costs_free(&s->line);
+	costs_free(&s->unplaced);
+	output_tree_close(&s->tree);
+}
+
+static struct error *add_mark(struct source_sheet *s, uint32_t image, struct source_line source,
+			      struct mark mark)
+{
+	mark.file = intern_string(&s->names, source.file);
+	mark.line = source.line;
+	TRY_ALLOC(mark.file && vec_push(&s->marks, mark));
+	if (mark.file > s->files.count)
+		TRY_ALLOC(
+			vec_push(&s->files, (struct file){ .id = mark.file,
+							   .name = intern_get(&s->names, mark.file),
+							   .image = image }));
+	return NULL;
+}
+
+static struct error *mark_function(struct source_sheet *s, uint32_t id)
+{
+	const struct sheet *sheet = s->sheet;
+	const struct profile *profile = sheet->profile;
+	const struct profile_function *function = &profile->functions.items[id];
+	size_t count;
+	const uint32_t *frames = annotator_frames(sheet->annotator, id, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t *weights = costs_of(sheet, &sheet->by_frame, frames[i]);
+		struct source_line source = profile_line_at(
+			profile, function->image, profile->frames.items[frames[i]].address);
+
+		if (source.file)
+			TRY(add_mark(s, function->image, source,
+				     (struct mark){ .frame = frames[i] }));
+		else
+			weights_add(sheet, costs_of(sheet, &s->unplaced, function->image), weights);
+	}
+
+	struct source_line start = profile_own_line_at(profile, function->image, function->start);
+
+	if (start.file && function->kind != FUNCTION_UNKNOWN)
+		TRY(add_mark(s, function->image, start, (struct mark){ .function = id }));
+	return NULL;
+}
+
+static int compare_marks(const void *left, const void *right)
+{
+	const struct mark *a = left, *b = right;
+
+	return COMPARE(a->file, b->file)	 ?:
+		       COMPARE(a->line, b->line) ?:
+						   COMPARE(a->function, b->function);
+}
+
+static const uint64_t *file_weights(const struct source_sheet *s, const struct file *file)
+{
+	return costs_of(s->sheet, &s->by_file, file->id);
+}
+
+static int compare_files(const void *left, const void *right, void *context)
+{
+	const struct source_sheet *s = context;
+	const struct file *a = left, *b = right;
+
+	return weights_compare(s->sheet, file_weights(s, a), file_weights(s, b)) ?:
+		       strcmp(a->name, b->name);
+}
+
+static struct error *gather(struct source_sheet *s)
+{
+	const struct sheet *sheet = s->sheet;
+
+	TRY(costs_reset(sheet, &s->unplaced, sheet->profile->images.count));
+	vec_for_each(function, &sheet->functions)
+		TRY(mark_function(s, *function));
+	if (!s->files.count)
+		return error_hint(error_new("no debug information for any of the selected samples"),
+				  "compile with -g, name the debug files with --debug-dir, or use "
+				  "--assembly");
+	vec_sort(&s->marks, compare_marks);
+	TRY(costs_reset(sheet, &s->by_file, s->files.count + 1));
+	vec_for_each(mark, &s->marks) {
+		struct file *file = &s->files.items[mark->file - 1];
+
+		file->marks = file->marks ?: mark;
+		file->marks_end = mark + 1;
+		weights_add(sheet, costs_of(sheet, &s->by_file, mark->file),
+			    costs_of(sheet, &sheet->by_frame, mark->frame));
+	}
+	qsort_r(s->files.items, s->files.count, sizeof(*s->files.items), compare_files, s);
+	return NULL;
+}
+
+static void tell_of_unplaced(struct source_sheet *s)
+{
+	const struct sheet *sheet = s->sheet;
+	size_t column = 0;
+
+	while (column + 1 < sheet->columns.list.count &&
+	       !sheet->columns.list.items[column].total.weight)
+		column++;
+	for (int told = 0; told < IMAGES_TOLD; told++) {
+		uint64_t *most = costs_of(sheet, &s->unplaced, 0) + column;
+		size_t image = 0;
+
+		for (size_t id = 1; id < sheet->profile->images.count; id++) {
+			if (costs_of(sheet, &s->unplaced, id)[column] > *most) {
+				most = costs_of(sheet, &s->unplaced, id) + column;
+				image = id;
+			}
+		}
+
+		double percent = percent_of(*most, sheet->columns.list.items[column].total.weight);
+
+		if (percent < 1)
+			break;
+		notify(sheet->notifier,
+		       "note: %.1f%% of the samples are in code of %s with no source lines; see --debug-dir",
+		       percent, sheet->profile->images.items[image].name);
+		*most = 0;
+	}
+}
+
+/* A pattern is tried on the whole path, and on each name in it. */
+static bool matches(const string_list *patterns, const char *path)
+{
+	vec_for_each(pattern, patterns) {
+		if (!fnmatch(*pattern, path, 0))
+			return true;
+		for (const char *name = path; *name; name += strspn(name, "/")) {
+			char part[NAME_MAX + 1];
+			size_t length = strcspn(name, "/");
+
+			snprintf(part, sizeof(part), "%.*s", (int)MIN(length, NAME_MAX), name);
+			if (length && !fnmatch(*pattern, part, 0))
+				return true;
+			name += length;
+		}
+	}
+	return false;
+}
+
+static bool is_shown(const struct source_sheet *s, const struct file *file)
+{
+	const struct annotate_options *options = s->sheet->options;
+
+	return (weights_reach_threshold(s->sheet, file_weights(s, file)) ||
+		!s->sheet->request->threshold) &&
+	       !matches(&options->exclude_files, file->name) &&
+	       (!options->include_files.count || matches(&options->include_files, file->name));
+}
+
+static void write_summary(const struct source_sheet *s, FILE *out, const struct file *file,
+			  const struct source_text *text)
+{
+	fputs("/* \n * Total samples for file : \"", out);
+	write_in_comment(out, file->name);
+	fputs("\"\n * \n * ", out);
+	sheet_write_weights(s->sheet, out, file_weights(s, file));
+	if (text && strcmp(text->path, file->name) != 0) {
+		fputs("\n * \n * Read from \"", out);
+		write_in_comment(out, text->path);
+		fputc('"', out);
+	}
+	fputs("\n */\n", out);
+}
+
+/* Steps `mark` past those of line `number`. `text` is NULL if the file does not have that line. */
+static void write_line(struct source_sheet *s, FILE *out, const struct file *file,
+		       const struct mark **mark, uint32_t number, const char *text)
+{
+	const struct sheet *sheet = s->sheet;
+	const struct mark *first = *mark;
+	uint64_t *weights = s->line.weights.items;
+
+	memset(weights, 0, s->line.weights.count * sizeof(*weights));
+	for (; *mark < file->marks_end && (*mark)->line == number; ++*mark)
+		weights_add(sheet, weights, costs_of(sheet, &sheet->by_frame, (*mark)->frame));
+	sheet_write_margin(sheet, out, weights);
+	if (text)
+		write_code(out, text);
+	else
+		fprintf(out, "/* line %u */", number);
+	for (; first < *mark; first++)
+		if (first->function)
+			sheet_write_total(sheet, out, first->function);
+	fputc_unlocked('\n', out);
+}
+
+static void write_lines(struct source_sheet *s, FILE *out, const struct file *file,
+			const struct source_text *text)
+{
+	const struct mark *mark = file->marks;
+
+	for (size_t i = 0; text && i < text->lines.count; i++)
+		write_line(s, out, file, &mark, i + 1, text->lines.items[i]);
+	if (text && mark < file->marks_end)
+		notify(s->sheet->notifier,
+		       "warning: %s has no line %u, so it is not the file that was compiled.",
+		       text->path, mark->line);
+	while (mark < file->marks_end)
+		write_line(s, out, file, &mark, mark->line, NULL);
+}
+
+/* The comments come last, so that every line keeps its number. */
+static struct error *write_to_tree(struct source_sheet *s, const struct file *file,
+				   const struct source_text *text)
+{
+	CLEANUP(output_file_discard) struct output_file output = {};
+	struct stat status;
+
+	TRY(output_file_create(&s->tree, file->name, 0666, &output));
+	if (!stat(text->path, &status) && output_file_replaces(&output, &status))
+		return error_hint(error_new("%s is the source file itself", output.path),
+				  "choose another --output-dir");
+	write_lines(s, output.out, file, text);
+	write_summary(s, output.out, file, text);
+	fputs("\n\n", output.out);
+	sheet_write_header(s->sheet, output.out);
+	return output_file_commit(&output);
+}
+
+static struct error *write_file(struct source_sheet *s, const struct file *file, size_t *missing)
+{
+	const struct sheet *sheet = s->sheet;
+	const struct profile *profile = sheet->profile;
+	struct image *image =
+		binaries_open(profile->binaries, &profile->images.items[file->image].recorded);
+	const struct source_text *text =
+		sources_find(annotator_sources(sheet->annotator), file->name, image);
+
+	if (!text && ++*missing <= MISSING_FILES_TOLD)
+		notify(sheet->notifier, "warning: the source file %s could not be found.",
+		       file->name);
+	if (s->tree.path)
+		return text ? write_to_tree(s, file, text) : NULL;
+	write_summary(s, stdout, file, text);
+	fputs("\n\n", stdout);
+	write_lines(s, stdout, file, text);
+	return NULL;
+}
+
+struct error *sheet_write_sources(struct sheet *sheet)
+{
+	CLEANUP(source_sheet_free) struct source_sheet s = { .sheet = sheet };
+	size_t shown = 0, missing = 0;
+
+	TRY(gather(&s));
+	TRY(costs_reset(sheet, &s.line, 1));
+	tell_of_unplaced(&s);
+	if (sheet->options->output_dir)
+		TRY(output_tree_open(&s.tree, sheet->options->output_dir));
+	else
+		sheet_write_header(sheet, stdout);
+	vec_for_each(file, &s.files) {
+		if (is_shown(&s, file) && !ferror(stdout)) {
+			TRY(write_file(&s, file, &missing));
+			shown++;
+		}
+	}
+	if (!shown)
+		notify(sheet->notifier,
+		       "note: --threshold, --include-file and --exclude-file leave no file to show.");
+	if (missing)
+		notify(sheet->notifier,
+		       "note: %zu of %zu source files are missing; name their tree with --search-dirs.",
+		       missing, shown);
+	return NULL;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the source files that debug information names, and reads each once. */
+#pragma once
+
+#include "report/binaries.h"
+
+struct source_text {
+	const char *path;  /* where it was found */
+	string_list lines; /* without their line ends */
+};
+
+struct sources;
+
+/* `archive` may be NULL. The arguments must outlive the result. */
+struct error *sources_create(const struct binary_search *search, const char *archive,
+			     const struct notifier *notifier, struct sources **out);
+void sources_destroy(struct sources *sources); /* accepts NULL */
+DEFINE_AUTO(struct sources *, sources_destroy)
+
+/*
+ * The text of `file`, a source of `image`, or NULL. It warns, once, of a file that is newer than
+ * the image; a missing one is for the caller to tell of.
+ */
+const struct source_text *sources_find(struct sources *sources, const char *file,
+				       struct image *image);
