@@ -10,6 +10,14 @@
 
 #define RECORD_SIZE_MAX 65536
 
+/* A header may wrap too: see can_copy_stacks() for how a record's size comes to be odd. */
+static uint16_t size_of_next(const struct perf_ring *ring)
+{
+	size_t at = ring->tail + offsetof(struct perf_event_header, size), mask = ring->size - 1;
+
+	return ring->data[at & mask] | ring->data[(at + 1) & mask] << 8;
+}
+
 static uint64_t peek(struct ring *self)
 {
 	struct perf_ring *ring = container_of(self, struct perf_ring, ring);
@@ -18,8 +26,7 @@ static uint64_t peek(struct ring *self)
 		ring->head = *(volatile __u64 *)&ring->header->data_head;
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	}
-	/* A 32-bit kernel's count wraps, and a 32-bit read of it may tear: use the low half only.
-	 */
+	/* A 32-bit kernel's count wraps, and a 32-bit read of it may tear: use its low half. */
 	ring->head = ring->tail + (uint32_t)(ring->head - ring->tail);
 	if (ring->tail == ring->head)
 		return RING_EMPTY;
@@ -27,7 +34,7 @@ static uint64_t peek(struct ring *self)
 	size_t offset = ring->tail & (ring->size - 1), to_end = ring->size - offset;
 	const uint8_t *bytes = ring->data + offset;
 
-	ring->next_size = MAX(((const struct perf_event_header *)bytes)->size, 8);
+	ring->next_size = MAX(size_of_next(ring), sizeof(struct perf_event_header));
 	if (ring->next_size > to_end) {
 		memcpy(ring->wrapped, bytes, to_end);
 		memcpy(ring->wrapped + to_end, ring->data, ring->next_size - to_end);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Samples through perf_event_open(2), as far back as Linux 4.9. */
-#include <errno.h>
+#include <elf.h>
 
 #include "daemon/budget.h"
 #include "daemon/source/common.h"
@@ -9,6 +9,7 @@
 #include "daemon/source/perf_delivery.h"
 #include "events/perf_open.h"
 #include "events/pmu_trial.h"
+#include "lib/base/file.h"
 
 #define STACK_COPY_MAX 65528 /* a record's size has 16 bits */
 #define RING_SIZE_LEAST (256 * 1024)
@@ -287,6 +288,22 @@ static bool can_read_losses(void)
 	return fd >= 0;
 }
 
+/*
+ * The kernel ends a copy at the end of user space, and warns if that leaves a size which is no
+ * multiple of 8. On 32-bit ARM, one process in about 130 has its stack so high.
+ */
+static bool can_copy_stacks(const struct recording_options *options)
+{
+	int64_t panics;
+
+	if (options->machine->kernel_machine != EM_ARM ||
+	    !file_read_number(&panics, "/proc/sys/kernel/panic_on_warn") || !panics)
+		return true;
+	notify(options->notifier,
+	       "no user stacks: with kernel.panic_on_warn set, perf_event's copy of one can panic this kernel; use --source=module");
+	return false;
+}
+
 static void describe_samples(struct perf_sampler *sampler)
 {
 	const struct recording_options *options = sampler->options;
@@ -309,7 +326,7 @@ static void describe_samples(struct perf_sampler *sampler)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr->exclude_callchain_user = 1;
 	}
-	if (options->callgraph_depth && attr->sample_regs_user) {
+	if (options->callgraph_depth && attr->sample_regs_user && can_copy_stacks(options)) {
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;
 		attr->sample_stack_user = MIN(options->stack_limit, STACK_COPY_MAX) & ~7U;
 	}

@@ -3,6 +3,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -83,6 +84,11 @@ class Native(Machine):
                        "sh", "-ec", script, cwd=self.share, check=check)
 
 
+# A 32-bit kernel warns when perf_event copies a stack from the last 64 KiB of user space, where
+# chance puts one in 130 (docs/sampling.md). An environment of that size keeps stacks below it.
+LOWER_STACKS = "export STACK_PADDING=$(printf %65536s .)\n"
+
+
 class Emulated(Machine):
     is_guest = True
 
@@ -92,11 +98,15 @@ class Emulated(Machine):
         self.arch = "arm64" if guest.userland == "arm64" else "arm"
         self.pmu_interrupt = guest.pmu_interrupt
         self.tool_prefix = TRIPLETS[guest.userland] + "-"
+        self.has_32_bit_kernel = guest.kernel_name.startswith("armv7")
 
     def run(self, script: str, *, packages: Sequence[str] = (), timeout: int = 600,
             check: bool = True, **boot: object) -> subprocess.CompletedProcess:
         options = ["--" + name.replace("_", "-") + ("" if value is True else f"={value}")
                    for name, value in boot.items() if value]
+        module_alone = "source=module" in script and not re.search(r"\bperf\b", script)
+        if self.has_32_bit_kernel and not module_alone:
+            script = LOWER_STACKS + script
         done = execute(REPOSITORY / "tests/vm/run", self.name, "--share", self.share,
                        "--packages", ",".join(packages), "--timeout", timeout, *options,
                        "--", "sh", "-ec", f"cd /share\n{script}", check=check)
