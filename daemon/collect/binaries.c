@@ -11,6 +11,8 @@
 
 /* Files kept open in case another process maps them soon, as in a build or a shell loop. */
 #define UNUSED_MAX 48
+/* Files are stamped by a clock that lags by up to a tick. */
+#define STAMP_SLACK (100 * NSEC_PER_MSEC)
 #define VDSO_NAME "[vdso]"
 #define VDSO_SIZE_MAX (256 * 1024)
 
@@ -220,7 +222,8 @@ static struct binary *find_open(struct binaries *binaries, const struct mapped_s
 
 		if (binary->inode == source->inode && binary->device == source->device &&
 		    !strcmp(binary->recorded.about.path, source->path) && !has_changed(binary) &&
-		    !mapped_source_predates(source, binary->status_changed) &&
+		    !mapped_source_predates(source, binaries->samples_since,
+					    binary->status_changed) &&
 		    matches_build_id(binary->image, &source->build_id)) {
 			binary->references++;
 			return binary;
@@ -231,13 +234,13 @@ static struct binary *find_open(struct binaries *binaries, const struct mapped_s
 
 static struct binary *get_file(struct binaries *binaries, const struct binary_request *request)
 {
-	const struct mapped_source *source = request->source;
+	struct mapped_source *source = request->source;
 	struct binary *binary = find_open(binaries, source);
 
 	if (binary)
 		return binary;
 
-	AUTO(close) int fd = mapped_source_open(source, request->pid);
+	AUTO(close) int fd = mapped_source_open(source, request->pid, binaries->samples_since);
 	AUTO(image_close) struct image *image = NULL;
 	struct stat status;
 
@@ -317,6 +320,13 @@ struct binary *binaries_get(struct binaries *binaries, const struct binary_reque
 	if (!strcmp(request->source->path, VDSO_NAME))
 		return get_vdso(binaries, request);
 	return binaries_get_anonymous(binaries, request);
+}
+
+void binaries_begin_round(struct binaries *binaries)
+{
+	binaries->round++;
+	binaries->samples_since = binaries->round_began - MIN(binaries->round_began, STAMP_SLACK);
+	binaries->round_began = clock_ns(CLOCK_MONOTONIC);
 }
 
 static bool is_unused(const struct binary *binary)

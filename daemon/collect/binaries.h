@@ -19,7 +19,7 @@ struct binary {
 	dev_t device; /* these two as the records of mappings give them */
 	uint64_t inode;
 	struct timespec status_changed;
-	uint32_t checked_in_round;
+	uint32_t checked_in_round, seen_mapped_in_round;
 	bool has_changed;
 
 	const struct offline_file *offline; /* in an import */
@@ -30,13 +30,15 @@ struct binaries {
 	const struct recording_options *options;
 	VEC(struct binary *) all;
 	uint32_t round; /* of draining: files are looked at again once in each */
+	uint64_t round_began;
+	uint64_t samples_since; /* no sample of this round is older */
 	/* Gets the path of a file that was overwritten while in use. */
 	void (*on_change)(struct binaries *self, const char *path);
 };
 
 /* What a mapping is of, as seen from one process. */
 struct binary_request {
-	const struct mapped_source *source;
+	struct mapped_source *source;
 	uint32_t pid;
 	uint16_t elf_machine; /* of the process, or 0 if that is not known yet */
 	struct jit_map *jit_map;
@@ -52,6 +54,7 @@ struct binary *binaries_get_anonymous(struct binaries *binaries,
 				      const struct binary_request *request);
 void binary_release(struct binary *binary); /* accepts NULL */
 
+void binaries_begin_round(struct binaries *binaries);
 /* Closes the files that were released before `time`, so that they keep no mount busy. */
 void binaries_close_unused(struct binaries *binaries, uint64_t time);
 /* Gives back the memory for the ids of a segment that has ended. */

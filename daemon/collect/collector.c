@@ -448,16 +448,18 @@ void collector_kernel_changed(struct collector *collector)
 
 void collector_begin_round(struct collector *collector)
 {
-	collector->tasks.binaries.round++;
+	binaries_begin_round(&collector->tasks.binaries);
 }
 
 struct error *collector_tidy(struct collector *collector, uint64_t time)
 {
 	TRY(write_early_samples(collector, 0));
 	kernel_code_forget_before(&collector->kernel, time);
-	binaries_close_unused(&collector->tasks.binaries, time);
 	TRY(waits_forget_dead(&collector->waits, time));
-	return tasks_forget_dead(&collector->tasks, time);
+	TRY(tasks_forget_dead(&collector->tasks, time));
+	tasks_release_unmapped(&collector->tasks);
+	binaries_close_unused(&collector->tasks.binaries, time);
+	return NULL;
 }
 
 void collector_close_unused_files(struct collector *collector)

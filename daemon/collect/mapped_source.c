@@ -10,10 +10,12 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "daemon/collect/procfs.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
 #define DELETED " (deleted)"
+#define MAP_FILE "/proc/%u/map_files/%" PRIx64 "-%" PRIx64
 
 struct mapped_source *mapped_source_create(const struct raw_mapping *mapping)
 {
@@ -28,8 +30,8 @@ struct mapped_source *mapped_source_create(const struct raw_mapping *mapping)
 		return NULL;
 	source->references = 1;
 	source->time = mapping->time;
-	source->start = mapping->start;
-	source->end = mapping->start + mapping->size;
+	source->start = source->listed_start = mapping->start;
+	source->end = source->listed_end = mapping->start + mapping->size;
 	source->offset = mapping->offset;
 	source->device = makedev(mapping->major, mapping->minor);
 	source->inode = mapping->inode;
@@ -57,14 +59,16 @@ bool mapped_source_is_file(const struct mapped_source *source)
 	return source->path[0] == '/';
 }
 
-bool mapped_source_predates(const struct mapped_source *source, struct timespec stamp)
+/* The shorter the span that is suspect, the less a wall clock that steps or is off can mislead. */
+bool mapped_source_predates(const struct mapped_source *source, uint64_t since,
+			    struct timespec stamp)
 {
 	uint64_t now = clock_ns(CLOCK_REALTIME);
-	uint64_t mapped_ago = clock_ns(CLOCK_MONOTONIC) - source->time;
+	uint64_t suspect_span = clock_ns(CLOCK_MONOTONIC) - MAX(source->time, since);
 	uint64_t touched = (uint64_t)stamp.tv_sec * NSEC_PER_SEC + stamp.tv_nsec;
 
 	/* A stamp from the future says nothing: boards without a clock see only such files. */
-	return touched <= now && now - touched < mapped_ago;
+	return touched <= now && now - touched < suspect_span;
 }
 
 enum route {
@@ -105,8 +109,8 @@ static bool link_names_source(const struct mapped_source *source, const char *li
 	return text_ends_with(target, source->path);
 }
 
-static PRINTF(3, 4) int try_open(const struct mapped_source *source, enum route route,
-				 const char *format, ...)
+static PRINTF(4, 5) int try_open(const struct mapped_source *source, uint64_t since,
+				 enum route route, const char *format, ...)
 {
 	char path[PATH_MAX + 32];
 	va_list arguments;
@@ -125,22 +129,53 @@ static PRINTF(3, 4) int try_open(const struct mapped_source *source, enum route 
 	 * An inode can be overwritten, or freed and used again. Only ctime always tells, but it
 	 * also moves when a file is deleted, and a mapping that is still there rules out reuse.
 	 */
-	if (mapped_source_predates(source, route == BY_MAPPING ? status.st_mtim : status.st_ctim))
+	if (mapped_source_predates(source, since,
+				   route == BY_MAPPING ? status.st_mtim : status.st_ctim))
 		return -1;
 	return take_fd(&fd);
 }
 
-int mapped_source_open(const struct mapped_source *source, uint32_t pid)
+static struct error *note_listed_range(void *context, const struct raw_mapping *listed,
+				       bool is_program UNUSED)
 {
-	int fd = try_open(source, BY_ITS_ROOT, "/proc/%u/root%s", pid, source->path);
+	struct mapped_source *source = context;
+
+	if (listed->inode == source->inode && listed->start < source->end &&
+	    listed->start + listed->size > source->start) {
+		source->listed_start = listed->start;
+		source->listed_end = listed->start + listed->size;
+	}
+	return NULL;
+}
+
+static bool is_listed(const struct mapped_source *source, uint32_t pid)
+{
+	char link[64];
+
+	snprintf(link, sizeof(link), MAP_FILE, pid, source->listed_start, source->listed_end);
+	return link_names_source(source, link);
+}
+
+bool mapped_source_is_in_place(struct mapped_source *source, uint32_t pid)
+{
+	if (is_listed(source, pid))
+		return true;
+	/* The loader maps a whole library as code, and then its data over the end of that. */
+	error_free(procfs_read_mappings(pid, note_listed_range, source));
+	return is_listed(source, pid);
+}
+
+int mapped_source_open(struct mapped_source *source, uint32_t pid, uint64_t since)
+{
+	int fd = try_open(source, since, BY_ITS_ROOT, "/proc/%u/root%s", pid, source->path);
 
 	if (fd < 0)
-		fd = try_open(source, BY_OUR_ROOT, "%s", source->path);
-	if (fd < 0)
-		fd = try_open(source, BY_MAPPING, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-			      source->start, source->end);
+		fd = try_open(source, since, BY_OUR_ROOT, "%s", source->path);
+	if (fd < 0 && mapped_source_is_in_place(source, pid))
+		fd = try_open(source, since, BY_MAPPING, MAP_FILE, pid, source->listed_start,
+			      source->listed_end);
 	/* map_files is for root; this one is for the process's owner too. */
 	if (fd < 0)
-		fd = try_open(source, BY_MAPPING, "/proc/%u/exe", pid);
+		fd = try_open(source, since, BY_MAPPING, "/proc/%u/exe", pid);
 	return fd;
 }

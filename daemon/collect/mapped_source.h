@@ -8,7 +8,8 @@
 struct mapped_source {
 	uint32_t references;
 	uint64_t time;
-	uint64_t start, end, offset; /* as first mapped */
+	uint64_t start, end, offset;	   /* as first mapped */
+	uint64_t listed_start, listed_end; /* as last seen in /proc */
 	dev_t device;
 	uint64_t inode;
 	struct image_id build_id; /* if the kernel told it */
@@ -21,10 +22,16 @@ void mapped_source_release(struct mapped_source *source);
 
 /* Whether it names a file, and not a kind of memory. */
 bool mapped_source_is_file(const struct mapped_source *source);
-/* Whether a file with this time stamp was touched after it was mapped. */
-bool mapped_source_predates(const struct mapped_source *source, struct timespec stamp);
+/*
+ * Whether a file with this time stamp may have been touched after a sample that hit the mapping.
+ * No such sample is older than `since`.
+ */
+bool mapped_source_predates(const struct mapped_source *source, uint64_t since,
+			    struct timespec stamp);
 /*
  * Opens the file that process `pid` mapped, through its own mount namespace where we may. Returns
  * -1 if it is out of reach, or if what is there now may not be what was mapped.
  */
-int mapped_source_open(const struct mapped_source *source, uint32_t pid);
+int mapped_source_open(struct mapped_source *source, uint32_t pid, uint64_t since);
+/* Whether process `pid` is sure to have this mapping still. */
+bool mapped_source_is_in_place(struct mapped_source *source, uint32_t pid);

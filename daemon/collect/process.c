@@ -267,6 +267,25 @@ struct error *process_read_mappings(struct process *process)
 				    &(struct rereading){ .process = process });
 }
 
+void process_release_unmapped(struct process *process, dev_t kept)
+{
+	uint32_t round = process->binaries->round;
+
+	vec_for_each(mapping, &process->mappings) {
+		struct binary *binary = mapping->binary;
+
+		if (!binary || !binary->inode || binary->device == kept ||
+		    binary == process->program.binary || binary->seen_mapped_in_round == round)
+			continue;
+		if (mapped_source_is_in_place(mapping->source, process->pid)) {
+			binary->seen_mapped_in_round = round;
+			continue;
+		}
+		binary_release(TAKE(mapping->binary));
+		layout_changed(process);
+	}
+}
+
 struct binary *process_program(struct process *process)
 {
 	struct mapping *program = &process->program;

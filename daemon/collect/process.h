@@ -44,6 +44,12 @@ struct error *process_inherit(struct process *child, const struct process *paren
 /* Replaces the mappings with those in /proc, if there are any. */
 struct error *process_read_mappings(struct process *process);
 
+/*
+ * Releases the files that it may have unmapped; a later hit finds them again. Those on the device
+ * `kept` are spared the look.
+ */
+void process_release_unmapped(struct process *process, dev_t kept);
+
 /* NULL if it is unknown. */
 struct binary *process_program(struct process *process);
 

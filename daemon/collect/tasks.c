@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/tasks.h"
 
+#include <sys/stat.h>
+
 /* What the kernel gives for a task that has already been released. */
 #define NO_ID UINT32_MAX
 
@@ -316,6 +318,16 @@ void tasks_exit(struct tasks *tasks, uint64_t time, uint32_t tid)
 
 	if (thread)
 		thread->last_seen_dead = time ?: 1;
+}
+
+void tasks_release_unmapped(struct tasks *tasks)
+{
+	struct stat root;
+
+	if (stat("/", &root))
+		return;
+	u64_map_for_each(entry, &tasks->processes)
+		process_release_unmapped((struct process *)(uintptr_t)entry->value, root.st_dev);
 }
 
 struct error *tasks_forget_dead(struct tasks *tasks, uint64_t time)

@@ -286,6 +286,7 @@ static uint64_t default_cap(const struct session_dir *dir)
 void session_dir_direct(const struct session_dir *dir, struct session_writer_options *session)
 {
 	session->directory = dir->current_path;
+	session->parent_fd = &dir->samples_fd;
 	if (session->max_size == MAX_SIZE_DEFAULT)
 		session->max_size = default_cap(dir);
 }

@@ -68,7 +68,7 @@ bool current_session_has_samples(const struct session_dir *dir)
 
 struct error *current_session_reset(const struct session_dir *dir)
 {
-	return session_remove(dir->current_path);
+	return remove_session(dir, SESSION_CURRENT);
 }
 
 struct error *current_session_check_name(const struct session_dir *dir, const char *name)

@@ -35,6 +35,18 @@ static void hand_to_owner(const struct segment_files *files, int fd)
 		return;
 }
 
+static struct error *make_directory(const struct session_writer_options *options)
+{
+	const char *path = options->directory;
+	mode_t mode = options->is_private ? 0755 : 0777;
+
+	if (!options->parent_fd)
+		return make_directories(path, mode);
+	if (mkdirat(*options->parent_fd, text_base_name(path), mode) && errno != EEXIST)
+		return error_os(errno, "cannot create the directory %s", path);
+	return NULL;
+}
+
 struct error *segment_files_open(struct segment_files *files,
 				 const struct session_writer_options *options)
 {
@@ -42,11 +54,13 @@ struct error *segment_files_open(struct segment_files *files,
 
 	*files = (struct segment_files){ .options = *options, .directory_fd = -1, .fd = -1 };
 
-	struct error *err = make_directories(path, options->is_private ? 0755 : 0777);
+	struct error *err = make_directory(options);
 
 	if (err)
 		return with_remedy(err);
-	files->directory_fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	files->directory_fd = openat(options->parent_fd ? *options->parent_fd : AT_FDCWD,
+				     options->parent_fd ? text_base_name(path) : path,
+				     O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (files->directory_fd < 0 && (errno == ELOOP || errno == ENOTDIR))
 		return error_hint(error_new("%s is a symbolic link", path),
 				  "remove it, and name the real place with --session-dir");

@@ -11,9 +11,11 @@
 
 struct session_writer_options {
 	const char *directory; /* the session's own, such as DIR/samples/current; it is created */
-	uint64_t max_size;     /* the oldest segments go to keep within it; 0 for no cap */
-	bool is_private;       /* readable by its owner alone, and not by what the umask allows */
-	uid_t owner;	       /* who is given the files, if not 0 */
+	const int
+		*parent_fd; /* if set, the directory is made in this one, wherever its path leads */
+	uint64_t max_size;  /* the oldest segments go to keep within it; 0 for no cap */
+	bool is_private;    /* readable by its owner alone, and not by what the umask allows */
+	uid_t owner;	    /* who is given the files, if not 0 */
 };
 
 struct session_writer;
