@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The long runs, at their full size. `make check` runs the same tests smaller.
+
+.PHONY: stress
+stress: all
+	$(Q)OPSCOPE_STRESS_ROUNDS=200 OPSCOPE_STRESS_PROCESSES=100000 $(PYTEST) -rP \
+		tests/commands/test_long_recording.py tests/guests/test_module_stress.py
