@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/gprof/gprof.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "lib/base/text.h"
+#include "lib/image/layout.h"
+#include "report/gaps.h"
+#include "report/gprof/gmon.h"
+#include "report/load.h"
+
+#define MISNAMED_PERCENT_TOLD 0.5
+
+struct function_use {
+	uint64_t weight; /* its own */
+	bool is_used;
+};
+
+struct conversion {
+	const struct profile *profile;
+	const struct request *request;
+	uint32_t image, event;
+	uint64_t bias; /* from the session's addresses to the file's */
+	uint64_t total;
+	VEC(struct function_use) functions;
+	struct u64_map hits, arcs; /* weights by frame, and by calling frame and callee */
+	struct u64_map last_cell;  /* by arc: so that recursion counts a sample once */
+	struct gmon gmon;
+};
+
+static void conversion_free(struct conversion *c)
+{
+	vec_free(&c->functions);
+	u64_map_free(&c->hits);
+	u64_map_free(&c->arcs);
+	u64_map_free(&c->last_cell);
+	gmon_free(&c->gmon);
+}
+
+static bool is_named_by(const string_list *patterns, const char *path)
+{
+	vec_for_each(pattern, patterns)
+		if (!strcmp(*pattern, path) || !fnmatch(*pattern, path, 0) ||
+		    !fnmatch(*pattern, text_base_name(path), 0))
+			return true;
+	return false;
+}
+
+/* A program's samples include its libraries' and the kernel's; the user means the one named. */
+static int claim_of(const struct conversion *c, const struct profile_cell *cell, uint32_t image)
+{
+	const struct spec *spec = &c->request->spec;
+	const char *path = c->profile->images.items[image].recorded.path;
+
+	if (is_named_by(&spec->values[SPEC_PATH], path) ||
+	    is_named_by(&spec->values[SPEC_IMAGE], path) ||
+	    is_named_by(&spec->values[SPEC_LIB_IMAGE], path))
+		return 2;
+	return cell->program == image;
+}
+
+static struct error *choose_image(struct conversion *c)
+{
+	const struct profile *profile = c->profile;
+	uint32_t rival = 0;
+	int best = -1;
+
+	vec_for_each(cell, &profile->cells) {
+		uint32_t image = profile_frame_of(profile, cell->stack)->image;
+		int claim = claim_of(c, cell, image);
+
+		if (claim > best) {
+			best = claim;
+			c->image = image;
+			rival = 0;
+		} else if (claim == best && image != c->image) {
+			rival = image;
+		}
+	}
+	if (rival)
+		return error_hint(
+			error_new("gmon.out holds one image, but %s and %s both have samples",
+				  profile->images.items[c->image].name,
+				  profile->images.items[rival].name),
+			"name one, as in: opgprof %s",
+			profile->images.items[c->image].recorded.path);
+	return NULL;
+}
+
+static bool is_in_image(const struct conversion *c, const struct profile_cell *cell)
+{
+	return profile_frame_of(c->profile, cell->stack)->image == c->image;
+}
+
+static struct error *choose_event(struct conversion *c)
+{
+	const struct profile_event *events = c->profile->events.items;
+	bool has_event = false;
+
+	TRY_ALLOC(vec_resize(&c->functions, c->profile->functions.count));
+	vec_for_each(cell, &c->profile->cells) {
+		if (!is_in_image(c, cell))
+			continue;
+		if (has_event && cell->event != c->event)
+			return error_hint(
+				error_new(
+					"gmon.out holds one event, but %s and %s both have samples",
+					events[c->event].name, events[cell->event].name),
+				"choose one, as with event:%s", events[c->event].name);
+		has_event = true;
+		c->event = cell->event;
+		c->total += cell->cost.weight;
+		c->functions.items[profile_frame_of(c->profile, cell->stack)->function].weight +=
+			cell->cost.weight;
+	}
+	return NULL;
+}
+
+static struct error *open_image(struct conversion *c)
+{
+	const struct profile_image *image = &c->profile->images.items[c->image];
+	const struct session_image *recorded = &image->recorded;
+	bool has_own_addresses = recorded->kind == IMAGE_FILE && !(recorded->flags & IMAGE_UNREAD);
+	struct image *file = binaries_open(c->profile->binaries, recorded);
+
+	if (recorded->kind == IMAGE_MODULE || (!file && !has_own_addresses))
+		return error_hint(error_new("gprof needs a linked file, and there is none for %s",
+					    image->name),
+				  "name a program or a library, or a vmlinux with --image-path");
+	c->gmon.word_size =
+		recorded->elf_machine == EM_ARM || recorded->elf_machine == EM_386 ? 4 : 8;
+	if (file) {
+		c->gmon.word_size = image_file(file)->word_size;
+		binaries_file_address(c->profile->binaries, recorded, 0, &c->bias);
+	}
+	return NULL;
+}
+
+/* A call that passes through another image, as from qsort(), counts as direct. */
+static struct error *add_arcs(struct conversion *c, const struct profile_cell *cell)
+{
+	const struct profile *profile = c->profile;
+	uint32_t callee = profile_frame_of(profile, cell->stack)->function;
+	uint64_t number = cell - profile->cells.items + 1;
+
+	for (uint32_t stack = profile->stacks.items[cell->stack].parent; stack;
+	     stack = profile->stacks.items[stack].parent) {
+		const struct profile_frame *caller = profile_frame_of(profile, stack);
+		uint64_t pair = pair_key(caller->function, callee);
+
+		if (caller->image != c->image)
+			continue;
+		if (profile->functions.items[callee].kind != FUNCTION_UNKNOWN &&
+		    u64_map_get(&c->last_cell, pair) != number)
+			TRY_ALLOC(u64_map_set(&c->last_cell, pair, number) &&
+				  u64_map_add(&c->arcs,
+					      pair_key(profile->stacks.items[stack].frame, callee),
+					      cell->cost.weight));
+		callee = caller->function;
+		c->functions.items[callee].is_used = true;
+	}
+	return NULL;
+}
+
+static struct error *add_cells(struct conversion *c)
+{
+	vec_for_each(cell, &c->profile->cells) {
+		uint32_t frame = c->profile->stacks.items[cell->stack].frame;
+		struct function_use *function =
+			&c->functions.items[c->profile->frames.items[frame].function];
+
+		if (!is_in_image(c, cell) || !cell->cost.weight ||
+		    percent_of(function->weight, c->total) < c->request->threshold)
+			continue;
+		function->is_used = true;
+		TRY_ALLOC(u64_map_add(&c->hits, frame, cell->cost.weight));
+		TRY(add_arcs(c, cell));
+	}
+	return NULL;
+}
+
+/* Rounds each function's running sum, so that its bins add up to what opreport shows. */
+static struct error *fill_gmon(struct conversion *c)
+{
+	const struct profile *profile = c->profile;
+	CLEANUP(u64_map_free) struct u64_map sums = {};
+
+	u64_map_for_each(hit, &c->hits) {
+		const struct profile_frame *frame = &profile->frames.items[hit->key];
+		const struct profile_function *function =
+			&profile->functions.items[frame->function];
+		uint64_t before = u64_map_get(&sums, frame->function);
+		struct gmon_hit bin = {
+			gmon_address_within(frame->address + c->bias,
+					    function->start + function->size + c->bias),
+			profile_samples(profile, c->event, before + hit->value) -
+				profile_samples(profile, c->event, before),
+		};
+
+		TRY_ALLOC(u64_map_add(&sums, frame->function, hit->value) &&
+			  vec_push(&c->gmon.hits, bin));
+	}
+	u64_map_for_each(entry, &c->arcs) {
+		struct gmon_arc arc = {
+			.call = profile->frames.items[entry->key >> 32].address + c->bias,
+			.callee = profile->functions.items[(uint32_t)entry->key].start + c->bias,
+			.count = MAX(profile_samples(profile, c->event, entry->value), 1),
+		};
+
+		TRY_ALLOC(vec_push(&c->gmon.arcs, arc));
+	}
+	return NULL;
+}
+
+/*
+ * gprof has no name for PLT stubs or stripped code, and passes over the parts that a compiler
+ * splits off, such as f.part.0. It adds their samples to whatever function lies before them.
+ */
+static bool is_known_to_gprof(const struct profile_function *function)
+{
+	const char *suffix = strchr(function->symbol, '.');
+
+	return function->kind == FUNCTION_NAMED && !text_ends_with(function->symbol, "@plt") &&
+	       !(suffix &&
+		 (strstr(suffix, ".part.") || strstr(suffix, ".isra.") || strstr(suffix, ".cold") ||
+		  strstr(suffix, ".lto_priv.") || strstr(suffix, ".llvm.")));
+}
+
+static void tell_of_misnamed(const struct conversion *c, const struct notifier *notifier)
+{
+	const struct profile *profile = c->profile;
+	uint64_t weight = 0;
+	size_t worst = 0;
+
+	for (size_t id = 1; id < c->functions.count; id++) {
+		if (!c->functions.items[id].is_used ||
+		    is_known_to_gprof(&profile->functions.items[id]))
+			continue;
+		weight += c->functions.items[id].weight;
+		if (c->functions.items[id].weight > c->functions.items[worst].weight)
+			worst = id;
+	}
+	if (percent_of(weight, c->total) >= MISNAMED_PERCENT_TOLD)
+		notify(notifier,
+		       "warning: gprof will charge %.1f%% of the samples to the wrong function, as it "
+		       "does not know names such as %s; use --symbol-file=FILE and gprof -S FILE.",
+		       percent_of(weight, c->total), profile->functions.items[worst].name);
+}
+
+static void write_symbol(FILE *out, uint64_t address, const char *name)
+{
+	fprintf(out, "%" PRIx64 " T ", address);
+	for (; *name; name++)
+		fputc(*name > ' ' && *name <= '~' ? *name : '_', out);
+	fputc('\n', out);
+}
+
+/* gprof lets a function reach to the next symbol, so each gets one behind it. */
+static struct error *write_symbols(const struct conversion *c, const char *path)
+{
+	CLEANUP(u64_map_free) struct u64_map starts = {};
+	const struct profile_function *functions = c->profile->functions.items;
+
+	for (size_t id = 1; id < c->functions.count; id++)
+		if (c->functions.items[id].is_used)
+			TRY_ALLOC(u64_map_set(&starts, functions[id].start, 1));
+
+	AUTO(fclose) FILE *out = fopen(path, "we");
+
+	if (!out)
+		return error_os(errno, "cannot create %s", path);
+	for (size_t id = 1; id < c->functions.count; id++) {
+		const struct profile_function *function = &functions[id];
+		uint64_t end = function->start + function->size;
+
+		if (!c->functions.items[id].is_used || function->kind == FUNCTION_UNKNOWN)
+			continue;
+		write_symbol(out, function->start + c->bias,
+			     *function->symbol ? function->symbol : function->name);
+		if (!u64_map_get(&starts, end))
+			write_symbol(out, end + c->bias, "[unknown]");
+	}
+	write_symbol(out, c->gmon.word_size == 8 ? UINT64_MAX : UINT32_MAX, "[end]");
+	if (ferror(out) || fclose(TAKE(out)))
+		return error_os(errno, "cannot write %s", path);
+	return NULL;
+}
+
+struct error *gprof_run(const struct request *request, const struct gprof_options *options,
+			const struct notifier *notifier)
+{
+	static const struct profile_needs needs = { .detail = DETAIL_ADDRESSES | DETAIL_STACKS };
+	AUTO(profile_destroy) struct profile *profile = NULL;
+
+	TRY(profile_load(request, &request->spec, &needs, notifier, &profile));
+	gaps_tell_recording(profile, notifier);
+	TRY(gaps_tell_stacks(profile, notifier));
+
+	CLEANUP(conversion_free)
+	struct conversion c = {
+		.profile = profile,
+		.request = request,
+		.gmon = { .rate = 1, .unit = "samples", .abbreviation = '1' },
+	};
+
+	TRY(choose_image(&c));
+	TRY(choose_event(&c));
+	TRY(open_image(&c));
+	TRY(add_cells(&c));
+	TRY(fill_gmon(&c));
+	if (options->symbols_path)
+		TRY(write_symbols(&c, options->symbols_path));
+	else
+		tell_of_misnamed(&c, notifier);
+	return gmon_write(&c.gmon, options->output_path);
+}
