@@ -108,6 +108,11 @@ static struct error *take_option(struct request *request, int code, const char *
 		return NULL;
 	case OPTION_IMAGE_PATH:
 		return string_list_split(&request->search.image_paths, &request->strings, argument);
+	case REPORT_OPTION_SEARCH_DIRS:
+		return string_list_split(&request->search.source_dirs, &request->strings, argument);
+	case REPORT_OPTION_BASE_DIRS:
+		return string_list_split(&request->search.source_prefixes, &request->strings,
+					 argument);
 	case OPTION_ROOT:
 		return add_directory(&request->search.roots, "--root", argument);
 	case OPTION_DEBUG_DIR:

@@ -128,12 +128,18 @@ static void seek(struct binaries *binaries, const struct session_image *image,
 		binary->kernel_start = likely;
 }
 
+/* Of a program that was not read, the addresses are file offsets. Of a kernel, they are useless. */
+static bool can_be_matched(const struct session_image *image)
+{
+	return image->id_size && (!(image->flags & IMAGE_UNREAD) || image->kind == IMAGE_FILE);
+}
+
 /* NULL if no file matches. */
 static struct binary *find(struct binaries *binaries, const struct session_image *image)
 {
 	struct binary *binary = entry_of(binaries, image);
 
-	if (binary && !binary->is_sought && image->id_size && !(image->flags & IMAGE_UNREAD)) {
+	if (binary && !binary->is_sought && can_be_matched(image)) {
 		binary->is_sought = true;
 		seek(binaries, image, binary);
 	}
@@ -142,13 +148,12 @@ static struct binary *find(struct binaries *binaries, const struct session_image
 
 static void explain_absence(const struct notifier *notifier, const struct session_image *image)
 {
-	if (image->kind == IMAGE_FILE && (!image->id_size || image->flags & IMAGE_UNREAD))
+	if (image->kind == IMAGE_FILE && !can_be_matched(image))
 		notify(notifier,
 		       "warning: the session does not say which build %s was, so no file is used for it.",
 		       image->path);
-	else if (image->kind == IMAGE_FILE)
-		notify(notifier, "warning: %s could not be found.", image->path);
-	else if (image->kind == IMAGE_KERNEL && strcmp(image->path, "/proc/kallsyms") != 0)
+	else if (image->kind == IMAGE_FILE ||
+		 (image->kind == IMAGE_KERNEL && strcmp(image->path, "/proc/kallsyms") != 0))
 		notify(notifier, "warning: %s could not be found.", image->path);
 }
 
@@ -192,6 +197,9 @@ bool binaries_file_address(struct binaries *binaries, const struct session_image
 		return false;
 	if (image->kind == IMAGE_MODULE)
 		return place_in_module(binary, address, file_address);
+	if (image->flags & IMAGE_UNREAD)
+		return image_has_code(binary->image) &&
+		       image_address_of_offset(binary->image, address, file_address);
 	*file_address = binary->kernel_start + address;
 	if (image_file(binary->image)->word_size == 4)
 		*file_address &= UINT32_MAX;

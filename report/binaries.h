@@ -40,7 +40,7 @@ struct error *binaries_add_module_function(struct binaries *binaries,
  * says so once.
  */
 struct image *binaries_open(struct binaries *binaries, const struct session_image *image);
-/* Where `address` is in that file. Only for the kernel and modules is it another number. */
+/* Where `address` is in that file. It differs for the kernel, modules and IMAGE_UNREAD. */
 bool binaries_file_address(struct binaries *binaries, const struct session_image *image,
 			   uint64_t address, uint64_t *file_address);
 /* That file's lines, by its own addresses. NULL if there are none. */

@@ -121,6 +121,8 @@ void request_free(struct request *request)
 	vec_free(&request->search.roots);
 	vec_free(&request->search.image_paths);
 	vec_free(&request->search.debug_dirs);
+	vec_free(&request->search.source_dirs);
+	vec_free(&request->search.source_prefixes);
 	vec_free(&request->merge_words);
 	vec_free(&request->include_symbols);
 	vec_free(&request->exclude_symbols);

@@ -15,10 +15,10 @@ static const struct poptOption listing_options[] = {
 	  "list each function's instructions; with -s, between their source lines", NULL },
 	{ "output-dir", 'o', POPT_ARG_STRING, NULL, 'o',
 	  "write each source file to DIR/its/path, with its line numbers kept", "DIR" },
-	{ "search-dirs", 'd', POPT_ARG_STRING, NULL, 'd', "where to look for source files",
-	  "DIRS" },
-	{ "base-dirs", 'b', POPT_ARG_STRING, NULL, 'b', "prefixes to take off their paths first",
-	  "DIRS" },
+	{ "search-dirs", 'd', POPT_ARG_STRING, NULL, REPORT_OPTION_SEARCH_DIRS,
+	  "where to look for source files", "DIRS" },
+	{ "base-dirs", 'b', POPT_ARG_STRING, NULL, REPORT_OPTION_BASE_DIRS,
+	  "prefixes to take off their paths first", "DIRS" },
 	{ "include-file", 0, POPT_ARG_STRING, NULL, OPTION_INCLUDE_FILE,
 	  "list only these source files, or those in these directories", "GLOBS" },
 	{ "exclude-file", 0, POPT_ARG_STRING, NULL, OPTION_EXCLUDE_FILE, "leave these out",
@@ -41,7 +41,7 @@ static const char examples[] =
 
 struct settings {
 	struct annotate_options options;
-	string_list search_dirs, base_dirs, objdump_words;
+	string_list objdump_words;
 	struct arena strings;
 };
 
@@ -62,10 +62,6 @@ static struct error *take_option(void *context, int code, const char *argument)
 	struct annotate_options *chosen = &settings->options;
 
 	switch (code) {
-	case 'd':
-		return string_list_split(&settings->search_dirs, &settings->strings, argument);
-	case 'b':
-		return string_list_split(&settings->base_dirs, &settings->strings, argument);
 	case OPTION_INCLUDE_FILE:
 		return string_list_split(&chosen->include_files, &settings->strings, argument);
 	case OPTION_EXCLUDE_FILE:
@@ -115,7 +111,7 @@ static struct error *check_options(const struct settings *settings, const struct
 	if (!chosen->assembly && settings->objdump_words.count)
 		return error_hint(error_new("--objdump-params is meaningless without --assembly"),
 				  "add -a");
-	if (settings->base_dirs.count && !settings->search_dirs.count)
+	if (request->search.source_prefixes.count && !request->search.source_dirs.count)
 		return error_hint(error_new("--base-dirs is meaningless without --search-dirs"),
 				  "add -d with the directory that the sources are in now");
 	if (request->has_baseline)
@@ -127,18 +123,16 @@ static struct error *check_options(const struct settings *settings, const struct
 static struct error *run(void *context, const struct report_invocation *invocation)
 {
 	struct settings *settings = context;
-	struct request request = invocation->request; /* a view: it owns nothing */
+	const struct request *request = &invocation->request;
 
-	TRY(check_options(settings, &request));
+	TRY(check_options(settings, request));
 	vec_for_each(word, &settings->objdump_words)
 		apply_objdump_word(&settings->options, *word, invocation->notifier);
 	if (invocation->has_default_session_dir)
 		notify(invocation->notifier, "Using %s/samples/ for session-dir",
-		       request.session_dir);
-	request.search.source_dirs = settings->search_dirs;
-	request.search.source_prefixes = settings->base_dirs;
+		       request->session_dir);
 	settings->options.command_line = invocation->command_line;
-	return annotate_run(&request, &settings->options, invocation->notifier);
+	return annotate_run(request, &settings->options, invocation->notifier);
 }
 
 static int opannotate_main(int argc, const char **argv)
@@ -149,8 +143,6 @@ static int opannotate_main(int argc, const char **argv)
 
 	vec_free(&settings.options.include_files);
 	vec_free(&settings.options.exclude_files);
-	vec_free(&settings.search_dirs);
-	vec_free(&settings.base_dirs);
 	vec_free(&settings.objdump_words);
 	arena_free(&settings.strings);
 	return status;

@@ -5,8 +5,8 @@
 #define OPTION_NO_SOURCES 0x100
 
 static const struct poptOption archive_options[] = {
-	{ "output-directory", 'o', POPT_ARG_STRING, NULL, 'o', "the archive; it is created if need be",
-	  "DIR" },
+	{ "output-directory", 'o', POPT_ARG_STRING, NULL, 'o',
+	  "the archive; it is created if need be", "DIR" },
 	{ "list-files", 'l', POPT_ARG_NONE, NULL, 'l', "only print what would be copied", NULL },
 	{ "exclude-dependent", 'x', POPT_ARG_NONE, NULL, REPORT_OPTION_EXCLUDE_DEPENDENT,
 	  "leave out the libraries and the kernel that are charged to an application", NULL },
@@ -47,7 +47,8 @@ static struct error *run(void *context, const struct report_invocation *invocati
 		return error_hint(error_new("differential profiles are not supported"),
 				  "name both sessions, as in session:old,new");
 	if (invocation->has_default_session_dir)
-		notify(invocation->notifier, "Using %s/samples/ for session-dir", request->session_dir);
+		notify(invocation->notifier, "Using %s/samples/ for session-dir",
+		       request->session_dir);
 	return archive_run(request, chosen, invocation->notifier);
 }
 

@@ -17,7 +17,6 @@
 #define DEBUG_DIR "/usr/lib/debug"
 
 struct archiver {
-	const struct request *request;
 	const struct notifier *notifier;
 	struct copier copier;
 	struct sources *sources; /* NULL if they are left out */
@@ -55,7 +54,8 @@ static struct error *remove_stale_data(struct archiver *archiver, const char *pl
 		TRY_ALLOC(name);
 		if (is_session_data(name) && !copier_has(&archiver->copier, name) &&
 		    unlinkat(fd, entry->d_name, 0))
-			return error_os(errno, "cannot remove %s%s", archiver->copier.tree.path, name);
+			return error_os(errno, "cannot remove %s%s", archiver->copier.tree.path,
+					name);
 	}
 	return NULL;
 }
@@ -124,7 +124,8 @@ static const char *place_by_id(struct archiver *archiver, const struct image_id 
 	struct image_id_text text = image_id_text(id);
 
 	if (id->is_code_hash)
-		return arena_printf(&archiver->strings, DEBUG_DIR "/.code-hash/%s%s", text.hex, suffix);
+		return arena_printf(&archiver->strings, DEBUG_DIR "/.code-hash/%s%s", text.hex,
+				    suffix);
 	return arena_printf(&archiver->strings, DEBUG_DIR "/.build-id/%.2s/%s%s", text.hex,
 			    text.hex + 2, suffix);
 }
@@ -158,9 +159,9 @@ static struct error *add_debug_files(struct archiver *archiver, struct image *im
 	const struct elf_file *file = image_file(image);
 
 	if (!elf_file_has_dwarf(file) && image_debug_file(image)) {
-		const char *beside = arena_printf(&archiver->strings, "%.*s.debug/%s.debug",
-						  path_directory_length(place), place,
-						  text_base_name(place));
+		const char *beside =
+			arena_printf(&archiver->strings, "%.*s.debug/%s.debug",
+				     path_directory_length(place), place, text_base_name(place));
 
 		file = image_debug_file(image);
 		TRY_ALLOC(beside);
@@ -190,7 +191,8 @@ static struct error *add_image(struct archiver *archiver, struct binaries *binar
 	TRY_ALLOC(place);
 	TRY(copier_add_elf(&archiver->copier, image_file(image), place));
 	if (image_has_changed(image))
-		notify(archiver->notifier, "warning: %s changed while it was copied; reports will refuse it.",
+		notify(archiver->notifier,
+		       "warning: %s changed while it was copied; reports will refuse it.",
 		       image_file(image)->path);
 	return add_debug_files(archiver, image, place);
 }
@@ -212,7 +214,8 @@ static struct error *add_sources(struct archiver *archiver, const struct profile
 	struct image *image =
 		binaries_open(profile->binaries, &profile->images.items[frame->image].recorded);
 
-	TRY(add_source(archiver, image, profile_line_at(profile, frame->image, frame->address).file));
+	TRY(add_source(archiver, image,
+		       profile_line_at(profile, frame->image, frame->address).file));
 	return add_source(archiver, image,
 			  profile_own_line_at(profile, frame->image, frame->address).file);
 }
@@ -228,7 +231,8 @@ static struct error *add_profile(struct archiver *archiver, const struct profile
 		is_used.items[cell->program] = true;
 	for (size_t id = 1; id < profile->images.count; id++)
 		if (is_used.items[id])
-			TRY(add_image(archiver, profile->binaries, &profile->images.items[id].recorded));
+			TRY(add_image(archiver, profile->binaries,
+				      &profile->images.items[id].recorded));
 	for (size_t id = 1; archiver->sources && id < profile->frames.count; id++)
 		TRY(add_sources(archiver, profile, &profile->frames.items[id]));
 	return NULL;
@@ -242,18 +246,20 @@ struct error *archive_run(const struct request *request, const struct archive_op
 		.detail = DETAIL_ADDRESSES | (request->exclude_dependent ? 0 : DETAIL_STACKS),
 	};
 	AUTO(profile_destroy) struct profile *profile = NULL;
-	CLEANUP(archiver_free) struct archiver archiver = { .request = request, .notifier = notifier };
+	CLEANUP(archiver_free) struct archiver archiver = { .notifier = notifier };
 
 	TRY(profile_load(request, &request->spec, &needs, notifier, &profile));
 	if (!options->lists_files)
 		TRY(output_tree_open(&archiver.copier.tree, options->directory));
 	if (!options->omits_sources)
-		TRY(sources_create(&request->search, request->spec.archive, notifier, &archiver.sources));
+		TRY(sources_create(&request->search, request->spec.archive, notifier,
+				   &archiver.sources));
 	vec_for_each(session, &profile->sessions)
 		TRY(add_session(&archiver, session->directory));
 	TRY(add_profile(&archiver, profile));
 	if (profile->health.selected < profile->health.kept)
-		notify(notifier, "note: the specification chooses the binaries; sessions are archived whole.");
+		notify(notifier,
+		       "note: the specification chooses the binaries; sessions are archived whole.");
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
 		return error_os(errno, "cannot write the list of files");
 	return NULL;

@@ -57,7 +57,8 @@ static struct error *copy(struct copier *copier, int fd, const char *path, const
 }
 
 /* Sets `must_copy` to false for a name that is taken, and when only listing. */
-static struct error *claim(struct copier *copier, const char *path, const char *name, bool *must_copy)
+static struct error *claim(struct copier *copier, const char *path, const char *name,
+			   bool *must_copy)
 {
 	*must_copy = false;
 	if (copier_has(copier, name))

@@ -22,6 +22,7 @@ struct conversion {
 	const struct request *request;
 	uint32_t image, event;
 	uint64_t bias; /* from the session's addresses to the file's */
+	uint64_t some_address;
 	uint64_t total;
 	VEC(struct function_use) functions;
 	struct u64_map hits, arcs; /* weights by frame, and by calling frame and callee */
@@ -110,6 +111,7 @@ static struct error *choose_event(struct conversion *c)
 				"choose one, as with event:%s", events[c->event].name);
 		has_event = true;
 		c->event = cell->event;
+		c->some_address = profile_frame_of(c->profile, cell->stack)->address;
 		c->total += cell->cost.weight;
 		c->functions.items[profile_frame_of(c->profile, cell->stack)->function].weight +=
 			cell->cost.weight;
@@ -123,17 +125,20 @@ static struct error *open_image(struct conversion *c)
 	const struct session_image *recorded = &image->recorded;
 	bool has_own_addresses = recorded->kind == IMAGE_FILE && !(recorded->flags & IMAGE_UNREAD);
 	struct image *file = binaries_open(c->profile->binaries, recorded);
+	uint64_t in_file = c->some_address;
 
-	if (recorded->kind == IMAGE_MODULE || (!file && !has_own_addresses))
+	if (recorded->kind == IMAGE_MODULE ||
+	    (!has_own_addresses &&
+	     !binaries_file_address(c->profile->binaries, recorded, c->some_address, &in_file)))
 		return error_hint(error_new("gprof needs a linked file, and there is none for %s",
 					    image->name),
 				  "name a program or a library, or a vmlinux with --image-path");
-	c->gmon.word_size =
-		recorded->elf_machine == EM_ARM || recorded->elf_machine == EM_386 ? 4 : 8;
-	if (file) {
+	c->bias = in_file - c->some_address;
+	if (file)
 		c->gmon.word_size = image_file(file)->word_size;
-		binaries_file_address(c->profile->binaries, recorded, 0, &c->bias);
-	}
+	else
+		c->gmon.word_size =
+			recorded->elf_machine == EM_ARM || recorded->elf_machine == EM_386 ? 4 : 8;
 	return NULL;
 }
 
