@@ -3,20 +3,21 @@
 
     python3 -m support.rule_score [--list KIND] OPSCOPE STRIPPED_FILE [FILE_WITH_TABLES]
 
-Every instruction that a table covers is asked for, and every return address. The tables are read
-by readelf, and the few encodings that matter here are matched below, so that nothing of the code
-under test has a say in the right answer.
+Every instruction that a table covers is asked for, and every return address; and where no
+symbol names the function, its start. The tables are read by readelf, and the few encodings that
+matter here are matched below, so that nothing of the code under test has a say in the right answer.
 """
 
 import argparse
 import bisect
+import random
 import re
 import struct
 import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator, NamedTuple, Optional
+from typing import Iterable, Iterator, NamedTuple, Optional
 
 RIGHT, WRONG, UNKNOWN = "right", "wrong", "unknown"
 # The CFA is based on another register than in the table, and the return address is in the same
@@ -123,6 +124,8 @@ class Program:
         symbols = (line.split() for line in readelf(tables, "--syms") if " $" in line)
         self.mapping = sorted((int(words[1], 16), kinds[words[-1][:2]])
                               for words in symbols if words[-1][:2] in kinds)
+        self.exported = {int(line.split()[1], 16) & ~1 for line in readelf(stripped, "--dyn-syms")
+                         if "FUNC" in line}
         self.functions = unrivalled(read_tables(stripped if self.is_64_bit else tables))
 
     def instructions(self, start: int, end: int) -> Iterator[Instruction]:
@@ -182,11 +185,16 @@ def judge(answer: str, row: Row, is_stale: bool) -> str:
 @dataclass
 class Score:
     counts: Counter = field(default_factory=Counter)
-    misses: list[tuple[str, str, Row]] = field(default_factory=list)
+    misses: list[tuple[str, str]] = field(default_factory=list)
+
+    def add(self, verdict: str, text: str) -> None:
+        self.counts[verdict] += 1
+        if verdict != RIGHT:
+            self.misses.append((verdict, text))
 
     def share(self, verdict: str) -> float:
         """In percent of the addresses at which the table can be trusted."""
-        return 100 * self.counts[verdict] / (self.counts.total() - self.counts[BAD_TABLE])
+        return 100 * self.counts[verdict] / max(self.counts.total() - self.counts[BAD_TABLE], 1)
 
     def __str__(self) -> str:
         shares = ", ".join(f"{self.share(verdict):.3f}% {verdict}"
@@ -194,30 +202,53 @@ class Score:
         return f"{self.counts.total()}: {shares}; {self.counts[BAD_TABLE]} {BAD_TABLE}"
 
 
+def ask(command: list, addresses: Iterable[int]) -> list[str]:
+    return subprocess.run(command, input="".join(f"{address:x}\n" for address in addresses),
+                          text=True, check=True, stdout=subprocess.PIPE).stdout.splitlines()
+
+
 def score_addresses(command: list, questions: list[tuple[int, Row, bool]]) -> Score:
-    asked = "".join(f"{address:x}\n" for address, _, _ in questions)
-    answers = subprocess.run(command, input=asked, text=True, check=True,
-                             stdout=subprocess.PIPE).stdout.splitlines()
+    answers = ask(command, (address for address, _, _ in questions))
     result = Score()
     for answer, (_, row, is_stale) in zip(answers, questions, strict=True):
-        verdict = judge(answer, row, is_stale)
-        result.counts[verdict] += 1
-        if verdict != RIGHT:
-            result.misses.append((verdict, answer, row))
+        result.add(judge(answer, row, is_stale), f"{answer}; the table has {row.cfa} {row.ra}")
     return result
 
 
-def score(opscope: Path, stripped: Path, tables: Optional[Path] = None) -> dict[str, Score]:
-    """The scores over all instructions, and over return addresses."""
-    everywhere, returns = [], []
-    for instruction, row, is_stale in Program(stripped, tables or stripped).expectations():
+def score_bounds(command: list, questions: list[tuple[int, int]]) -> Score:
+    answers = ask(command, (address for address, _ in questions))
+    result = Score()
+    for answer, (_, start) in zip(answers, questions, strict=True):
+        found = re.search(r"function=0x(\w+)", answer)
+        verdict = UNKNOWN if not found else RIGHT if int(found[1], 16) == start else WRONG
+        result.add(verdict, f"{answer}; the table starts at {start:#x}")
+    return result
+
+
+def score(opscope: Path, stripped: Path, tables: Path,
+          functions: Optional[int] = None) -> dict[str, Score]:
+    """Over all functions, or over that many of them. Like a recording, it asks in no order."""
+    program, chance = Program(stripped, tables), random.Random(1)
+    if functions and functions < len(program.functions):
+        program.functions = sorted(chance.sample(program.functions, functions))
+    starts = [start for start, _, _ in program.functions]
+    everywhere, returns, unnamed = [], [], []
+    for instruction, row, is_stale in program.expectations():
         address = instruction.address | (instruction.kind == "thumb")
+        start = starts[bisect.bisect(starts, instruction.address) - 1]
         everywhere.append((address, row, is_stale))
         if matches(instruction, CALLS):
             returns.append((address + instruction.length, row, is_stale))
-    command = [opscope, "rules", "--method=code"]
-    return {"instructions": score_addresses([*command, stripped], everywhere),
-            "returns": score_addresses([*command, "--return", stripped], returns)}
+        if start not in program.exported:
+            unnamed.append((address, start))
+    for questions in (everywhere, returns, unnamed):
+        chance.shuffle(questions)
+    command = [opscope, "rules", "--method=code", stripped]
+    scores = {"instructions": score_addresses(command, everywhere),
+              "returns": score_addresses([*command, "--return"], returns)}
+    if not program.is_64_bit:  # else the bounds come from the very table that would judge them
+        scores["bounds"] = score_bounds([*command, "--function"], unnamed)
+    return scores
 
 
 def main() -> None:
@@ -228,11 +259,12 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("tables", type=Path, nargs="?")
     options = parser.parse_args()
-    for name, result in score(options.opscope, options.stripped, options.tables).items():
+    scores = score(options.opscope, options.stripped, options.tables or options.stripped)
+    for name, result in scores.items():
         print(name, result)
-        for verdict, answer, row in result.misses:
+        for verdict, text in sorted(result.misses):
             if verdict == options.list:
-                print(f"  {answer}; the table has cfa={row.cfa} ra={row.ra}")
+                print(f"  {text}")
 
 
 if __name__ == "__main__":

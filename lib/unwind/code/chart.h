@@ -28,7 +28,6 @@ struct chart {
 	uint64_t extent; /* the end of the last instruction */
 	VEC(struct cell) cells;
 	struct intern_table frames;
-
 	VEC(struct cell_change) changes; /* since the last commit */
 	uint64_t committed_extent;
 };
@@ -57,7 +56,7 @@ static inline const struct frame *chart_frame(const struct chart *chart, uint16_
 
 /* 0 when there is no room. */
 uint16_t chart_intern_frame(struct chart *chart, const struct frame *frame);
-/* These fail outside the chart, and when memory runs out.  */
+/* These fail outside the chart, and when memory runs out. */
 bool chart_set(struct chart *chart, uint64_t address, struct cell cell);
 bool chart_add_instruction(struct chart *chart, const struct instruction *insn, uint16_t frame);
 

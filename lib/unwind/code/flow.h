@@ -53,7 +53,6 @@ struct flow {
 
 	/* Of the current trial. */
 	enum trial_kind kind;
-
 	bool has_joined;   /* code that earlier trials charted, other than the entry */
 	bool has_returned; /* or made a tail call that makes sense */
 	bool uses_frame;   /* it has used the stack or a callee-saved register */

@@ -10,7 +10,8 @@ struct trace {
 	struct flow *flow;
 	struct state entry;
 	bool must_return;
-	uint64_t cursor; /* all before it is charted, or given up */
+	uint64_t cursor;    /* all before it is charted, or given up */
+	uint64_t swallowed; /* the start of another function, found within this one; or 0 */
 	uint64_t bad_guesses[BAD_GUESSES_MAX];
 	size_t bad_guess_count;
 };
@@ -159,6 +160,22 @@ static bool changes_set(struct trace *trace, uint64_t gap)
 		       VERDICT_CONFIRMED;
 }
 
+/* A table that was read past its end, or a literal that was run, may have led beyond one. */
+static bool is_foreign_prologue(struct trace *trace, uint64_t gap)
+{
+	struct flow *flow = trace->flow;
+	enum instruction_set set;
+
+	if (gap < flow->known_end || !looks_like_prologue(flow->code, gap, &set))
+		return false;
+	/* One literal in 128 holds the short push of Thumb. */
+	if (set == SET_THUMB && flow->findings.saves_lr &&
+	    (uint16_t)code_word(flow->code, gap) < 0xe800)
+		return false;
+	return lookahead_judge(flow->code, gap, set, &trace->entry, &flow->budget) !=
+	       VERDICT_REFUTED;
+}
+
 /*
  * Code that nothing was seen to lead to: a landing pad, the target of a computed jump, or the next
  * function. That one cannot run in this one's frame without being refuted.
@@ -182,13 +199,16 @@ static bool adopt_orphan(struct trace *trace, uint64_t gap)
 		}
 		flow_undo(flow);
 	}
+	if (is_foreign_prologue(trace, gap))
+		trace->swallowed = gap;
 	trace->cursor += set_alignment(flow->set);
 	return true;
 }
 
 static bool should_start_over(const struct trace *trace)
 {
-	return trace->flow->bad_guess && trace->bad_guess_count < BAD_GUESSES_MAX;
+	return trace->swallowed ||
+	       (trace->flow->bad_guess && trace->bad_guess_count < BAD_GUESSES_MAX);
 }
 
 /* Returns where the function ends, or 0 if it is none. */
@@ -229,13 +249,17 @@ bool function_trace(struct flow *flow, const struct function_start *start, uint6
 		flow->returns.count = flow->exits.count = 0;
 		flow->bad_guess = flow->frame = 0;
 		trace.cursor = start->address;
+		trace.swallowed = 0;
 		if (!try_and_commit(&trace, start->address, &trace.entry,
 				    start->is_certain ? TRIAL_CERTAIN : TRIAL_ENTRY))
 			return false;
 		*end = grow(&trace);
 		if (!should_start_over(&trace))
 			return flow->budget > 0 && *end > start->address;
-		trace.bad_guesses[trace.bad_guess_count++] = flow->bad_guess;
+		if (trace.swallowed)
+			limit = trace.swallowed;
+		else
+			trace.bad_guesses[trace.bad_guess_count++] = flow->bad_guess;
 	}
 }
 
