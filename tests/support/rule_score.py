@@ -229,6 +229,8 @@ def score(opscope: Path, stripped: Path, tables: Path,
           functions: Optional[int] = None) -> dict[str, Score]:
     """Over all functions, or over that many of them. Like a recording, it asks in no order."""
     program, chance = Program(stripped, tables), random.Random(1)
+    if not program.functions:
+        raise ValueError(f"{tables} has no frame tables")
     if functions and functions < len(program.functions):
         program.functions = sorted(chance.sample(program.functions, functions))
     starts = [start for start, _, _ in program.functions]

@@ -50,13 +50,13 @@ TUNED_64 = subjects("""
 # Nothing was fitted to these. One that leads to a fix moves up, and another takes its place.
 HELD_OUT_32 = subjects("""
     libitpp8v5 libitpp8v5-dbg: lib/*/libitpp.so.8
-    libmonosgen-2.0-1 libmonosgen-2.0-1-dbg: lib/libmonosgen-2.0.so.1
+    hylafax-server hylafax-server-dbg: sbin/hfaxd
     libnl-3-200 libnl-3-200-dbg: lib/*/libnl-3.so.200
     librep16 librep-dbg: lib/*/librep.so.16
     libenca0 libenca-dbg: lib/*/libenca.so.0
     vsftpd vsftpd-dbg: sbin/vsftpd
     ns2 ns2-dbg: bin/ns
-    libadns1 libadns1-dbg: lib/*/libadns.so.1
+    libnet1 libnet1-dbg: lib/*/libnet.so.1
     dibbler-server dibbler-server-dbg: sbin/dibbler-server
     trousers trousers-dbg: sbin/tcsd""")
 HELD_OUT_64 = subjects("""

@@ -190,6 +190,10 @@ static bool follow_indirect_jump(struct flow *flow, const struct instruction *in
 		flow->findings.returns = flow->has_returned = true;
 		return true;
 	}
+	/* A thunk for calls through a register, which may be any. */
+	if (insn->address == flow->chart.start && state_is_frameless(state) &&
+	    insn->operation == OP_ADD)
+		return true;
 	if (verdict == VERDICT_REFUTED)
 		return tolerates_oddity(flow) && target.kind != VALUE_ORIGINAL;
 	if (jump_table_of_jump(insn, target, &table)) {

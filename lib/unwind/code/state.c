@@ -239,9 +239,12 @@ static bool starts_frame(const struct state *state, const struct instruction *in
 {
 	const struct arch *arch = state->arch;
 
+	if (state->registers[arch->lr].kind != VALUE_RETURNED)
+		return false;
+	if (insn->operation == OP_ADD)
+		return insn->base == arch->lr && insn->dest != REGISTER_PC && !insn->immediate;
 	return insn->operation == OP_STORE && insn->base == arch->sp &&
 	       (insn->writeback || arch == &arch_arm64) &&
-	       state->registers[arch->lr].kind == VALUE_RETURNED &&
 	       memchr(insn->registers, arch->lr, insn->count);
 }
 
@@ -354,6 +357,7 @@ struct effects state_execute(struct state *state, const struct instruction *insn
 	state->registers[REGISTER_PC] = constant(insn->pc);
 	switch (insn->operation) {
 	case OP_ADD:
+		effects.starts_frame = starts_frame(state, insn);
 		add_immediate(state, insn);
 		break;
 	case OP_ADD_REGISTER:
