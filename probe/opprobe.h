@@ -44,13 +44,13 @@ OPPROBE_API_ void opprobe_stop_all(void);
 #define OPPROBE_START(name) \
 	do { \
 		OPPROBE_DEFINE_(opprobe_timer_##name); \
-		opprobe_start_(&opprobe_timer_##name); \
+		opprobe_start_(&OPPROBE_TIMER_(opprobe_timer_##name)); \
 	} while (0)
 
 #define OPPROBE_STOP(name) \
 	do { \
 		OPPROBE_DEFINE_(opprobe_timer_##name); \
-		opprobe_stop_(&opprobe_timer_##name, #name); \
+		opprobe_stop_(&OPPROBE_TIMER_(opprobe_timer_##name), #name); \
 	} while (0)
 
 /* Runs until the enclosing block is left. */
@@ -58,7 +58,7 @@ OPPROBE_API_ void opprobe_stop_all(void);
 	struct opprobe_scope_ OPPROBE_JOIN_(opprobe_scope_, __COUNTER__) \
 		__attribute__((cleanup(opprobe_leave_), unused)) = __extension__({ \
 			OPPROBE_DEFINE_(opprobe_timer_##name); \
-			opprobe_enter_(&opprobe_timer_##name, #name); \
+			opprobe_enter_(&OPPROBE_TIMER_(opprobe_timer_##name), #name); \
 		})
 
 /* The rest serves the macros. It is part of the library's ABI, but not for programs to use. */
@@ -73,6 +73,25 @@ struct opprobe_timer_ {
 	uint32_t record;
 };
 
+#if defined(__cplusplus) && __cplusplus >= 201103L
+/* Inside a template, GCC drops the assembler name that C's way depends on. */
+extern "C++" {
+template <uint64_t hash> struct __attribute__((visibility("default"))) opprobe_slot_ {
+	static __thread opprobe_timer_ timer;
+};
+template <uint64_t hash> __thread opprobe_timer_ opprobe_slot_<hash>::timer;
+
+constexpr uint64_t opprobe_hash_(const char *name, uint64_t hash = 0xcbf29ce484222325)
+{
+	return *name ? opprobe_hash_(name + 1,
+				     (hash ^ static_cast<uint8_t>(*name)) * 0x100000001b3) :
+		       hash;
+}
+}
+#define OPPROBE_TIMER_(symbol) ::opprobe_slot_<::opprobe_hash_(#symbol)>::timer
+#define OPPROBE_DEFINE_(symbol)
+#else
+#define OPPROBE_TIMER_(symbol) symbol
 /* C cannot define, inside a function, a variable that other files share. The assembler can. */
 #define OPPROBE_DEFINE_(symbol) \
 	extern __thread struct opprobe_timer_ symbol __asm__(#symbol) \
@@ -85,6 +104,7 @@ struct opprobe_timer_ {
 		".balign 16\n" #symbol ": .zero 32\n" \
 		".popsection\n" \
 		".endif")
+#endif
 
 /* Whether the clock is opprobe_counter_(). */
 extern __attribute__((visibility("default"))) int opprobe_direct_;

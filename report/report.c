@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/report.h"
 
+#include "report/calls/view.h"
 #include "report/gaps.h"
 #include "report/load.h"
 
@@ -59,6 +60,20 @@ static struct error *write_report(const struct writer *writer, struct report *re
 	return NULL;
 }
 
+static struct error *report_calls(const struct writer *writer, struct report report,
+				  const struct notifier *of_baseline)
+{
+	AUTO(calls_destroy) struct calls *calls = NULL, *baseline = NULL;
+	const struct request *request = report.request;
+
+	if (request->has_baseline)
+		TRY(calls_load_view(request, &request->baseline, of_baseline, &baseline));
+	TRY(calls_load_view(request, &request->spec, report.notifier, &calls));
+	report.calls = calls;
+	report.baseline_calls = baseline;
+	return write_report(writer, &report);
+}
+
 struct error *report_run(const struct request *request, const struct layout *layout,
 			 const struct notifier *notifier)
 {
@@ -71,6 +86,10 @@ struct error *report_run(const struct request *request, const struct layout *lay
 		return error_hint(error_new("differential profiles are incompatible with this view "
 					    "or format"),
 				  "use { } { } with -l or --compare, as text or CSV");
+	if (view_is_of_calls(layout->view))
+		return report_calls(writer,
+				    (struct report){ request, layout, .notifier = notifier },
+				    &of_baseline.notifier);
 
 	struct profile_needs needs = writer->needs;
 

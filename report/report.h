@@ -18,6 +18,8 @@ enum view {
 	VIEW_COMPARISON,
 	VIEW_HEALTH,
 	VIEW_WAITS,
+	VIEW_CALLS, /* of probe data, as the next is */
+	VIEW_CALLS_GRAPH,
 	VIEW_ACTIVITY,
 	VIEW_LIVE,  /* has no writer: the command draws it again and again */
 	VIEW_WHOLE, /* of a format that holds the whole profile, whatever table is asked for */
@@ -36,14 +38,20 @@ struct layout {
 	uint64_t interval_us; /* of --activity or --live; 0 if none was given */
 };
 
+static inline bool view_is_of_calls(enum view view)
+{
+	return view == VIEW_CALLS || view == VIEW_CALLS_GRAPH;
+}
+
 /* All that a writer sees. */
 struct report {
 	const struct request *request;
 	const struct layout *layout;
 	const struct notifier *notifier;
 	const struct profile *profile;
-	const struct profile *baseline; /* OLD of `{ OLD } { NEW }`, or NULL */
-	FILE *out;			/* the caller checks it for errors */
+	const struct profile *baseline;		    /* OLD of `{ OLD } { NEW }`, or NULL */
+	const struct calls *calls, *baseline_calls; /* in their place, for probe data */
+	FILE *out;				    /* the caller checks it for errors */
 };
 
 struct writer {

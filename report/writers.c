@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/write/writers.h"
 #include "report/activity.h"
+#include "report/calls/view.h"
 #include "report/table.h"
 
 #define TABLE(format_name, table_view, function) \
@@ -47,6 +48,12 @@ static const struct writer writers[] = {
 	  { .detail = DETAIL_ALL_COLUMNS },
 	  table_needs,
 	  .write = write_xml },
+	{ "text", VIEW_CALLS, .write = write_calls_text, .takes_baseline = true },
+	{ "csv", VIEW_CALLS, .write = write_calls_csv, .takes_baseline = true },
+	{ "json", VIEW_CALLS, .write = write_calls_json, .takes_baseline = true },
+	{ "text", VIEW_CALLS_GRAPH, .write = write_calls_text },
+	{ "csv", VIEW_CALLS_GRAPH, .write = write_calls_csv },
+	{ "json", VIEW_CALLS_GRAPH, .write = write_calls_json },
 	{ "text", VIEW_HEALTH, { .accepts_no_samples = true }, .write = write_health_text },
 	{ "csv", VIEW_HEALTH, { .accepts_no_samples = true }, .write = write_health_csv },
 	{ "folded",
@@ -68,8 +75,9 @@ static const struct writer writers[] = {
 
 static bool serves(const struct writer *writer, enum view view)
 {
-	return writer->view == view || (writer->view == VIEW_WHOLE && view != VIEW_HEALTH &&
-					view != VIEW_WAITS && view != VIEW_RATIOS);
+	return writer->view == view ||
+	       (writer->view == VIEW_WHOLE && view != VIEW_HEALTH && view != VIEW_WAITS &&
+		view != VIEW_RATIOS && !view_is_of_calls(view));
 }
 
 struct error *writer_find(const struct layout *layout, const struct writer **writer)

@@ -13,6 +13,7 @@ enum {
 	OPTION_RATIOS,
 	OPTION_COMPARE,
 	OPTION_WAITS,
+	OPTION_CALLS,
 	OPTION_ACTIVITY,
 	OPTION_LIVE,
 	OPTION_HEALTH
@@ -34,6 +35,8 @@ static const struct poptOption view_options[] = {
 	  "the hottest functions of a running session, anew every 2 seconds", "SECONDS" },
 	{ "waits", 0, POPT_ARG_NONE, NULL, OPTION_WAITS,
 	  "when and why threads did not run, if recorded with --off-cpu", NULL },
+	{ "calls", 0, POPT_ARG_NONE, NULL, OPTION_CALLS,
+	  "exact calls and timers from libopprobe; with -c, their graph", NULL },
 	{ "health", 0, POPT_ARG_NONE, NULL, OPTION_HEALTH,
 	  "samples lost, stacks cut and why, and the overhead", NULL },
 	POPT_TABLEEND
@@ -77,7 +80,7 @@ static const char examples[] =
 struct settings {
 	struct layout layout;
 	const char *view_option; /* the one that chose the view */
-	bool symbols;
+	bool symbols, calls;
 };
 
 static struct error *incompatible(const char *option, const char *other)
@@ -160,6 +163,7 @@ static struct error *take_option(void *context, int code, const char *argument)
 		return NULL;
 	default:
 		settings->symbols |= code == 'l';
+		settings->calls |= code == OPTION_CALLS;
 		layout->inclusive |= code == OPTION_INCLUSIVE;
 		layout->debug_info |= code == 'g';
 		layout->show_address |= code == 'w';
@@ -191,6 +195,23 @@ static void imply_options(struct settings *settings, const struct request *reque
 	layout->long_filenames |= is_format(layout, "xml");
 	layout->order.by_full_paths = layout->long_filenames;
 	layout->order.by_inclusive = layout->inclusive;
+}
+
+/* The page has probe data in any case. */
+static struct error *choose_calls_view(struct settings *settings)
+{
+	struct layout *layout = &settings->layout;
+
+	if (settings->view_option && layout->view != VIEW_CALLGRAPH &&
+	    layout->view != VIEW_COMPARISON)
+		return incompatible("--calls", settings->view_option);
+	if (layout->debug_info || layout->accumulated || layout->show_address)
+		return incompatible("--calls", layout->debug_info  ? "--debug-info" :
+					       layout->accumulated ? "--accumulated" :
+								     "--show-address");
+	if (!is_format(layout, "html"))
+		layout->view = layout->view == VIEW_CALLGRAPH ? VIEW_CALLS_GRAPH : VIEW_CALLS;
+	return NULL;
 }
 
 /* The first option given that means nothing without a row for each function, or NULL. */
@@ -244,6 +265,8 @@ static struct error *run(void *context, const struct report_invocation *invocati
 
 	layout->command_line = invocation->command_line;
 	imply_options(settings, request);
+	if (settings->calls)
+		TRY(choose_calls_view(settings));
 	TRY(check_options(layout, request));
 	/* Eclipse, which reads the XML, logs anything on stderr as an error. */
 	if (invocation->has_default_session_dir && !is_format(layout, "xml"))

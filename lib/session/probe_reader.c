@@ -2,12 +2,14 @@
 #include "lib/session/probe_reader.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <strings.h>
 
 #include "lib/base/file.h"
 #include "lib/base/reader.h"
 #include "lib/base/text.h"
 
+#define KEEPER_WAIT_MS 500
 #define LONGEST_TICK_NS 1e6 /* no counter is slower than 1 kHz */
 
 static const size_t record_sizes[] = {
@@ -45,7 +47,7 @@ static struct error *parse_header(struct reader *r, struct probe_data *data)
 		return error_with_code(EBADMSG, error_new("it is not probe data"));
 	if (header->version == ~header->inverted_version && header->version > PROBE_FORMAT_VERSION)
 		return error_hint(
-			error_with_code(ENOTSUP,
+			error_with_code(EPROTONOSUPPORT,
 					error_new("it is in probe format %u, and this version of "
 						  "Opscope reads up to format %u",
 						  header->version, PROBE_FORMAT_VERSION)),
@@ -163,6 +165,19 @@ static struct error *read_snapshot(const char *path, struct probe_data *data)
 	return err ? error_context(err, "cannot read %s", path) : NULL;
 }
 
+/* A report can come on the heels of a kill, before the keeper has noted the time of it. */
+static bool read_live_header(int fd, struct probe_header *header)
+{
+	for (int waited_ms = 0;; waited_ms++) {
+		if (pread(fd, header, sizeof(*header), 0) != sizeof(*header))
+			return false;
+		if (header->state != PROBE_RUNNING || waited_ms == KEEPER_WAIT_MS ||
+		    !kill(header->pid, 0) || errno != ESRCH)
+			return true;
+		usleep(1000);
+	}
+}
+
 /* Reads the memory that the process shares with its keeper, if that is what the pid leads to. */
 static bool read_live(const struct probe_header *saved, struct probe_data *data)
 {
@@ -175,8 +190,8 @@ static bool read_live(const struct probe_header *saved, struct probe_data *data)
 	if (readlink(path, target, sizeof(target) - 1) < 0 || strcmp(target, memory_file) != 0)
 		return false;
 	error_free(file_open_regular(path, 0, &fd));
-	if (fd < 0 || pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    header.run_id != saved->run_id || header.pid != saved->pid || header.end < saved->end ||
+	if (fd < 0 || !read_live_header(fd, &header) || header.run_id != saved->run_id ||
+	    header.pid != saved->pid || header.end < saved->end ||
 	    header.end > PROBE_SIZE_MAX / PROBE_UNIT)
 		return false;
 

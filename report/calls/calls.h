@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "lib/base/intern.h"
 #include "lib/session/probe_reader.h"
 #include "report/request.h"
 
@@ -22,7 +21,7 @@ struct call_group {
 	uint32_t pid, tid;     /* 0 where merged */
 	const char *name;      /* "" for everything */
 	uint32_t thread_count; /* of a thread: above 1 if later ones carried on its tables */
-	uint64_t self;	       /* of all its functions: what percentages are of */
+	uint64_t calls, self;  /* of all its functions: what percentages are of */
 };
 
 struct call_function {
@@ -33,6 +32,8 @@ struct call_function {
 	uint64_t address;		   /* link-time */
 	uint64_t calls, self;
 	uint64_t total; /* with its callees; recursion counts once */
+	bool is_in_program;
+	bool is_hidden; /* by -i, -e, -t or an image's spec; it may still be a caller */
 };
 
 struct call_arc {
@@ -53,6 +54,7 @@ struct call_timer {
 	const char *name;
 	uint64_t count, total, min, max, mean, p50, p90, p99, p999;
 	uint64_t stray_stops;
+	bool is_hidden;
 	size_t slowest_count;
 	struct call_interval slowest[PROBE_SLOWEST];
 };
@@ -73,7 +75,7 @@ struct calls {
 
 /*
  * Reads what `spec`, one of the request's two, selects, and tells `notifier` of its gaps. Where
- * the sessions hold no probe data, it succeeds with no processes. -i, -e and -t are not applied.
+ * the sessions hold no probe data, it succeeds with no processes.
  */
 struct error *calls_load(const struct request *request, const struct spec *spec,
 			 const struct notifier *notifier, struct calls **out);

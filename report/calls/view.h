@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* opreport --calls: the writers, and what they share. */
+#pragma once
+
+#include "report/calls/changes.h"
+#include "report/report.h"
+#include "report/write/json.h"
+
+/* As calls_load(), but it is an error if there is nothing to show. */
+struct error *calls_load_view(const struct request *request, const struct spec *spec,
+			      const struct notifier *notifier, struct calls **out);
+
+typedef VEC(const struct call_function *) function_list;
+
+/* The functions that are not hidden, by group and then as --sort, -r and --inclusive ask. */
+struct error *calls_list_functions(const struct report *report, function_list *list);
+const char *calls_image_name(const struct report *report, const char *path);
+
+struct error *write_calls_text(const struct report *report);
+struct error *write_calls_csv(const struct report *report);
+struct error *write_calls_json(const struct report *report);
+/* The members of the object that describes one run. */
+void json_write_calls(struct json *json, const struct calls *calls);
