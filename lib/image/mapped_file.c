@@ -6,6 +6,10 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+
+/* Each fault maps the 64 KiB around it, so this lets the files take about 4 MiB. */
+#define FAULTS_BETWEEN_TRIMS 64
 
 /* The handler may take the lock: a thread that holds it touches no mapped byte. */
 static pthread_mutex_t files_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -115,6 +119,25 @@ void mapped_file_close(struct mapped_file *file)
 	unguard(file);
 	munmap((void *)file->bytes, file->size);
 	close(file->fd);
+}
+
+void mapped_files_trim(void)
+{
+	static unsigned long faults_at_trim;
+	struct rusage usage;
+
+	if (getrusage(RUSAGE_SELF, &usage))
+		return;
+
+	unsigned long faults = usage.ru_minflt + usage.ru_majflt;
+
+	pthread_mutex_lock(&files_lock);
+	if (faults - faults_at_trim >= FAULTS_BETWEEN_TRIMS) {
+		faults_at_trim = faults;
+		for (struct mapped_file *file = files; file; file = file->next)
+			madvise((void *)file->bytes, file->size, MADV_DONTNEED);
+	}
+	pthread_mutex_unlock(&files_lock);
 }
 
 static bool same_time(struct timespec a, struct timespec b)

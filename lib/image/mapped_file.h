@@ -30,5 +30,11 @@ struct error *mapped_file_open(struct mapped_file *file, int fd, const char *pat
 struct error *mapped_file_copy(struct mapped_file *file, const void *bytes, size_t size);
 void mapped_file_close(struct mapped_file *file); /* accepts a zeroed one */
 
+/*
+ * For one who reads here and there in large files: now and then it takes what was read of all
+ * files out of the resident set. The bytes stay readable, from the page cache.
+ */
+void mapped_files_trim(void);
+
 /* Tells of FILE_STATUS_CHANGED once for each change. */
 enum file_change mapped_file_check(struct mapped_file *file);

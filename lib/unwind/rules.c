@@ -244,6 +244,7 @@ const struct step *unwind_rules_step(struct unwind_rules *rules, uint64_t addres
 		return &unreadable;
 	memset(&rules->latest, 0, sizeof(rules->latest));
 	derive_step(rules, address, role, &rules->latest);
+	mapped_files_trim();
 	if (image_has_changed(rules->image))
 		return &unreadable;
 	if (has_key)
@@ -267,6 +268,7 @@ bool unwind_rules_function_at(struct unwind_rules *rules, uint64_t address, bool
 
 	if (image_symbol_at(rules->image, address, function) && function->size)
 		return true;
+	mapped_files_trim();
 	if (!find_bounds(rules, address, thumb, &bounds) || image_has_changed(rules->image))
 		return false;
 
