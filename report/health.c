@@ -10,7 +10,7 @@ static const struct {
 	[STACK_NO_MAPPING] = { "return address in no mapping",
 			       "if mapping records were lost, record with a larger --buffer-size" },
 	[STACK_IMAGE_UNREADABLE] = { "file unreadable",
-				     "keep the file in place and readable while recording" },
+				     "keep the file in place and readable while recording, or give opimport --root" },
 	[STACK_COPY_ENDED] = { "stack larger than its copy",
 			       "record with --source=module and a higher stack limit" },
 	[STACK_PAGE_MISSING] = { "stack page not in memory",

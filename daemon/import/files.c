@@ -79,21 +79,34 @@ struct image *import_files_open(struct import_files *files, const struct session
 	return image;
 }
 
-/* A loader maps a segment of code whole, from the page of its first byte to that of its last. */
+static bool covers_pages_of(const struct mapped_source *source, uint64_t offset, uint64_t size)
+{
+	uint64_t end = source->offset + (source->end - source->start);
+
+	for (uint64_t page = PAGE_SIZE_MIN; page <= PAGE_SIZE_MAX; page *= 4)
+		if ((offset & -page) == source->offset &&
+		    ((offset + size + page - 1) & -page) == end)
+			return true;
+	return false;
+}
+
+/* A loader maps a segment whole. The first it may map at the size of all, to reserve their room. */
 static bool has_segment_of(struct image *image, const struct mapped_source *source)
 {
-	vec_for_each(segment, &image_file(image)->segments) {
-		uint64_t end = segment->p_offset + segment->p_memsz;
+	const GElf_Phdr *first = NULL;
+	uint64_t end = 0;
 
-		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+	vec_for_each(segment, &image_file(image)->segments) {
+		if (segment->p_type != PT_LOAD)
 			continue;
-		for (uint64_t page = PAGE_SIZE_MIN; page <= PAGE_SIZE_MAX; page *= 4)
-			if ((segment->p_offset & -page) == source->offset &&
-			    ((end + page - 1) & -page) ==
-				    source->offset + source->end - source->start)
-				return true;
+		if (segment->p_flags & PF_X &&
+		    covers_pages_of(source, segment->p_offset, segment->p_memsz))
+			return true;
+		first = first ?: segment;
+		end = segment->p_vaddr + segment->p_memsz;
 	}
-	return false;
+	return first && first->p_flags & PF_X &&
+	       covers_pages_of(source, first->p_offset, end - first->p_vaddr);
 }
 
 static bool runs_on(uint16_t machine, uint16_t kernel_machine)

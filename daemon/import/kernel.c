@@ -20,12 +20,18 @@ struct anchor {
 };
 
 /* A table of another boot may have the module at another place, or another one here. */
-static bool is_of_module(const struct kernel_image *image, const struct kernel_region *region)
+static bool is_of_module(const struct kernel_symbol *symbol, const struct kernel_region *region)
 {
-	const char *label = image->recorded.about.path, *name = region->recorded.about.path;
+	const struct kallsyms *table = region->kernel->kallsyms;
+	const char *label = table->images.items[symbol->image]->recorded.about.path;
+	const char *name = region->recorded.about.path;
 
-	return !region->kernel->shift && image->base - region->start < PAGE_SIZE_MIN &&
-	       *label == '[' && text_starts_with(label + 1, name) && label[1 + strlen(name)] == ']';
+	if (region->kernel->shift || *label != '[' || !text_starts_with(label + 1, name) ||
+	    label[1 + strlen(name)] != ']')
+		return false;
+	while (symbol > table->symbols.items && symbol[-1].image == symbol->image)
+		symbol--;
+	return symbol->address - region->start < PAGE_SIZE_MIN;
 }
 
 static bool find_in_kallsyms(const struct kernel_region *region, uint64_t address,
@@ -34,9 +40,9 @@ static bool find_in_kallsyms(const struct kernel_region *region, uint64_t addres
 	const struct kallsyms *table = region->kernel->kallsyms;
 	const struct kernel_symbol *symbol = table ? kallsyms_find(table, address) : NULL;
 
-	if (!symbol || (region->recorded.about.kind == IMAGE_KERNEL ?
-				symbol->image :
-				!is_of_module(table->images.items[symbol->image], region)))
+	if (!symbol ||
+	    (region->recorded.about.kind == IMAGE_KERNEL ? symbol->image :
+							   !is_of_module(symbol, region)))
 		return false;
 	*function = (struct image_symbol){ kallsyms_name(table, symbol), symbol->address,
 					   symbol->size };

@@ -18,7 +18,9 @@
 #define FRAME __attribute__((noipa))
 #define ESCAPE(pointer) __asm__ volatile("" : : "r"(pointer) : "memory") /* and no tail call */
 
+#ifndef CASE_NS
 #define CASE_NS 150000000
+#endif
 #define DEEP_FRAMES 1200
 
 static volatile unsigned int sink;
