@@ -90,7 +90,9 @@ static void follow_throttle(struct counter *counter, u64 now)
 	struct hw_perf_event *hw = &counter->perf->hw;
 
 	if (unlikely(counter->throttled_since)) {
-		counter->status->throttled_ns += now - counter->throttled_since;
+		/* The next tick lifts it, however much later the next interrupt comes. */
+		counter->status->throttled_ns +=
+			min_t(u64, now - counter->throttled_since, TICK_NSEC);
 		counter->throttled_since = 0;
 	}
 	if (unlikely(hw->interrupts == THROTTLED))

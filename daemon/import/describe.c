@@ -43,6 +43,14 @@ static void name_by_code(const struct perf_event_attr *attr, char name[EVENT_NAM
 			 (uint64_t)attr->config);
 }
 
+static bool is_event_name(const char *text, size_t length)
+{
+	char name[EVENT_NAME_MAX + 1];
+
+	snprintf(name, sizeof(name), "%.*s", (int)MIN(length, EVENT_NAME_MAX), text);
+	return name_is_in_tables(name) || software_event_find(name);
+}
+
 /* NAME, from NAME:MODIFIERS, NAME/TERMS/ or PMU/NAME,TERMS/MODIFIERS. */
 static void name_as_given(const char *given, char name[EVENT_NAME_MAX])
 {
@@ -54,8 +62,7 @@ static void name_as_given(const char *given, char name[EVENT_NAME_MAX])
 		length = strcspn(given, ",/:");
 	} else if (!slash && colon && !colon[1 + strspn(colon + 1, MODIFIERS)]) {
 		length = colon - given;
-	} else if (slash && !name_is_in_tables(strndupa(given, MIN(length, EVENT_NAME_MAX))) &&
-		   !software_event_find(strndupa(given, MIN(length, EVENT_NAME_MAX)))) {
+	} else if (slash && !is_event_name(given, length)) {
 		length = strlen(given); /* a PMU, whose terms are all that tells the event */
 	}
 	snprintf(name, EVENT_NAME_MAX, "%.*s", (int)MIN(length, EVENT_NAME_MAX - 1), given);

@@ -174,7 +174,7 @@ static struct image_id hash_code(const struct elf_file *file)
 	uint64_t crc = 0, size = 0;
 
 	if (file->header.e_phoff == headers_end)
-		headers_end += file->header.e_phnum * file->header.e_phentsize;
+		headers_end += (uint64_t)file->header.e_phnum * file->header.e_phentsize;
 	vec_for_each(segment, &file->segments) {
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
 		    size > file->map.size)

@@ -3,37 +3,20 @@
 #include <zstd.h>
 
 #include "lib/session/format.h"
-#include "report/report.h"
-#include "tests/fuzz/support.h"
+#include "tests/fuzz/reporting.h"
 
 #define BLOCKS_MAX 64
 #define UNPACKED_SIZE_MAX (64 * 1024)
 
-static const struct layout layouts[] = {
-	{ .view = VIEW_IMAGES, .format = "text" },
-	{ .view = VIEW_SYMBOLS, .format = "text", .details = true, .inclusive = true },
-	{ .view = VIEW_SYMBOLS, .format = "csv" },
-	{ .view = VIEW_SYMBOLS, .format = "xml" },
-	{ .view = VIEW_CALLGRAPH, .format = "text" },
-	{ .view = VIEW_TREE, .format = "text" },
-	{ .view = VIEW_RATIOS, .format = "text" },
-	{ .view = VIEW_HEALTH, .format = "text" },
-	{ .view = VIEW_IMAGES, .format = "folded" },
-	{ .view = VIEW_IMAGES, .format = "json" },
-	{ .view = VIEW_IMAGES, .format = "pprof" },
-	{ .view = VIEW_IMAGES, .format = "callgrind" },
-	{ .view = VIEW_IMAGES, .format = "html" },
-};
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	CLEANUP(request_free) struct request request = { .session_dir = scratch_directory() };
-	struct layout layout = layouts[block_checksum(data, size) % ARRAY_SIZE(layouts)];
+	static const enum view views[] = {
+		VIEW_IMAGES, VIEW_SYMBOLS, VIEW_CALLGRAPH, VIEW_TREE,
+		VIEW_RATIOS, VIEW_HEALTH,  VIEW_WAITS,	   VIEW_ACTIVITY
+	};
 
 	scratch_file("samples/current/00000001.seg", data, size);
-	layout.output_path = "/dev/null";
-	layout.command_line = "opreport";
-	succeeded(report_run(&request, &layout, &quiet_notifier));
+	report_scratch_session(views, ARRAY_SIZE(views), block_checksum(data, size));
 	return 0;
 }
 
@@ -87,7 +70,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
 		return LLVMFuzzerMutate(data, size, capacity);
 
 	struct reader block = blocks[rand_r(&seed) % count];
-	size_t length = ZSTD_decompress(unpacked, sizeof(unpacked), block.next, reader_left(&block));
+	size_t length =
+		ZSTD_decompress(unpacked, sizeof(unpacked), block.next, reader_left(&block));
 
 	if (ZSTD_isError(length))
 		return LLVMFuzzerMutate(data, size, capacity);
