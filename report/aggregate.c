@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * This is the loop that every sample goes through. A segment's images, threads, frames and paths
- * are judged and translated once, when a sample first needs them; after that a sample costs some
- * array reads and a hash probe or two.
+ * This is the loop that every sample goes through. A segment's images and threads are judged once,
+ * when a sample first needs them; after that a sample costs some array reads and a hash probe or
+ * two.
  */
 #include "report/aggregate.h"
 
 #include "report/cells.h"
 #include "report/time_range.h"
+#include "report/translate.h"
 
-struct known_image {
-	uint32_t id; /* in the profile; 0 until it is translated */
-	uint32_t matches;
-};
+#define PIECES_MAX 500
+#define PREFETCH_AHEAD 8 /* samples */
 
 struct known_thread {
 	bool is_known, is_selected;
@@ -25,9 +24,10 @@ struct aggregator {
 	const struct spec *spec;
 	const struct profile_needs *needs;
 	bool exclude_dependent;
+	bool selects_all_images;
 	struct cell_index cells;
 	struct u64_map column_tasks; /* the threads or processes that have a column so far */
-	bool tick_is_counted;
+	bool has_kept_any, tick_is_counted;
 	struct wait_pairs pairs;
 
 	/* Of the current segment. The lists are indexed by its own ids. */
@@ -38,12 +38,9 @@ struct aggregator {
 	bool selects_event[SESSION_EVENTS_MAX];
 	VEC(bool) selects_cpu;
 	VEC(struct time_range) times;
-	VEC(struct known_image) images;
+	struct translator translator;
 	VEC(struct known_thread) threads;
-	id_list functions, frames, paths;
-	id_list leaves; /* by frame: the stack that holds only it */
-	id_list roots;	/* by path: its outermost frame, in the segment */
-	id_list pending;
+	id_list roots; /* by path: its outermost frame, in the segment */
 };
 
 struct error *aggregator_create(struct profile *profile, const struct spec *spec,
@@ -58,6 +55,10 @@ struct error *aggregator_create(struct profile *profile, const struct spec *spec
 		.spec = spec,
 		.needs = needs,
 		.exclude_dependent = exclude_dependent,
+		.selects_all_images = !exclude_dependent && spec_selects_all_images(spec),
+		.translator = { .profile = profile,
+				.spec = spec,
+				.keeps_addresses = needs->detail & DETAIL_ADDRESSES },
 	};
 	profile->bucket_us = MAX(needs->bucket_us, 1);
 	*out = aggregator;
@@ -72,14 +73,9 @@ void aggregator_destroy(struct aggregator *aggregator)
 	u64_map_free(&aggregator->column_tasks);
 	vec_free(&aggregator->selects_cpu);
 	vec_free(&aggregator->times);
-	vec_free(&aggregator->images);
+	translator_free(&aggregator->translator);
 	vec_free(&aggregator->threads);
-	vec_free(&aggregator->functions);
-	vec_free(&aggregator->frames);
-	vec_free(&aggregator->paths);
-	vec_free(&aggregator->leaves);
 	vec_free(&aggregator->roots);
-	vec_free(&aggregator->pending);
 	wait_pairs_free(&aggregator->pairs);
 	free(aggregator);
 }
@@ -97,8 +93,8 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 		a->detail |= DETAIL_CPUS;
 	if (a->detail & DETAIL_ALL_COLUMNS && a->profile->separation & SEPARATE_PROCESS)
 		a->detail |= DETAIL_THREADS;
-	a->images.count = a->threads.count = a->functions.count = a->frames.count = 0;
-	a->paths.count = a->leaves.count = a->roots.count = a->times.count = 0;
+	translator_start_segment(&a->translator, a->tables);
+	a->threads.count = a->roots.count = a->times.count = 0;
 	for (uint32_t i = 0; i < run->event_count; i++)
 		a->selects_event[i] = spec_selects_event(a->spec, &run->events[i]);
 	TRY_ALLOC(vec_resize(&a->selects_cpu, run->cpu_count));
@@ -111,104 +107,6 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 	return NULL;
 }
 
-/* From here on, an id of 0 for something that must have one means that memory ran out. */
-
-static struct known_image add_image(struct aggregator *a, const struct session_image *image)
-{
-	return (struct known_image){
-		.id = profile_add_image(a->profile, image),
-		.matches = spec_match_image(a->spec, *image->path ? image->path : "anon"),
-	};
-}
-
-static struct known_image translate_image(struct aggregator *a, uint32_t id)
-{
-	if (unlikely(!a->images.items[id].id))
-		a->images.items[id] = add_image(a, &a->tables->images.items[id]);
-	return a->images.items[id];
-}
-
-static uint32_t translate_function(struct aggregator *a, uint32_t id, uint32_t image)
-{
-	if (!a->functions.items[id]) {
-		struct session_function function = a->tables->functions.items[id];
-
-		function.image = image;
-		a->functions.items[id] = profile_add_function(a->profile, &function);
-	}
-	return a->functions.items[id];
-}
-
-static uint32_t translate_frame(struct aggregator *a, uint32_t id)
-{
-	if (likely(a->frames.items[id]))
-		return a->frames.items[id];
-
-	const struct session_frame *recorded = &a->tables->frames.items[id];
-	struct profile_frame frame = {
-		.address = recorded->address,
-		.image = translate_image(a, recorded->image).id,
-		.flags = recorded->flags,
-	};
-
-	if (!frame.image)
-		return 0;
-	if (recorded->function) {
-		frame.function = translate_function(a, recorded->function, frame.image);
-		if (!frame.function)
-			return 0;
-
-		const struct profile_function *function =
-			&a->profile->functions.items[frame.function];
-
-		/* Code without a name keeps its address, for a debug file to name it by. */
-		if (function->kind == FUNCTION_NAMED && !(a->detail & DETAIL_ADDRESSES)) {
-			frame.address = function->start;
-			frame.flags = 0;
-		}
-	}
-	a->frames.items[id] = profile_add_frame(a->profile, &frame);
-	return a->frames.items[id];
-}
-
-static uint32_t add_stack(struct aggregator *a, uint32_t parent, uint32_t segment_frame)
-{
-	uint32_t frame = translate_frame(a, segment_frame);
-
-	return frame ? profile_add_stack(a->profile, parent, frame) : 0;
-}
-
-static uint32_t translate_path(struct aggregator *a, uint32_t id)
-{
-	const struct session_path *paths = a->tables->paths.items;
-
-	for (a->pending.count = 0; id && !a->paths.items[id]; id = paths[id].parent)
-		if (!vec_push(&a->pending, id))
-			return 0;
-
-	uint32_t stack = a->paths.items[id];
-
-	while (a->pending.count) {
-		id = a->pending.items[--a->pending.count];
-		stack = a->paths.items[id] = add_stack(a, stack, paths[id].frame);
-		if (!stack)
-			return 0;
-	}
-	return stack;
-}
-
-static uint32_t translate_stack(struct aggregator *a, const struct session_sample *sample)
-{
-	if (a->detail & DETAIL_STACKS && sample->callers) {
-		uint32_t callers = translate_path(a, sample->callers);
-
-		return callers ? add_stack(a, callers, sample->frame) : 0;
-	}
-	if (unlikely(!a->leaves.items[sample->frame]))
-		a->leaves.items[sample->frame] = add_stack(a, 0, sample->frame);
-	return a->leaves.items[sample->frame];
-}
-
 static struct error *judge_thread(struct aggregator *a, uint32_t id)
 {
 	const struct session_thread *thread = &a->tables->threads.items[id];
@@ -218,13 +116,13 @@ static struct error *judge_thread(struct aggregator *a, uint32_t id)
 
 	if (process->kind == PROCESS_IDLE) {
 		stand_in.path = "[idle]";
-		known->program = add_image(a, &stand_in);
+		known->program = translator_add_image(&a->translator, &stand_in);
 		a->profile->idle_image = known->program.id;
 	} else if (process->executable) {
-		known->program = translate_image(a, process->executable);
+		known->program = translate_image(&a->translator, process->executable);
 	} else if (process->kind == PROCESS_USER) {
 		stand_in.path = *process->name ? process->name : "[unknown]";
-		known->program = add_image(a, &stand_in);
+		known->program = translator_add_image(&a->translator, &stand_in);
 	}
 	TRY_ALLOC(known->program.id || process->kind == PROCESS_KERNEL_THREAD);
 
@@ -248,7 +146,7 @@ static struct error *claim_column(struct aggregator *a, const struct profile_thr
 
 static bool keeps_threads(const struct aggregator *a)
 {
-	return a->detail & DETAIL_THREADS ||
+	return a->detail & (DETAIL_THREADS | DETAIL_THREAD_NAMES) ||
 	       (a->detail & DETAIL_COLUMNS && a->profile->separation & SEPARATE_PROCESS &&
 		!a->profile->has_too_many_threads);
 }
@@ -270,6 +168,8 @@ static struct error *translate_thread(struct aggregator *a, uint32_t id)
 		.process_name = process->kind == PROCESS_IDLE ? "[idle]" : process->name,
 	};
 
+	if (a->detail & DETAIL_THREAD_NAMES)
+		thread = (struct profile_thread){ .name = thread.name, .process_name = "" };
 	known->id = profile_add_thread(a->profile, &thread);
 	TRY_ALLOC(known->id);
 	return claim_column(a, &thread);
@@ -320,8 +220,11 @@ static struct error *count_stack(struct aggregator *a, const struct session_samp
 	} else if (!stack_is_truncated(sample->stack_end)) {
 		health->limited += sample->raw_count;
 	} else if (sample->raw_count) {
+		TRY_ALLOC(vec_resize(&a->roots, a->tables->paths.count));
+
 		uint32_t frame = outermost_frame(a, sample);
-		uint32_t image = translate_image(a, a->tables->frames.items[frame].image).id;
+		uint32_t image =
+			translate_image(&a->translator, a->tables->frames.items[frame].image).id;
 
 		health->truncated += sample->raw_count;
 		TRY_ALLOC(image && u64_map_add(&health->cuts, pair_key(sample->stack_end, image),
@@ -335,8 +238,9 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 {
 	struct profile *profile = a->profile;
 
-	if (!profile->cells.count || sample->time_us < profile->first_us)
+	if (!a->has_kept_any || sample->time_us < profile->first_us)
 		profile->first_us = sample->time_us;
+	a->has_kept_any = true;
 	profile->last_us = MAX(profile->last_us, sample->time_us);
 	if (!a->tick_is_counted)
 		TRY(count_stack(a, sample));
@@ -346,7 +250,9 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 
 	struct profile_cell cell = {
 		.cost = { sample->weight, sample->raw_count },
-		.stack = translate_stack(a, sample),
+		.stack = a->detail & DETAIL_STACKS ?
+				 translate_stack(&a->translator, sample->callers, sample->frame) :
+				 translate_leaf(&a->translator, sample->frame),
 		.program = thread->program.id,
 		.thread = thread->id,
 		.session = a->detail & DETAIL_SESSIONS ? profile->sessions.count - 1 : 0,
@@ -361,7 +267,7 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 		TRY(cells_fit_time(profile, &a->cells, a->needs->max_buckets));
 		cell.bucket = sample->time_us / profile->bucket_us;
 	}
-	return cells_add(profile, &a->cells, &cell);
+	return cells_add(profile, &a->cells, cell);
 }
 
 static struct error *add_sample(struct aggregator *a, const struct session_sample *sample)
@@ -382,11 +288,41 @@ static struct error *add_sample(struct aggregator *a, const struct session_sampl
 		TRY(judge_thread(a, sample->thread));
 	if (!thread->is_selected)
 		return NULL;
+	if (!a->selects_all_images) {
+		struct known_image image = translate_image(
+			&a->translator, a->tables->frames.items[sample->frame].image);
 
-	struct known_image image = translate_image(a, a->tables->frames.items[sample->frame].image);
+		TRY_ALLOC(image.id);
+		if (!selects_images(a, thread->program, image))
+			return NULL;
+	}
+	return keep_sample(a, sample, thread);
+}
 
-	TRY_ALLOC(image.id);
-	return selects_images(a, thread->program, image) ? keep_sample(a, sample, thread) : NULL;
+static bool spans_time(const struct aggregator *a, const struct session_sample *sample)
+{
+	uint64_t end_us = sample->time_us + sample->weight / NSEC_PER_USEC,
+		 bucket_us = a->profile->bucket_us;
+
+	return a->run->events[sample->event].unit == UNIT_NANOSECONDS &&
+	       (a->times.count ||
+		(a->detail & DETAIL_TIME && sample->time_us / bucket_us != end_us / bucket_us));
+}
+
+/* An idle CPU's timer samples are stored as one. Where time matters, they are spread out again. */
+static struct error *add_merged_samples(struct aggregator *a, struct session_sample rest)
+{
+	for (uint32_t left = MIN(rest.raw_count, PIECES_MAX); left; left--) {
+		struct session_sample piece = rest;
+
+		piece.weight /= left;
+		piece.raw_count /= left;
+		TRY(add_sample(a, &piece));
+		rest.time_us += piece.weight / NSEC_PER_USEC;
+		rest.weight -= piece.weight;
+		rest.raw_count -= piece.raw_count;
+	}
+	return NULL;
 }
 
 /* For a thread that is named whether or not it is selected. `id` may be 0. */
@@ -409,10 +345,8 @@ static struct error *begin_wait(struct aggregator *a, const struct session_switc
 	TRY(name_thread(a, out->thread, &thread));
 	if (!a->threads.items[out->thread].is_selected || !a->selects_cpu.items[out->cpu])
 		return NULL;
-	if (out->frame) {
-		stack = out->callers ? translate_path(a, out->callers) : 0;
-		TRY_ALLOC((stack || !out->callers) && (stack = add_stack(a, stack, out->frame)));
-	}
+	if (out->frame)
+		TRY_ALLOC(stack = translate_stack(&a->translator, out->callers, out->frame));
 	return wait_pairs_begin(&a->pairs, out, thread, stack);
 }
 
@@ -452,15 +386,19 @@ struct error *aggregator_add_block(struct aggregator *a, const struct segment_bl
 {
 	const struct segment_tables *tables = a->tables;
 
-	TRY_ALLOC(vec_resize(&a->images, tables->images.count) &&
-		  vec_resize(&a->threads, tables->threads.count) &&
-		  vec_resize(&a->functions, tables->functions.count) &&
-		  vec_resize(&a->frames, tables->frames.count) &&
-		  vec_resize(&a->leaves, tables->frames.count) &&
-		  vec_resize(&a->paths, tables->paths.count) &&
-		  vec_resize(&a->roots, tables->paths.count));
-	vec_for_each(sample, &block->samples)
-		TRY(add_sample(a, sample));
+	TRY(translator_grow(&a->translator));
+	TRY_ALLOC(vec_resize(&a->threads, tables->threads.count));
+	for (size_t i = 0; i < block->samples.count; i++) {
+		const struct session_sample *sample = &block->samples.items[i];
+
+		if (i + PREFETCH_AHEAD < block->samples.count)
+			__builtin_prefetch(&tables->frames.items[sample[PREFETCH_AHEAD].frame]);
+		if (unlikely(sample->raw_count > 1) && spans_time(a, sample))
+			TRY(add_merged_samples(a, *sample));
+		else
+			TRY(add_sample(a, sample));
+	}
+	TRY(cells_flush(a->profile, &a->cells));
 	if (a->detail & DETAIL_WAITS)
 		vec_for_each(change, &block->switches)
 			TRY(change->flags & SWITCH_IN ? end_wait(a, change) :

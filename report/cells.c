@@ -9,14 +9,18 @@ static uint64_t small_fields(const struct profile_cell *cell)
 	       cell->core_type << 8 | cell->is_truncated;
 }
 
-static uint32_t *find_slot(const struct profile *profile, const struct cell_index *index,
-			   const struct profile_cell *cell)
+static uint32_t hash_cell(const struct profile_cell *cell)
 {
-	uint64_t small = small_fields(cell);
-	uint32_t context = hash_u64(pair_key(cell->thread ?: cell->program, cell->bucket) ^
-				    small * UINT64_C(0xff51afd7ed558ccd));
+	uint32_t context = hash_u64(pair_key(cell->thread * 31 + cell->program, cell->bucket) ^
+				    small_fields(cell) * UINT64_C(0xff51afd7ed558ccd));
 
-	for (uint32_t i = hash_u64(pair_key(context, cell->stack));; i++) {
+	return hash_u64(pair_key(context, cell->stack));
+}
+
+static inline uint32_t *find_slot(const struct profile *profile, const struct cell_index *index,
+				  const struct profile_cell *cell, uint32_t hash)
+{
+	for (uint32_t i = hash;; i++) {
 		uint32_t *slot = &index->slots[i & index->mask];
 
 		if (!*slot)
@@ -26,7 +30,7 @@ static uint32_t *find_slot(const struct profile *profile, const struct cell_inde
 
 		if (other->stack == cell->stack && other->program == cell->program &&
 		    other->thread == cell->thread && other->bucket == cell->bucket &&
-		    small_fields(other) == small)
+		    small_fields(other) == small_fields(cell))
 			return slot;
 	}
 }
@@ -39,9 +43,10 @@ static struct error *rebuild(struct profile *profile, struct cell_index *index, 
 
 	TRY_ALLOC(slots);
 	free(index->slots);
-	*index = (struct cell_index){ slots, slot_count - 1 };
+	index->slots = slots;
+	index->mask = slot_count - 1;
 	vec_for_each(cell, &profile->cells) {
-		uint32_t *slot = find_slot(profile, index, cell);
+		uint32_t *slot = find_slot(profile, index, cell, hash_cell(cell));
 
 		if (*slot) {
 			cost_add(&profile->cells.items[*slot - 1].cost, cell->cost);
@@ -54,20 +59,36 @@ static struct error *rebuild(struct profile *profile, struct cell_index *index, 
 	return NULL;
 }
 
-struct error *cells_add(struct profile *profile, struct cell_index *index,
-			const struct profile_cell *cell)
+struct error *cells_flush(struct profile *profile, struct cell_index *index)
 {
-	if (unlikely(profile->cells.count >= index->mask / 2))
+	uint32_t hashes[CELL_BATCH], count = index->queued;
+
+	index->queued = 0;
+	if (unlikely(profile->cells.count + count >= index->mask / 3))
 		TRY(rebuild(profile, index, MAX(2 * ((size_t)index->mask + 1), FIRST_SLOTS)));
-
-	uint32_t *slot = find_slot(profile, index, cell);
-
-	if (*slot) {
-		cost_add(&profile->cells.items[*slot - 1].cost, cell->cost);
-		return NULL;
+	TRY_ALLOC(vec_reserve(&profile->cells, profile->cells.count + count));
+	for (uint32_t i = 0; i < count; i++) {
+		hashes[i] = hash_cell(&index->queue[i]);
+		__builtin_prefetch(&index->slots[hashes[i] & index->mask]);
 	}
-	TRY_ALLOC(vec_push(&profile->cells, *cell));
-	*slot = profile->cells.count;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t number = index->slots[hashes[i] & index->mask];
+
+		if (number) {
+			__builtin_prefetch(&profile->cells.items[number - 1].cost);
+			__builtin_prefetch(&profile->cells.items[number - 1].is_truncated);
+		}
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t *slot = find_slot(profile, index, &index->queue[i], hashes[i]);
+
+		if (*slot) {
+			cost_add(&profile->cells.items[*slot - 1].cost, index->queue[i].cost);
+		} else {
+			profile->cells.items[profile->cells.count++] = index->queue[i];
+			*slot = profile->cells.count;
+		}
+	}
 	return NULL;
 }
 
@@ -91,6 +112,7 @@ struct error *cells_fit_time(struct profile *profile, struct cell_index *index,
 {
 	if (likely(time_fits(profile, max_buckets)))
 		return NULL;
+	TRY(cells_flush(profile, index));
 	do {
 		unsigned int factor = is_power_of_ten(profile->bucket_us) ? 5 : 2;
 

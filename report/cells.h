@@ -4,15 +4,27 @@
 
 #include "report/profile.h"
 
+#define CELL_BATCH 32
+
 /* Cell numbers, from 1, in open addressing: 4 bytes a slot, as the cells hold their own keys. */
 struct cell_index {
 	uint32_t *slots;
 	uint32_t mask;
+	/* Cells are looked up in batches, so that their cache misses overlap. */
+	uint32_t queued;
+	struct profile_cell queue[CELL_BATCH];
 };
 
-/* Adds the cost of `cell` to its equal, or appends it. A zeroed index is empty. */
-struct error *cells_add(struct profile *profile, struct cell_index *index,
-			const struct profile_cell *cell);
+/* Adds the cost of each queued cell to its equal, or appends it. A zeroed index is empty. */
+struct error *cells_flush(struct profile *profile, struct cell_index *index);
+
+static inline struct error *cells_add(struct profile *profile, struct cell_index *index,
+				      struct profile_cell cell)
+{
+	index->queue[index->queued++] = cell;
+	return index->queued < CELL_BATCH ? NULL : cells_flush(profile, index);
+}
+
 /* Doubles the profile's intervals until `max_buckets` (0 for any number) span its samples. */
 struct error *cells_fit_time(struct profile *profile, struct cell_index *index,
 			     uint32_t max_buckets);

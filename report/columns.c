@@ -102,6 +102,18 @@ static struct error *add_column(struct columns *columns, uint32_t value, uint32_
 	return NULL;
 }
 
+static void mark_events_that_cpus_lack(struct columns *columns)
+{
+	vec_for_each(cell, &columns->profile->cells) {
+		size_t first =
+			columns_find(columns, cell) / columns->event_count * columns->event_count;
+
+		for (size_t i = first; i < first + columns->event_count; i++)
+			columns->list.items[i].is_available =
+				column_event(columns, i)->core_types >> cell->core_type & 1;
+	}
+}
+
 static struct error *fill(struct columns *columns, const id_list *values, const id_list *events)
 {
 	const struct profile *profile = columns->profile;
@@ -110,6 +122,8 @@ static struct error *fill(struct columns *columns, const id_list *values, const 
 	vec_for_each(value, values)
 		vec_for_each(event, events)
 			TRY(add_column(columns, *value, *event));
+	if (columns->axis == AXIS_CPU)
+		mark_events_that_cpus_lack(columns);
 	vec_for_each(cell, &profile->cells) {
 		struct column *column = &columns->list.items[columns_find(columns, cell)];
 

@@ -3,15 +3,20 @@
 
 #include <inttypes.h>
 
-#define LOSS_ALARM_PERCENT 0.01 /* above which OProfile's scripts expect its warning */
+#define LOSS_ALARM_PERCENT 0.01 /* above which OProfile's scripts expect its warnings */
 #define UNNAMED_PERCENT 1.0
 #define UNNAMED_IMAGES_TOLD 5
 
-static void tell_losses(const struct health *health, const struct notifier *notifier)
+static void tell_losses(const struct profile *profile, const struct notifier *notifier)
 {
+	const struct health *health = &profile->health;
+	bool is_from_module = !strcmp(profile->sessions.items[0].source, "module");
 	uint64_t lost = health_lost(health);
 	double percent = percent_of(lost, lost + health->kept);
 
+	if (percent > LOSS_ALARM_PERCENT && health->notes[NOTE_LOST] && is_from_module)
+		notify(notifier,
+		       "WARNING! The OProfile kernel driver reports sample buffer overflows.");
 	if (percent > LOSS_ALARM_PERCENT)
 		notify(notifier,
 		       "WARNING: Lost samples detected! See opreport --health for details.");
@@ -112,7 +117,7 @@ static void tell_event(const struct profile *profile, const struct profile_event
 
 void gaps_tell_recording(const struct profile *profile, const struct notifier *notifier)
 {
-	tell_losses(&profile->health, notifier);
+	tell_losses(profile, notifier);
 	tell_damage(&profile->health, notifier);
 	tell_notes(profile, notifier);
 	vec_for_each(event, &profile->events)

@@ -53,7 +53,7 @@ static int compare_costs(const struct sorting *by, const struct cost *a, const s
 
 static int compare_paths(const struct order *order, const char *a, const char *b)
 {
-	if (!a || !b)
+	if (a == b || !a || !b)
 		return !a - !b;
 	if (order->by_full_paths)
 		return strcmp(a, b);

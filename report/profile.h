@@ -26,9 +26,10 @@ enum profile_detail {
 	DETAIL_CPUS = 8,
 	DETAIL_TIME = 16,
 	DETAIL_SESSIONS = 32,
-	DETAIL_COLUMNS = 64,	  /* threads and CPUs, as far as columns.h will show them */
-	DETAIL_WAITS = 128,	  /* fills `waits` */
-	DETAIL_ALL_COLUMNS = 256, /* with DETAIL_COLUMNS: threads too, however many */
+	DETAIL_COLUMNS = 64,	   /* threads and CPUs, as far as columns.h will show them */
+	DETAIL_WAITS = 128,	   /* fills `waits` */
+	DETAIL_ALL_COLUMNS = 256,  /* with DETAIL_COLUMNS: threads too, however many */
+	DETAIL_THREAD_NAMES = 512, /* threads apart only by name; nothing else of them is set */
 };
 
 struct profile_needs {
@@ -90,9 +91,10 @@ enum function_kind {
 
 struct profile_function {
 	uint32_t image;
-	uint8_t kind;	 /* enum function_kind */
-	bool is_inlined; /* then `start` is the lowest address hit in any copy */
-	bool is_hidden;	 /* by --include-symbols or --exclude-symbols */
+	uint8_t kind;	      /* enum function_kind */
+	bool is_inlined;      /* then `start` is the lowest address hit in any copy */
+	bool is_hidden;	      /* by --include-symbols or --exclude-symbols */
+	uint32_t first_frame; /* while loading: the frame at `start`, or 0 */
 	uint64_t start, size;
 	const char *symbol;		/* as in the file; "" if it has none */
 	const char *name;		/* as reports show it */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/report.h"
 
+#include <fcntl.h>
+
 #include "report/calls/view.h"
 #include "report/gaps.h"
 #include "report/load.h"
@@ -42,22 +44,44 @@ static void tell_of_baseline(const struct notifier *self, const char *text)
 	       text);
 }
 
-/* The file is opened only now, so that a bad request leaves an earlier report as it was. */
+static struct error *open_output(const char *path, FILE **file)
+{
+	AUTO(close) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+
+	if (fd < 0 || !(*file = fdopen(fd, "w")))
+		return error_os(errno, "cannot create %s", path);
+	take_fd(&fd);
+	return NULL;
+}
+
+/* What the file held before is cut off last, so that a refused request leaves it as it was. */
+static bool finish_output(FILE *file, bool is_refused)
+{
+	off_t size = lseek(fileno(file), 0, SEEK_CUR);
+	bool is_cut = size < 0 || (is_refused && !size) || !ftruncate(fileno(file), size) ||
+		      errno == EINVAL;
+
+	return !fclose(file) && is_cut;
+}
+
 static struct error *write_report(const struct writer *writer, struct report *report)
 {
 	const char *path = report->layout->output_path;
-	AUTO(fclose) FILE *file = path ? fopen(path, "we") : NULL;
 
-	if (path && !file)
-		return error_os(errno, "cannot create %s", path);
-	report->out = file ?: stdout;
-	if (file)
+	report->out = stdout;
+	if (path) {
+		TRY(open_output(path, &report->out));
 		progress_update(report->request->progress, "writing the report", 0, 0);
-	TRY(writer->write(report));
-	if (fflush(report->out) || ferror(report->out) || (file && fclose(TAKE(file))))
-		return errno == EPIPE ? NULL :
-					error_os(errno, "cannot write %s", path ?: "the report");
-	return NULL;
+	}
+
+	struct error *err = writer->write(report);
+	int failure = fflush(report->out) || ferror(report->out) ? errno : 0;
+
+	if (path && !finish_output(report->out, err) && !failure)
+		failure = errno;
+	if (err || !failure || failure == EPIPE)
+		return err;
+	return error_os(failure, "cannot write %s", path ?: "the report");
 }
 
 static struct error *report_calls(const struct writer *writer, struct report report,

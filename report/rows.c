@@ -333,7 +333,7 @@ void rows_apply_threshold(const struct rows *rows, row_list *list, bool by_inclu
 bool rows_have_dependent_images(const struct rows *rows)
 {
 	vec_for_each(row, &rows->all)
-		if ((*row)->image != (*row)->application &&
+		if ((*row)->function && (*row)->image != (*row)->application &&
 		    (*row)->application != (*row)->profile->idle_image)
 			return true;
 	return false;

@@ -204,10 +204,19 @@ bool spec_selects_thread(const struct spec *spec, const struct session_thread *t
 		selects_name(spec, SPEC_PROCESS, text_base_name(executable), 0));
 }
 
+static const enum spec_tag image_tags[] = { SPEC_IMAGE, SPEC_LIB_IMAGE, SPEC_IMAGE_EXCLUDE,
+					    SPEC_PATH };
+
+bool spec_selects_all_images(const struct spec *spec)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(image_tags); i++)
+		if (spec->values[image_tags[i]].count)
+			return false;
+	return true;
+}
+
 unsigned int spec_match_image(const struct spec *spec, const char *path)
 {
-	static const enum spec_tag image_tags[] = { SPEC_IMAGE, SPEC_LIB_IMAGE, SPEC_IMAGE_EXCLUDE,
-						    SPEC_PATH };
 	unsigned int matched = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(image_tags); i++)

@@ -45,6 +45,7 @@ bool spec_selects_cpu(const struct spec *spec, uint32_t cpu);
 bool spec_selects_thread(const struct spec *spec, const struct session_thread *thread,
 			 const struct session_process *process, const char *executable);
 
+bool spec_selects_all_images(const struct spec *spec);
 /* Globs are slow, so an image is matched once, and each sample is judged from the results. */
 unsigned int spec_match_image(const struct spec *spec, const char *path);
 /*

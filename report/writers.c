@@ -58,7 +58,7 @@ static const struct writer writers[] = {
 	{ "csv", VIEW_HEALTH, { .accepts_no_samples = true }, .write = write_health_csv },
 	{ "folded",
 	  VIEW_WHOLE,
-	  { .detail = DETAIL_STACKS | DETAIL_THREADS },
+	  { .detail = DETAIL_STACKS | DETAIL_THREAD_NAMES },
 	  .write = write_folded },
 	{ "text", VIEW_ACTIVITY, .adjust_needs = activity_needs, .write = write_activity_text },
 	{ "csv", VIEW_ACTIVITY, .adjust_needs = activity_needs, .write = write_activity_csv },

@@ -5,9 +5,11 @@
 
 /*
  * An item that was lost stays zeroed, and so does each that refers to one. Every table has a
- * member that is set in all others.
+ * member that is set in all others. Looking at it is a cache miss, so that waits for a first loss.
  */
-#define HAS(table, id, member) ((id) < (table).count && (table).items[id].member)
+#define HAS(d, table, id, member) \
+	((id)-1 < (d)->tables->table.count - 1 && \
+	 (likely(!(d)->decoder->has_lost_items) || (d)->tables->table.items[id].member))
 
 struct decoding {
 	struct block_decoder *decoder;
@@ -22,12 +24,36 @@ static struct error *nonsense(void)
 	return error_os(EBADMSG, "a block makes no sense");
 }
 
-#define ADD_ITEM(table, is_whole, item) \
+#define ADD_ITEM(d, table, is_whole, item) \
 	do { \
-		if ((table).count > TABLE_SIZE_MAX) \
+		bool is_whole_ = (is_whole); \
+		if ((d)->tables->table.count > TABLE_SIZE_MAX) \
 			return nonsense(); \
-		TRY_ALLOC(vec_push(&(table), (is_whole) ? (item) : (typeof(item)){ 0 })); \
+		if (unlikely(!is_whole_)) \
+			(d)->decoder->has_lost_items = true; \
+		TRY_ALLOC( \
+			vec_push(&(d)->tables->table, is_whole_ ? (item) : (typeof(item)){ 0 })); \
 	} while (0)
+
+/* The same as read_varint(), but without a branch on the length, which no CPU could predict. */
+static inline uint64_t read_id(struct reader *in)
+{
+	uint32_t word;
+
+	if (unlikely(reader_left(in) < sizeof(word)))
+		return read_varint(in);
+	memcpy(&word, in->next, sizeof(word));
+	word = le32toh(word);
+
+	uint32_t last_bytes = ~word & 0x80808080;
+
+	if (unlikely(!last_bytes))
+		return read_varint(in);
+	in->next += __builtin_ctz(last_bytes) / 8 + 1;
+	word &= last_bytes ^ (last_bytes - 1);
+	return (word & 0x7f) | (word & 0x7f00) >> 1 | (word & 0x7f0000) >> 2 |
+	       (word & 0x7f000000) >> 3;
+}
 
 static const char *keep_string(struct decoding *d, struct reader *in)
 {
@@ -52,7 +78,7 @@ static struct error *decode_image(struct decoding *d, struct reader *in)
 	image.pid = read_varint(in);
 	image.start = read_varint(in);
 	image.end = image.start + read_varint(in);
-	ADD_ITEM(d->tables->images, true, image);
+	ADD_ITEM(d, images, true, image);
 	return NULL;
 }
 
@@ -63,49 +89,49 @@ static struct error *decode_function(struct decoding *d, struct reader *in)
 	function.start = read_varint(in);
 	function.size = read_varint(in);
 	TRY_ALLOC(function.name = keep_string(d, &d->sections[SECTION_FUNCTION_NAMES]));
-	ADD_ITEM(d->tables->functions, HAS(d->tables->images, function.image, path), function);
+	ADD_ITEM(d, functions, HAS(d, images, function.image, path), function);
 	return NULL;
 }
 
 static struct error *decode_frame(struct decoding *d, struct reader *in)
 {
-	uint64_t owner = read_varint(in);
+	uint64_t owner = read_id(in);
 	struct session_frame frame = {
-		.address = read_varint(&d->sections[SECTION_FRAME_ADDRESSES]),
+		.address = read_id(&d->sections[SECTION_FRAME_ADDRESSES]),
 		.function = reference_decode(&d->context.newest_function, owner >> 2),
 		.flags = owner & (FRAME_CALLER | FRAME_THUMB),
 	};
 
 	if (!frame.function) {
 		frame.image = read_varint(in);
-	} else if (HAS(d->tables->functions, frame.function, name)) {
+	} else if (HAS(d, functions, frame.function, name)) {
 		frame.image = d->tables->functions.items[frame.function].image;
 		frame.address += d->tables->functions.items[frame.function].start;
 	}
-	ADD_ITEM(d->tables->frames, HAS(d->tables->images, frame.image, path), frame);
+	ADD_ITEM(d, frames, HAS(d, images, frame.image, path), frame);
 	return NULL;
 }
 
 static bool has_callers(const struct decoding *d, uint32_t path)
 {
-	return !path || HAS(d->tables->paths, path, frame);
+	return !path || HAS(d, paths, path, frame);
 }
 
 static struct error *decode_path(struct decoding *d, struct reader *in)
 {
-	uint64_t parent = read_varint(in);
+	uint64_t parent = read_id(in);
 	struct session_path path = {
 		.parent = (parent ?: d->tables->paths.count) - 1,
 		.frame = reference_decode(&d->context.newest_path_frame,
-					  read_varint(&d->sections[SECTION_PATH_FRAMES])),
+					  read_id(&d->sections[SECTION_PATH_FRAMES])),
 	};
-	bool is_whole = has_callers(d, path.parent) && HAS(d->tables->frames, path.frame, image);
+	bool is_whole = has_callers(d, path.parent) && HAS(d, frames, path.frame, image);
 	uint32_t depth = is_whole ? d->decoder->path_depths.items[path.parent] + 1 : 0;
 
 	if (depth >= SESSION_DEPTH_MAX)
 		return nonsense();
 	TRY_ALLOC(vec_push(&d->decoder->path_depths, depth));
-	ADD_ITEM(d->tables->paths, is_whole, path);
+	ADD_ITEM(d, paths, is_whole, path);
 	return NULL;
 }
 
@@ -119,8 +145,8 @@ static struct error *decode_process(struct decoding *d, struct reader *in)
 	TRY_ALLOC(process.name = keep_string(d, in));
 	if (process.kind >= PROCESS_KIND_COUNT)
 		return nonsense();
-	ADD_ITEM(d->tables->processes,
-		 !process.executable || HAS(d->tables->images, process.executable, path), process);
+	ADD_ITEM(d, processes, !process.executable || HAS(d, images, process.executable, path),
+		 process);
 	return NULL;
 }
 
@@ -131,7 +157,7 @@ static struct error *decode_thread(struct decoding *d, struct reader *in)
 	thread.tid = read_varint(in);
 	thread.birth_us = read_varint(in);
 	TRY_ALLOC(thread.name = keep_string(d, in));
-	ADD_ITEM(d->tables->threads, HAS(d->tables->processes, thread.process, name), thread);
+	ADD_ITEM(d, threads, HAS(d, processes, thread.process, name), thread);
 	return NULL;
 }
 
@@ -145,11 +171,11 @@ static inline struct error *decode_sample(struct decoding *d, struct reader *in)
 		.stack_end = kind % (1 << KIND_FLAGS_SHIFT) >> KIND_END_SHIFT,
 		.flags = kind >> KIND_FLAGS_SHIFT,
 		.raw_count = (kind >> KIND_REPEATS_SHIFT) + 1,
-		.thread = read_varint(&d->sections[SECTION_SAMPLE_THREADS]),
+		.thread = read_id(&d->sections[SECTION_SAMPLE_THREADS]),
 		.frame = reference_decode(&context->newest_frame,
-					  read_varint(&d->sections[SECTION_SAMPLE_FRAMES])),
+					  read_id(&d->sections[SECTION_SAMPLE_FRAMES])),
 		.callers = reference_decode(&context->newest_callers,
-					    read_varint(&d->sections[SECTION_SAMPLE_CALLERS])),
+					    read_id(&d->sections[SECTION_SAMPLE_CALLERS])),
 	};
 
 	if (sample.cpu >= d->decoder->run->cpu_count ||
@@ -162,8 +188,8 @@ static inline struct error *decode_sample(struct decoding *d, struct reader *in)
 		read_zigzag(&d->sections[SECTION_SAMPLE_WEIGHTS]);
 
 	d->samples_seen += samples_taken_for(&sample);
-	if (HAS(d->tables->threads, sample.thread, name) &&
-	    HAS(d->tables->frames, sample.frame, image) && has_callers(d, sample.callers))
+	if (HAS(d, threads, sample.thread, name) && HAS(d, frames, sample.frame, image) &&
+	    has_callers(d, sample.callers))
 		TRY_ALLOC(vec_push(&d->decoder->block.samples, sample));
 	else
 		d->samples_lost += samples_taken_for(&sample);
@@ -174,7 +200,7 @@ static uint32_t read_thread(const struct decoding *d, struct reader *in)
 {
 	uint32_t thread = read_varint(in);
 
-	return HAS(d->tables->threads, thread, name) ? thread : 0;
+	return HAS(d, threads, thread, name) ? thread : 0;
 }
 
 static struct error *decode_switch(struct decoding *d, struct reader *in)
@@ -200,7 +226,7 @@ static struct error *decode_switch(struct decoding *d, struct reader *in)
 	if (change.cpu >= d->decoder->run->cpu_count || change.stack_end >= STACK_END_COUNT ||
 	    change.ready_us > change.waited_us || change.waited_us > change.time_us)
 		return nonsense();
-	if (!HAS(d->tables->frames, change.frame, image) || !has_callers(d, change.callers))
+	if (!HAS(d, frames, change.frame, image) || !has_callers(d, change.callers))
 		change.frame = change.callers = 0;
 	if (change.flags & SWITCH_IN || change.thread)
 		TRY_ALLOC(vec_push(&d->decoder->block.switches, change));
@@ -272,6 +298,7 @@ static struct error *decode_position(struct decoding *d, const struct block_posi
 		if (items < current->items[table] || items > TABLE_SIZE_MAX)
 			return nonsense();
 		position.items[table] = items;
+		d->decoder->has_lost_items |= items > current->items[table];
 	}
 	position.samples = read_varint(in);
 	if (in->overrun || position.samples < current->samples)

@@ -13,6 +13,7 @@ struct block_decoder {
 	struct segment_block block;
 	uint64_t samples_seen; /* in the blocks so far, whether they could be read or not */
 	uint64_t samples_lost;
+	bool has_lost_items; /* the tables have holes */
 	VEC(uint16_t) path_depths;
 	struct arena strings;
 };

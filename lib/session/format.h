@@ -97,10 +97,10 @@ static inline uint64_t reference_encode(uint32_t *newest, uint32_t id)
 /* Yields an id beyond every table for a code that makes no sense. */
 static inline uint32_t reference_decode(uint32_t *newest, uint64_t code)
 {
-	uint64_t id = MIN(code & 1 ? *newest + code / 2 + 1 : code / 2, TABLE_SIZE_MAX + 1);
+	uint32_t is_new = -(code & 1); /* a mask, since a branch would often be mispredicted */
+	uint32_t id = MIN(code / 2 + ((*newest + 1) & is_new), TABLE_SIZE_MAX + 1);
 
-	if (code & 1)
-		*newest = id;
+	*newest ^= (*newest ^ id) & is_new;
 	return id;
 }
 

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from support import PROGRAMS
-from support.pickle_session import (BOIL, CHOP, COOK, CYCLES, JAMMER, MAIN, PICKLE, SEAL, SOAK, STIR,
-                                    WRITE, parse_csv, pickling)
+from support.pickle_session import (BOIL, CHOP, COOK, CYCLES, JAMMER, MAIN, PICKLE, SEAL, SOAK,
+                                    STIR, WRITE, parse_csv, pickling)
 from support.sessions import (ANONYMOUS, IDLE, KERNEL_THREAD, NO_RULE, SEPARATE_CPU,
                               SEPARATE_THREAD, UNKNOWN_KERNEL, Event, Image, Session, Thread)
 
@@ -180,7 +180,8 @@ def test_code_and_tasks_without_names_are_shown_for_what_they_are(tool, tmp_path
     ("smart", "sort(vector<int>&)"),
 ])
 def test_demangling(tool, tmp_path, style, expected):
-    option = Session().add(1, COOK, PICKLE.function("_Z4sortRSt6vectorIiSaIiEE", 16)).write(tmp_path)
+    function = PICKLE.function("_Z4sortRSt6vectorIiSaIiEE", 16)
+    option = Session().add(1, COOK, function).write(tmp_path)
     assert tool("opreport", option, "-ln", "-D", style).stdout == f"1        100.000  {expected}\n"
 
 
@@ -204,7 +205,7 @@ def test_trees_and_inclusive_costs_count_recursion_once(tool, tmp_path):
 3        30.0000  9              90.0000  stir
 0              0  9              90.0000  main
 """
-    assert "  12       57.1429  stir\n" in tool("opreport", option, "-c").stdout
+    assert "  12       50.0000  stir\n" in tool("opreport", option, "-c").stdout
 
 
 def test_folded_stacks(report):

@@ -143,7 +143,7 @@ class Session:
         fields = [self.time_us, weight, raw_count, self.thread(thread),
                   self.frame(stack[-1], False), callers, cpu, event, flags, end, samples, step_us]
         self.words += ["samples", *fields]
-        self.time_us += samples * step_us * raw_count
+        self.time_us += samples * step_us
         self.taken += 0 if flags & SAME_TICK else samples * raw_count
         return self
 

@@ -1,0 +1,188 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Profile specifications, sessions that add up, and what a report says of its own gaps."""
+
+import pytest
+
+from support.pickle_session import (BOIL, CHOP, COOK, CYCLES, JAMMER, MAIN, PICKLE, SEAL, SOAK,
+                                    STIR, WRITE, parse_csv, pickling)
+from support.reports import parse_folded, parse_health
+from support.sessions import (AT_TICK, COPY_ENDED, IDLE, LIMITED, NO_RULE, SAME_TICK, Event, Note,
+                              Session, Thread)
+
+BIG_LITTLE = ("cortex-a53", "cortex-a72")
+
+
+def samples(tool, *words):
+    found = {}
+    for row in parse_csv(tool("opreport", "-l", "--format=csv", *words).stdout):
+        found[row["symbol"]] = found.get(row["symbol"], 0) + int(row["samples"])
+    return found
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """It starts at 23:59:58 local time."""
+    reader = Thread("EFile reader", 100, PICKLE, tid=101, process_name="pickle")
+    session = Session(CYCLES, Event("DCACHE_MISS", 7500, "L1D_CACHE_REFILL"), cpus=BIG_LITTLE,
+                      zero_wall_s=86400 * 20000 - 2 - 3600, utc_offset_s=3600)
+    return (session.add(100, COOK, MAIN, CHOP, at_ms=0)
+            .add(20, reader, MAIN, STIR, at_ms=1000, cpu=1).next_segment()
+            .add(8, COOK, MAIN, SOAK, at_ms=2500)
+            .add(4, JAMMER, BOIL, SOAK, at_ms=3000, cpu=1)
+            .add(2, JAMMER, BOIL)
+            .add(1, COOK, SEAL, event=1).write(tmp_path_factory.mktemp("mixed")))
+
+
+@pytest.mark.parametrize("spec, expected", [
+    ("image:/usr/bin/jam", {"brine_soak": 4, "boil": 2}),
+    ("lib-image:*brine*", {"brine_soak": 12}),
+    ("image:*/jam|lib-image:*brine*", {"brine_soak": 4}),
+    ("image-exclude:*/pickle,*.so", {"boil": 2}),
+    ("/usr/lib/libbrine.so|jam", {"brine_soak": 12, "boil": 2}),
+    ("event:dcache_miss", {"seal": 1}),
+    ("event:L1D_CACHE_REFILL", {"seal": 1}),
+    ("count:7500|unit-mask:0", {"seal": 1}),
+    ("cpu:0|cpu:1", {"stir": 20, "brine_soak": 4}),
+    ("core:*a72", {"stir": 20, "brine_soak": 4}),
+    ("tid:101,200|cpu:all", {"stir": 20, "brine_soak": 4, "boil": 2}),
+    ("tgid:100|cpu:1", {"stir": 20}),
+    ("thread:EFile*", {"stir": 20}),
+    ("process:j?m", {"brine_soak": 4, "boil": 2}),
+    ("time:90-1010", {"chop": 10, "stir": 10}),
+    ("time:2.5s-3s", {"brine_soak": 8}),
+    ("time:-5,1015-2s", {"chop": 5, "stir": 5}),
+    ("time:23:59:59-00:00:01", {"stir": 20, "brine_soak": 8}),
+    ("time:23:00-23:59:58.050", {"chop": 50}),
+    ("time:00:00:01-|event:CPU_CYCLES", {"brine_soak": 4, "boil": 2}),
+])
+def test_a_spec_selects(tool, mixed, spec, expected):
+    assert samples(tool, mixed, *spec.split("|")) == expected
+
+
+@pytest.mark.parametrize("spec, message", [
+    ("tid:7", "error: no sample files found: profile specification too strict ?"),
+    ("time:22:00-22:30", "error: no sample files found: profile specification too strict ?"),
+    ("cpu:0 cpu:0", "opreport error: tag specified more than once: cpu:0"),
+    ("cpu:0-1", 'opreport error: invalid number "0-1" in cpu:0-1'),
+    ("time:5", 'opreport error: invalid time range "5"'),
+    ("time:2s-1500", 'opreport error: time range "2s-1500" is empty'),
+    ("session:nowhere", "opreport error: No sample file found: "),
+    ("{ } { }", "opreport error: invalid differential profile specification"),
+    ("{ cpu:0 }", "opreport error: invalid differential profile specification"),
+])
+def test_a_bad_spec_is_explained(tool, mixed, spec, message):
+    done = tool("opreport", mixed, "-l", *spec.split(), check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith(message) and "\nhint: " in done.stderr
+
+
+def test_the_default_session_dir_is_named_on_stderr(tool, tmp_path):
+    pickling().write(tmp_path / "oprofile_data")
+    message = f"Using {tmp_path}/oprofile_data/samples/ for samples directory.\n"
+    assert tool("opreport", cwd=tmp_path).stderr == message
+    assert tool("opreport", env={"OPSCOPE_SESSION_DIR": f"{tmp_path}/oprofile_data"}).stderr == (
+        message)
+
+
+def test_a_session_without_samples_is_an_error_that_names_the_silent_event(tool, tmp_path):
+    done = tool("opreport", Session().write(tmp_path), check=False)
+    assert done.returncode == 1
+    assert "CPU_CYCLES never fired" in done.stderr
+    assert "opreport error: No sample found: " in done.stderr
+
+
+def test_sessions_from_different_machines_add_up_by_weight(tool, tmp_path):
+    option = pickling().write(tmp_path, "board")
+    (Session(Event("CYCLES", 250000, "CPU_CYCLES"), cpus=["cortex-a9"], machine="armv7l")
+     .add(20, COOK, MAIN, CHOP).write(tmp_path / "other"))
+    both = f"session:board,{tmp_path}/other/samples/current"
+    assert samples(tool, option, both)["chop"] == 110
+    assert samples(tool, option, both, "session-exclude:board") == {"chop": 20}
+    assert samples(tool, option, "session:board,board")["chop"] == 100
+    done = tool("opreport", option, both)
+    assert done.stdout.startswith("CPU: ARM Cortex-A53 + ARM Cortex-A9")
+    assert "cortex-a53 95.2%, cortex-a9 4.8%" in done.stderr and "different counts" in done.stderr
+
+
+def test_an_event_that_a_core_type_lacks_is_not_zero_there(tool, tmp_path):
+    option = (Session(CYCLES, Event("L3D_CACHE", core_types=2), cpus=BIG_LITTLE)
+              .add(1, COOK, CHOP).add(3, COOK, CHOP, cpu=1).add(5, COOK, CHOP, cpu=1, event=1)
+              .write(tmp_path))
+    assert tool("opreport", option).stderr == (
+        "note: CPU_CYCLES by core type: cortex-a53 25.0%, cortex-a72 75.0%\n"
+        "note: L3D_CACHE by core type: cortex-a53 n/a, cortex-a72 100.0%\n")
+    assert tool("opreport", option, "-ln", "--separate=core").stdout.split() == [
+        "1", "100.000", "n/a", "n/a", "3", "100.000", "5", "100.000", "chop"]
+    assert tool("opreport", option, "-n", "core:cortex-a53").stdout.split() == [
+        "1", "100.000", "n/a", "n/a", "pickle"]
+
+
+def test_cpu_columns_are_not_zero_where_the_core_lacks_the_event(tool, tmp_path):
+    option = (Session(CYCLES, Event("L3D_CACHE", core_types=2), cpus=BIG_LITTLE)
+              .add(1, COOK, CHOP).add(5, COOK, CHOP, cpu=1, event=1).write(tmp_path))
+    assert tool("opreport", option, "-ln", "--separate=cpu").stdout.split() == [
+        "1", "100.000", "n/a", "n/a", "0", "0", "5", "100.000", "chop"]
+
+
+def test_a_stretched_period_keeps_shares_and_totals_true(tool, tmp_path):
+    option = (Session(Event("CPU_CYCLES", 7500)).add(30, COOK, CHOP)
+              .add(1, COOK, STIR, weight=75000).note(Note.STRETCHED, 75000, event=0)
+              .write(tmp_path))
+    done = tool("opreport", option, "-ln")
+    assert done.stdout == "30       75.0000  chop\n10       25.0000  stir\n"
+    assert "the period of CPU_CYCLES was stretched, up to 75000" in done.stderr
+    assert parse_folded(tool("opreport", option, "--format=folded").stdout).samples == 40
+    assert parse_health(tool("opreport", option, "--health").stdout)["samples kept"] == 31
+
+
+def test_under_a_frequency_the_count_is_the_mean_weight(tool, tmp_path):
+    option = (Session(Event("CPU_CYCLES", 0)).add(3, COOK, CHOP, weight=1000)
+              .add(1, COOK, STIR, weight=9000).write(tmp_path))
+    assert " count 3000\n" in tool("opreport", option).stdout
+    assert samples(tool, option) == {"stir": 3, "chop": 1}
+
+
+def test_a_merged_run_of_idle_samples_is_divided_by_a_time_range(tool, tmp_path):
+    option = (Session(Event("TIMER", 1_000_000))
+              .add(2, Thread("swapper", 0, kind=IDLE), WRITE, raw_count=250, step_us=250_000)
+              .write(tmp_path))
+    assert samples(tool, option, "time:200-260") == {"sys_write": 60}
+    assert samples(tool, option, "time:0-10,100-110") == {"sys_write": 20}
+
+
+def test_gaps_are_told_once_and_only_on_stderr(tool, tmp_path):
+    session = pickling(Event("BR_MIS_PRED", unadvertised=1)).note(Note.LOST, 50, cpu=0)
+    for _ in range(2):
+        session.note(Note.WARNING, text="the moon was full").note(Note.THROTTLED, 2_000_000)
+    done = tool("opreport", session.write(tmp_path, finished=False), "-l")
+    assert done.stdout == tool("opreport", pickling().write(tmp_path / "clean"), "-l").stdout
+    for told in ("WARNING: Lost samples detected! See ", "50 samples were lost",
+                 "the moon was full",
+                 "WARNING! The OProfile kernel driver reports sample buffer overflows.",
+                 "throttled sampling for 4.0 ms", "BR_MIS_PRED never fired", "has no end"):
+        assert done.stderr.count(told) == 1
+
+
+def test_events_read_at_one_tick_are_one_sample(tool, tmp_path):
+    session = Session(CYCLES, Event("INST_RETIRED"))
+    session.add(1, COOK, CHOP, flags=AT_TICK).add(1, COOK, CHOP, event=1, flags=AT_TICK | SAME_TICK)
+    done = tool("opreport", session.write(tmp_path), "--health")
+    health = parse_health(done.stdout)
+    assert (health["samples taken"], health["samples kept"], health["stacks complete"]) == (1, 1, 1)
+    assert "INST_RETIRED was read at timer ticks" in done.stderr
+
+
+def test_health_gives_each_cut_its_reason_image_and_remedy(tool, tmp_path):
+    option = (pickling().add(30, COOK, SOAK, CHOP, end=NO_RULE).add(15, COOK, CHOP, end=COPY_ENDED)
+              .add(5, COOK, CHOP, end=LIMITED).note(Note.LOST, 6).write(tmp_path))
+    health = parse_health(tool("opreport", option, "--health").stdout)
+    assert [health[key] for key in ("samples taken", "samples kept", "samples lost",
+                                    "stacks complete", "stacks limited", "stacks truncated",
+                                    "share of whole stacks")] == [256, 250, 6, 200, 5, 45, "80.00%"]
+    assert health["truncated in /usr/lib/libbrine.so (no unwind rule)"].startswith(
+        "30 (12.00%); build it with")
+    assert {"key": "samples lost", "value": "6"} in parse_csv(
+        tool("opreport", option, "--health", "--format=csv").stdout)
+    folded = tool("opreport", option, "--format=folded")
+    assert "pickle;[truncated];brine_soak;chop 30\n" in folded.stdout
+    assert "45 of 250 stacks (18.00%) are truncated" in folded.stderr
