@@ -56,7 +56,7 @@ HELD_OUT_32 = subjects("""
     libenca0 libenca-dbg: lib/*/libenca.so.0
     vsftpd vsftpd-dbg: sbin/vsftpd
     ns2 ns2-dbg: bin/ns
-    libnet1 libnet1-dbg: lib/*/libnet.so.1
+    libspf2-2 libspf2-2-dbg: lib/libspf2.so.2
     dibbler-server dibbler-server-dbg: sbin/dibbler-server
     trousers trousers-dbg: sbin/tcsd""")
 HELD_OUT_64 = subjects("""
