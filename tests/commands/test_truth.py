@@ -41,13 +41,13 @@ def stepper() -> None:
     execute("make", "-C", REPOSITORY, STEPPER)
 
 
-def assert_true_walks(*command: object, matched: float = 99) -> None:
+def assert_true_walks(*command: object) -> None:
     output = execute(REPOSITORY / STEPPER, "--list", *command, timeout=300).stdout
     counts = parse_health(output)
     print(output)
     complete = counts["matched"] + counts["wrong-and-complete"]
     assert counts["steps"] > 50_000
-    assert 100 * counts["matched"] / counts["steps"] >= matched, output
+    assert 100 * counts["matched"] / counts["steps"] >= 99, output
     assert 100 * counts["wrong-and-complete"] / complete <= 0.1, output
     assert 100 * counts["wrong-and-cut"] / counts["steps"] <= 0.1, output
 
@@ -85,9 +85,23 @@ def test_x86_64_walks_true(compiler, flags, tmp_path):
     assert_true_walks(program, matched=90 if "-fno-asynchronous" in flags else 99)
 
 
+def debian(architecture: str, triplet: str, package: str) -> tuple[str, tuple[str, ...]]:
+    """The root of a tree with the package, and the command that loads a program against it."""
+    root = execute(REPOSITORY / "tools/debian-tree", architecture, package).stdout.strip()
+    return root, (f"{root}/lib/{triplet}/{LOADERS[triplet]}", "--library-path",
+                  f"{root}/lib/{triplet}:{root}/usr/lib/{triplet}")
+
+
 @pytest.mark.parametrize("architecture, triplet", zip(("armhf", "armel", "arm64"), LOADERS))
 def test_debians_sqlite3_walks_true(architecture, triplet):
-    root = execute(REPOSITORY / "tools/debian-tree", architecture, "sqlite3").stdout.strip()
-    assert_true_walks(f"{root}/lib/{triplet}/{LOADERS[triplet]}", "--library-path",
-                      f"{root}/lib/{triplet}:{root}/usr/lib/{triplet}", f"{root}/usr/bin/sqlite3",
-                      "-init", "/dev/null", ":memory:", QUERY)
+    root, load = debian(architecture, triplet, "sqlite3")
+    assert_true_walks(*load, f"{root}/usr/bin/sqlite3", "-init", "/dev/null", ":memory:", QUERY)
+
+
+def test_the_hand_written_neon_of_debians_pixman_walks_true(tmp_path):
+    triplet = "arm-linux-gnueabihf"
+    root, load = debian("armhf", triplet, "libpixman-1-dev")
+    execute(f"{triplet}-gcc", "-O2", "-s", f"-I{root}/usr/include/pixman-1", "-o",
+            tmp_path / "blend", WORKLOADS / "blend_once.c",
+            f"{root}/usr/lib/{triplet}/libpixman-1.so")
+    assert_true_walks(*load, tmp_path / "blend")

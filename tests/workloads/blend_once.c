@@ -17,13 +17,16 @@ static void blend(pixman_image_t *source, pixman_image_t *mask, pixman_image_t *
 	static const pixman_op_t operations[] = { PIXMAN_OP_SRC, PIXMAN_OP_OVER, PIXMAN_OP_ADD };
 
 	for (size_t i = 0; i < 2 * COUNT(operations); i++)
-		pixman_image_composite32(operations[i / 2], source, i % 2 ? mask : NULL, screen, 0, 0, 0, 0, 1, 0, WIDTH - 1, HEIGHT);
+		pixman_image_composite32(operations[i / 2], source, i % 2 ? mask : NULL, screen, 0,
+					 0, 0, 0, 1, 0, WIDTH - 1, HEIGHT);
 }
 
 int main(void)
 {
 	pixman_color_t colour = { 0x1000, 0x2000, 0x3000, 0x8000 };
-	pixman_image_t *sources[] = { image_of(PIXMAN_a8r8g8b8), image_of(PIXMAN_r5g6b5), pixman_image_create_solid_fill(&colour), image_of(PIXMAN_a8r8g8b8), image_of(PIXMAN_a8r8g8b8) };
+	pixman_image_t *sources[] = { image_of(PIXMAN_a8r8g8b8), image_of(PIXMAN_r5g6b5),
+				      pixman_image_create_solid_fill(&colour),
+				      image_of(PIXMAN_a8r8g8b8), image_of(PIXMAN_a8r8g8b8) };
 	pixman_image_t *screens[] = { image_of(PIXMAN_r5g6b5), image_of(PIXMAN_a8r8g8b8) };
 	pixman_image_t *mask = image_of(PIXMAN_a8);
 	pixman_transform_t zoom;

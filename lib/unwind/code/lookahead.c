@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/code/lookahead.h"
 
+#include <limits.h>
+
 #include "lib/unwind/code/path.h"
 
 #define JUDGE_STEPS 96
@@ -160,6 +162,7 @@ static bool run_to_exit(struct search *search, struct path *path, unsigned int c
 {
 	const struct code *code = search->code;
 	struct instruction insn;
+	bool has_pushed_lr = false;
 
 	do {
 		struct effects effects;
@@ -170,6 +173,7 @@ static bool run_to_exit(struct search *search, struct path *path, unsigned int c
 
 		if (effects.starts_frame || insn.control == CONTROL_INVALID)
 			return false;
+		has_pushed_lr |= pushes_lr(&insn, code->arch);
 		if (insn.control == CONTROL_CALL) {
 			state_return_from_call(after);
 			if (insn.condition != CONDITION_ALWAYS)
@@ -189,7 +193,7 @@ static bool run_to_exit(struct search *search, struct path *path, unsigned int c
 			continue;
 		}
 		path->state = *after;
-		return true;
+		return !has_pushed_lr || after->registers[REGISTER_PC].kind == VALUE_ORIGINAL;
 	} while (!ends_path(&insn) && --search->steps > 0);
 	return false;
 }
@@ -229,7 +233,8 @@ static bool rule_at_origin(const struct state *state, struct frame_rule *rule)
 struct frame_rule lookahead_rule(const struct code *code, uint64_t address,
 				 enum instruction_set set, bool after_call)
 {
-	struct frame_rule rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };
+	const struct frame_rule no_rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };
+	struct frame_rule rule = no_rule;
 	struct search search = { .code = code, .steps = SEARCH_STEPS };
 	struct state origin;
 	struct path path;
@@ -238,11 +243,21 @@ struct frame_rule lookahead_rule(const struct code *code, uint64_t address,
 	if (after_call)
 		state_return_from_call(&origin);
 	search_add(&search, address, &origin, 0);
-	while (search.waiting_count && search.steps > 0) {
+	search.seen_count = 0; /* a loop may come back to it */
+	for (unsigned int fewest = UINT_MAX; search.waiting_count && search.steps > 0;) {
 		unsigned int calls = search_take(&search, &path, set);
+		struct frame_rule found = no_rule;
 
-		if (run_to_exit(&search, &path, calls) && rule_at_origin(&path.state, &rule))
+		if (calls > fewest)
 			break;
+		if (!run_to_exit(&search, &path, calls) || !rule_at_origin(&path.state, &found))
+			continue;
+		if (rule.kind == RULE_UNKNOWN)
+			rule = found;
+		/* Ways out that disagree: a loop moves sp, or this is no code. */
+		if (found.cfa_register == rule.cfa_register && found.cfa_offset != rule.cfa_offset)
+			return no_rule;
+		fewest = calls;
 	}
 	return rule;
 }

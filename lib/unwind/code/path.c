@@ -24,7 +24,8 @@ bool path_is_ambiguous(const struct path *path)
 		other = state_stack_offset(&path->conditional, sp);
 
 	/* After a conditional alloca() there is a frame pointer, which holds either way. */
-	return one != other && one != NO_OFFSET && other != NO_OFFSET;
+	return one != other &&
+	       ((one != NO_OFFSET && other != NO_OFFSET) || !state_has_frame_pointer(&path->state));
 }
 
 static void apply_it_block(struct state *state, struct instruction *insn)

@@ -60,6 +60,18 @@ realigned_sp:
 	vst1.8 {d0-d3}, [sp]		// r4+8 cfa-4
 	mov sp, r4
 	pop {r4, pc}			// sp+8 cfa-4
+realigned_sp_spilled_until_a_loop_ends:
+	push {r4, lr}			// sp+0 lr
+	mov ip, sp			// sp+8 cfa-4
+	sub r4, sp, #64
+	bic r4, r4, #15
+	mov sp, r4
+	str ip, [sp, #48]		// r12+8 cfa-4
+1:	subs r0, r0, #1			// [sp+48]+8 cfa-4
+	ldreq sp, [sp, #48]
+	mov ip, #0			// unknown
+	bne 1b
+	pop {r4, pc}			// sp+8 cfa-4
 return_address_in_ip:
 	mov ip, lr			// sp+0 lr
 	mov lr, #3
@@ -97,3 +109,10 @@ plt_stub:
 long_veneer:
 	ldr pc, [pc, #-4]		// sp+0 lr
 	.word leaf
+loop_that_moves_sp:
+	push {r4, lr}			// unknown
+1:	push {r0}
+	subs r0, r0, #1
+	bne 1b
+	add sp, sp, #64			// sp+72 cfa-4
+	pop {r4, pc}			// sp+8 cfa-4
