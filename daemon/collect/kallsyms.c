@@ -128,7 +128,7 @@ struct loading {
 	struct kallsyms *table;
 	const char *root;
 	size_t module;
-	bool is_sorted;
+	bool is_sorted, is_hidden;
 };
 
 /* `label` is "[NAME]": a module, or generated code such as [bpf], which keeps its brackets. */
@@ -151,45 +151,65 @@ static struct error *switch_module(struct loading *loading, char *label, uint64_
 	return NULL;
 }
 
-static bool is_mapping_symbol(const char *name)
+/* Mapping symbols, local labels, and the padding that x86 has before each function. */
+static bool names_nothing(const char *name)
 {
-	return name[0] == '$' || text_starts_with(name, ".L");
+	return name[0] == '$' || (name[0] == '.' && name[1] == 'L') ||
+	       (name[0] == '_' && text_starts_with(name, "__pfx_"));
 }
 
-/* A line is "ADDRESS TYPE NAME", and then perhaps a tab and "[MODULE]". */
-static struct error *add_line(struct loading *loading, char *line)
+/* strtoull() alone would take a tenth of a short recording's time. */
+static uint64_t parse_address(char **text)
+{
+	uint64_t address = 0;
+	char *at = *text;
+
+	for (; *at > ' '; at++)
+		address = address << 4 | ((*at & 0xf) + 9 * (*at >> 6 & 1));
+	*text = at;
+	return address;
+}
+
+/* A line is "ADDRESS TYPE NAME", and then perhaps a tab and "[MODULE]". It has a NUL at `end`. */
+static struct error *add_line(struct loading *loading, char *line, const char *end)
 {
 	struct kallsyms *table = loading->table;
 	struct kernel_image *kernel = table->images.items[0];
-	struct kernel_symbol symbol = { .address = strtoull(line, &line, 16), .name = NOT_CODE };
+	struct kernel_symbol symbol = { .address = parse_address(&line), .name = NOT_CODE };
 
-	if (!symbol.address || strnlen(line, 4) < 4 || is_mapping_symbol(line + 3))
+	if (end - line < 4 || names_nothing(line + 3))
 		return NULL;
 
-	bool is_code = strchr("tTwW", line[1]);
-	char *label = line + 3, *name = strsep(&label, "\t\n");
+	bool is_code = (line[1] | ' ') == 't' || (line[1] | ' ') == 'w';
+	char *name = line + 3, *label = end[-1] == ']' ? strchr(name, '\t') : NULL;
+	size_t size = (label ?: end) - name + 1;
 
+	if (label)
+		*label++ = '\0';
+	/* Hidden addresses read as 0, and so would all the rest. */
+	if (!symbol.address) {
+		loading->is_hidden |= !strcmp(name, "_stext");
+		return NULL;
+	}
 	/* A Thumb-2 kernel's modules have the Thumb bit in their addresses. */
 	if (kernel->recorded.about.elf_machine == EM_ARM)
 		symbol.address &= ~UINT64_C(1);
 	if (label && *label == '[') {
-		TRY(switch_module(loading, strsep(&label, "\n"), symbol.address));
+		TRY(switch_module(loading, label, symbol.address));
 		if (!loading->module)
 			return NULL;
 		symbol.image = loading->module;
-	} else if (!strcmp(name, "_stext")) {
+	} else if (name[0] == '_' && !strcmp(name, "_stext")) {
 		kernel->base = symbol.address;
-	} else if (!strcmp(name, "_text")) {
+	} else if (name[0] == '_' && !strcmp(name, "_text")) {
 		table->text = symbol.address;
-	} else if (!strcmp(name, "_etext")) {
+	} else if (name[0] == '_' && !strcmp(name, "_etext")) {
 		kernel->size = symbol.address - kernel->base;
 		is_code = false;
 	} else if (kernel->size) {
 		return NULL; /* data, or code that was freed after boot */
 	}
 	if (is_code) {
-		size_t size = strlen(name) + 1;
-
 		TRY_ALLOC(vec_reserve(&table->names, table->names.count + size));
 		symbol.name = table->names.count;
 		memcpy(table->names.items + symbol.name, name, size);
@@ -198,6 +218,25 @@ static struct error *add_line(struct loading *loading, char *line)
 	if (table->symbols.count && vec_last(&table->symbols)->address > symbol.address)
 		loading->is_sorted = false;
 	TRY_ALLOC(vec_push(&table->symbols, symbol));
+	return NULL;
+}
+
+static struct error *add_lines(struct loading *loading, FILE *symbols)
+{
+	char text[16384];
+	size_t kept = 0;
+
+	for (size_t got;
+	     !loading->is_hidden && (got = fread(text + kept, 1, sizeof(text) - kept, symbols));) {
+		char *line = text, *limit = text + kept + got;
+
+		for (char *end; (end = memchr(line, '\n', limit - line)); line = end + 1) {
+			*end = '\0';
+			TRY(add_line(loading, line, end));
+		}
+		kept = limit - line;
+		memmove(text, line, kept);
+	}
 	return NULL;
 }
 
@@ -262,20 +301,15 @@ static struct error *load(const char *root, FILE *symbols, const struct session_
 	AUTO(kallsyms_destroy) struct kallsyms *table = calloc(1, sizeof(*table));
 	AUTO(fclose) FILE *modules = root ? open_proc(root, "modules") : NULL;
 	struct loading loading = { .table = table, .root = root, .is_sorted = true };
-	char line[1024];
 
 	TRY_ALLOC(table);
 	TRY(add_image(table, root, *kernel, 0, 0));
 	for (struct module_line module; read_module(modules, &module);)
 		TRY(add_module(table, root, module.name, module.base, module.size));
-	/* /proc claims blocks of 1 KiB, and stdio would read it so. */
-	if (symbols)
-		setvbuf(symbols, NULL, _IOFBF, 16384);
-	while (symbols && fgets(line, sizeof(line), symbols)) {
-		TRY(add_line(&loading, line));
-		/* Hidden addresses read as 0, and so would all the rest. */
-		if (!table->images.items[0]->base && text_ends_with(line, " _stext\n"))
-			break;
+	if (symbols) {
+		/* /proc claims blocks of 1 KiB, and stdio would read it so. */
+		setvbuf(symbols, NULL, _IONBF, 0);
+		TRY(add_lines(&loading, symbols));
 	}
 	if (!loading.is_sorted)
 		vec_sort(&table->symbols, compare_symbols);

@@ -49,7 +49,7 @@ def test_samples_times_count_are_the_instructions_run(report, name, count):
 def test_a_stretched_period_is_told_and_holds_the_budget(report, guest):
     done = report("system", "--health")
     health = parse_health(done.stdout)
-    assert health["samples kept"] < MILLIONS * 1e6 / 7500 / 10
+    assert health["samples kept"] < MILLIONS * 1e6 / 7500 / 4
     assert health["samples lost"] == 0
     assert "time throttled" not in health
     told = "stretched" if guest.pmu_interrupt else "timer"

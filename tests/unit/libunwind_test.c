@@ -3,44 +3,23 @@
  * later. */
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
-#include <link.h>
 #include <signal.h>
-#include <sys/auxv.h>
 #include <sys/time.h>
 
-#include "lib/base/vec.h"
-#include "lib/unwind/walk.h"
+#include "tests/unit/support/own_process.h"
 #include "tests/unit/support/suite.h"
 
 #define SAMPLES 200
 #define DEPTH_MAX 128
-#define COPY_MAX 65536
 
 struct sample {
-	struct user_context context;
-	struct stack_range range;
-	uint8_t stack[COPY_MAX];
+	struct own_stack stack;
 	unw_word_t pcs[DEPTH_MAX];
 	size_t depth;
 };
 
-extern void *__libc_stack_end;
-
 static struct sample samples[SAMPLES];
 static volatile sig_atomic_t sample_count;
-static VEC(struct code_region) regions;
-static const struct arch *arch;
-
-/* Instrumented, it would trip over the guards between the frames that it copies. */
-__attribute__((no_sanitize_address)) static void copy_stack(struct sample *sample,
-							    const volatile uint8_t *sp)
-{
-	size_t size = MIN((size_t)((uint8_t *)__libc_stack_end - sp), COPY_MAX);
-
-	for (size_t i = 0; i < size; i++)
-		sample->stack[i] = sp[i];
-	sample->range = (struct stack_range){ (uintptr_t)sp, size, sample->stack };
-}
 
 /* Starts in the handler itself, so every stack has a signal frame. */
 static void take_sample(UNUSED int number)
@@ -48,60 +27,19 @@ static void take_sample(UNUSED int number)
 	struct sample *sample = &samples[sample_count];
 	unw_context_t registers;
 	unw_cursor_t cursor;
-	unw_word_t value;
+	unw_word_t values[ARCH_REGISTERS_MAX] = {};
 
 	if (sample_count == SAMPLES)
 		return;
 	unw_getcontext(&registers);
 	unw_init_local(&cursor, &registers);
-	sample->context = (struct user_context){
-		.arch = arch, .thumb = THUMB_UNKNOWN, .ranges = &sample->range, .range_count = 1
-	};
-	for (int reg = 0; reg < arch->register_count; reg++) {
-		unw_get_reg(&cursor, reg, &value);
-		sample->context.registers[reg] = value;
-		sample->context.known_registers |= UINT32_C(1) << reg;
-	}
-	copy_stack(sample, (uint8_t *)(uintptr_t)sample->context.registers[arch->sp]);
+	for (int reg = 0; reg < own_arch()->register_count; reg++)
+		unw_get_reg(&cursor, reg, &values[reg]);
 	do
 		unw_get_reg(&cursor, UNW_REG_IP, &sample->pcs[sample->depth++]);
 	while (sample->depth < DEPTH_MAX && unw_step(&cursor) > 0);
-	sample->context.pc = sample->pcs[0];
+	own_stack_copy(&sample->stack, sample->pcs[0], values);
 	sample_count++;
-}
-
-static int add_object(struct dl_phdr_info *object, UNUSED size_t size, UNUSED void *data)
-{
-	const ElfW(Ehdr) *vdso = (void *)getauxval(AT_SYSINFO_EHDR);
-	struct image *image = NULL;
-	struct unwind_rules *rules = NULL;
-
-	if (vdso && object->dlpi_addr == (uintptr_t)vdso)
-		assert_ok(image_open_memory(vdso, vdso->e_shoff + vdso->e_shnum * vdso->e_shentsize,
-					    "[vdso]", &image));
-	else
-		assert_ok(image_open(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe",
-				     &image));
-	assert_ok(unwind_rules_create(image, &rules));
-	arch = arch_for_machine(image_machine(image));
-	for (const ElfW(Phdr) *segment = object->dlpi_phdr;
-	     segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
-		uint64_t start = object->dlpi_addr + segment->p_vaddr;
-		struct code_region region = { start, start + segment->p_memsz, CODE_IMAGE, rules,
-					      object->dlpi_addr };
-
-		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
-			ck_assert(vec_push(&regions, region));
-	}
-	return 0;
-}
-
-static const struct code_region *find_region(UNUSED struct address_space *space, uint64_t address)
-{
-	vec_for_each(region, &regions)
-		if (address >= region->start && address < region->end)
-			return region;
-	return NULL;
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -142,9 +80,9 @@ __asm__(".text\n"
 START_TEST(walks_agree_with_libunwind)
 {
 	struct itimerval timer = { { .tv_usec = 500 }, { .tv_usec = 500 } };
-	struct address_space space = { find_region };
+	struct address_space *space = own_address_space();
 
-	dl_iterate_phdr(add_object, NULL);
+	ck_assert(space);
 	signal(SIGPROF, take_sample);
 	setitimer(ITIMER_PROF, &timer, NULL);
 	while (sample_count < SAMPLES)
@@ -155,8 +93,9 @@ START_TEST(walks_agree_with_libunwind)
 		struct walk_frame frames[DEPTH_MAX];
 		size_t count;
 
-		ck_assert_int_eq(unwind_walk(&sample->context, &space, frames, DEPTH_MAX, &count),
-				 STACK_THREAD_ENTRY);
+		ck_assert_int_eq(
+			unwind_walk(&sample->stack.context, space, frames, DEPTH_MAX, &count),
+			STACK_THREAD_ENTRY);
 		ck_assert_uint_eq(count, sample->depth);
 		/* The second frame is the signal trampoline, whose address is exact. */
 		for (size_t i = 0; i < count; i++)

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Rows measured in emulated ARM guests, where an instruction takes a nanosecond."""
+
+import shlex
+import shutil
+from pathlib import Path
+from typing import Iterator
+
+from .measure import PERF_RECORD, REPOSITORY, WORK_SQL, Row, health, run, session_size
+
+SQLITE = "sqlite3 -cmd '.parameter set @rows {rows}' :memory: '.read /share/work.sql' >/dev/null"
+COST_GOAL = 9000
+COST_ROWS = 70000
+IDLE_SECONDS = 60
+
+
+def boot(guest: str, script: str, *options: object) -> str:
+    shutil.copy(WORK_SQL, ".")
+    Path.cwd().chmod(0o777)
+    return run(REPOSITORY / "tests/vm/run", guest, "--share", Path.cwd(), "--timeout", 3000,
+               *options, "--", "sh", "-ec", script)
+
+
+def slope(first: tuple[int, int], second: tuple[int, int]) -> int:
+    """From two runs, each (nanoseconds, samples)."""
+    return round((second[0] - first[0]) / (second[1] - first[1]))
+
+
+def timed_recordings(guest: str) -> dict[str, list[tuple[int, int]]]:
+    """One CPU that never idles: the sessions go to tmpfs, and the files are read beforehand."""
+    work = SQLITE.format(rows=COST_ROWS)
+    script = f"""
+        modprobe opscope; cd /tmp
+        # The kernel's throttle would lower the rate between one run and the next.
+        echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+        timed() {{ start=$(date +%s%N); "$@" >/dev/null 2>&1; echo $(($(date +%s%N) - start)); }}
+        operf {SQLITE.format(rows=10)}
+        {shlex.join(PERF_RECORD)} -o /dev/null true
+        alone=$(timed sh -c {shlex.quote(work)})
+        for run in module-20000 module-60000 perf-20000 perf-60000; do
+            mkdir $run
+            echo $run $(timed operf --source=${{run%-*}} -d $run --max-overhead=100 \
+                -e CPU_CYCLES:$((alone / ${{run#*-}})) sh -c {shlex.quote(work)})
+            cp -r $run /share
+        done
+        # perf writes 64 KiB for each sample, so it gets a tenth of the work and of the samples.
+        work={shlex.quote(SQLITE.format(rows=COST_ROWS // 10))}
+        for samples in 2000 6000; do
+            echo peer $(timed {shlex.join(PERF_RECORD)} -e cycles -c $((alone / 10 / samples)) \
+                -m 16M sh -c "$work") \
+                $(perf report --stats | awk '/SAMPLE events/ {{ print $3; exit }}')
+            rm perf.data
+        done
+        """
+    lines = boot(guest, script, "--icount", "--cpus", 1, "--memory", 2048,
+                 "--packages", "sqlite3,linux-perf").splitlines()
+    runs: dict[str, list[tuple[int, int]]] = {}
+    for name, elapsed, *samples in (line.split() for line in lines):
+        if not samples:
+            figures = health(name)
+            assert not figures["samples lost"], f"{guest} lost samples in {name}"
+            samples = [str(figures["samples kept"])]
+            shutil.rmtree(name)
+        runs.setdefault(name.split("-")[0], []).append((int(elapsed), int(samples[0])))
+    return runs
+
+
+def cost() -> Iterator[Row]:
+    for guest in ("arm64", "armv7"):
+        runs = timed_recordings(guest)
+        module, own_perf, peer = (slope(*runs[name]) for name in ("module", "perf", "peer"))
+        between = " and ".join(f"{samples:,}" for _, samples in runs["module"])
+        yield Row(f"Instructions a sample, `{guest}` (emulated), between {between} samples",
+                  f"{peer:,}, before any unwinding",
+                  f"{module:,} through the module, {own_perf:,} through perf_event",
+                  f"{COST_GOAL:,}, and the module cheaper", module <= min(COST_GOAL, own_perf - 1))
+
+
+def small_board() -> Iterator[Row]:
+    report = boot("armv7", f"""
+        opcontrol --start --frequency=1000 >/dev/null
+        {SQLITE.format(rows=20000)}
+        awk '/RssAnon/ {{ print $2 }}' /proc/$(cat /var/lib/oprofile/lock)/status
+        opcontrol --shutdown >/dev/null
+        opreport -c
+        """, "--icount", "--cpus", 1, "--memory", 128, "--packages", "sqlite3")
+    yield Row("Records and reports in 128 MiB, `armv7` (emulated)", "not run",
+              f"yes; the daemon has {int(report.split()[0]) / 1024:.1f} MiB", "works",
+              "sqlite3VdbeExec" in report)
+
+
+def idle() -> Iterator[Row]:
+    cases = [(source, event) for source in ("module", "perf") for event in ("default", "TIMER")]
+    script = "wakes() { awk '/^voluntary/ { print $2 }' /proc/$(cat $1/lock)/status; }\n"
+    for source, event in cases:
+        directory = f"/tmp/{source}-{event}"
+        script += f"""
+            opcontrol --start --source={source} --event={event} --session-dir={directory} >&2
+            sleep 5; cp -r {directory}/samples /share/before-{source}-{event}
+            before=$(wakes {directory}); sleep {IDLE_SECONDS}
+            echo $(($(wakes {directory}) - before))
+            cp -r {directory}/samples /share/after-{source}-{event}
+            opcontrol --shutdown >&2
+            """
+    wakes = boot("arm64", script, "--icount").split()
+    for (source, event), count in zip(cases, wakes):
+        sizes = []
+        for moment in ("before", "after"):
+            Path(moment).mkdir(exist_ok=True)
+            shutil.rmtree(f"{moment}/samples", ignore_errors=True)
+            Path(f"{moment}-{source}-{event}").rename(f"{moment}/samples")
+            sizes.append(session_size(moment))
+        rate, hourly = int(count) / IDLE_SECONDS, (sizes[1] - sizes[0]) * 3600 / IDLE_SECONDS / 1e6
+        yield Row(f"Idle `arm64` (emulated, 2 CPUs), {source} source, {event} event", "not run",
+                  f"{rate:.1f} wakes a second, {hourly:.2f} MB an hour", "2, and under 1 MB",
+                  rate <= 2 and hourly < 1)
