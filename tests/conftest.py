@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Fixtures of the command and guest tests. docs/testing.md describes them."""
 
+import sys
 from typing import Callable
 
 import pytest
@@ -18,6 +19,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     marker = metafunc.definition.get_closest_marker("machines")
     names = marker.args if marker else metafunc.config.getoption("machine") or machines.NAMES
+    # pytest keeps a module's fixture only while its parameter is the very same object.
+    names = list(map(sys.intern, names))
     if "guest" in metafunc.fixturenames:
         names = [name for name in names if name != "native"]
     if "source" in metafunc.fixturenames:
