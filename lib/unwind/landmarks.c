@@ -5,7 +5,7 @@
 
 /* How far apart the steps of a clone() wrapper lie at most, in bytes. */
 #define CLONE_TO_EXIT_MAX 96
-#define NUMBER_TO_CALL_MAX 24
+#define NUMBER_TO_CALL_MAX 32
 #define SHARED_AFTER_CLONE 12
 #define CALL_TO_EXIT_MAX 8
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
 #include "lib/image/layout.h"
+#include "lib/unwind/chain.h"
 #include "lib/unwind/steps.h"
 #include "tests/unit/support/fake_process.h"
 #include "tests/unit/support/shell.h"
@@ -241,6 +242,34 @@ START_TEST(cache_stays_bounded_and_right)
 }
 END_TEST
 
+static enum stack_end follow(struct fake_process *process, const uint64_t *addresses, size_t depth)
+{
+	process->context.pc = addresses[0];
+	return unwind_follow_chain(&process->context, (struct call_chain){ addresses, depth },
+				   &process->space, process->frames, FAKE_FRAMES_MAX,
+				   &process->frame_count);
+}
+
+START_TEST(foreign_chain_regains_the_leafs_caller_and_is_cut_where_nothing_called)
+{
+	PROCESS process;
+
+	load_arm(&process, 1);
+
+	uint64_t sound[] = { at("leaf"), at("start_return"), 0 };
+	uint64_t unsound[] = { at("leaf"), at("leaf"), at("start_return") };
+
+	ck_assert_int_eq(follow(&process, sound, 3), STACK_THREAD_ENTRY);
+	ck_assert_uint_eq(process.frame_count, 3);
+	ck_assert_uint_eq(process.frames[1].address, at("plain_return") - 1);
+	ck_assert_int_eq(follow(&process, unsound, 3), STACK_FOREIGN_CHAIN);
+	ck_assert_uint_eq(process.frame_count, 2);
+	process.context.known_registers = 0;
+	ck_assert_int_eq(follow(&process, sound, 1), STACK_FOREIGN_CHAIN);
+	ck_assert_uint_eq(process.frame_count, 1);
+}
+END_TEST
+
 static uint64_t random_word(struct fake_process *process, uint64_t *seed)
 {
 	uint64_t choice = random_next(seed), value = random_next(seed);
@@ -275,6 +304,7 @@ static size_t walk_nonsense(struct fake_process *process, uint64_t *seed)
 		if (fake_process_walk(process, pc) == STACK_TOO_DEEP || !process->frame_count)
 			ck_abort_msg("the walk loops or is empty");
 		callers += process->frame_count - 1;
+		follow(process, process->context.registers, ARCH_REGISTERS_MAX);
 		if (unwind_rules_function_at(process->rules, pc, pc & 1, &function) &&
 		    pc - function.start >= function.size)
 			ck_abort_msg("a function does not hold the address that it was found by");
@@ -333,4 +363,5 @@ TEST_SUITE("walk", exidx_serves_calls_but_not_prologues, leafs_caller_appears_on
 	   sigpage_leads_to_the_interrupted_leaf,
 	   generated_code_keeps_its_caller_with_or_without_a_record,
 	   signature_is_stripped_for_every_address_size, cache_stays_bounded_and_right,
+	   foreign_chain_regains_the_leafs_caller_and_is_cut_where_nothing_called,
 	   damaged_files_and_random_stacks_never_crash_or_loop)

@@ -3,6 +3,10 @@
 #include <ctime>
 #include <stdexcept>
 
+#ifndef CASE_NS
+#define CASE_NS 150000000
+#endif
+
 static volatile unsigned int sink;
 
 extern "C" __attribute__((noipa)) void leaf()
@@ -40,7 +44,7 @@ void Task::run()
 
 extern "C" __attribute__((noipa)) void dispatch(Task *task)
 {
-	for (std::clock_t end = std::clock() + CLOCKS_PER_SEC / 4; std::clock() < end;)
+	for (std::clock_t end = std::clock() + CASE_NS / 1000; std::clock() < end;)
 		task->run();
 }
 

@@ -14,7 +14,7 @@ func leaf(i int) {
 
 //go:noinline
 func work(done chan bool) {
-	for i := 0; i < 60000; i++ {
+	for i := 0; i < 5000; i++ {
 		leaf(i)
 	}
 	done <- true

@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Records awkward stacks on real kernels, and checks them frame by frame."""
+
+import pytest
+
+from support import REPOSITORY, WORKLOADS
+from support.host import execute
+from support.reports import Folded, parse_folded
+from support.stock_programs import DEBIAN_NAMES
+
+pytestmark = pytest.mark.machines("native", "armv7", "arm64", "arm64-pac", "arm64-compat")
+
+TRUNCATED = "[truncated]"
+
+
+def compile_with_musl(machine, *flags: str) -> None:
+    root = execute(REPOSITORY / "tools/debian-tree", DEBIAN_NAMES[machine.arch], "musl-dev")
+    library = next((REPOSITORY / root.stdout.strip() / "usr/lib").glob("*-linux-musl*"))
+    machine.compile("stack_cases.c", *flags, "-static", "-nostdlib", "-nostdinc",
+                    f"-I{library}/../../include/{library.name}", f"{library}/crt1.o",
+                    f"{library}/crti.o", "-Wl,--start-group", f"{library}/libc.a", "-lgcc",
+                    "-lgcc_eh", "-Wl,--end-group", f"{library}/crtn.o", output="musl")
+
+
+@pytest.fixture(scope="module")
+def programs(machine) -> None:
+    flags = ["-mbranch-protection=standard"] if machine.name == "arm64-pac" else []
+    flags.append(f"-DCASE_NS={10_000_000 if machine.is_guest else 50_000_000}")
+    machine.compile("stack_cases.c", *flags)
+    machine.compile("stack_cases.c", *flags, "-static", output="static")
+    machine.compile("stack_cxx.cc", *flags, output="cxx")
+    compile_with_musl(machine, *flags)
+    execute("go", "build", "-ldflags=-s -w", "-o", machine.share / "go", WORKLOADS / "stack_go.go",
+            env={"GOARCH": machine.arch.replace("x86_64", "amd64"), "CGO_ENABLED": "0",
+                 "GOCACHE": str(REPOSITORY / "build/go-cache")})
+
+
+@pytest.fixture(scope="module")
+def stacks(machine, source, programs, tool) -> Folded:
+    boot = {"cpus": 1, "icount": True} if machine.is_guest else {}
+    machine.run(f"""
+        mkdir {source}
+        operf --source={source} --frequency=5000 --max-overhead=100 -d {source} sh -ec '
+            ./stack_cases ""
+            ./static static- fork thread signal
+            ./musl musl- fork thread signal
+            ./cxx
+            ./go'""", packages=["libstdc++6"], **boot)
+    report = tool("opreport", f"--session-dir={machine.share / source}", "--format=folded")
+    return parse_folded(report.stdout)
+
+
+def user_frames(stack) -> tuple[str, ...]:
+    return tuple(frame for frame in stack.frames if not frame.endswith("_[k]"))
+
+
+def in_function(stacks: Folded, thread: str, function: str) -> Folded:
+    found = stacks.thread(thread).where(lambda stack: user_frames(stack)[-1:] == (function,))
+    assert found.samples >= 10, stacks.thread(thread)
+    return found
+
+
+def assert_whole(stacks: Folded, *parts: tuple[str, ...], may_be_marked: bool = False) -> None:
+    """Each part is a run of neighbouring frames. No whole stack lacks one, and nearly all are whole."""
+    whole = stacks.where(lambda stack: stack.frames[0] != TRUNCATED)
+    for stack in whole:
+        rest = ";" + ";".join(stack.frames) + ";"
+        for part in parts:
+            _, found, rest = rest.partition(";" + ";".join(part) + ";")
+            assert found, stack
+            rest = ";" + rest
+    assert may_be_marked or whole.samples >= 0.95 * stacks.samples > 0, stacks
+
+
+def is_unreadable_at_times(machine, source: str) -> bool:
+    """After a fork, cores without a hardware access flag fault on every page of the stack, and
+    perf_event's copy ends at the first fault."""
+    return machine.is_guest and source == "perf"
+
+
+@pytest.mark.parametrize("libc", ("", "static-", "musl-"))
+def test_forked_child_has_the_leafs_caller_exactly_once(stacks, machine, source, libc):
+    assert_whole(in_function(stacks, libc + "fork", "leaf"), ("main", "case_fork", "work", "leaf"),
+                 may_be_marked=is_unreadable_at_times(machine, source))
+
+
+@pytest.mark.parametrize("libc", ("", "static-", "musl-"))
+def test_thread_is_whole_from_its_own_entry(stacks, libc):
+    found = in_function(stacks, libc + "thread", "leaf")
+    assert_whole(found, ("in_thread", "work", "leaf"))
+    assert found.percent("main") == 0
+
+
+@pytest.mark.parametrize("name", ("signal", "siginfo", "static-signal", "musl-signal"))
+def test_signal_handler_stands_on_the_interrupted_code(stacks, machine, source, name):
+    case = "case_" + name.split("-")[-1]
+    assert_whole(in_function(stacks, name, "leaf"), ("main", case, "interrupted"),
+                 ("handler", "work", "leaf"), may_be_marked=is_unreadable_at_times(machine, source))
+
+
+def test_alternate_stack_is_whole_or_marked(stacks):
+    found = in_function(stacks, "altstack", "leaf")
+    assert found.percent("handler", "work", "leaf") > 95
+    assert_whole(found, ("main", "case_altstack", "interrupted"), may_be_marked=True)
+
+
+def test_untouched_array_hides_no_caller(stacks, source):
+    assert_whole(in_function(stacks, "untouched", "leaf"),
+                 ("main", "case_untouched", "work", "leaf"), may_be_marked=source == "perf")
+
+
+def test_stack_of_1200_frames_and_over_64_kib_is_whole_through_the_module(stacks, source):
+    assert_whole(in_function(stacks, "deep", "leaf"),
+                 ("main", "case_deep", *["descend"] * 1200, "work", "leaf"),
+                 may_be_marked=source == "perf")
+
+
+@pytest.mark.parametrize("name", ("vdso", "syscall", "vectors"))
+def test_code_of_the_kernel_has_its_callers(stacks, machine, source, name):
+    if name == "vectors" and machine.arch != "arm":
+        pytest.skip("only 32-bit ARM has the vector page")
+    found = stacks.thread(name)
+    below = found.where(lambda stack: stack.has(f"case_{name}") and stack.leaf != f"case_{name}")
+    assert below.samples > 0.2 * found.samples
+    assert found.percent("main", f"case_{name}") > 90 or is_unreadable_at_times(machine, source)
+    assert_whole(below, ("main", f"case_{name}"),
+                 may_be_marked=is_unreadable_at_times(machine, source))
+
+
+def test_generated_code_is_crossed_by_its_frame_pointer(stacks, machine, source):
+    found = in_function(stacks, "jit", "leaf")
+    assert all(user_frames(stack)[-3] == "case_jit" for stack in found if stack.has("case_jit"))
+    assert found.percent("case_jit") > 90
+    within = stacks.thread("jit").where(lambda stack: stack.has("case_jit"))
+    assert within.samples > 0.9 * stacks.thread("jit").samples
+    assert_whole(within, ("main", "case_jit"), may_be_marked=is_unreadable_at_times(machine, source))
+
+
+def test_cxx_destructor_is_under_the_frames_that_an_exception_leaves(stacks):
+    assert_whole(in_function(stacks, "cxx", "leaf"), ("main", "dispatch"), ("leaf",))
+
+
+def test_stripped_go_program_has_its_names_and_callers(stacks):
+    assert_whole(in_function(stacks, "go", "main.leaf"), ("main.work", "main.leaf"))
