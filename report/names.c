@@ -76,6 +76,59 @@ static struct error *place_frame(struct profile *profile, struct profile_frame *
 	return NULL;
 }
 
+static int compare_functions(const void *left, const void *right, void *context)
+{
+	const struct profile_function *functions = context;
+	const struct profile_function *a = &functions[*(const uint32_t *)left];
+	const struct profile_function *b = &functions[*(const uint32_t *)right];
+
+	return COMPARE(a->image, b->image) ?: COMPARE(a->start, b->start) ?: COMPARE(a, b);
+}
+
+/* The last of the sorted `ids` that starts at or before `frame`, if it holds it; else 0. */
+static uint32_t function_around(const struct profile *profile, const id_list *ids,
+				const struct profile_frame *frame)
+{
+	const struct profile_function *functions = profile->functions.items;
+	size_t low = 0, high = ids->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct profile_function *function = &functions[ids->items[middle]];
+
+		if ((COMPARE(function->image, frame->image) ?:
+			     COMPARE(function->start, frame->address)) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	const struct profile_function *found = &functions[low ? ids->items[low - 1] : 0];
+
+	return found->image == frame->image && frame->address - found->start < found->size ?
+		       found - functions :
+		       0;
+}
+
+/* Generated code that was sampled before its JIT named it. */
+static struct error *place_generated_frames(struct profile *profile)
+{
+	CLEANUP(vec_free) id_list ids = {};
+
+	for (size_t id = 1; id < profile->functions.count; id++)
+		if (profile->images.items[profile->functions.items[id].image].recorded.kind ==
+		    IMAGE_ANONYMOUS)
+			TRY_ALLOC(vec_push(&ids, id));
+	if (!ids.count)
+		return NULL;
+	qsort_r(ids.items, ids.count, sizeof(*ids.items), compare_functions,
+		profile->functions.items);
+	for (struct profile_frame *frame = profile->frames.items + 1;
+	     frame < profile->frames.items + profile->frames.count; frame++)
+		frame->function = frame->function ?: function_around(profile, &ids, frame);
+	return NULL;
+}
+
 static bool is_listed(const string_list *names, const struct profile_function *function)
 {
 	return string_list_has(names, function->name) || string_list_has(names, function->symbol);
@@ -118,6 +171,7 @@ struct error *names_assign(struct profile *profile, const struct request *reques
 {
 	TRY(name_images(profile));
 	TRY(list_module_functions(profile));
+	TRY(place_generated_frames(profile));
 	for (size_t id = 1; id < profile->frames.count; id++)
 		TRY(place_frame(profile, &profile->frames.items[id]));
 	if (request->shows_inlined)

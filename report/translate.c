@@ -8,15 +8,30 @@ void translator_start_segment(struct translator *t, const struct segment_tables 
 	t->paths.count = t->leaves.count = 0;
 }
 
+/* A JIT may name its code after it was sampled. No frame then refers to the function. */
+static struct error *add_generated_functions(struct translator *t, size_t first)
+{
+	for (size_t id = MAX(first, 1); id < t->tables->functions.count; id++) {
+		struct session_function function = t->tables->functions.items[id];
+
+		if (t->tables->images.items[function.image].kind != IMAGE_ANONYMOUS)
+			continue;
+		function.image = translate_image(t, function.image).id;
+		TRY_ALLOC(function.image && profile_add_function(t->profile, &function));
+	}
+	return NULL;
+}
+
 struct error *translator_grow(struct translator *t)
 {
 	const struct segment_tables *tables = t->tables;
+	size_t known_functions = t->functions.count;
 
 	TRY_ALLOC(vec_resize(&t->images, tables->images.count) &&
 		  vec_resize(&t->functions, tables->functions.count) &&
 		  vec_resize(&t->frames, tables->frames.count) &&
 		  vec_resize(&t->leaves, tables->frames.count));
-	return NULL;
+	return add_generated_functions(t, known_functions);
 }
 
 void translator_free(struct translator *t)

@@ -13,6 +13,7 @@
 #define UNUSED_MAX 48
 /* Files are stamped by a clock that lags by up to a tick. */
 #define STAMP_SLACK (100 * NSEC_PER_MSEC)
+#define UNNAMED_ADDRESSES_MAX 16384
 #define VDSO_NAME "[vdso]"
 #define VDSO_SIZE_MAX (256 * 1024)
 
@@ -52,12 +53,10 @@ static bool file_function_at(struct recorded_image *self, uint64_t address, bool
 	return image_symbol_at(binary->image, address, function);
 }
 
-static bool jit_function_at(struct recorded_image *self, uint64_t address, bool thumb UNUSED,
-			    struct image_symbol *function)
+static bool find_in_jit_map(struct binary *binary, uint64_t address, struct image_symbol *function)
 {
-	struct binary *binary = container_of(self, struct binary, recorded);
 	struct offline_machine *offline = binary->owner->options->offline;
-	uint64_t start = self->about.start;
+	uint64_t start = binary->recorded.about.start;
 
 	/* Once read in this round, which in an import never ends, it opens no file of ours. */
 	if (offline && binary->jit_map->read_in_round != binary->owner->round) {
@@ -75,8 +74,44 @@ static bool jit_function_at(struct recorded_image *self, uint64_t address, bool 
 	return true;
 }
 
+static bool jit_function_at(struct recorded_image *self, uint64_t address, bool thumb UNUSED,
+			    struct image_symbol *function)
+{
+	struct binary *binary = container_of(self, struct binary, recorded);
+
+	if (find_in_jit_map(binary, address, function))
+		return true;
+	if (binary->unnamed.count < UNNAMED_ADDRESSES_MAX &&
+	    u64_map_set(&binary->owner->awaiting_names, (uintptr_t)binary, (uintptr_t)binary))
+		(void)vec_push(&binary->unnamed, address);
+	return false;
+}
+
+void binaries_write_late_names(struct binaries *binaries, struct output *output)
+{
+	u64_map_for_each(entry, &binaries->awaiting_names) {
+		struct binary *binary = (void *)(uintptr_t)entry->value;
+		struct image_symbol symbol;
+		size_t kept = 0;
+
+		vec_for_each(address, &binary->unnamed) {
+			if (find_in_jit_map(binary, *address, &symbol))
+				session_writer_function(
+					output->writer,
+					&(struct session_function){
+						recorded_image_id(&binary->recorded, output),
+						symbol.start, symbol.size, symbol.name });
+			else
+				binary->unnamed.items[kept++] = *address;
+		}
+		binary->unnamed.count = kept;
+	}
+}
+
 static void binary_destroy(struct binary *binary)
 {
+	u64_map_remove(&binary->owner->awaiting_names, (uintptr_t)binary);
+	vec_free(&binary->unnamed);
 	unwind_rules_destroy(binary->rules);
 	image_close(binary->image);
 	recorded_image_free(&binary->recorded);
@@ -381,4 +416,5 @@ void binaries_free(struct binaries *binaries)
 	vec_for_each(known, &binaries->all)
 		binary_destroy(*known);
 	vec_free(&binaries->all);
+	u64_map_free(&binaries->awaiting_names);
 }

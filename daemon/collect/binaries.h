@@ -24,12 +24,14 @@ struct binary {
 
 	const struct offline_file *offline; /* in an import */
 	struct jit_map *jit_map;	    /* anonymous code; it is the process's */
+	VEC(uint64_t) unnamed;		    /* addresses in it that the map may yet name */
 };
 
 struct binaries {
 	const struct recording_options *options;
 	VEC(struct binary *) all;
-	uint32_t round; /* of draining: files are looked at again once in each */
+	struct u64_map awaiting_names; /* those with unnamed addresses, by pointer */
+	uint32_t round;		       /* of draining: files are looked at again once in each */
 	uint64_t round_began;
 	uint64_t samples_since; /* no sample of this round is older */
 	/* Gets the path of a file that was overwritten while in use. */
@@ -55,6 +57,8 @@ struct binary *binaries_get_anonymous(struct binaries *binaries,
 void binary_release(struct binary *binary); /* accepts NULL */
 
 void binaries_begin_round(struct binaries *binaries);
+/* Writes the functions that JIT maps have come to list since their code was sampled. */
+void binaries_write_late_names(struct binaries *binaries, struct output *output);
 /* Closes the files that were released before `time`, so that they keep no mount busy. */
 void binaries_close_unused(struct binaries *binaries, uint64_t time);
 /* Gives back the memory for the ids of a segment that has ended. */

@@ -454,6 +454,7 @@ void collector_begin_round(struct collector *collector)
 struct error *collector_tidy(struct collector *collector, uint64_t time)
 {
 	TRY(write_early_samples(collector, 0));
+	binaries_write_late_names(&collector->tasks.binaries, &collector->output);
 	kernel_code_forget_before(&collector->kernel, time);
 	TRY(waits_forget_dead(&collector->waits, time));
 	TRY(tasks_forget_dead(&collector->tasks, time));
@@ -470,6 +471,7 @@ void collector_close_unused_files(struct collector *collector)
 struct error *collector_flush(struct collector *collector, bool sync)
 {
 	TRY(write_held_samples(collector));
+	binaries_write_late_names(&collector->tasks.binaries, &collector->output);
 	if (collector->filtered)
 		TRY(collector_note_now(collector, NOTE_FILTERED, collector->filtered, NULL));
 	collector->filtered = 0;

@@ -64,30 +64,60 @@ size_t jit_map_parse(struct jit_map *map, const char *text, size_t size)
 	return done;
 }
 
-static void open_map(struct jit_map *map)
+static void close_own_tmp(struct jit_map *map)
+{
+	if (map->has_own_tmp)
+		close(map->own_tmp);
+	map->has_own_tmp = false;
+}
+
+/* Java, for one, writes its map as it exits, when /proc no longer tells where that is. */
+static void look_at_process(struct jit_map *map)
 {
 	struct task_status task = { .inner_pid = map->pid };
-	bool is_alive = procfs_read_status(map->pid, &task);
+	struct stat theirs, ours;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/root/tmp", map->pid);
+
+	AUTO(close) int tmp = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (tmp < 0 || fstat(tmp, &theirs) || !procfs_read_status(map->pid, &task))
+		return;
+	map->inner_pid = task.inner_pid;
+	map->uid = task.uid;
+	close_own_tmp(map);
+	if (stat("/tmp", &ours) || ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino) {
+		map->own_tmp = take_fd(&tmp);
+		map->has_own_tmp = true;
+	}
+}
+
+static void open_map(struct jit_map *map)
+{
 	char path[64];
 	struct stat status;
 	AUTO(close) int fd = -1;
 
-	if (is_alive)
-		snprintf(path, sizeof(path), "/proc/%u/root/tmp/perf-%u.map", map->pid,
-			 task.inner_pid);
+	look_at_process(map);
+	if (map->has_own_tmp)
+		snprintf(path, sizeof(path), "/proc/self/fd/%d/perf-%u.map", map->own_tmp,
+			 map->inner_pid);
 	else
-		snprintf(path, sizeof(path), "/tmp/perf-%u.map", map->pid);
+		snprintf(path, sizeof(path), "/tmp/perf-%u.map", map->inner_pid ?: map->pid);
 	error_free(file_open_regular(path, O_NOFOLLOW, &fd));
 	if (fd < 0 || fstat(fd, &status))
 		return;
 
 	/* Anyone can write to /tmp, and so put names on another user's code. */
-	bool is_trusted = !status.st_uid || status.st_uid == (is_alive ? task.uid : geteuid());
+	bool is_trusted =
+		!status.st_uid || status.st_uid == (map->inner_pid ? map->uid : geteuid());
 	uint64_t age_s = (clock_ns(CLOCK_MONOTONIC) - map->birth) / NSEC_PER_SEC + 2;
 
 	if (is_trusted && status.st_nlink == 1 && (int64_t)age_s >= time(NULL) - status.st_mtime) {
 		map->fd = take_fd(&fd);
 		map->is_open = true;
+		close_own_tmp(map);
 	}
 }
 
@@ -138,6 +168,7 @@ void jit_map_free(struct jit_map *map)
 {
 	if (map->is_open)
 		close(map->fd);
+	close_own_tmp(map);
 	vec_free(&map->symbols);
 	arena_free(&map->names);
 }

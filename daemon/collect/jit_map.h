@@ -15,6 +15,10 @@ struct jit_symbol {
 struct jit_map {
 	uint32_t pid;
 	uint64_t birth; /* CLOCK_MONOTONIC; an older file is of an earlier process with this pid */
+	/* What finds the file once the process has gone; `inner_pid` is 0 if it was never seen. */
+	uint32_t inner_pid, uid;
+	bool has_own_tmp;
+	int own_tmp;
 	bool is_open;
 	int fd;
 	uint64_t offset; /* of the first line not yet read */

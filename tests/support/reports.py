@@ -2,6 +2,7 @@
 """Reads opreport's machine-readable outputs."""
 
 import dataclasses
+import re
 from typing import Callable, Union
 
 
@@ -52,3 +53,21 @@ def parse_health(text: str) -> dict[str, Union[int, str]]:
     pairs = (line.split(":", 1) for line in text.splitlines() if ":" in line)
     return {key.strip(): int(value) if value.strip().isdigit() else value.strip()
             for key, value in pairs}
+
+
+@dataclasses.dataclass(frozen=True)
+class Annotated:
+    samples: tuple[int, ...]  # by column; empty without samples
+    text: str
+
+
+def parse_annotation(text: str) -> list[Annotated]:
+    """The lines of opannotate's output that have a margin."""
+    rows = re.findall(r"^([ \d.e-]{15,}):(.*)", text, re.MULTILINE)
+    return [Annotated(tuple(map(int, margin.split()[::2])), code) for margin, code in rows]
+
+
+def annotated_instructions(text: str) -> dict[int, Annotated]:
+    found = ((re.fullmatch(r" *([0-9a-f]+):\t(.*)", line.text), line)
+             for line in parse_annotation(text))
+    return {int(match[1], 16): Annotated(line.samples, match[2]) for match, line in found if match}
