@@ -125,6 +125,20 @@ static bool run_as_armv7(struct disassembler *d, enum code_kind kind, const uint
 	return is_known;
 }
 
+/*
+ * Dot products, half precision and the like took the encodings of coprocessors 8 to 13. Capstone 4
+ * would show them under their old meaning, which no core with NEON ever had.
+ */
+static bool is_newer_simd(const cs_insn *instruction)
+{
+	static const char *const coprocessors[] = { "p8,", "p9,", "p10,", "p11,", "p12,", "p13," };
+
+	for (size_t i = 0; i < ARRAY_SIZE(coprocessors); i++)
+		if (text_starts_with(instruction->op_str, coprocessors[i]))
+			return true;
+	return false;
+}
+
 static void take_target(struct disassembler *d, struct engine *engine, struct decoded *decoded)
 {
 	cs_insn *instruction = engine->instruction;
@@ -140,6 +154,22 @@ static void take_target(struct disassembler *d, struct engine *engine, struct de
 		*last = '\0';
 }
 
+/* Capstone 4 is older than pointer authentication and BTI, which open most functions now. */
+static void name_hint(const uint8_t *bytes, struct decoded *decoded)
+{
+	static const char *const hints[][2] = {
+		[7] = { "xpaclri", "" },  [25] = { "paciasp", "" }, [27] = { "pacibsp", "" },
+		[29] = { "autiasp", "" }, [31] = { "autibsp", "" }, [32] = { "bti", "" },
+		[34] = { "bti", "c" },	  [36] = { "bti", "j" },    [38] = { "bti", "jc" },
+	};
+	size_t number = (bytes[1] << 8 | bytes[0]) >> 5 & 0x7f;
+
+	if (!strcmp(decoded->mnemonic, "hint") && number < ARRAY_SIZE(hints) && hints[number][0]) {
+		decoded->mnemonic = hints[number][0];
+		decoded->operands = hints[number][1];
+	}
+}
+
 bool disassembler_decode(struct disassembler *d, enum code_kind kind, const uint8_t *bytes,
 			 size_t size, uint64_t address, struct decoded *decoded)
 {
@@ -149,10 +179,14 @@ bool disassembler_decode(struct disassembler *d, enum code_kind kind, const uint
 	    (!run(d, engine, bytes, size, address) &&
 	     !(targets[kind].arch == CS_ARCH_ARM && run_as_armv7(d, kind, bytes, size, address))))
 		return false;
+	if (targets[kind].arch == CS_ARCH_ARM && is_newer_simd(engine->instruction))
+		return false;
 	*decoded = (struct decoded){ .size = engine->instruction->size,
 				     .mnemonic = engine->instruction->mnemonic,
 				     .operands = engine->instruction->op_str };
 	take_target(d, engine, decoded);
+	if (kind == CODE_A64)
+		name_hint(bytes, decoded);
 	return true;
 }
 #else

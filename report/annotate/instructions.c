@@ -5,9 +5,10 @@
 
 #include "lib/image/layout.h"
 #include "lib/image/relocations.h"
+#include "lib/unwind/x86/decode.h"
 #include "report/annotate/code_kinds.h"
 
-#define BYTES_TEXT_MAX 64
+#define BYTES_TEXT_MAX 128
 
 struct code_reader {
 	const struct profile *profile;
@@ -108,26 +109,39 @@ static const char *name_target(struct pass *pass, uint64_t address, const struct
 	return branch->is_known ? name_in_image(pass, branch->target) : "<another section>";
 }
 
+static bool is_x86(enum code_kind kind)
+{
+	return kind == CODE_X86_64 || kind == CODE_X86;
+}
+
 /* As objdump groups them. */
 static void format_bytes(char *text, enum code_kind kind, struct reader r)
 {
-	bool is_x86 = kind == CODE_X86_64 || kind == CODE_X86;
 	int length = 0;
 
 	while (reader_left(&r)) {
-		if (is_x86 || reader_left(&r) == 1)
+		if (is_x86(kind) || reader_left(&r) == 1)
 			length += sprintf(text + length, "%02x ", read_u8(&r));
 		else if (kind == CODE_THUMB || reader_left(&r) < 4)
 			length += sprintf(text + length, "%04x ", read_le16(&r));
 		else
 			length += sprintf(text + length, "%08x ", read_le32(&r));
 	}
-	sprintf(text + length, "%*s\t", MAX((is_x86 ? 21 : 10) - length, 0), "");
+	sprintf(text + length, "%*s\t", MAX((is_x86(kind) ? 21 : 10) - length, 0), "");
 }
 
 static const char *format_word(struct pass *pass, const char *bytes, enum code_kind kind,
 			       struct reader r)
 {
+	if (is_x86(kind)) {
+		char list[BYTES_TEXT_MAX];
+
+		for (int length = 0; reader_left(&r);)
+			length +=
+				sprintf(list + length, length ? ", 0x%02x" : "0x%02x", read_u8(&r));
+		return arena_printf(pass->strings, "%s.byte\t%s", bytes, list);
+	}
+
 	size_t size = reader_left(&r);
 	uint32_t value = size == 1 ? read_u8(&r) : size == 2 ? read_le16(&r) : read_le32(&r);
 	const char *directive = size == 1 ? ".byte" : size == 2 ? ".short" : ".word";
@@ -157,17 +171,22 @@ static size_t data_size(struct pass *pass, uint64_t address, size_t room)
 /* The length that the instruction set itself gives an unknown instruction. */
 static size_t word_size(enum code_kind kind, const uint8_t *bytes, size_t room)
 {
-	if (kind == CODE_X86_64 || kind == CODE_X86)
+	struct x86_instruction x86;
+
+	if (kind == CODE_X86_64 && x86_decode(reader_over(bytes, room), &x86))
+		return x86.size;
+	if (is_x86(kind))
 		return 1;
 	return kind == CODE_THUMB && (room < 2 || bytes[1] < 0xe8) ? 2 : 4;
 }
 
 static enum code_kind kind_at(struct pass *pass, uint64_t address,
-			      const struct profile_frame *sampled)
+			      const struct profile_frame *sampled, bool *is_guess)
 {
 	enum code_kind kind = pass->last_code;
 	bool is_known = code_kinds_at(pass->kinds, address, &kind);
 
+	*is_guess = !is_known && !sampled && (kind == CODE_A32 || kind == CODE_THUMB);
 	if (sampled && (!is_known || kind == CODE_DATA))
 		kind = sampled->flags & FRAME_THUMB ? CODE_THUMB : pass->last_code;
 	if (kind != CODE_DATA)
@@ -195,8 +214,10 @@ static struct error *add_one(struct pass *pass, uint64_t address, const uint8_t 
 	struct code_reader *reader = pass->reader;
 	const struct profile_frame *here = next_sampled(pass, address);
 	const struct profile_frame *next = next_sampled(pass, address + 1);
+	bool is_guess;
 	enum code_kind kind =
-		kind_at(pass, address, here && here->address + pass->bias == address ? here : NULL);
+		kind_at(pass, address, here && here->address + pass->bias == address ? here : NULL,
+			&is_guess);
 	struct decoded decoded = {};
 	char raw[BYTES_TEXT_MAX] = "";
 
@@ -222,9 +243,9 @@ static struct error *add_one(struct pass *pass, uint64_t address, const uint8_t 
 
 	TRY_ALLOC(target);
 	return push(pass, address, decoded.size, false,
-		    arena_printf(pass->strings, "%s%s%s%s%s", raw, decoded.mnemonic,
-				 *decoded.operands || *target ? "\t" : "", decoded.operands,
-				 target));
+		    arena_printf(pass->strings, "%s%s%s%s%s%s", raw, decoded.mnemonic,
+				 *decoded.operands || *target ? "\t" : "", decoded.operands, target,
+				 is_guess ? "\t@ may be data" : ""));
 }
 
 static struct error *add_range(struct pass *pass, uint64_t address, uint64_t size)

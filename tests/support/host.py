@@ -15,7 +15,7 @@ from . import PROGRAMS, REPOSITORY
 
 def environment() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items()
-                 if name not in ("OPSCOPE_SESSION_DIR", "SUDO_UID", "SUDO_GID")}
+                 if name not in ("OPSCOPE_SESSION_DIR", "SUDO_UID", "SUDO_GID", "DEBUGINFOD_URLS")}
     return {**inherited, "PATH": f"{PROGRAMS}:{os.environ['PATH']}"}
 
 
