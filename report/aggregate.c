@@ -247,12 +247,18 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 	a->tick_is_counted = true;
 	if (!thread->id && keeps_threads(a))
 		TRY(translate_thread(a, sample->thread));
+	if (a->detail & DETAIL_TIME)
+		TRY(cells_fit_time(profile, &a->cells, a->needs->max_buckets));
 
-	struct profile_cell cell = {
-		.cost = { sample->weight, sample->raw_count },
-		.stack = a->detail & DETAIL_STACKS ?
+	uint32_t stack = a->detail & DETAIL_STACKS ?
 				 translate_stack(&a->translator, sample->callers, sample->frame) :
-				 translate_leaf(&a->translator, sample->frame),
+				 translate_leaf(&a->translator, sample->frame);
+
+	TRY_ALLOC(stack);
+	*cells_next(&a->cells) = (struct profile_cell){
+		.cost = { sample->weight, sample->raw_count },
+		.stack = stack,
+		.bucket = a->detail & DETAIL_TIME ? sample->time_us / profile->bucket_us : 0,
 		.program = thread->program.id,
 		.thread = thread->id,
 		.session = a->detail & DETAIL_SESSIONS ? profile->sessions.count - 1 : 0,
@@ -261,13 +267,7 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 		.core_type = a->map.core_types[a->run->cpus[sample->cpu].core_type],
 		.is_truncated = a->detail & DETAIL_STACKS && stack_is_truncated(sample->stack_end),
 	};
-
-	TRY_ALLOC(cell.stack);
-	if (a->detail & DETAIL_TIME) {
-		TRY(cells_fit_time(profile, &a->cells, a->needs->max_buckets));
-		cell.bucket = sample->time_us / profile->bucket_us;
-	}
-	return cells_add(profile, &a->cells, cell);
+	return cells_commit(profile, &a->cells);
 }
 
 static struct error *add_sample(struct aggregator *a, const struct session_sample *sample)

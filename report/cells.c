@@ -3,18 +3,21 @@
 
 #define FIRST_SLOTS 1024
 
-static uint64_t small_fields(const struct profile_cell *cell)
-{
-	return (uint64_t)cell->session << 40 | (uint64_t)cell->cpu << 24 | cell->event << 16 |
-	       cell->core_type << 8 | cell->is_truncated;
-}
+/* All of a cell but its cost. */
+#define KEY(cell) ((const char *)(cell) + sizeof(struct cost))
+#define KEY_WORDS 3
 
-static uint32_t hash_cell(const struct profile_cell *cell)
-{
-	uint32_t context = hash_u64(pair_key(cell->thread * 31 + cell->program, cell->bucket) ^
-				    small_fields(cell) * UINT64_C(0xff51afd7ed558ccd));
+_Static_assert(offsetof(struct profile_cell, zero) + 1 ==
+		       sizeof(struct cost) + KEY_WORDS * sizeof(uint64_t),
+	       "the key covers every field");
 
-	return hash_u64(pair_key(context, cell->stack));
+static inline uint32_t hash_cell(const struct profile_cell *cell)
+{
+	uint64_t key[KEY_WORDS];
+
+	memcpy(key, KEY(cell), sizeof(key));
+	return hash_u64(key[0] * UINT64_C(0xc4ceb9fe1a85ec53) +
+			key[1] * UINT64_C(0xff51afd7ed558ccd) + key[2]);
 }
 
 static inline uint32_t *find_slot(const struct profile *profile, const struct cell_index *index,
@@ -23,14 +26,8 @@ static inline uint32_t *find_slot(const struct profile *profile, const struct ce
 	for (uint32_t i = hash;; i++) {
 		uint32_t *slot = &index->slots[i & index->mask];
 
-		if (!*slot)
-			return slot;
-
-		const struct profile_cell *other = &profile->cells.items[*slot - 1];
-
-		if (other->stack == cell->stack && other->program == cell->program &&
-		    other->thread == cell->thread && other->bucket == cell->bucket &&
-		    small_fields(other) == small_fields(cell))
+		if (!*slot || !memcmp(KEY(&profile->cells.items[*slot - 1]), KEY(cell),
+				      KEY_WORDS * sizeof(uint64_t)))
 			return slot;
 	}
 }

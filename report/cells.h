@@ -18,11 +18,15 @@ struct cell_index {
 /* Adds the cost of each queued cell to its equal, or appends it. A zeroed index is empty. */
 struct error *cells_flush(struct profile *profile, struct cell_index *index);
 
-static inline struct error *cells_add(struct profile *profile, struct cell_index *index,
-				      struct profile_cell cell)
+/* The caller fills in the cell that this returns, and then calls cells_commit(). */
+static inline struct profile_cell *cells_next(struct cell_index *index)
 {
-	index->queue[index->queued++] = cell;
-	return index->queued < CELL_BATCH ? NULL : cells_flush(profile, index);
+	return &index->queue[index->queued];
+}
+
+static inline struct error *cells_commit(struct profile *profile, struct cell_index *index)
+{
+	return ++index->queued < CELL_BATCH ? NULL : cells_flush(profile, index);
 }
 
 /* Doubles the profile's intervals until `max_buckets` (0 for any number) span its samples. */

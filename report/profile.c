@@ -36,6 +36,7 @@ void profile_destroy(struct profile *profile)
 	intern_table_free(&profile->frame_ids);
 	intern_table_free(&profile->thread_ids);
 	u64_map_free(&profile->stack_ids);
+	u64_map_free(&profile->functions_by_place);
 	free(profile);
 }
 
@@ -74,7 +75,7 @@ uint32_t profile_add_image(struct profile *profile, const struct session_image *
 	return vec_push(&profile->images, added) ? id : 0;
 }
 
-uint32_t profile_add_function(struct profile *profile, const struct session_function *function)
+static uint32_t intern_function(struct profile *profile, const struct session_function *function)
 {
 	enum function_kind kind = *function->name ? FUNCTION_NAMED :
 				  function->size  ? FUNCTION_UNNAMED :
@@ -99,6 +100,20 @@ uint32_t profile_add_function(struct profile *profile, const struct session_func
 	};
 
 	return vec_push(&profile->functions, added) ? id : 0;
+}
+
+/* Each segment defines its functions anew, so this is hot. Most are known by their place. */
+uint32_t profile_add_function(struct profile *profile, const struct session_function *function)
+{
+	uint64_t place = pair_key(function->image, function->start);
+	uint32_t id = u64_map_get(&profile->functions_by_place, place);
+	const struct profile_function *known = &profile->functions.items[id];
+
+	if (id && known->start == function->start && !known->size == !function->size &&
+	    !strcmp(known->symbol, function->name))
+		return id;
+	id = intern_function(profile, function);
+	return id && u64_map_set(&profile->functions_by_place, place, id) ? id : 0;
 }
 
 uint32_t profile_add_inlined(struct profile *profile, uint32_t image, uint64_t address,

@@ -94,7 +94,7 @@ struct profile_function {
 	uint8_t kind;	      /* enum function_kind */
 	bool is_inlined;      /* then `start` is the lowest address hit in any copy */
 	bool is_hidden;	      /* by --include-symbols or --exclude-symbols */
-	uint32_t first_frame; /* while loading: the frame at `start`, or 0 */
+	uint32_t frame, leaf; /* while loading: see struct known_function */
 	uint64_t start, size;
 	const char *symbol;		/* as in the file; "" if it has none */
 	const char *name;		/* as reports show it */
@@ -137,6 +137,7 @@ struct profile_cell {
 	uint8_t event;	   /* always kept */
 	uint8_t core_type; /* always kept */
 	bool is_truncated; /* callers are missing above the stack's root */
+	uint8_t zero;	   /* no padding: cells are compared as bytes */
 };
 
 struct profile_session {
@@ -180,7 +181,7 @@ struct profile {
 	struct arena strings;
 	struct buffer key;
 	struct intern_table image_ids, function_ids, frame_ids, thread_ids;
-	struct u64_map stack_ids;
+	struct u64_map stack_ids, functions_by_place;
 };
 
 struct error *profile_create(struct profile **out);

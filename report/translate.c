@@ -65,11 +65,12 @@ static bool translate_function(struct translator *t, uint32_t id, uint32_t image
 
 	struct profile_function *added = &t->profile->functions.items[known->id];
 
-	if (!added->first_frame)
-		added->first_frame = profile_add_frame(
+	if (!added->frame)
+		added->frame = profile_add_frame(
 			t->profile,
 			&(struct profile_frame){ function.start, image, known->id, 0, 0 });
-	known->frame = added->first_frame;
+	known->frame = added->frame;
+	known->leaf = added->leaf;
 	return known->frame;
 }
 
@@ -100,13 +101,20 @@ static uint32_t add_stack(struct translator *t, uint32_t parent, uint32_t segmen
 	return frame ? profile_add_stack(t->profile, parent, frame) : 0;
 }
 
-uint32_t translator_add_leaf(struct translator *t, uint32_t frame)
+uint32_t translator_add_leaf(struct translator *t, uint32_t id)
 {
-	struct known_function *function =
-		&t->functions.items[t->tables->frames.items[frame].function];
-	uint32_t leaf = add_stack(t, 0, frame);
+	struct known_function *known = &t->functions.items[t->tables->frames.items[id].function];
+	uint32_t frame = translate_frame(t, id);
 
-	*(function->frame ? &function->leaf : &t->leaves.items[frame]) = leaf;
+	if (!frame || known->leaf)
+		return known->leaf;
+
+	uint32_t leaf = profile_add_stack(t->profile, 0, frame);
+
+	if (known->frame)
+		known->leaf = t->profile->functions.items[known->id].leaf = leaf;
+	else
+		t->leaves.items[id] = leaf;
 	return leaf;
 }
 

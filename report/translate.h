@@ -41,7 +41,7 @@ void translator_free(struct translator *t);
 
 /* For an image that need not be one of the segment's. */
 struct known_image translator_add_image(struct translator *t, const struct session_image *image);
-uint32_t translator_add_leaf(struct translator *t, uint32_t frame);
+uint32_t translator_add_leaf(struct translator *t, uint32_t id);
 /* `callers` is a path, or 0. */
 uint32_t translate_stack(struct translator *t, uint32_t callers, uint32_t frame);
 

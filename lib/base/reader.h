@@ -79,6 +79,8 @@ static inline uint64_t read_varint(struct reader *r)
 {
 	uint64_t value = 0;
 
+	if (likely(r->next < r->end && *r->next < 0x80))
+		return *r->next++;
 	for (unsigned int shift = 0; shift < 64 && r->next < r->end; shift += 7) {
 		uint8_t byte = *r->next++;
 

@@ -29,10 +29,11 @@ static struct error *nonsense(void)
 		bool is_whole_ = (is_whole); \
 		if ((d)->tables->table.count > TABLE_SIZE_MAX) \
 			return nonsense(); \
-		if (unlikely(!is_whole_)) \
+		TRY_ALLOC(vec_push(&(d)->tables->table, item)); \
+		if (unlikely(!is_whole_)) { \
+			memset(vec_last(&(d)->tables->table), 0, sizeof(item)); \
 			(d)->decoder->has_lost_items = true; \
-		TRY_ALLOC( \
-			vec_push(&(d)->tables->table, is_whole_ ? (item) : (typeof(item)){ 0 })); \
+		} \
 	} while (0)
 
 /* The same as read_varint(), but without a branch on the length, which no CPU could predict. */
@@ -165,7 +166,14 @@ static inline struct error *decode_sample(struct decoding *d, struct reader *in)
 {
 	struct block_context *context = &d->context;
 	uint64_t kind = read_varint(in);
-	struct session_sample sample = {
+	struct segment_block *block = &d->decoder->block;
+
+	TRY_ALLOC(vec_reserve(&block->samples, block->samples.count + 1));
+
+	/* Built in place: copying fields that were only just stored would stall. */
+	struct session_sample *sample = &block->samples.items[block->samples.count];
+
+	*sample = (struct session_sample){
 		.cpu = kind % (1 << KIND_EVENT_SHIFT),
 		.event = kind % (1 << KIND_END_SHIFT) >> KIND_EVENT_SHIFT,
 		.stack_end = kind % (1 << KIND_FLAGS_SHIFT) >> KIND_END_SHIFT,
@@ -178,21 +186,21 @@ static inline struct error *decode_sample(struct decoding *d, struct reader *in)
 					    read_id(&d->sections[SECTION_SAMPLE_CALLERS])),
 	};
 
-	if (sample.cpu >= d->decoder->run->cpu_count ||
-	    sample.event >= d->decoder->run->event_count || sample.stack_end >= STACK_END_COUNT ||
-	    !sample.raw_count)
+	if (sample->cpu >= d->decoder->run->cpu_count ||
+	    sample->event >= d->decoder->run->event_count || sample->stack_end >= STACK_END_COUNT ||
+	    !sample->raw_count)
 		return nonsense();
-	sample.time_us = context->times[sample.cpu % TIME_LANES] +=
+	sample->time_us = context->times[sample->cpu % TIME_LANES] +=
 		read_zigzag(&d->sections[SECTION_SAMPLE_TIMES]);
-	sample.weight = context->weights[sample.event] +=
+	sample->weight = context->weights[sample->event] +=
 		read_zigzag(&d->sections[SECTION_SAMPLE_WEIGHTS]);
 
-	d->samples_seen += samples_taken_for(&sample);
-	if (HAS(d, threads, sample.thread, name) && HAS(d, frames, sample.frame, image) &&
-	    has_callers(d, sample.callers))
-		TRY_ALLOC(vec_push(&d->decoder->block.samples, sample));
+	d->samples_seen += samples_taken_for(sample);
+	if (HAS(d, threads, sample->thread, name) && HAS(d, frames, sample->frame, image) &&
+	    has_callers(d, sample->callers))
+		block->samples.count++;
 	else
-		d->samples_lost += samples_taken_for(&sample);
+		d->samples_lost += samples_taken_for(sample);
 	return NULL;
 }
 

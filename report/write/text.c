@@ -9,14 +9,16 @@
 
 static void flush_padding(struct text_line *line)
 {
-	static const char spaces[] = "                                ";
+	for (; line->padding; line->padding--)
+		putc_unlocked(' ', line->out);
+}
 
-	while (line->padding) {
-		size_t some = MIN(line->padding, sizeof(spaces) - 1);
-
-		fwrite_unlocked(spaces, 1, some, line->out);
-		line->padding -= some;
-	}
+/* Writes at least `digits` of them, backwards from `end`. printf() would take most of our time. */
+static char *format_number(char *end, uint64_t number, int digits)
+{
+	for (; number || digits > 0; number /= 10, digits--)
+		*--end = '0' + number % 10;
+	return end;
 }
 
 static void pad(struct text_line *line, size_t width, size_t used)
@@ -32,7 +34,7 @@ void text_cell(struct text_line *line, size_t width, const char *text)
 	while (text[plain] >= ' ' && text[plain] <= '~')
 		plain++;
 	fwrite_unlocked(text, 1, plain, line->out);
-	pad(line, width, plain + text_print_safely(line->out, text + plain));
+	pad(line, width, plain + (text[plain] ? text_print_safely(line->out, text + plain) : 0));
 }
 
 void text_cell_printf(struct text_line *line, size_t width, const char *format, ...)
@@ -47,7 +49,9 @@ void text_cell_printf(struct text_line *line, size_t width, const char *format, 
 
 void text_cell_number(struct text_line *line, size_t width, uint64_t number)
 {
-	text_cell_printf(line, width, "%" PRIu64, number);
+	char text[24] = "";
+
+	text_cell(line, width, format_number(text + sizeof(text) - 1, number, 1));
 }
 
 void text_cell_location(struct text_line *line, struct source_line source, bool has_full_path)
@@ -75,12 +79,18 @@ struct percent_text text_percent(uint64_t part, uint64_t whole)
 	struct percent_text result = { "      0" };
 	double percent = percent_of(part, whole);
 
-	if (percent >= 99.99995)
+	if (part && part == whole) {
+		result = (struct percent_text){ "100.000" };
+	} else if (percent >= 99.99995) {
 		snprintf(result.text, sizeof(result.text), "%7.3f", percent);
-	else if (percent > 0.001)
-		snprintf(result.text, sizeof(result.text), "%7.4f", percent);
-	else if (percent > 0)
+	} else if (percent > 0.001) {
+		uint32_t units = lrint(percent * 10000);
+
+		format_number(result.text + 7, units % 10000, 4)[-1] = '.';
+		format_number(result.text + 2, units / 10000, 1);
+	} else if (percent > 0) {
 		snprintf(result.text, sizeof(result.text), "%7.1e", percent);
+	}
 	return result;
 }
 
