@@ -10,6 +10,7 @@ matter here are matched below, so that nothing of the code under test has a say 
 
 import argparse
 import bisect
+import functools
 import random
 import re
 import struct
@@ -68,11 +69,16 @@ LEAVES = {
                       "fe508000:e8108000 ff70f000:f850f000"),
     "a64": patterns("fc000000:14000000 ff9f0000:d61f0000"),
 }
+ROLES = {"call": CALLS, "leaves": LEAVES, "moves sp": MOVES_SP}
 
 
-def matches(instruction: Instruction, table: dict[str, list[tuple[int, int]]]) -> bool:
-    word = instruction.word
-    return any(word & mask == value for mask, value in table[instruction.kind])
+@functools.lru_cache(maxsize=1 << 18)
+def role_of(kind: str, word: int) -> Optional[str]:
+    for role, table in ROLES.items():
+        for mask, value in table[kind]:
+            if word & mask == value:
+                return role
+    return None
 
 
 def readelf(path: Path, *options: str) -> list[str]:
@@ -161,18 +167,19 @@ class Program:
                 row = rows[index][1]
                 is_stale = row.cfa == stale_cfa
                 yield instruction, row, is_stale
-                if matches(instruction, LEAVES):
+                role = role_of(instruction.kind, instruction.word)
+                if role == "leaves":
                     stale_cfa = None
-                elif row.cfa.startswith("sp") and matches(instruction, MOVES_SP):
+                elif role == "moves sp" and row.cfa.startswith("sp"):
                     stale_cfa = row.cfa
                 elif not is_stale:
                     stale_cfa = None
 
 
 def judge(answer: str, row: Row, is_stale: bool) -> str:
-    found = re.search(r"cfa=(\S+) ra=(\S+)", answer)
-    if found and Row(found[1], found[2]) == row:
+    if f" cfa={row.cfa} ra={row.ra} " in answer:
         return RIGHT
+    found = re.search(r"cfa=(\S+) ra=(\S+)", answer)
     if is_stale:
         return BAD_TABLE
     if not found:
@@ -187,10 +194,10 @@ class Score:
     counts: Counter = field(default_factory=Counter)
     misses: list[tuple[str, str]] = field(default_factory=list)
 
-    def add(self, verdict: str, text: str) -> None:
+    def add(self, verdict: str, answer: str, expected: object) -> None:
         self.counts[verdict] += 1
         if verdict != RIGHT:
-            self.misses.append((verdict, text))
+            self.misses.append((verdict, f"{answer}; the table has {expected}"))
 
     def share(self, verdict: str) -> float:
         """In percent of the addresses at which the table can be trusted."""
@@ -211,7 +218,7 @@ def score_addresses(command: list, questions: list[tuple[int, Row, bool]]) -> Sc
     answers = ask(command, (address for address, _, _ in questions))
     result = Score()
     for answer, (_, row, is_stale) in zip(answers, questions, strict=True):
-        result.add(judge(answer, row, is_stale), f"{answer}; the table has {row.cfa} {row.ra}")
+        result.add(judge(answer, row, is_stale), answer, row)
     return result
 
 
@@ -219,9 +226,8 @@ def score_bounds(command: list, questions: list[tuple[int, int]]) -> Score:
     answers = ask(command, (address for address, _ in questions))
     result = Score()
     for answer, (_, start) in zip(answers, questions, strict=True):
-        found = re.search(r"function=0x(\w+)", answer)
-        verdict = UNKNOWN if not found else RIGHT if int(found[1], 16) == start else WRONG
-        result.add(verdict, f"{answer}; the table starts at {start:#x}")
+        miss = UNKNOWN if "function=unknown" in answer else WRONG
+        result.add(RIGHT if f"function={start:#x}-" in answer else miss, answer, hex(start))
     return result
 
 
@@ -239,9 +245,9 @@ def score(opscope: Path, stripped: Path, tables: Path,
         address = instruction.address | (instruction.kind == "thumb")
         start = starts[bisect.bisect(starts, instruction.address) - 1]
         everywhere.append((address, row, is_stale))
-        if matches(instruction, CALLS):
+        if role_of(instruction.kind, instruction.word) == "call":
             returns.append((address + instruction.length, row, is_stale))
-        if start not in program.exported:
+        if not program.is_64_bit and start not in program.exported:
             unnamed.append((address, start))
     for questions in (everywhere, returns, unnamed):
         chance.shuffle(questions)

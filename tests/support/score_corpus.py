@@ -5,6 +5,7 @@
 """
 
 import argparse
+import gc
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -106,6 +107,7 @@ def main() -> None:
     parser.add_argument("--details", action="store_true", help="add a row for each file")
     parser.add_argument("groups", nargs="*", default=list(GROUPS), help=" or ".join(GROUPS))
     options = parser.parse_args()
+    gc.disable()  # it would scan millions of tuples, none of which is in a cycle
     print("| Files | Instructions | Right % | Wrong % | Returns | Right % | Wrong % | Stale "
           "| Bounds % |\n|---" + "|--:" * 8 + "|")
     for group in options.groups:

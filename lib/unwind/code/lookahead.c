@@ -111,6 +111,7 @@ struct search {
 	uint64_t seen[SEARCH_SEEN];
 	unsigned int seen_count;
 	int steps;
+	bool is_contradicted; /* a path pushed lr, and returned to something else */
 };
 
 static void search_add(struct search *search, uint64_t address, const struct state *state,
@@ -193,7 +194,9 @@ static bool run_to_exit(struct search *search, struct path *path, unsigned int c
 			continue;
 		}
 		path->state = *after;
-		return !has_pushed_lr || after->registers[REGISTER_PC].kind == VALUE_ORIGINAL;
+		search->is_contradicted |=
+			has_pushed_lr && after->registers[REGISTER_PC].kind != VALUE_ORIGINAL;
+		return true;
 	} while (!ends_path(&insn) && --search->steps > 0);
 	return false;
 }
@@ -259,5 +262,5 @@ struct frame_rule lookahead_rule(const struct code *code, uint64_t address,
 			return no_rule;
 		fewest = calls;
 	}
-	return rule;
+	return search.is_contradicted ? no_rule : rule;
 }
