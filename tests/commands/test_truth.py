@@ -41,13 +41,13 @@ def stepper() -> None:
     execute("make", "-C", REPOSITORY, STEPPER)
 
 
-def assert_true_walks(*command: object) -> None:
+def assert_true_walks(*command: object, matched: float = 99) -> None:
     output = execute(REPOSITORY / STEPPER, "--list", *command, timeout=300).stdout
     counts = parse_health(output)
     print(output)
     complete = counts["matched"] + counts["wrong-and-complete"]
     assert counts["steps"] > 50_000
-    assert 100 * counts["matched"] / counts["steps"] >= 99, output
+    assert 100 * counts["matched"] / counts["steps"] >= matched, output
     assert 100 * counts["wrong-and-complete"] / complete <= 0.1, output
     assert 100 * counts["wrong-and-cut"] / counts["steps"] <= 0.1, output
 
