@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Every command explains itself: in --help, in a man page, and at the Tab key."""
+
+import re
+
+import pytest
+
+from support import PROGRAMS, REPOSITORY
+from support.host import execute
+
+COMMANDS = sorted(path.stem for path in (REPOSITORY / "cli/commands").glob("*.c"))
+MANUAL = REPOSITORY / "docs/man"
+
+
+def has_link(command):
+    return (PROGRAMS / command).exists()
+
+
+def page_name(command):
+    return command if has_link(command) else f"opscope-{command}"
+
+
+def rendered(page):
+    text = execute("mandoc", "-Tascii", "-Owidth=1000", MANUAL / f"{page}.1").stdout
+    return re.sub(".\b", "", text)
+
+
+def help_of(command):
+    done = execute(PROGRAMS / "opscope", command, "--help")
+    return done.stdout + done.stderr
+
+
+def options_of(command):
+    """The short and the long name of each row of --help."""
+    return re.findall(r"^  (?:(-\S), |    )(--[\w-]+)", help_of(command), re.MULTILINE)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example_of_the_command(command):
+    assert re.search(rf"^Examples?:.*\b{command}\b", help_of(command), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_man_page_names_every_option(command):
+    page = rendered(page_name(command))
+    names = [name for row in options_of(command) for name in row if name]
+    assert names or command == "doctor"
+    assert [name for name in names
+            if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", page)] == []
+    assert re.search("^EXAMPLES?$", page, re.MULTILINE)
+
+
+def test_man_pages_are_well_formed():
+    done = execute("mandoc", "-Tlint", "-Werror", *MANUAL.iterdir(), check=False)
+    assert done.stdout + done.stderr == ""
+
+
+def test_the_overview_leads_to_every_command():
+    page = rendered("opscope")
+    assert [command for command in COMMANDS if f"{page_name(command)}(1)" not in page] == []
+
+
+def completions(line, **options):
+    """What bash would offer at the end of `line`."""
+    script = """source "$1"; COMP_LINE=$2 COMP_POINT=${#2}
+        _opscope "" "${2##*[ =:]}"; printf '%s\\n' "${COMPREPLY[@]}" """
+    done = execute("bash", "-c", script, "-", REPOSITORY / "packaging/completion.bash", line,
+                   **options)
+    assert done.stderr == ""
+    return sorted(filter(None, done.stdout.splitlines()))
+
+
+def test_commands_are_completed():
+    assert completions("opscope ") == COMMANDS
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_completed(command):
+    expected = sorted(name for _, name in options_of(command))
+    for start in [f"opscope {command}"] + [command] * has_link(command):
+        assert sorted(word.rstrip("=") for word in completions(f"{start} --")) == expected
+
+
+@pytest.mark.parametrize("line, expected", [
+    ("opcontrol --sess", ["--session-dir="]),
+    ("operf --source=", ["auto", "module", "perf"]),
+    ("opscope rules --method=c", ["code"]),
+    ("opcontrol --event=PAGE_F", ["PAGE_FAULTS"]),
+    ("opscope operf --events=TIMER,PAGE_F", ["TIMER,PAGE_FAULTS"]),
+    ("opreport --session-dir=data session:b", ["before"]),
+    ("opreport --output-file=", []),  # which leaves file names to bash
+])
+def test_values_are_completed(line, expected, tmp_path):
+    for session in ("before", "after"):
+        (tmp_path / "data/samples" / session).mkdir(parents=True)
+    assert completions(line, cwd=tmp_path) == expected
