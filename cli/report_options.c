@@ -2,6 +2,7 @@
 #include "cli/report_options.h"
 
 #include "cli/progress_line.h"
+#include "events/names.h"
 #include "lib/base/text.h"
 #include "lib/session/directory.h"
 #include "report/load.h"
@@ -176,6 +177,19 @@ static struct error *choose_session_dir(struct report_invocation *invocation)
 	return NULL;
 }
 
+/* Whatever name would record an event also selects it. */
+static struct error *add_generic_event_names(struct spec *spec)
+{
+	string_list *names = &spec->values[SPEC_EVENT];
+
+	for (size_t i = 0, given = names->count; i < given; i++) {
+		const char *generic = alias_generic_name(names->items[i]);
+
+		TRY_ALLOC(!*generic || vec_push(names, generic));
+	}
+	return NULL;
+}
+
 static struct error *run_tool(const struct report_tool *tool, void *settings, poptContext options,
 			      struct report_invocation *invocation)
 {
@@ -200,6 +214,8 @@ static struct error *run_tool(const struct report_tool *tool, void *settings, po
 		return error_hint(error_new("--merge=lib is meaningless with --exclude-dependent"),
 				  "give one of them");
 	TRY(request_parse_specs(request, poptGetArgs(options)));
+	TRY(add_generic_event_names(&request->spec));
+	TRY(add_generic_event_names(&request->baseline));
 	TRY(choose_session_dir(invocation));
 	return tool->run(settings, invocation);
 }

@@ -310,6 +310,19 @@ void rows_find_lines(struct rows *rows)
 		find_line(*row);
 }
 
+void rows_find_kernel_addresses(struct rows *rows)
+{
+	vec_for_each(item, &rows->all) {
+		struct row *row = *item;
+		const struct session_image *image =
+			&row->profile->images.items[row->image].recorded;
+
+		if (row->function && image->kind == IMAGE_KERNEL)
+			binaries_file_address(row->profile->binaries, image, row->address,
+					      &row->address);
+	}
+}
+
 static bool rows_reach(const struct rows *rows, const struct cost *costs, double percent)
 {
 	for (size_t i = 0; i < rows->columns->list.count; i++)

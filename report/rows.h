@@ -62,6 +62,8 @@ struct error *rows_by_call_path(struct rows *rows, bool is_inverted);
 void rows_free(struct rows *rows);
 
 void rows_find_lines(struct rows *rows);
+/* Last of all: makes the kernel's offsets link-time addresses, if its vmlinux is found. */
+void rows_find_kernel_addresses(struct rows *rows);
 /* Keeps the rows whose cost in some column reaches `percent` of that column's total. */
 void rows_apply_threshold(const struct rows *rows, row_list *list, bool by_inclusive,
 			  double percent);

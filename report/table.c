@@ -52,6 +52,10 @@ static struct error *build_functions(struct table *table, const struct report *r
 		rows_find_lines(rows);
 		rows_find_lines(&table->old_rows);
 	}
+	if (layout->show_address) {
+		rows_find_kernel_addresses(rows);
+		rows_find_kernel_addresses(&table->old_rows);
+	}
 	order_rows(&layout->order, rows, &rows->top);
 	vec_for_each(row, &rows->top) {
 		order_rows(&order_by_address, rows, &(*row)->children);
@@ -68,6 +72,8 @@ static struct error *build_tree(struct rows *rows, const struct report *report)
 	TRY(rows_by_call_path(rows, report->layout->is_inverted));
 	if (report->layout->debug_info)
 		rows_find_lines(rows);
+	if (report->layout->show_address)
+		rows_find_kernel_addresses(rows);
 	for (size_t i = 0; i <= rows->all.count; i++) {
 		row_list *level = i ? &rows->all.items[i - 1]->children : &rows->top;
 

@@ -71,6 +71,14 @@ static void write_titles(struct printer *printer)
 	text_end_line(line);
 }
 
+static bool has_wide_addresses(const row_list *rows)
+{
+	vec_for_each(row, rows)
+		if ((*row)->address > UINT32_MAX)
+			return true;
+	return false;
+}
+
 static struct error *printer_start(struct printer *printer, const struct report *report)
 {
 	const struct rows *rows = &printer->table.rows, *old_rows = &printer->table.old_rows;
@@ -88,9 +96,8 @@ static struct error *printer_start(struct printer *printer, const struct report 
 	printer->has_application =
 		rows_have_several_applications(rows) || rows_have_several_applications(old_rows);
 	printer->address_digits = 8;
-	vec_for_each(row, &rows->all)
-		if ((*row)->address > UINT32_MAX)
-			printer->address_digits = 16;
+	if (has_wide_addresses(&rows->all) || has_wide_addresses(&old_rows->all))
+		printer->address_digits = 16;
 	printer->totals = calloc(4 * count, sizeof(*printer->totals));
 	TRY_ALLOC(printer->totals);
 	printer->block_totals = printer->totals + count;

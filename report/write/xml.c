@@ -48,7 +48,7 @@ static void write_counts(const struct document *doc, const struct cost *costs)
 	for (size_t i = 0; i < doc->columns.list.count; i++) {
 		uint64_t samples = column_samples(&doc->columns, i, costs[i].weight);
 
-		if (!costs[i].raw)
+		if (!samples)
 			continue;
 		if (doc->columns.list.count > 1)
 			fprintf(doc->out, "<count class=\"c%zu\">", i);
@@ -249,6 +249,7 @@ static struct error *build(struct document *doc)
 						 (doc->by_thread ? ROWS_THREADS : 0)));
 	if (layout->debug_info)
 		rows_find_lines(&doc->rows);
+	rows_find_kernel_addresses(&doc->rows);
 	TRY(rows_group_functions(&doc->rows, doc->by_thread));
 	TRY_ALLOC(vec_reserve(&doc->symbols, profile->functions.count) &&
 		  vec_resize(&doc->symbol_numbers, profile->functions.count));

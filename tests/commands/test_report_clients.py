@@ -14,7 +14,7 @@ from support.host import execute
 from support.pickle_session import (BOIL, CHOP, COOK, CYCLES, JAMMER, PICKLE, SOAK, STIR, parse_csv,
                                     pickling)
 from support.reports import parse_folded
-from support.sessions import SEPARATE_CPU, SEPARATE_THREAD, Event, Image, Session, Thread
+from support.sessions import KERNEL, SEPARATE_CPU, SEPARATE_THREAD, Event, Image, Session, Thread
 
 SOURCE = WORKLOADS / "inlined.c"
 
@@ -61,6 +61,18 @@ def test_details_have_the_line_of_each_address(tool, seasoned):
         ["5", "62.5000", f"inlined.c:{line_of('(in_pinch')}"]]
     assert "(no location information)   libbrine.so" in done.stdout
     assert done.stderr == "warning: /usr/lib/libbrine.so could not be found.\n"
+
+
+def test_kernel_addresses_are_link_time_ones_when_vmlinux_is_found(tool, tmp_path):
+    path = tmp_path / "vmlinux"
+    execute("gcc", "-nostdlib", "-static", "-xassembler", "-", "-o", path, "-e", "_stext",
+            "-Wl,--build-id=0x0123456789abcdef,-Ttext=0xffffffff81000000",
+            input=".globl _stext\n_stext: .skip 512\n")
+    kernel = Image(str(path), KERNEL, bytes.fromhex("0123456789abcdef"))
+    option = (Session().add(3, COOK, kernel.function("schedule", 0x100) + 8).add(1, COOK, CHOP)
+              .write(tmp_path))
+    assert [line.split()[0] for line in tool("opreport", option, "-dn").stdout.splitlines()] == [
+        "ffffffff81000100", "ffffffff81000108", "0000000000001100", "0000000000001100"]
 
 
 def test_inlined_functions_become_frames(tool, seasoned):

@@ -41,6 +41,7 @@ def mixed(tmp_path_factory):
     ("/usr/lib/libbrine.so|jam", {"brine_soak": 12, "boil": 2}),
     ("event:dcache_miss", {"seal": 1}),
     ("event:L1D_CACHE_REFILL", {"seal": 1}),
+    ("event:l1-dcache-load-misses", {"seal": 1}),
     ("count:7500|unit-mask:0", {"seal": 1}),
     ("cpu:0|cpu:1", {"stir": 20, "brine_soak": 4}),
     ("core:*a72", {"stir": 20, "brine_soak": 4}),
