@@ -129,6 +129,11 @@ static struct error *prepare(struct run *run)
 {
 	TRY(recording_plan_create(&run->request->settings, &command_notifier, &run->plan));
 	if (run->request->target == TARGET_COMMAND) {
+		const char *session_dir = run->request->settings.texts[SETTING_SESSION_DIR];
+
+		/* So that a probed program puts its data beside the samples. */
+		TRY_ALLOC(!session_dir || !setenv(SESSION_DIR_VARIABLE, session_dir, true));
+
 		struct error *err = child_create(run->request->command, &run->child);
 
 		if (err) {

@@ -241,10 +241,11 @@ static struct error *explain_no_samples(const struct profile *profile,
 
 	gaps_tell_recording(profile, notifier);
 	if (!profile->health.kept)
-		return error_hint(error_new("No sample found: %s holds no samples",
-					    profile->sessions.items[0].directory),
-				  "run opcontrol --dump if it is still recording; else record for "
-				  "longer, or with a lower count");
+		return error_hint(
+			error_with_code(ENODATA, error_new("No sample found: %s holds no samples",
+							   profile->sessions.items[0].directory)),
+			"run opcontrol --dump if it is still recording; else record for "
+			"longer, or with a lower count");
 	err = error_new("no sample files found: profile specification too strict ?");
 	err->os_code = LOAD_NOTHING_SELECTED;
 	if (profile->health.selected)

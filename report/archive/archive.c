@@ -11,7 +11,7 @@
 #include "lib/session/directory.h"
 #include "report/annotate/listing.h"
 #include "report/archive/copier.h"
-#include "report/load.h"
+#include "report/calls/calls.h"
 
 #define SAMPLES_DIR SESSION_DIR_SYSTEM "/samples"
 #define DEBUG_DIR "/usr/lib/debug"
@@ -19,7 +19,8 @@
 struct archiver {
 	const struct notifier *notifier;
 	struct copier copier;
-	struct sources *sources; /* NULL if they are left out */
+	struct sources *sources;    /* NULL if they are left out */
+	struct intern_table images; /* those added: by identity and path */
 	struct arena strings;
 };
 
@@ -27,6 +28,7 @@ static void archiver_free(struct archiver *archiver)
 {
 	copier_free(&archiver->copier);
 	sources_destroy(archiver->sources);
+	intern_table_free(&archiver->images);
 	arena_free(&archiver->strings);
 }
 
@@ -186,6 +188,13 @@ static struct error *add_image(struct archiver *archiver, struct binaries *binar
 	if (!image)
 		return NULL;
 
+	const char *by_id = place_by_id(archiver, image_id(image), recorded->path);
+	uint32_t known = intern_count(&archiver->images);
+
+	TRY_ALLOC(by_id && intern_string(&archiver->images, by_id));
+	if (intern_count(&archiver->images) == known)
+		return NULL;
+
 	const char *place = place_of(archiver, recorded, image);
 
 	TRY_ALLOC(place);
@@ -238,6 +247,18 @@ static struct error *add_profile(struct archiver *archiver, const struct profile
 	return NULL;
 }
 
+/* Probe data holds no names, so it is of little use without these. */
+static struct error *add_probed_images(struct archiver *archiver, const struct request *request,
+				       const struct calls *calls)
+{
+	AUTO(binaries_destroy) struct binaries *binaries = NULL;
+
+	TRY(binaries_create(&request->search, request->spec.archive, NULL, &binaries));
+	vec_for_each(image, &calls->images)
+		TRY(add_image(archiver, binaries, *image));
+	return NULL;
+}
+
 struct error *archive_run(const struct request *request, const struct archive_options *options,
 			  const struct notifier *notifier)
 {
@@ -246,18 +267,25 @@ struct error *archive_run(const struct request *request, const struct archive_op
 		.detail = DETAIL_ADDRESSES | (request->exclude_dependent ? 0 : DETAIL_STACKS),
 	};
 	AUTO(profile_destroy) struct profile *profile = NULL;
+	AUTO(calls_destroy) struct calls *calls = NULL;
 	CLEANUP(archiver_free) struct archiver archiver = { .notifier = notifier };
 
-	TRY(profile_load(request, &request->spec, &needs, notifier, &profile));
+	TRY(calls_load_beside_samples(request, &needs, notifier, &calls, &profile));
 	if (!options->lists_files)
 		TRY(output_tree_open(&archiver.copier.tree, options->directory));
 	if (!options->omits_sources)
 		TRY(sources_create(&request->search, request->spec.archive, notifier,
 				   &archiver.sources));
-	vec_for_each(session, &profile->sessions)
-		TRY(add_session(&archiver, session->directory));
-	TRY(add_profile(&archiver, profile));
-	if (profile->health.selected < profile->health.kept)
+	if (profile) {
+		vec_for_each(session, &profile->sessions)
+			TRY(add_session(&archiver, session->directory));
+		TRY(add_profile(&archiver, profile));
+	} else {
+		vec_for_each(directory, &calls->sessions)
+			TRY(add_session(&archiver, *directory));
+	}
+	TRY(add_probed_images(&archiver, request, calls));
+	if (profile && profile->health.selected < profile->health.kept)
 		notify(notifier,
 		       "note: the specification chooses the binaries; sessions are archived whole.");
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)

@@ -7,6 +7,7 @@
 #include "lib/session/directory.h"
 #include "lib/session/segment_reader.h"
 #include "report/calls/sums.h"
+#include "report/load.h"
 
 struct selected_file {
 	struct probe_data data;
@@ -161,14 +162,13 @@ struct error *calls_load(const struct request *request, const struct spec *spec,
 {
 	AUTO(calls_destroy) struct calls *calls = calloc(1, sizeof(*calls));
 	CLEANUP(sums_free) struct sums sums = { calls, request, .spec = spec };
-	CLEANUP(vec_free) string_list directories = {};
 	CLEANUP(file_list_free) file_list files = {};
 
 	TRY_ALLOC(calls);
 	calls->separation =
 		request->separation & ~request->merged & (SEPARATE_THREAD | SEPARATE_PROCESS);
-	TRY(spec_list_sessions(spec, request->session_dir, &calls->strings, &directories));
-	vec_for_each(directory, &directories)
+	TRY(spec_list_sessions(spec, request->session_dir, &calls->strings, &calls->sessions));
+	vec_for_each(directory, &calls->sessions)
 		TRY(read_session(*directory, spec, notifier, &files));
 	TRY(binaries_create(&request->search, spec->archive, notifier, &sums.binaries));
 	TRY(add_files(&sums, &files, notifier));
@@ -176,10 +176,48 @@ struct error *calls_load(const struct request *request, const struct spec *spec,
 	return NULL;
 }
 
+static struct error *count_segments(const struct request *request, size_t *count)
+{
+	CLEANUP(arena_free) struct arena strings = {};
+	CLEANUP(vec_free) string_list directories = {};
+
+	TRY(spec_list_sessions(&request->spec, request->session_dir, &strings, &directories));
+	vec_for_each(directory, &directories) {
+		CLEANUP(segment_list_free) segment_list segments = {};
+
+		TRY(session_list_segments(*directory, &segments));
+		*count += segments.count;
+	}
+	return NULL;
+}
+
+struct error *calls_load_beside_samples(const struct request *request,
+					const struct profile_needs *needs,
+					const struct notifier *notifier, struct calls **calls,
+					struct profile **profile)
+{
+	size_t segment_count = 0;
+
+	TRY(calls_load(request, &request->spec, notifier, calls));
+	TRY(count_segments(request, &segment_count));
+	if ((*calls)->processes.count && !segment_count)
+		return NULL;
+
+	struct error *err = profile_load(request, &request->spec, needs, notifier, profile);
+
+	if (!err || !(*calls)->processes.count ||
+	    (err->os_code != LOAD_NOTHING_SELECTED && err->os_code != ENODATA))
+		return err;
+	error_free(err);
+	return NULL;
+}
+
 void calls_destroy(struct calls *calls)
 {
 	if (!calls)
 		return;
+	vec_free(&calls->sessions);
+	vec_free(&calls->images);
 	vec_free(&calls->processes);
 	vec_free(&calls->groups);
 	vec_free(&calls->functions);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "lib/session/probe_reader.h"
-#include "report/request.h"
+#include "report/profile.h"
 
 #define CALLS_NO_CALLER UINT32_MAX
 
@@ -65,6 +65,8 @@ struct calls {
 	uint64_t removed;	      /* their cost in all */
 	uint64_t lost_calls, lost_intervals, overflowed_calls, abandoned_calls;
 	unsigned int separation; /* SEPARATE_THREAD, SEPARATE_PROCESS */
+	string_list sessions;	 /* their directories */
+	VEC(struct session_image *) images;
 	VEC(struct call_process) processes;
 	VEC(struct call_group) groups;
 	VEC(struct call_function) functions; /* by group, then self time, then calls */
@@ -79,6 +81,14 @@ struct calls {
  */
 struct error *calls_load(const struct request *request, const struct spec *spec,
 			 const struct notifier *notifier, struct calls **out);
+/*
+ * For a tool that takes samples, probe data or both. Where there is only probe data, *profile stays
+ * NULL; where there is neither, the error is that of profile_load().
+ */
+struct error *calls_load_beside_samples(const struct request *request,
+					const struct profile_needs *needs,
+					const struct notifier *notifier, struct calls **calls,
+					struct profile **profile);
 void calls_destroy(struct calls *calls); /* accepts NULL */
 DEFINE_AUTO(struct calls *, calls_destroy)
 

@@ -50,10 +50,19 @@ static bool selects_image(const struct spec *spec, const char *program, const ch
 	return spec_selects_images(of_program, of_program, spec_match_image(spec, path));
 }
 
+/* An event: that names no clock is about the samples. */
+static bool selects_clock(const struct spec *spec, enum probe_clock clock)
+{
+	bool names_one = false;
+
+	for (int other = 0; other < PROBE_CLOCK_COUNT; other++)
+		names_one |= string_list_has(&spec->values[SPEC_EVENT], calls_clock_name(other));
+	return !names_one || string_list_has(&spec->values[SPEC_EVENT], calls_clock_name(clock));
+}
+
 bool sums_select(const struct spec *spec, const struct probe_data *data)
 {
 	struct source source = { data, .program = program_of(data) };
-	struct session_event clock = { calls_clock_name(data->header.clock), .generic_name = "" };
 	bool has_thread = !data->entries.count;
 	bool has_image = selects_image(spec, source.program, source.program);
 
@@ -65,7 +74,7 @@ bool sums_select(const struct spec *spec, const struct probe_data *data)
 		else if (entry->record->kind == PROBE_IMAGE)
 			has_image |= selects_image(spec, source.program, image->path);
 	}
-	return has_thread && has_image && spec_selects_event(spec, &clock);
+	return has_thread && has_image && selects_clock(spec, data->header.clock);
 }
 
 static struct error *find_group(struct sums *sums, const struct probe_data *data, uint32_t id,
@@ -102,7 +111,7 @@ static struct error *find_image(struct sums *sums, const struct probe_image *rec
 
 	*id = intern(&sums->images, identity, record->path + strlen(record->path) - identity);
 	TRY_ALLOC(*id);
-	if (*id <= sums->image_list.count)
+	if (*id <= sums->calls->images.count)
 		return NULL;
 
 	struct session_image *image = arena_alloc(&sums->calls->strings, sizeof(*image));
@@ -116,7 +125,7 @@ static struct error *find_image(struct sums *sums, const struct probe_image *rec
 		.id_size = record->id_size,
 	};
 	memcpy(image->id, record->id, record->id_size);
-	TRY_ALLOC(image->path && vec_push(&sums->image_list, image));
+	TRY_ALLOC(image->path && vec_push(&sums->calls->images, image));
 	return NULL;
 }
 
@@ -155,7 +164,7 @@ static struct error *add_function(struct sums *sums, struct source *source,
 	if (id > calls->functions.count) {
 		struct call_function function = {
 			.group = key.group,
-			.image = image ? sums->image_list.items[key.image - 1] : NULL,
+			.image = image ? sums->calls->images.items[key.image - 1] : NULL,
 			.address = key.address,
 			.is_in_program = image && image->is_program,
 		};
@@ -393,7 +402,6 @@ void sums_free(struct sums *sums)
 	intern_table_free(&sums->images);
 	intern_table_free(&sums->functions);
 	intern_table_free(&sums->timers);
-	vec_free(&sums->image_list);
 	u64_map_free(&sums->arcs);
 	vec_for_each(list, &sums->lengths)
 		vec_free(list);

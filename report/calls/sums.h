@@ -20,7 +20,6 @@ struct sums {
 	const struct session_run *run; /* of samples beside the next file, or NULL */
 
 	struct intern_table groups, images, functions, timers; /* ids are indices + 1 */
-	VEC(struct session_image *) image_list;
 	struct u64_map arcs;
 	VEC(length_list) lengths; /* of each timer */
 	double call_costs, timer_costs;

@@ -7,7 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/image/layout.h"
 #include "report/gaps.h"
-#include "report/gprof/gmon.h"
+#include "report/gprof/counted.h"
 #include "report/load.h"
 
 #define MISNAMED_PERCENT_TOLD 0.5
@@ -48,15 +48,20 @@ static bool is_named_by(const string_list *patterns, const char *path)
 	return false;
 }
 
+bool gprof_names_image(const struct spec *spec, const char *path)
+{
+	return is_named_by(&spec->values[SPEC_PATH], path) ||
+	       is_named_by(&spec->values[SPEC_IMAGE], path) ||
+	       is_named_by(&spec->values[SPEC_LIB_IMAGE], path);
+}
+
 /* A program's samples include its libraries' and the kernel's; the user means the one named. */
 static int claim_of(const struct conversion *c, const struct profile_cell *cell, uint32_t image)
 {
 	const struct spec *spec = &c->request->spec;
 	const char *path = c->profile->images.items[image].recorded.path;
 
-	if (is_named_by(&spec->values[SPEC_PATH], path) ||
-	    is_named_by(&spec->values[SPEC_IMAGE], path) ||
-	    is_named_by(&spec->values[SPEC_LIB_IMAGE], path))
+	if (gprof_names_image(spec, path))
 		return 2;
 	return cell->program == image;
 }
@@ -253,7 +258,7 @@ static void tell_of_misnamed(const struct conversion *c, const struct notifier *
 		       percent_of(weight, c->total), profile->functions.items[worst].name);
 }
 
-static void write_symbol(FILE *out, uint64_t address, const char *name)
+void gprof_write_symbol(FILE *out, uint64_t address, const char *name)
 {
 	fprintf(out, "%" PRIx64 " T ", address);
 	for (; *name; name++)
@@ -281,12 +286,12 @@ static struct error *write_symbols(const struct conversion *c, const char *path)
 
 		if (!c->functions.items[id].is_used || function->kind == FUNCTION_UNKNOWN)
 			continue;
-		write_symbol(out, function->start + c->bias,
-			     *function->symbol ? function->symbol : function->name);
+		gprof_write_symbol(out, function->start + c->bias,
+				   *function->symbol ? function->symbol : function->name);
 		if (!u64_map_get(&starts, end))
-			write_symbol(out, end + c->bias, "[unknown]");
+			gprof_write_symbol(out, end + c->bias, "[unknown]");
 	}
-	write_symbol(out, c->gmon.word_size == 8 ? UINT64_MAX : UINT32_MAX, "[end]");
+	gprof_write_symbol(out, c->gmon.word_size == 8 ? UINT64_MAX : UINT32_MAX, "[end]");
 	if (ferror(out) || fclose(TAKE(out)))
 		return error_os(errno, "cannot write %s", path);
 	return NULL;
@@ -297,8 +302,11 @@ struct error *gprof_run(const struct request *request, const struct gprof_option
 {
 	static const struct profile_needs needs = { .detail = DETAIL_ADDRESSES | DETAIL_STACKS };
 	AUTO(profile_destroy) struct profile *profile = NULL;
+	AUTO(calls_destroy) struct calls *calls = NULL;
 
-	TRY(profile_load(request, &request->spec, &needs, notifier, &profile));
+	TRY(calls_load_beside_samples(request, &needs, notifier, &calls, &profile));
+	if (!profile)
+		return counted_write(request, calls, options);
 	gaps_tell_recording(profile, notifier);
 	TRY(gaps_tell_stacks(profile, notifier));
 
@@ -314,6 +322,10 @@ struct error *gprof_run(const struct request *request, const struct gprof_option
 	TRY(open_image(&c));
 	TRY(add_cells(&c));
 	TRY(fill_gmon(&c));
+
+	const struct session_image *image = &profile->images.items[c.image].recorded;
+
+	TRY(counted_replace_arcs(calls, image, binaries_open(profile->binaries, image), &c.gmon));
 	if (options->symbols_path)
 		TRY(write_symbols(&c, options->symbols_path));
 	else
