@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "lib/session/directory.h"
+#include "lib/session/probe_reader.h"
 #include "report/aggregate.h"
 #include "report/gaps.h"
 #include "report/names.h"
@@ -180,8 +181,15 @@ static struct error *load_session(struct loader *loader, const struct request *r
 {
 	struct profile *profile = loader->profile;
 	CLEANUP(segment_list_free) segment_list segments = {};
+	CLEANUP(probe_file_list_free) probe_file_list probe_files = {};
 
 	TRY(session_list_segments(directory, &segments));
+	if (!segments.count)
+		TRY(session_list_probe_files(directory, &probe_files));
+	if (probe_files.count)
+		return error_hint(
+			error_new("No sample file found: %s holds only probe data", directory),
+			"read it with opreport --calls");
 	if (!segments.count)
 		return error_hint(error_new("No sample file found: %s holds no session", directory),
 				  "record with operf or opcontrol --start, or name the session "
