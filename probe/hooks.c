@@ -151,6 +151,7 @@ static NOINLINE struct lane *lane_past_busy(const struct event *event, bool is_e
 		    (!is_on_signal_stack(lane) ||
 		     lane->busy - lane->signal_stack < lane->signal_stack_size)) {
 			lanes_unwind(lane->next);
+			abandon_above(lane, host_of(lane, lane->top), charge(lane));
 			return lane;
 		}
 	}

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -23,7 +24,13 @@
 #define KEEPER_FD 0
 #define SAVED_BYTES_A_SECOND (1024 * 1024)
 #define SHED_FROM_SIZE (512 * 1024)
+#define DISMISSAL_WAIT_MS 250
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
 #define STAT_FIELD_ARG_START 48
+
+static void *lifeline;
 
 /*
  * Locks the store through an open file that only a mapping keeps alive. The program cannot close
@@ -40,10 +47,10 @@ static int hold_lifeline(int store_fd)
 	if (fd < 0)
 		return errno;
 
-	void *page = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
 	int code = 0;
 
-	if (page == MAP_FAILED || madvise(page, 1, MADV_DONTFORK) || flock(fd, LOCK_EX))
+	lifeline = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
+	if (lifeline == MAP_FAILED || madvise(lifeline, 1, MADV_DONTFORK) || flock(fd, LOCK_EX))
 		code = errno;
 	close(fd);
 	return code;
@@ -196,4 +203,18 @@ int keeper_start(int fd)
 		waitpid(pid, NULL, __WALL);
 	store_header->keeper_fd = KEEPER_FD;
 	return store_header->keeper_pid ? 0 : EAGAIN;
+}
+
+void keeper_dismiss(void)
+{
+	if (!store_header->keeper_pid)
+		return;
+
+	struct pollfd keeper = { syscall(SYS_pidfd_open, store_header->keeper_pid, 0), POLLIN, 0 };
+
+	munmap(lifeline, 1);
+	if (keeper.fd < 0)
+		return;
+	poll(&keeper, 1, DISMISSAL_WAIT_MS);
+	close(keeper.fd);
 }

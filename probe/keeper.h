@@ -8,3 +8,5 @@
 
 /* With the lock held. `fd` is the store's. Returns 0 or an errno value. */
 int keeper_start(int fd);
+/* At exit. Waits a moment for it to go, as it keeps the program's file from being overwritten. */
+void keeper_dismiss(void);

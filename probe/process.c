@@ -151,11 +151,13 @@ void opprobe_init_(void)
 	thread_attach();
 }
 
-/* As late as can be. What happens later still, the keeper saves. */
-static __attribute__((destructor(101))) void finish(void)
+static bool owns_store(void)
 {
-	if (!store_header || store_header->pid != (uint32_t)getpid())
-		return;
+	return store_header && store_header->pid == (uint32_t)getpid();
+}
+
+static void save_at_exit(void)
+{
 	SHELTER();
 
 	thread_unwind();
@@ -170,4 +172,32 @@ static __attribute__((destructor(101))) void finish(void)
 	if (code && (code != EACCES || !store_header->keeper_pid))
 		warn("cannot save to ", snapshot_directory(), code, "the latest data is lost");
 	unlock();
+}
+
+#ifdef __GLIBC__
+static void finish_last(int status, void *unused)
+{
+	(void)status, (void)unused;
+	if (!owns_store())
+		return;
+	save_at_exit();
+	SHELTER();
+
+	keeper_dismiss();
+}
+#endif
+
+/*
+ * Other destructors may follow, and be probed. glibc runs a handler that is added now after all of
+ * them; elsewhere the keeper stays, and saves what they add.
+ */
+static __attribute__((destructor(101))) void finish(void)
+{
+	if (!owns_store())
+		return;
+#ifdef __GLIBC__
+	if (!on_exit(finish_last, NULL))
+		return;
+#endif
+	save_at_exit();
 }

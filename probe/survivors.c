@@ -22,7 +22,7 @@ static bool is_in_signal_stack(const struct lane *lane, uintptr_t sp)
 	return sp - lane->signal_stack < lane->signal_stack_size;
 }
 
-static struct frame *host_of(const struct lane *lane, struct frame *frame)
+struct frame *host_of(const struct lane *lane, struct frame *frame)
 {
 	while (frame > lane->bottom && frame->sp == frame[-1].sp)
 		frame--;
@@ -99,7 +99,6 @@ struct frame *survivor_at_entry(struct lane *lane, const struct event *event, bo
 		*is_inlined = is_inlined_in(lane, top, event);
 		if (*is_inlined || survives(lane, top, event))
 			break;
-		/* What calls setjmp() is never inlined, so a jump lands in a host. */
 		top = host_of(lane, top - 1);
 	}
 	return top;

@@ -11,6 +11,8 @@
 struct frame *survivor_at_entry(struct lane *lane, const struct event *event, bool *is_inlined);
 /* The frame of the function that is returning, or NULL if it has none. */
 struct frame *survivor_at_exit(const struct lane *lane, const struct event *event);
+/* The function that `frame` is inlined in, or itself. A jump always lands in such a one. */
+struct frame *host_of(const struct lane *lane, struct frame *frame);
 bool is_on_signal_stack(struct lane *lane);
 
 /* An exit hook may be reached by a tail call, when the function's own frame has already gone. */

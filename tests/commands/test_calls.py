@@ -266,13 +266,15 @@ def test_clang_exceptions_which_skip_the_exit_hooks_leave_callers_right(run, lib
 def test_pkg_config_links_a_timer_that_a_shared_library_stops(run, library, tmp_path):
     flags = execute("pkg-config", "--cflags", "--libs", "opprobe",
                     env={"PKG_CONFIG_PATH": str(library / "pkgconfig")}).stdout.split()
-    (tmp_path / "stop.c").write_text("#include <opprobe.h>\nvoid stop(void) { OPPROBE_STOP(t); }")
+    (tmp_path / "stop.c").write_text(
+        "#include <opprobe.h>\nvoid stop(void) { OPPROBE_STOP(t); }\n"
+        "__attribute__((destructor)) static void late(void) { OPPROBE_SCOPE(late); }")
     (tmp_path / "main.c").write_text(
         "#include <opprobe.h>\nvoid stop(void);\nint main(void) { OPPROBE_START(t); stop(); }")
     run("gcc", "-shared", "-fPIC", "stop.c", "-o", "libstop.so", *flags)
     run("gcc", "main.c", "-L.", "-lstop", *flags)
-    timer = Calls(run("./a.out", LD_LIBRARY_PATH=f".:{library}")).timers["t"]
-    assert (timer["count"], timer["stray_stops"]) == (1, 0)
+    timers = Calls(run("./a.out", LD_LIBRARY_PATH=f".:{library}")).timers
+    assert (timers["t"]["count"], timers["t"]["stray_stops"], timers["late"]["count"]) == (1, 0, 1)
     assert re.findall(r"NEEDED.*\[(lib\w+)", execute("readelf", "-d", library / "libopprobe.so")
                       .stdout) == ["libc"]
 
@@ -280,6 +282,7 @@ def test_pkg_config_links_a_timer_that_a_shared_library_stops(run, library, tmp_
 def test_names_come_only_from_the_matching_binary(run, probed, timers, tmp_path):
     run("strip", probed, "-o", "probed")
     session_dir = run("./probed", "calls", 77)
+    (tmp_path / "probed").unlink()
     shutil.copy(timers, tmp_path / "probed")
     calls = Calls(session_dir)
     assert "not the build that was profiled" in calls.warnings

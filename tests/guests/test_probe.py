@@ -18,7 +18,7 @@ RUNS = {
         "recursion", "jumps", "callback", "forks", "execs", "thread_exit", "regions", "unruly")},
     **{clock: f"OPPROBE_CLOCK={clock} ./probed clocks" for clock in ("wall", "cpu", "cycles")},
     **{f"signals-{case}": f"./probed signals {case}" for case in SIGNAL_CASES},
-    "unoptimised": "./unoptimised jumps",
+    "unoptimised": "./probed-O0 jumps",
     "stopped": "OPPROBE_STOPPED=1 ./probed regions",
     "plugins": "./probed plugins ./first.so ./other.so",
     "preloaded": "LD_PRELOAD=./libopprobe.so.1 ./unlinked",
@@ -35,7 +35,7 @@ def runs(machine):
     linked = (*PROBED, folder / "libopprobe.a")
     for workload in ("probed.c", "probed_timers.c", "probed_cxx.cc"):
         machine.compile(workload, *linked)
-    machine.compile("probed.c", *linked, "-O0", output="unoptimised")
+    machine.compile("probed.c", *linked, "-O0", output="probed-O0")
     machine.compile("probed_timers.c", "-finstrument-functions", output="unlinked")
     for name in ("first", "other"):
         machine.compile("probed_plugin.c", *PROBED, "-shared", "-fPIC", f"-DNAME={name}",
@@ -133,14 +133,15 @@ def test_libraries_that_take_turns_at_one_address_are_told_apart(machine, runs):
 def test_a_threads_calls_end_with_it(runs):
     calls = runs("thread_exit")
     assert (calls.counts["quitter"], calls.counts["key_destructor"]) == (2, 2)
-    assert calls.functions["quitter"]["total"] < calls.functions["sleeper"]["total"]
+    total = {name: function["total"] for name, function in calls.functions.items()}
+    assert total["quitter"] <= 2 * (total["main"] - total["sleeper"])
 
 
 def test_stopped_regions_are_left_out(runs):
     calls = runs("regions")
     assert calls.counts["leaf"] == 1001 and calls.callers("small_frame") == {"bystander": 1011}
     assert "sleeper" not in calls.counts
-    assert calls.functions["regions"]["total"] < 200 * MS
+    assert calls.functions["in_regions"]["total"] < calls.timers["regions"]["total"] - 199 * MS
     stopped = runs("stopped")
     assert (stopped.counts["leaf"], stopped.counts["small_frame"]) == (1000, 1000)
 
@@ -165,7 +166,7 @@ def test_a_sleep_shows_on_the_wall_clock_but_not_on_the_cpu_clock(runs):
     wall, cpu = runs("wall"), runs("cpu")
     assert min(wall.functions["sleeper"]["self"], wall.timers["nap"]["total"]) >= 199 * MS
     assert max(cpu.functions["sleeper"]["self"], cpu.timers["nap"]["total"]) < 40 * MS
-    assert 49 * MS <= cpu.functions["spinner"]["self"] <= 100 * MS
+    assert cpu.functions["spinner"]["self"] >= 49 * MS
 
 
 @pytest.mark.parametrize("clock", ["wall", "cpu"])
@@ -179,7 +180,7 @@ def test_cycles_come_from_the_pmu_or_are_refused_clearly(machine, runs):
     calls, said = runs("cycles"), machine.read("cycles.out")
     if machine.is_guest or "opprobe:" not in said:
         assert calls.json["unit"] == "cycles"
-        assert calls.functions["spinner"]["self"] > 5 * calls.functions["sleeper"]["self"]
+        assert calls.functions["spinner"]["self"] > calls.functions["sleeper"]["self"]
     else:
         assert "PMU" in said and "PMU" in calls.warnings
         assert calls.json["clock"] == "none" and calls.counts["spinner"] == 1

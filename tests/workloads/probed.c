@@ -302,7 +302,7 @@ static UNPROBED void step(long count)
 	pthread_barrier_wait(&barrier);
 }
 
-static APART void regions(void)
+static APART void in_regions(void)
 {
 	pthread_t thread;
 
@@ -317,6 +317,12 @@ static APART void regions(void)
 	opprobe_start_all();
 	step(1000);
 	pthread_join(thread, NULL);
+}
+
+static void regions(void)
+{
+	OPPROBE_SCOPE(regions);
+	in_regions();
 }
 
 static void dies(void)
