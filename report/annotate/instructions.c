@@ -289,7 +289,8 @@ static void tell_of_missing_code(struct code_reader *reader, uint32_t id, bool h
 		       "warning: only the debug file of %s was found, which holds no code; "
 		       "give the binary with --root or --image-path.",
 		       image->name);
-	else if (image->recorded.kind == IMAGE_KERNEL || image->recorded.kind == IMAGE_MODULE)
+	else if (image->recorded.kind == IMAGE_KERNEL ||
+		 (image->recorded.kind == IMAGE_MODULE && image->recorded.id_size))
 		notify(reader->notifier,
 		       "note: the code of %s is not listed; give the directory of its %s with "
 		       "--image-path.",

@@ -2,6 +2,7 @@
 """opannotate on made-up samples in real binaries, beside objdump and addr2line."""
 
 import os
+import random
 import re
 import shutil
 
@@ -217,6 +218,23 @@ def test_samples_without_code_are_still_listed(tool, tmp_path):
     listed = annotated_instructions(done.stdout)
     assert {at: line.samples for at, line in listed.items()} == {0x7008: (3,), 0x104: (1,)}
     assert "warning: /opt/gone could not be found." in done.stderr
+
+
+def test_damaged_debug_information_loses_no_samples(tool, tmp_path):
+    case = Case(tmp_path, arch="arm")
+    clean = case.binary.path.read_bytes()
+    sections = re.findall(r"\.debug_(?:line|info|abbrev|rnglists) +PROGBITS +\w+ (\w+) (\w+)",
+                          case.binary.tool("readelf", "-SW"))
+    assert len(sections) == 4
+    chance = random.Random(1)
+    for start, size in sections * 15:
+        damaged = bytearray(clean)
+        for _ in range(3):
+            damaged[int(start, 16) + chance.randrange(int(size, 16))] = chance.randrange(256)
+        case.binary.path.write_bytes(damaged)
+        listed = annotated_instructions(tool("opannotate", "-sa", case.session).stdout)
+        assert sum(sum(line.samples) for line in listed.values()) == 100
+        assert tool("opannotate", "-s", case.session, check=False).returncode in (0, 1)
 
 
 def list_mixed_code(tool, directory, arch, is_stripped):

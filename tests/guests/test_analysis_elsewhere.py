@@ -33,12 +33,13 @@ def trees(guest, tool):
         path.unlink()
     guest.run("""
         cp rootfs/usr/lib/*.so /usr/lib; cp rootfs/usr/bin/* /usr/bin; mkdir data kernel
-        operf -d data hot_line 600
+        operf -d data hot_line 200
         oparchive -o from_board --session-dir=data
         opannotate -a -t 50 --session-dir=data >on_board.txt
         modprobe opscope_busy
         cp "$(modinfo -n opscope_busy)" kernel
-        operf -d kernel sh -c 'echo 600 >/sys/module/opscope_busy/parameters/burn_ms'""")
+        operf -d kernel sh -c 'echo 100 >/sys/module/opscope_busy/parameters/burn_ms'
+        """, icount=True, cpus=1)
     tool("oparchive", "-o", "from_host", "--session-dir=data", "--root=rootfs", "--debug-dir=dbg",
          cwd=top)
     return top
@@ -65,16 +66,22 @@ def test_the_known_line_is_hottest(analyse):
     assert hottest(lines).samples[0] > 0.9 * sum(sum(line.samples) for line in lines)
 
 
-def test_its_instruction_is_hottest(analyse):
-    """QEMU takes interrupts between blocks, so at the multiply-add that opens the loop."""
-    listed = annotated_instructions(analyse("opannotate", "-a", "-i", "scramble"))
-    assert hottest(listed.values()).text.split()[0] in ("mla", "madd")
+def assert_loop_is_hot(text):
+    """Under --icount, the multiply-add, the subtraction and the branch take a cycle each."""
+    shares = {line.text.split()[0]: line.samples[0]
+              for line in annotated_instructions(text).values() if line.samples}
+    multiply_add = shares.get("mla", 0) + shares.get("madd", 0)
+    assert multiply_add / sum(shares.values()) == pytest.approx(1 / 3, abs=0.15)
+
+
+def test_its_instruction_has_its_share(analyse):
+    assert_loop_is_hot(analyse("opannotate", "-a", "-i", "scramble"))
 
 
 def test_the_board_itself_lists_the_stripped_function(guest, trees):
     text = guest.read("on_board.txt")
     assert re.search(r"^\w+ <libhot.so\+0x\w+>:", text, re.M)
-    assert hottest(annotated_instructions(text).values()).text.split()[0] in ("mla", "madd")
+    assert_loop_is_hot(text)
 
 
 def test_gprof_of_that_architecture_reads_the_library(guest, trees, analyse):
