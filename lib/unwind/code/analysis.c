@@ -73,7 +73,7 @@ struct frame_rule code_analysis_rule(struct code_analysis *analysis, uint64_t ad
 	struct code code;
 	const struct stretch *stretch = stretch_at(analysis, address - is_return, &code);
 
-	if (!stretch || address % set_alignment(set))
+	if (!stretch || !is_aligned_for(address, set))
 		return no_rule;
 	if (thumb && !is_return && is_thumb_stub(&code, address))
 		return rule_at_entry(code.arch, METHOD_CODE);

@@ -116,17 +116,19 @@ const struct landmark *code_map_landmark(struct code_map *map, const struct code
 	return &map->landmarks.items[after - 1];
 }
 
+static const struct instruction blank_instruction = {
+	.condition = CONDITION_ALWAYS,
+	.dest = REGISTER_ZERO,
+	.index = REGISTER_ZERO,
+};
+
 void code_decode(const struct code *code, uint64_t address, enum instruction_set set,
 		 struct instruction *insn)
 {
 	struct reader r = code_at(code, address);
 
-	*insn = (struct instruction){
-		.address = address,
-		.condition = CONDITION_ALWAYS,
-		.dest = REGISTER_ZERO,
-		.index = REGISTER_ZERO,
-	};
+	*insn = blank_instruction;
+	insn->address = address;
 	if (set == SET_A64) {
 		decode_a64(insn, read_le32(&r));
 	} else if (set == SET_A32) {
@@ -139,7 +141,7 @@ void code_decode(const struct code *code, uint64_t address, enum instruction_set
 		else
 			decode_thumb16(insn, half);
 	}
-	if (r.overrun || address % set_alignment(set) ||
+	if (r.overrun || !is_aligned_for(address, set) ||
 	    (insn->writeback && insn->base == REGISTER_PC)) {
 		insn->operation = OP_NONE;
 		insn->control = CONTROL_INVALID;

@@ -67,6 +67,12 @@ static inline unsigned int set_alignment(enum instruction_set set)
 	return set == SET_THUMB ? 2 : 4;
 }
 
+/* A remainder would cost a call of a 64-bit division on 32-bit ARM. */
+static inline bool is_aligned_for(uint64_t address, enum instruction_set set)
+{
+	return !(address & (set_alignment(set) - 1));
+}
+
 static inline enum instruction_set other_set(enum instruction_set set)
 {
 	return set == SET_A64 ? SET_A64 : set == SET_A32 ? SET_THUMB : SET_A32;

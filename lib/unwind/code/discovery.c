@@ -46,7 +46,7 @@ static uint64_t skip_nonsense(struct sweep *sweep, uint64_t address, enum instru
 	struct instruction insn;
 	enum instruction_set found;
 
-	if (address % set_alignment(*set))
+	if (!is_aligned_for(address, *set))
 		return address + 2;
 	do {
 		code_decode(sweep->code, address, *set, &insn);

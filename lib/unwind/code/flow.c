@@ -10,14 +10,25 @@
 #define THUMB1_JUMP_REACH 2048
 #define GUESS_DISTANCE 128 /* how far into a literal pool a wrong guess may have run */
 
-#define add_edge(list, to, in_state, conditional) \
-	((list)->count < EDGES_MAX && vec_push(list, (struct edge){ to, *(in_state), conditional }))
-
 enum progress {
 	PROGRESS_ON,
 	PROGRESS_DONE, /* with this path */
 	PROGRESS_REFUTED,
 };
+
+static bool add_edge(edge_list *list, uint64_t address, const struct state *state,
+		     bool is_conditional)
+{
+	if (list->count == EDGES_MAX || !vec_reserve(list, list->count + 1))
+		return false;
+
+	struct edge *edge = &list->items[list->count++];
+
+	edge->address = address;
+	edge->state = *state;
+	edge->is_conditional = is_conditional;
+	return true;
+}
 
 /* Hand-written code may do what no compiler would, so oddities refute only what is in doubt. */
 static bool tolerates_oddity(const struct flow *flow)

@@ -14,6 +14,8 @@ struct edge {
 	bool is_conditional;
 };
 
+typedef VEC(struct edge) edge_list;
+
 /* What the trials have found out about the function. */
 struct findings {
 	uint64_t prologue_end; /* AArch64: behind the last save of a register, wherever that is */
@@ -46,8 +48,8 @@ struct flow {
 	uint16_t frame; /* of the current path, or 0 */
 	struct findings findings;
 	/* Left by trials for later ones. */
-	VEC(struct edge) returns;
-	VEC(struct edge) exits; /* frameless jumps past the extent, which may be tail calls */
+	edge_list returns;
+	edge_list exits; /* frameless jumps past the extent, which may be tail calls */
 	/* A guess that was charted as code, and now turns out to be data; or 0. */
 	uint64_t bad_guess;
 
@@ -59,7 +61,7 @@ struct flow {
 	bool moves_sp;
 	bool drops_lr; /* it calls without saving lr, as Clang does if the callee never returns */
 	bool is_wary;  /* of jumps to nowhere */
-	VEC(struct edge) branches;
+	edge_list branches;
 	struct findings old_findings;
 	size_t old_return_count, old_exit_count;
 };

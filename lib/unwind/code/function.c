@@ -96,7 +96,7 @@ static unsigned int padding_at(const struct flow *flow, uint64_t address)
 {
 	struct instruction insn;
 
-	if (address % set_alignment(flow->set))
+	if (!is_aligned_for(address, flow->set))
 		return 2;
 	code_decode(flow->code, address, flow->set, &insn);
 	if (insn.operation == OP_PADDING)

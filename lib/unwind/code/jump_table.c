@@ -94,7 +94,7 @@ bool jump_table_next(const struct code *code, struct jump_table *table, enum ins
 {
 	if (table->next + table->size > table->limit ||
 	    !read_target(code, table, set, low, target) || *target < low || *target >= high ||
-	    *target % set_alignment(set))
+	    !is_aligned_for(*target, set))
 		return false;
 	if (!table->holds_branches && *target > table->next)
 		table->limit = MIN(table->limit, *target);

@@ -122,13 +122,23 @@ static void part_threads(struct path *path, const struct instruction *insn)
 	path->conditional.is_cloning = path->state.is_cloning = false;
 }
 
+/* The commonest conditional instruction needs no second state. */
+static bool is_plain_branch(const struct path *path, const struct instruction *insn)
+{
+	const struct state *state = &path->state;
+
+	return insn->control == CONTROL_JUMP && insn->operation == OP_NONE && !insn->clobbers &&
+	       path->condition == CONDITION_ALWAYS && !state->it_state && !state->is_cloning &&
+	       !links(state, path);
+}
+
 struct state *path_step(struct path *path, const struct code *code, struct instruction *insn,
 			struct effects *effects)
 {
 	struct state *state = &path->state;
 
 	path->address += insn->length;
-	if (insn->condition != CONDITION_ALWAYS) {
+	if (insn->condition != CONDITION_ALWAYS && !is_plain_branch(path, insn)) {
 		if (path->condition == CONDITION_ALWAYS)
 			path->conditional = path->state;
 		path->condition = insn->condition;

@@ -26,7 +26,7 @@ static unsigned int count_a32(const struct code *code, uint64_t address)
 
 bool could_be_set(const struct code *code, uint64_t address, enum instruction_set set)
 {
-	if (address % set_alignment(set))
+	if (!is_aligned_for(address, set))
 		return false;
 	/* Of A32 read as Thumb, every other halfword is a branch or starts a long instruction. */
 	if (set == SET_THUMB)
