@@ -105,12 +105,13 @@ static struct error *add_column(struct columns *columns, uint32_t value, uint32_
 static void mark_events_that_cpus_lack(struct columns *columns)
 {
 	vec_for_each(cell, &columns->profile->cells) {
-		size_t first =
-			columns_find(columns, cell) / columns->event_count * columns->event_count;
+		struct profile_cell other = *cell;
 
-		for (size_t i = first; i < first + columns->event_count; i++)
-			columns->list.items[i].is_available =
+		for (size_t i = 0; i < columns->event_count; i++) {
+			other.event = columns->list.items[i].event;
+			columns->list.items[columns_find(columns, &other)].is_available =
 				column_event(columns, i)->core_types >> cell->core_type & 1;
+		}
 	}
 }
 

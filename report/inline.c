@@ -41,39 +41,38 @@ static struct error *expand_frame(struct expander *expander, uint32_t id)
 	return NULL;
 }
 
-/* Builds the tree anew, and sets `moved` to where each of the old stacks went. */
-static struct error *expand_stacks(struct expander *expander, bool has_stacks, id_list *moved)
+/* Builds the tree anew, and moves all that refers to it. */
+static struct error *expand_stacks(struct expander *expander, bool has_stacks)
 {
 	struct profile *profile = expander->profile;
 	CLEANUP(vec_free) typeof(profile->stacks) old = profile->stacks;
+	CLEANUP(vec_free) id_list moved = {};
 
 	memset(&profile->stacks, 0, sizeof(profile->stacks));
 	u64_map_free(&profile->stack_ids);
-	TRY_ALLOC(vec_resize(&profile->stacks, 1) && vec_resize(moved, old.count));
+	TRY_ALLOC(vec_resize(&profile->stacks, 1) && vec_resize(&moved, old.count));
 	for (size_t id = 1; id < old.count; id++) {
 		struct expansion by = expander->expansions.items[old.items[id].frame];
-		uint32_t stack = moved->items[old.items[id].parent];
+		uint32_t stack = moved.items[old.items[id].parent];
 
 		for (uint32_t i = has_stacks ? 0 : by.count - 1; i < by.count; i++)
 			TRY_ALLOC(stack = profile_add_stack(profile, stack,
 							    expander->frames.items[by.first + i]));
-		moved->items[id] = stack;
+		moved.items[id] = stack;
 	}
+	vec_for_each(cell, &profile->cells)
+		cell->stack = moved.items[cell->stack];
+	vec_for_each(wait, &profile->waits)
+		wait->stack = moved.items[wait->stack];
 	return NULL;
 }
 
 struct error *inline_expand(struct profile *profile, bool has_stacks)
 {
 	CLEANUP(expander_free) struct expander expander = { .profile = profile };
-	CLEANUP(vec_free) id_list moved = {};
 
 	TRY_ALLOC(vec_resize(&expander.expansions, profile->frames.count));
 	for (size_t id = 1; id < expander.expansions.count; id++)
 		TRY(expand_frame(&expander, id));
-	TRY(expand_stacks(&expander, has_stacks, &moved));
-	vec_for_each(cell, &profile->cells)
-		cell->stack = moved.items[cell->stack];
-	vec_for_each(wait, &profile->waits)
-		wait->stack = moved.items[wait->stack];
-	return NULL;
+	return expand_stacks(&expander, has_stacks);
 }
