@@ -35,6 +35,7 @@ static struct error *tally_make(struct tally *tally, const struct pairing *pairi
 	const uint32_t *keys = pairing->function_keys[side].items;
 	CLEANUP(vec_free) id_list firsts = {};
 
+	TRY(columns_along(&tally->columns, profile, AXIS_SESSION));
 	TRY_ALLOC(vec_resize(&firsts, pairing->function_names.count) &&
 		  vec_resize(&tally->by_key, pairing->function_names.count) &&
 		  vec_resize(&tally->aliases, profile->functions.count) &&
@@ -47,7 +48,6 @@ static struct error *tally_make(struct tally *tally, const struct pairing *pairi
 			*first = id;
 		tally->aliases.items[id] = *first ?: id;
 	}
-	TRY(columns_along(&tally->columns, profile, AXIS_SESSION));
 	tally->rows = (struct rows){ .columns = &tally->columns, .aliases = tally->aliases.items };
 	TRY(rows_by_function(&tally->rows,
 			     ROWS_ANY_APPLICATION | (is_inclusive ? ROWS_INCLUSIVE : 0)));

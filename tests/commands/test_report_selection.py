@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Profile specifications, sessions that add up, and what a report says of its own gaps."""
 
+import random
+from collections import Counter
+
 import pytest
 
 from support.pickle_session import (BOIL, CHOP, COOK, CYCLES, JAMMER, MAIN, PICKLE, SEAL, SOAK,
@@ -75,6 +78,48 @@ def test_a_bad_spec_is_explained(tool, mixed, spec, message):
     done = tool("opreport", mixed, "-l", *spec.split(), check=False)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith(message) and "\nhint: " in done.stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_view_of_random_stacks_agrees_with_a_plain_count(tool, tmp_path, seed):
+    generator, session = random.Random(seed), Session()
+    functions = [PICKLE.function(f"f{i}", 0x100 * i) for i in range(150)]
+    own, inclusive, arcs, folded = Counter(), Counter(), Counter(), Counter()
+    for i in range(3000):
+        stack = [generator.choice(functions[:3 + 40 * depth]) + generator.randrange(4)
+                 for depth in range(generator.randint(1, 6))]
+        thread, count = generator.choice((COOK, JAMMER)), generator.randint(1, 3)
+        session.add(1, thread, *stack, weight=1000 * count, cpu=i % 2)
+        if i % 700 == 0:
+            session.next_segment()
+        names = [frame.name for frame in stack]
+        for _ in range(count):
+            own[names[-1]] += 1
+            inclusive.update(set(names))
+            arcs.update(zip(names, names[1:] + ["[self]"]))
+            folded[thread.name, *names] += 1
+    option = session.write(tmp_path)
+
+    def tally(view, figure, *keys):
+        found = Counter()
+        for row in parse_csv(tool("opreport", option, view, "--format=csv").stdout):
+            found[tuple(row[key] for key in keys) if keys else row["symbol"]] += int(row[figure])
+        return +found
+
+    for view in ("-l", "-d", "--tree", "--tree=inverted", "--inclusive"):
+        assert tally(view, "samples") == own
+    assert tally("--inclusive", "inclusive_samples") == inclusive
+    assert tally("-c", "samples", "symbol", "callee") == arcs
+    assert {(stack.thread, *stack.frames): stack.samples for stack in
+            parse_folded(tool("opreport", option, "--format=folded").stdout)} == folded
+
+
+def test_more_threads_than_a_table_can_show_are_merged(tool, tmp_path):
+    session = Session()
+    for tid in range(100, 200):
+        session.add(1, Thread("pickle", 100, PICKLE, tid), CHOP)
+    done = tool("opreport", session.write(tmp_path), "-ln", "--separate=thread")
+    assert done.stdout == "100      100.000  chop\n" and "more than 64 columns" in done.stderr
 
 
 def test_the_default_session_dir_is_named_on_stderr(tool, tmp_path):
