@@ -34,7 +34,7 @@ static uint64_t session_time(const struct collector *collector, uint64_t time)
 {
 	int64_t elapsed = time - collector->run->zero_monotonic_ns;
 
-	return time && elapsed > 0 ? (uint64_t)elapsed / NSEC_PER_USEC : 0;
+	return time && elapsed > 0 ? ns_to_us(elapsed) : 0;
 }
 
 struct error *collector_note(struct collector *collector, uint64_t time, struct session_note note)

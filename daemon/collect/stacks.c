@@ -44,72 +44,51 @@ static uint32_t user_frame(struct stacks *stacks, const struct walk_frame *frame
 				    frame->address - frame->region->bias, flags_of(frame));
 }
 
-/* The path of the `count` frames that end at `root`, which is the last in its array. */
-static struct error *user_path(struct stacks *stacks, struct last_stack *last,
-			       const struct walk_frame *root, size_t count, uint32_t *path)
+/* The path of the last stack's first `reused` callers, and then of those in frames[1..count). */
+static struct error *user_path(struct stacks *stacks, struct last_stack *last, size_t reused,
+			       size_t count, uint32_t *path)
 {
-	TRY_ALLOC(vec_reserve(&last->callers, count));
+	const struct walk_frame *frame = &stacks->frames[count - 1];
+	size_t depth = reused + count - 1;
+
+	TRY_ALLOC(vec_reserve(&last->callers, depth));
 
 	struct known_caller *known = last->callers.items;
-	size_t shared = MIN(last->callers.count, count), i = 0;
+	size_t shared = MIN(last->callers.count, depth), i = reused;
 
-	while (i < shared && known[i].key == frame_key((root - i)->address, flags_of(root - i)))
-		i++;
+	for (; i < shared && known[i].key == frame_key(frame->address, flags_of(frame)); i++)
+		frame--;
 	*path = i ? known[i - 1].path : 0;
-	if (i < count)
-		last->callers.count = count;
-	for (; i < count; i++) {
+	if (i < depth)
+		last->callers.count = depth;
+	for (; i < depth; i++, frame--) {
 		*path = session_writer_path(stacks->output->writer, *path,
-					    user_frame(stacks, root - i));
-		known[i].key = frame_key((root - i)->address, flags_of(root - i));
+					    user_frame(stacks, frame));
+		known[i].key = frame_key(frame->address, flags_of(frame));
 		known[i].path = *path;
 	}
 	return NULL;
-}
-
-static enum stack_end follow_chain(struct stacks *stacks, struct process *process,
-				   const struct raw_sample *raw, size_t *count)
-{
-	enum stack_end end = unwind_follow_chain(raw->user, raw->user_chain, &process->space,
-						 stacks->frames, stacks->frame_capacity, count);
-	const struct walk_frame *root = &stacks->frames[*count - 1];
-	struct image_symbol function;
-
-	if (end != STACK_FOREIGN_CHAIN)
-		return end;
-
-	/* Without the file there is no rule to say that a thread starts here. A name may. */
-	const struct offline_file *file = mapping_of(root->region)->binary->offline;
-
-	if (file &&
-	    symbol_list_find(file->symbols, root->address - root->region->bias, &function) &&
-	    offline_is_thread_entry(function.name))
-		return STACK_THREAD_ENTRY;
-	return end;
 }
 
 static struct error *record_user_part(struct stacks *stacks, struct process *process,
 				      const struct raw_sample *raw, struct session_sample *sample)
 {
 	struct last_stack *last = &stacks->last.items[raw->cpu];
-	size_t count;
-
-	process->elf_machine = raw->user->arch->elf_machine;
-	if (unlikely(raw->user_chain.depth))
-		sample->stack_end = follow_chain(stacks, process, raw, &count);
-	else
-		sample->stack_end = unwind_walk(raw->user, &process->space, stacks->frames,
-						stacks->frame_capacity, &count);
-	/* With depth 0 no stack was copied, so the walk's own reason would mislead. */
-	if (!stacks->depth || (sample->stack_end == STACK_TOO_DEEP && count > stacks->depth))
-		sample->stack_end = STACK_LIMITED;
+	size_t count, reused;
 
 	if (last->layout != process->layout || last->segment != stacks->output->segment) {
 		last->layout = process->layout;
 		last->segment = stacks->output->segment;
-		last->callers.count = 0;
+		last->callers.count = last->memo.count = 0;
 	}
-	TRY(user_path(stacks, last, &stacks->frames[count - 1], count - 1, &sample->callers));
+	process->elf_machine = raw->user->arch->elf_machine;
+	sample->stack_end =
+		unwind_walk_again(raw->user, &process->space, &last->memo, stacks->frames,
+				  stacks->frame_capacity, &count, &reused);
+	/* With depth 0 no stack was copied, so the walk's own reason would mislead. */
+	if (!stacks->depth || (sample->stack_end == STACK_TOO_DEEP && count > stacks->depth))
+		sample->stack_end = STACK_LIMITED;
+	TRY(user_path(stacks, last, reused, count, &sample->callers));
 	sample->frame = user_frame(stacks, &stacks->frames[0]);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "daemon/collect/kernel_code.h"
 #include "daemon/collect/process.h"
+#include "lib/unwind/walk_memo.h"
 
 struct known_caller {
 	uint64_t key;
@@ -15,6 +16,7 @@ struct last_stack {
 	uint64_t layout;
 	uint32_t segment;
 	VEC(struct known_caller) callers;
+	struct walk_memo memo; /* of the first of those */
 };
 
 struct stacks {

@@ -102,7 +102,7 @@ static uint32_t runner_id(const struct waits *waits, uint32_t tid)
 
 static uint64_t to_us(uint64_t time, int64_t zero_ns)
 {
-	return MAX((int64_t)time - zero_ns, 0) / NSEC_PER_USEC;
+	return ns_to_us(MAX((int64_t)time - zero_ns, 0));
 }
 
 struct error *waits_switch_out(struct waits *waits, struct runner *runner, uint32_t thread,

@@ -36,6 +36,8 @@
 #define X32_SYSCALL_BIT 0x40000000
 #define BIT(capability) (UINT64_C(1) << (capability))
 
+#define RECORDING_NICENESS (-15)
+
 void prepare_process_for_recording(void)
 {
 	struct rlimit files;
@@ -44,6 +46,9 @@ void prepare_process_for_recording(void)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+	/* Else a busy machine starves us and the rings overflow. --max-overhead bounds what we
+	 * take. */
+	setpriority(PRIO_PROCESS, 0, RECORDING_NICENESS);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 }

@@ -82,6 +82,16 @@ DEFINE_AUTO(DIR *, closedir)
 /* A three-way comparison for qsort() that cannot overflow. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* 32-bit ARM divides 64 bits in a loop of 300 instructions, so this divides 16 at a time. */
+static inline uint64_t ns_to_us(uint64_t ns)
+{
+	uint32_t high = ns >> 32;
+	uint32_t middle = high % 1000 << 16 | (uint32_t)ns >> 16;
+	uint32_t low = middle % 1000 << 16 | (uint16_t)ns;
+
+	return (uint64_t)(high / 1000) << 32 | middle / 1000 << 16 | low / 1000;
+}
+
 static inline uint64_t clock_ns(clockid_t clock)
 {
 	struct timespec now = { 0 };

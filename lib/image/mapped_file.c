@@ -10,6 +10,7 @@
 
 /* Each fault maps the 64 KiB around it, so this lets the files take about 4 MiB. */
 #define FAULTS_BETWEEN_TRIMS 64
+#define CALLS_BETWEEN_LOOKS 8
 
 /* The handler may take the lock: a thread that holds it touches no mapped byte. */
 static pthread_mutex_t files_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -124,9 +125,10 @@ void mapped_file_close(struct mapped_file *file)
 void mapped_files_trim(void)
 {
 	static unsigned long faults_at_trim;
+	static unsigned int calls;
 	struct rusage usage;
 
-	if (getrusage(RUSAGE_SELF, &usage))
+	if (++calls % CALLS_BETWEEN_LOOKS || getrusage(RUSAGE_SELF, &usage))
 		return;
 
 	unsigned long faults = usage.ru_minflt + usage.ru_majflt;

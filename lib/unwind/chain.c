@@ -68,7 +68,10 @@ enum stack_end unwind_follow_chain(const struct user_context *context, struct ca
 			is_arm(region, arch) ? ROLE_INTERRUPTED_ANY_STATE : ROLE_INTERRUPTED);
 	bool adds_caller = caller_is_in_link_register(context, step);
 
-	frames[0] = (struct walk_frame){ context->pc, region, true, step && step->thumb };
+	frames[0] = (struct walk_frame){ .address = context->pc,
+					 .region = region,
+					 .interrupted = true,
+					 .thumb = step && step->thumb };
 	*count = 1;
 	if (!region)
 		return STACK_NO_MAPPING;

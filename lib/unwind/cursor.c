@@ -19,20 +19,6 @@ const struct stack_range *cursor_range_at(struct cursor *cursor, uint64_t addres
 	return range;
 }
 
-bool cursor_read(struct cursor *cursor, uint64_t address, uint64_t *word)
-{
-	const struct stack_range *range = cursor_range_at(cursor, address);
-
-	if (!range)
-		return false;
-
-	uint8_t size = cursor->arch->word_size;
-	struct reader r = reader_over(range->bytes + (address - range->start), size);
-
-	*word = read_word(&r, size);
-	return true;
-}
-
 enum stack_end cursor_read_failure(const struct cursor *cursor, uint64_t address)
 {
 	const struct user_context *context = cursor->context;
@@ -73,14 +59,14 @@ const struct code_region *cursor_find_code(struct cursor *cursor, uint64_t *addr
 	return region;
 }
 
-static enum stack_end read_slot(struct cursor *cursor, uint64_t address, uint64_t *value)
+static inline enum stack_end read_slot(struct cursor *cursor, uint64_t address, uint64_t *value)
 {
 	return cursor_read(cursor, address, value) ? STACK_GOES_ON :
 						     cursor_read_failure(cursor, address);
 }
 
-static enum stack_end fetch(struct cursor *cursor, struct place place, uint64_t cfa,
-			    uint64_t *value)
+static inline enum stack_end fetch(struct cursor *cursor, struct place place, uint64_t cfa,
+				   uint64_t *value)
 {
 	if (place.kind == PLACE_STACK)
 		return read_slot(cursor, cfa + place.offset, value);

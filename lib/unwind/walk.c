@@ -2,6 +2,7 @@
 #include "lib/unwind/walk.h"
 
 #include "lib/unwind/cursor.h"
+#include "lib/unwind/walk_memo.h"
 
 /* The helpers of the vector page keep nothing on the stack, except for the first. */
 #define KUSER_CMPXCHG64 0xffff0f60
@@ -12,20 +13,11 @@
 
 struct output {
 	struct walk_frame *next, *end;
+	/* The walk may still come upon the memo's first `joinable` frames. */
+	const struct walk_memo *memo;
+	size_t joinable;
+	bool has_joined;
 };
-
-static inline uint64_t load_word(const uint8_t *bytes, uint8_t size)
-{
-	uint32_t narrow;
-	uint64_t wide;
-
-	if (size == sizeof(narrow)) {
-		memcpy(&narrow, bytes, sizeof(narrow));
-		return le32toh(narrow);
-	}
-	memcpy(&wide, bytes, sizeof(wide));
-	return le64toh(wide);
-}
 
 /*
  * The hot loop: walks on while the frames are plain, cached, and within one region of code and one
@@ -47,10 +39,15 @@ walk_plain_frames(struct cursor *cursor, struct output *output, const struct sta
 	const uint8_t *stack = range->bytes;
 	const size_t stack_size = range->size;
 	size_t sp = cursor_sp(cursor) - range->start;
+	const uint32_t stack_start = range->start;
+	/* Past the innermost frame that the walk could join, the caller has to look. */
+	const size_t sp_limit =
+		output->joinable ? output->memo->frames[output->joinable - 1].sp - stack_start :
+				   SIZE_MAX;
 	uint64_t pc = cursor->pc & address_mask;
 	struct walk_frame *frame = output->next, *end = output->end;
 
-	for (; frame < end && ((pc - start) & narrow) < size; frame++) {
+	for (; frame < end && sp < sp_limit && ((pc - start) & narrow) < size; frame++) {
 		uint64_t offset = (pc - key_base) & narrow;
 		const struct step *step = step_cache_find(cache, step_key(offset, ROLE_RETURN));
 
@@ -74,6 +71,10 @@ walk_plain_frames(struct cursor *cursor, struct output *output, const struct sta
 		frame->region = region;
 		frame->interrupted = false;
 		frame->thumb = word_size == 4 && pc & 1;
+		frame->sp = stack_start + sp;
+		frame->return_slot = step->rule.cfa_register == sp_number ?
+					     stack_start + cfa + step->rule.return_address.offset :
+					     0;
 
 #pragma GCC unroll 4
 		for (size_t i = 0; i < register_count; i++)
@@ -220,7 +221,8 @@ static struct walk_frame frame_at(const struct cursor *cursor)
 	return (struct walk_frame){ .address = cursor->pc - thumb,
 				    .region = cursor->region,
 				    .interrupted = cursor->role != ROLE_RETURN,
-				    .thumb = thumb };
+				    .thumb = thumb,
+				    .sp = cursor_sp(cursor) };
 }
 
 /* Any frame: puts it out if it is sound, and moves to its caller. */
@@ -235,6 +237,8 @@ static enum stack_end walk_one_frame(struct cursor *cursor, struct output *outpu
 		if (!step->call && !step->is_unreadable && step->rule.kind != RULE_OUTERMOST)
 			return STACK_NOT_AFTER_CALL;
 		frame.address -= frame.address > cursor->region->start;
+		if (step->rule.kind == RULE_OUTERMOST && !cursor->sp_is_guess)
+			frame.return_slot = RETURN_SLOT_NONE_NEEDED;
 	}
 	if (output->next == output->end)
 		return STACK_TOO_DEEP;
@@ -247,11 +251,40 @@ static enum stack_end walk_one_frame(struct cursor *cursor, struct output *outpu
 	return leave_image_frame(cursor, step, frame.address);
 }
 
+/* Whether the rest of the walk would be that of the memo's first `joinable` frames. */
+static bool joins_memo(const struct cursor *cursor, struct output *output)
+{
+	if (!output->joinable || cursor->role != ROLE_RETURN || cursor->sp_is_guess)
+		return false;
+
+	const struct walk_memo *memo = output->memo;
+	uint64_t below_root = memo->root_sp - cursor_sp(cursor);
+
+	/* On another stack for now, or already above this one. */
+	if (below_root > MEMO_SPAN_MAX)
+		return false;
+	for (; output->joinable; output->joinable--) {
+		const struct remembered_frame *frame = &memo->frames[output->joinable - 1];
+		uint32_t its_depth = (uint32_t)memo->root_sp - frame->sp;
+
+		if (its_depth < (uint32_t)below_root)
+			return false;
+		if (its_depth == (uint32_t)below_root &&
+		    frame->pc == (cursor->pc & cursor->address_mask) &&
+		    output->joinable <= (size_t)(output->end - output->next))
+			return true;
+	}
+	return false;
+}
+
 static enum stack_end walk_frames(struct cursor *cursor, struct output *output)
 {
 	enum stack_end end = STACK_GOES_ON;
 
 	while (end == STACK_GOES_ON) {
+		output->has_joined = joins_memo(cursor, output);
+		if (output->has_joined)
+			return STACK_THREAD_ENTRY;
 		if (!cursor->pc && cursor->role == ROLE_RETURN && is_at_initial_stack(cursor))
 			return STACK_THREAD_ENTRY;
 		if (!cursor_find_code(cursor, &cursor->pc))
@@ -285,18 +318,42 @@ static void cursor_start(struct cursor *cursor, const struct user_context *conte
 		cursor->role = ROLE_INTERRUPTED_ANY_STATE;
 }
 
-enum stack_end unwind_walk(const struct user_context *context, struct address_space *space,
-			   struct walk_frame *frames, size_t capacity, size_t *count)
+static inline enum stack_end walk(const struct user_context *context, struct address_space *space,
+				  struct output *output, size_t *count)
 {
-	struct output output = { frames, frames + capacity };
+	struct walk_frame *frames = output->next;
 	struct cursor cursor;
 
 	cursor_start(&cursor, context, space);
 
-	enum stack_end end = walk_frames(&cursor, &output);
+	enum stack_end end = walk_frames(&cursor, output);
 
-	if (output.next == frames)
-		*output.next++ = frame_at(&cursor);
-	*count = output.next - frames;
+	if (output->next == frames)
+		*output->next++ = frame_at(&cursor);
+	*count = output->next - frames;
+	return end;
+}
+
+enum stack_end unwind_walk(const struct user_context *context, struct address_space *space,
+			   struct walk_frame *frames, size_t capacity, size_t *count)
+{
+	return walk(context, space, &(struct output){ .next = frames, .end = frames + capacity },
+		    count);
+}
+
+enum stack_end unwind_walk_again(const struct user_context *context, struct address_space *space,
+				 struct walk_memo *memo, struct walk_frame *frames, size_t capacity,
+				 size_t *count, size_t *reused)
+{
+	struct output output = {
+		.next = frames,
+		.end = frames + capacity,
+		.memo = memo,
+		.joinable = walk_memo_count_intact(memo, context),
+	};
+	enum stack_end end = walk(context, space, &output, count);
+
+	*reused = output.has_joined ? output.joinable : 0;
+	walk_memo_update(memo, context, *reused, frames, end == STACK_THREAD_ENTRY ? *count : 0);
 	return end;
 }

@@ -2,6 +2,8 @@
 /* Walks a copy of a user stack. Addresses here are run-time addresses. */
 #pragma once
 
+#include <endian.h>
+
 #include "lib/base/stack_end.h"
 #include "lib/unwind/arch.h"
 #include "lib/unwind/rules.h"
@@ -17,6 +19,19 @@ struct stack_range {
 	size_t size;
 	const uint8_t *bytes;
 };
+
+static inline uint64_t load_word(const uint8_t *bytes, uint8_t size)
+{
+	uint32_t narrow;
+	uint64_t wide;
+
+	if (size == sizeof(narrow)) {
+		memcpy(&narrow, bytes, sizeof(narrow));
+		return le32toh(narrow);
+	}
+	memcpy(&wide, bytes, sizeof(wide));
+	return le64toh(wide);
+}
 
 /* A thread's user state when it was sampled. */
 struct user_context {
@@ -58,6 +73,11 @@ struct walk_frame {
 	const struct code_region *region; /* NULL only in the first frame, for an unmapped pc */
 	bool interrupted;		  /* by the sampler or by a signal */
 	bool thumb;
+	/*
+	 * For walk_memo.h, the low halves of two addresses. Unless `return_slot` is 0, the word
+	 * there is all that was read to get from this frame, at this sp, to its caller.
+	 */
+	uint32_t sp, return_slot;
 };
 
 /*
@@ -66,3 +86,13 @@ struct walk_frame {
  */
 enum stack_end unwind_walk(const struct user_context *context, struct address_space *space,
 			   struct walk_frame *frames, size_t capacity, size_t *count);
+
+struct walk_memo;
+
+/*
+ * The same, but it stops at callers that have not changed since the last walk with `memo`, which
+ * was in the same address space. *reused of that walk's outermost frames then follow `frames`.
+ */
+enum stack_end unwind_walk_again(const struct user_context *context, struct address_space *space,
+				 struct walk_memo *memo, struct walk_frame *frames, size_t capacity,
+				 size_t *count, size_t *reused);

@@ -10,6 +10,7 @@
 
 #include "lib/base/map.h"
 #include "lib/base/text.h"
+#include "lib/unwind/walk_memo.h"
 #include "tests/truth/process.h"
 
 #define DEPTH_MAX 2048
@@ -88,6 +89,25 @@ static void print_address(const struct process *process, uint64_t address)
 	}
 }
 
+/* Reusing the last walk's outer frames must give what a fresh walk gives. */
+static void check_reuse(struct stepper *stepper, const struct user_context *context,
+			const struct walk_frame *fresh, size_t fresh_count, enum stack_end end)
+{
+	static struct walk_frame frames[DEPTH_MAX];
+	static uint64_t from_root[DEPTH_MAX];
+	static struct walk_memo memo;
+	size_t count, reused;
+	bool is_same = unwind_walk_again(context, &stepper->process.space, &memo, frames, DEPTH_MAX,
+					 &count, &reused) == end &&
+		       count + reused == fresh_count;
+
+	for (size_t i = 0; is_same && i < count; i++)
+		from_root[reused + i] = frames[count - 1 - i].address;
+	for (size_t i = 0; is_same && i < fresh_count; i++)
+		is_same = from_root[i] == fresh[fresh_count - 1 - i].address;
+	require(is_same, "reuse a walk exactly");
+}
+
 static void compare(struct stepper *stepper, const struct user_context *context)
 {
 	static struct walk_frame frames[DEPTH_MAX];
@@ -95,6 +115,7 @@ static void compare(struct stepper *stepper, const struct user_context *context)
 	enum stack_end end =
 		unwind_walk(context, &stepper->process.space, frames, DEPTH_MAX, &count);
 
+	check_reuse(stepper, context, frames, count, end);
 	while (right < MIN(count, depth) &&
 	       frames[right].address + 1 == stepper->calls.items[depth - 1 - right].return_address)
 		right++;

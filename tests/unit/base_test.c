@@ -123,7 +123,17 @@ START_TEST(error_keeps_cause_context_and_remedy)
 }
 END_TEST
 
-TEST_SUITE("base", map_agrees_with_an_array_under_random_changes, intern_gives_equal_bytes_one_id,
+START_TEST(nanoseconds_become_microseconds_by_truncation)
+{
+	const uint64_t cases[] = { 0, 999, 1000, UINT32_MAX, UINT64_C(86400000000999), UINT64_MAX };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		ck_assert_uint_eq(ns_to_us(cases[i]), cases[i] / 1000);
+}
+END_TEST
+
+TEST_SUITE("base", nanoseconds_become_microseconds_by_truncation,
+	   map_agrees_with_an_array_under_random_changes, intern_gives_equal_bytes_one_id,
 	   varints_have_their_documented_bytes_and_read_back, reader_yields_nothing_past_its_end,
 	   text_is_printed_without_controls_or_broken_utf8, numbers_must_be_whole_and_unsigned,
 	   fifo_in_place_of_a_file_is_refused_without_blocking,
