@@ -48,7 +48,7 @@ def timed_recordings(guest: str) -> dict[str, list[tuple[int, int]]]:
         for samples in 2000 6000; do
             echo peer $(timed {shlex.join(PERF_RECORD)} -e cycles -c $((alone / 10 / samples)) \
                 -m 16M sh -c "$work") \
-                $(perf report --stats | awk '/SAMPLE events/ {{ print $3; exit }}')
+                $(perf report --stats -i perf.data | awk '/SAMPLE events/ {{ print $3; exit }}')
             rm perf.data
         done
         """

@@ -17,8 +17,9 @@ BUILD = REPOSITORY / "build/native"
 PROGRAMS = BUILD / "bin"
 WORK_SQL = REPOSITORY / "tests/workloads/work.sql"
 MIB = 1 << 20
-# perf's nearest to whole stacks. It is told to leave the user's cache of binaries alone.
-PERF_RECORD = ("perf", "record", "--no-buildid-cache", "--call-graph", "dwarf,65528")
+# perf is told to leave the user's cache of binaries alone.
+PERF_FLAT = ("perf", "record", "--no-buildid-cache", "-o", "perf.data")
+PERF_RECORD = (*PERF_FLAT, "--call-graph", "dwarf,65528")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +44,8 @@ def fail(command: list[str], output: str) -> None:
 
 def run(*command: object) -> str:
     words = [str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, text=True, errors="replace", input="")
+    done = subprocess.run(words, capture_output=True, text=True, errors="replace",
+                          stdin=subprocess.DEVNULL)
     if done.returncode:
         fail(words, done.stdout + done.stderr)
     return done.stdout

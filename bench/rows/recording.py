@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from .measure import (BUILD, MIB, PERF_RECORD, REPOSITORY, WORK_SQL, Row, cost, health,
-                      perf_count, run, session_size, sqlite, times_less)
+from .measure import (BUILD, MIB, PERF_FLAT, PERF_RECORD, REPOSITORY, WORK_SQL, Row, cost,
+                      health, perf_count, run, session_size, sqlite, times_less)
 
 SIZE_SAMPLES = 40000
 RATE = 10000
@@ -50,7 +50,7 @@ def size() -> Iterator[Row]:
 
 def fixed_cost() -> Iterator[Row]:
     yield times_less("`operf true` against `perf record true`",
-                     cost("perf", "record", "--no-buildid-cache", "true", repeats=11),
+                     cost(*PERF_FLAT, "true", repeats=11),
                      cost("operf", "true", repeats=11), 5)
 
 
@@ -86,7 +86,7 @@ def highest_rate() -> Iterator[Row]:
     both = ["sh", "-c", f"{one} & {one}; wait"]
     peer_losses, losses, rates = 0, 0, []
     for _ in range(RATE_RUNS):
-        run("perf", "record", "--no-buildid-cache", "--call-graph", "dwarf", "-F", RATE, *both)
+        run(*PERF_FLAT, "--call-graph", "dwarf", "-F", RATE, *both)
         peer_losses += bool(perf_count("LOST") or perf_count("LOST_SAMPLES"))
         run("operf", f"--frequency={RATE}", "--max-overhead=100", *both)
         losses += bool(health()["samples lost"])

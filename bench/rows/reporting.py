@@ -3,8 +3,8 @@
 
 from typing import Iterator, Sequence
 
-from .measure import (BUILD, MIB, PERF_RECORD, Cost, Row, cost, health, ms, perf_count, run,
-                      sqlite, times_less)
+from .measure import (BUILD, MIB, PERF_FLAT, PERF_RECORD, Cost, Row, cost, health, ms, perf_count,
+                      run, sqlite, times_less)
 
 PERF_REPORT = ("perf", "report", "--stdio", "--no-inline")
 PYTHON_WORK = """
@@ -33,7 +33,7 @@ def reports() -> Iterator[Row]:
 def source_lines() -> Iterator[Row]:
     # perf is spared the stacks, which these reports do not show.
     samples = record_both(["python3.11d", "-c", PYTHON_WORK],
-                          "perf", "record", "--no-buildid-cache")
+                          *PERF_FLAT)
     yield times_less(f"`opreport -dg` against `perf report --sort srcline`, CPython ({samples})",
                      cost(*PERF_REPORT, "--sort", "srcline", repeats=1),
                      cost("opreport", "-dg"), 10)

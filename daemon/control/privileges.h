@@ -5,8 +5,9 @@
 #include "lib/base/error.h"
 
 /*
- * Lets a recorder open a counter for each CPU, event and thread, and turns the signals for a closed
- * pipe and a file size limit into errors. Children inherit this, so fork them first.
+ * Lets a recorder open a counter for each CPU, event and thread, raises its priority if it may, and
+ * turns the signals for a closed pipe and a file size limit into errors. Children inherit this, so
+ * fork them first.
  */
 void prepare_process_for_recording(void);
 
