@@ -92,8 +92,7 @@ static struct error *draw(const struct terminal *terminal, const struct request 
 
 struct error *opreport_live(const struct request *request, uint64_t interval_ns)
 {
-	static const struct profile_needs needs = { .detail = DETAIL_STACKS,
-						    .accepts_no_samples = true };
+	struct profile_needs needs = { .detail = DETAIL_STACKS, .accepts_no_samples = true };
 	CLEANUP(session_tail_close) struct session_tail tail = {};
 	CLEANUP(terminal_restore) struct terminal terminal = {};
 	AUTO(profile_destroy) struct profile *shown = NULL;
@@ -105,6 +104,7 @@ struct error *opreport_live(const struct request *request, uint64_t interval_ns)
 		const char *status = terminal.is_screen ? "q quits" : "";
 
 		TRY(profile_load_appended(request, &needs, &tail, &latest));
+		needs.accepts_no_recording = true; /* it is gone for a moment at a reset */
 
 		bool is_fresh = latest->cells.count;
 

@@ -13,7 +13,7 @@ LINT_KERNELS := armv6-6.1 armv7-6.1 armv7-6.12 arm64-6.1 arm64-6.12
 .PHONY: lint lint-format lint-scripts lint-tidy lint-warnings lint-module
 lint:
 	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync \
-		lint-format lint-scripts lint-tidy lint-warnings lint-module
+		lint-format lint-scripts lint-page lint-tidy lint-warnings lint-module
 
 lint-format:
 	$(Q)clang-format --dry-run --Werror $(call lint_files,-name '*.[ch]')

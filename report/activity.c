@@ -187,6 +187,10 @@ bool activity_next_row(struct activity *a)
 		a->threads.items[point->thread].row_weight += point->weight;
 	}
 	vec_for_each(thread, &a->threads) {
+		if (!thread->weight_so_far)
+			thread->active.from_us = a->row_us;
+		if (thread->row_weight)
+			thread->active.to_us = a->row_us + a->interval_us;
 		thread->weight_so_far += thread->row_weight;
 
 		uint64_t samples = llround((double)thread->weight_so_far / (double)thread->weight *

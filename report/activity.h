@@ -10,6 +10,7 @@ struct activity_thread {
 	const char *label;
 	bool is_idle;
 	uint64_t weight, samples;
+	struct time_range active; /* from the first row with samples to the latest so far */
 	uint64_t weight_so_far, samples_so_far;
 	uint64_t row_weight, row_samples; /* of the current row */
 };

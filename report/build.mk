@@ -21,3 +21,22 @@ LIBRARIES += -ldl
 endif
 
 PACKAGES += zlib
+
+# PAGE=0 builds without --format=html, and so without dygraphs.
+PAGE ?= 1
+DYGRAPHS ?= /usr/share/javascript/dygraphs/dygraph.min.js
+PAGE_MODULES := $(addprefix report/page/web/,$(addsuffix .js,dom table data dimensions model \
+	command legend plot activity flame_layout flame functions detail waits calls recording main))
+ifeq ($(PAGE),1)
+FEATURE_FLAGS += -DHAVE_PAGE
+$(BUILD)/obj/report/page/page.o tidy/report/page/page.c: | $(BUILD)/report/page/template.inc
+endif
+
+$(BUILD)/report/page/template.inc: report/page/assemble $(DYGRAPHS) \
+		$(PAGE_MODULES) $(addprefix report/page/web/,page.html page.css dygraphs-licence.txt)
+	$(call say,GEN,$@)
+	@mkdir -p $(@D)
+	$(Q)report/page/assemble $(DYGRAPHS) $(PAGE_MODULES) > $@
+
+$(DYGRAPHS):
+	$(error $@ is missing: install libjs-dygraphs, name it with DYGRAPHS=, or build with PAGE=0)

@@ -24,6 +24,7 @@ struct loader {
 	const struct notifier *notifier;
 	struct aggregator *aggregator;
 	struct run_progress run;
+	bool accepts_no_recording;
 	const struct progress *progress;
 	uint64_t bytes_read, bytes_in_session; /* the first counts whole segments */
 	struct session_tail *tail;	       /* or NULL, to read everything */
@@ -184,6 +185,8 @@ static struct error *load_session(struct loader *loader, const struct request *r
 	CLEANUP(probe_file_list_free) probe_file_list probe_files = {};
 
 	TRY(session_list_segments(directory, &segments));
+	if (!segments.count && loader->accepts_no_recording)
+		return runs_start_session(profile, directory);
 	if (!segments.count)
 		TRY(session_list_probe_files(directory, &probe_files));
 	if (probe_files.count)
@@ -284,6 +287,7 @@ static struct error *load(const struct request *request, const struct spec *spec
 		.aggregator = aggregator,
 		.progress = tail ? NULL : request->progress,
 		.tail = tail,
+		.accepts_no_recording = needs->accepts_no_recording,
 	};
 
 	if (tail && directories.count > 1)
@@ -298,7 +302,7 @@ static struct error *load(const struct request *request, const struct spec *spec
 	progress_end(loader.progress);
 	if (!needs->keeps_hidden_cells)
 		drop_hidden_cells(profile);
-	if (!sum_events(profile) && !needs->accepts_no_samples)
+	if (!sum_events(profile) && !profile->waits.count && !needs->accepts_no_samples)
 		return explain_no_samples(profile, notifier);
 	*out = TAKE(profile);
 	return NULL;

@@ -38,7 +38,8 @@ struct profile_needs {
 	/* DETAIL_TIME: if not 0, intervals grow (1, 5, 10...) until so many span the samples. */
 	uint32_t max_buckets;
 	bool accepts_no_samples;
-	bool keeps_hidden_cells; /* -i and -e only mark functions as hidden */
+	bool accepts_no_recording; /* as in a session of probe data alone */
+	bool keeps_hidden_cells;   /* -i and -e only mark functions as hidden */
 };
 
 struct cost {

@@ -103,13 +103,15 @@ struct error *report_run(const struct request *request, const struct layout *lay
 {
 	struct baseline_notifier of_baseline = { { tell_of_baseline }, notifier };
 	AUTO(profile_destroy) struct profile *profile = NULL, *baseline = NULL;
+	AUTO(calls_destroy) struct calls *calls = NULL;
 	const struct writer *writer = NULL;
 
 	TRY(writer_find(layout, &writer));
 	if (request->has_baseline && !writer->takes_baseline)
-		return error_hint(error_new("differential profiles are incompatible with this view "
-					    "or format"),
-				  "use { } { } with -l or --compare, as text or CSV");
+		return error_hint(
+			error_new(
+				"differential profiles are incompatible with this view or format"),
+			"use { } { } with -l or --compare, as text or CSV, or with --format=html");
 	if (view_is_of_calls(layout->view))
 		return report_calls(writer,
 				    (struct report){ request, layout, .notifier = notifier },
@@ -119,6 +121,11 @@ struct error *report_run(const struct request *request, const struct layout *lay
 
 	if (writer->adjust_needs)
 		writer->adjust_needs(layout, &needs);
+	if (writer->takes_calls && calls_can_select(request, &request->spec)) {
+		TRY(calls_load(request, &request->spec, notifier, &calls));
+		needs.accepts_no_recording = calls->processes.count && !request->has_baseline;
+		needs.accepts_no_samples |= needs.accepts_no_recording;
+	}
 	if (request->has_baseline) {
 		TRY(profile_load(request, &request->baseline, &needs, &of_baseline.notifier,
 				 &baseline));
@@ -133,6 +140,7 @@ struct error *report_run(const struct request *request, const struct layout *lay
 		.notifier = notifier,
 		.profile = profile,
 		.baseline = baseline,
+		.calls = calls,
 	};
 
 	return write_report(writer, &report);

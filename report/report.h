@@ -62,6 +62,7 @@ struct writer {
 	void (*adjust_needs)(const struct layout *layout, struct profile_needs *needs);
 	struct error *(*write)(const struct report *report);
 	bool takes_baseline;
+	bool takes_calls; /* shows probe data beside the samples, or without any */
 };
 
 /* The error says which formats there are. */

@@ -103,6 +103,18 @@ struct error *spec_add_word(struct spec *spec, struct arena *strings, const char
 	return add_real_path(&spec->values[SPEC_PATH], strings, path);
 }
 
+struct error *spec_list_words(const struct spec *spec, struct arena *strings, string_list *words)
+{
+	if (spec->archive)
+		TRY(string_list_add_joined(words, strings, "archive:", &spec->archive, 1));
+	for (size_t tag = 0; tag < ARRAY_SIZE(tags); tag++)
+		TRY(string_list_add_joined(words, strings, tags[tag].prefix,
+					   spec->values[tag].items, spec->values[tag].count));
+	vec_for_each(path, &spec->values[SPEC_PATH])
+		TRY_ALLOC(vec_push(words, *path));
+	return NULL;
+}
+
 void spec_free(struct spec *spec)
 {
 	for (int tag = 0; tag < SPEC_TAG_COUNT; tag++)

@@ -33,6 +33,8 @@ struct spec {
 
 /* The spec's strings are kept in `strings`. */
 struct error *spec_add_word(struct spec *spec, struct arena *strings, const char *word);
+/* Appends words that would make the same spec again. */
+struct error *spec_list_words(const struct spec *spec, struct arena *strings, string_list *words);
 void spec_free(struct spec *spec);
 
 /* Appends the directory of each selected session, once each. */

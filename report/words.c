@@ -22,6 +22,30 @@ struct error *string_list_split(string_list *list, struct arena *strings, const 
 	}
 }
 
+struct error *string_list_add_joined(string_list *list, struct arena *strings, const char *prefix,
+				     const char *const *items, size_t count)
+{
+	size_t size = strlen(prefix);
+
+	if (!count)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		size += 2 * strlen(items[i]) + 1;
+
+	char *word = arena_alloc(strings, size);
+
+	TRY_ALLOC(word && vec_push(list, word));
+	word = stpcpy(word, prefix);
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			*word++ = ',';
+		for (const char *next = items[i]; *next; *word++ = *next++)
+			if (*next == ',')
+				*word++ = '\\';
+	}
+	return NULL;
+}
+
 bool string_list_has(const string_list *list, const char *text)
 {
 	vec_for_each(item, list)

@@ -10,6 +10,9 @@ typedef VEC(const char *) string_list;
 
 /* Appends the non-empty items of `text`, copied into `strings`. `\,` is a comma within an item. */
 struct error *string_list_split(string_list *list, struct arena *strings, const char *text);
+/* The reverse: appends one word of `prefix` and the items, unless there are none. */
+struct error *string_list_add_joined(string_list *list, struct arena *strings, const char *prefix,
+				     const char *const *items, size_t count);
 bool string_list_has(const string_list *list, const char *text);
 
 /* A table of these ends with a NULL name. */

@@ -2,6 +2,7 @@
 #include "report/write/writers.h"
 #include "report/activity.h"
 #include "report/calls/view.h"
+#include "report/page/page.h"
 #include "report/table.h"
 
 #define TABLE(format_name, table_view, function) \
@@ -62,7 +63,14 @@ static const struct writer writers[] = {
 	  .write = write_folded },
 	{ "text", VIEW_ACTIVITY, .adjust_needs = activity_needs, .write = write_activity_text },
 	{ "csv", VIEW_ACTIVITY, .adjust_needs = activity_needs, .write = write_activity_csv },
-	{ "json", VIEW_WHOLE, .adjust_needs = json_needs, .write = write_json },
+	{ "html",
+	  VIEW_WHOLE,
+	  { .detail = DETAIL_WAITS },
+	  page_needs,
+	  write_page,
+	  .takes_baseline = true,
+	  .takes_calls = true },
+	{ "json", VIEW_WHOLE, { .detail = DETAIL_WAITS }, json_needs, .write = write_json },
 	{ "pprof",
 	  VIEW_WHOLE,
 	  { .detail = DETAIL_STACKS | DETAIL_ADDRESSES | DETAIL_THREADS },
@@ -75,9 +83,11 @@ static const struct writer writers[] = {
 
 static bool serves(const struct writer *writer, enum view view)
 {
-	return writer->view == view ||
-	       (writer->view == VIEW_WHOLE && view != VIEW_HEALTH && view != VIEW_WAITS &&
-		view != VIEW_RATIOS && !view_is_of_calls(view));
+	if (writer->view != VIEW_WHOLE)
+		return writer->view == view;
+	if (view == VIEW_WAITS)
+		return writer->needs.detail & DETAIL_WAITS;
+	return view != VIEW_HEALTH && view != VIEW_RATIOS && !view_is_of_calls(view);
 }
 
 struct error *writer_find(const struct layout *layout, const struct writer **writer)

@@ -21,14 +21,19 @@ static struct error *nothing_found(const struct request *request, const struct s
 		"linked with -lopprobe; see opprobe(3)");
 }
 
+bool calls_can_select(const struct request *request, const struct spec *spec)
+{
+	return !spec->values[SPEC_TIME].count && !spec->values[SPEC_CPU].count &&
+	       !spec->values[SPEC_CORE].count && request->separation != SEPARATE_CPU &&
+	       request->separation != SEPARATE_CORE;
+}
+
 struct error *calls_load_view(const struct request *request, const struct spec *spec,
 			      const struct notifier *notifier, struct calls **out)
 {
 	AUTO(calls_destroy) struct calls *calls = NULL;
 
-	if (spec->values[SPEC_TIME].count || spec->values[SPEC_CPU].count ||
-	    spec->values[SPEC_CORE].count || request->separation == SEPARATE_CPU ||
-	    request->separation == SEPARATE_CORE)
+	if (!calls_can_select(request, spec))
 		return error_hint(error_new("probe data is not kept by time, CPU or core type"),
 				  "select by process, thread or image");
 	TRY(calls_load(request, spec, notifier, &calls));

@@ -6,6 +6,8 @@
 #include "report/report.h"
 #include "report/write/json.h"
 
+/* False if the request divides by what probe data does not keep. */
+bool calls_can_select(const struct request *request, const struct spec *spec);
 /* As calls_load(), but it is an error if there is nothing to show. */
 struct error *calls_load_view(const struct request *request, const struct spec *spec,
 			      const struct notifier *notifier, struct calls **out);

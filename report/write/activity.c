@@ -48,13 +48,14 @@ static void write_busy(const struct chart *chart, uint64_t weight, uint64_t leng
 		fprintf(chart->out, " %6.1f%%", percent_of(weight, length_us * NSEC_PER_USEC));
 }
 
-static void write_legend(const struct chart *chart, uint64_t length_us, double threshold)
+static void write_legend(const struct chart *chart, double threshold)
 {
 	const struct activity *activity = chart->activity;
 	uint64_t total = chart->event->total.weight;
+	char range[64];
 
-	fprintf(chart->out, "\n%11s %7s%s %8s  thread\n", "samples", "share",
-		chart->is_time ? "    busy" : "", "tid");
+	fprintf(chart->out, "\n%11s %7s%s  %-18s %7s  thread\n", "samples", "share",
+		chart->is_time ? "    busy" : "", "active", "tid");
 	vec_for_each(thread, &activity->threads) {
 		if (percent_of(thread->weight, total) < threshold)
 			continue;
@@ -64,8 +65,10 @@ static void write_legend(const struct chart *chart, uint64_t length_us, double t
 			draw_run(chart, thread - activity->threads.items, 1);
 		fprintf(chart->out, " %9" PRIu64 " %6.1f%%", thread->samples,
 			percent_of(thread->weight, total));
-		write_busy(chart, thread->weight, length_us);
-		fprintf(chart->out, " %8" PRIu32 "  ",
+		write_busy(chart, thread->weight, thread->active.to_us - thread->active.from_us);
+		snprintf(range, sizeof(range), "time:%.15g-%.15g", thread->active.from_us / 1e3,
+			 thread->active.to_us / 1e3);
+		fprintf(chart->out, "  %-18s %7" PRIu32 "  ", range,
 			activity->profile->threads.items[thread->id].tid);
 		text_print_safely(chart->out, thread->label);
 		fputs(thread->is_idle ? " (not in the rows)\n" : "\n", chart->out);
@@ -165,27 +168,11 @@ static bool wants_colour(FILE *out)
 	       strcmp(terminal, "dumb") != 0;
 }
 
-/* The time that the legend's "busy" is a share of: all that `time:` selects of the recording. */
-static struct error *selected_length(const struct report *report, uint64_t *length_us)
-{
-	const struct profile *profile = report->profile;
-	CLEANUP(vec_free) time_range_list ranges = {};
-	uint64_t end_us = MAX(profile->health.duration_us, profile->last_us + 1);
-
-	TRY(timeline_list_ranges(profile, &report->request->spec, &ranges));
-	*length_us = ranges.count ? 0 : profile->health.duration_us;
-	vec_for_each(range, &ranges)
-		*length_us += MIN(range->to_us, end_us) - MIN(range->from_us, end_us);
-	return NULL;
-}
-
 struct error *write_activity_text(const struct report *report)
 {
 	CLEANUP(activity_free) struct activity activity = {};
-	uint64_t length_us = 0;
 
 	TRY(activity_build(&activity, report, CHART_ROWS));
-	TRY(selected_length(report, &length_us));
 	report_tell_other_events(report, activity.event);
 
 	struct chart chart = {
@@ -204,7 +191,7 @@ struct error *write_activity_text(const struct report *report)
 		TRY(write_title(&chart));
 	while (!ferror(report->out) && activity_next_row(&activity))
 		TRY(write_row(&chart));
-	write_legend(&chart, length_us, report->request->threshold);
+	write_legend(&chart, report->request->threshold);
 	return NULL;
 }
 

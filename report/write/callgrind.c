@@ -96,18 +96,14 @@ static void write_name(struct callgrind *c, const char *key, enum name_kind kind
 	fputc('\n', c->out);
 }
 
-static struct source_line line_at(const struct callgrind *c, uint32_t image, uint64_t address)
-{
-	return c->has_lines && image ? profile_line_at(c->profile, image, address) :
-				       (struct source_line){};
-}
-
 /* Readers tell functions of one name apart by file, so the image stands in for an unknown one. */
 static struct source_line write_function(struct callgrind *c, uint32_t id, bool is_callee)
 {
 	const struct profile_function *function = &c->profile->functions.items[id];
 	const struct profile_image *image = &c->profile->images.items[function->image];
-	struct source_line source = line_at(c, function->image, function->start);
+	struct source_line source = c->has_lines && id ?
+					    export_function_line(c->profile, function) :
+					    (struct source_line){};
 
 	write_name(c, is_callee ? "cob" : "ob", NAME_OBJECT, id ? image->name : "???");
 	write_name(c, is_callee ? "cfi" : "fl", NAME_FILE,
@@ -126,11 +122,11 @@ static void write_costs(const struct callgrind *c, const uint64_t *samples)
 	fputc('\n', c->out);
 }
 
-/* Code inlined from another file is put on the function's first line, to keep the function one. */
+/* Code from another file is put on the function's first line, or readers would split it. */
 static void write_entry(struct callgrind *c, const struct entry *entry, struct source_line home)
 {
 	const struct profile_frame *frame = &c->profile->frames.items[entry->frame];
-	struct source_line source = line_at(c, frame->image, frame->address);
+	struct source_line source = home.file ? export_frame_line(c->profile, frame) : home;
 	bool is_at_home = home.file && source.file && !strcmp(home.file, source.file);
 
 	if (entry->callee) {

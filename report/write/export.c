@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "lib/base/text.h"
+#include "report/annotate/listing.h"
 #include "report/gaps.h"
 
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
@@ -73,6 +74,22 @@ const char *export_printable(struct arena *strings, const char *text)
 	return printable;
 }
 
+struct source_line export_frame_line(const struct profile *profile,
+				     const struct profile_frame *frame)
+{
+	if (profile->functions.items[frame->function].is_inlined)
+		return profile_frame_line(profile, frame);
+	return profile_own_line_at(profile, frame->image, frame->address);
+}
+
+struct source_line export_function_line(const struct profile *profile,
+					const struct profile_function *function)
+{
+	if (function->is_inlined)
+		return function->declaration;
+	return profile_own_line_at(profile, function->image, function->start);
+}
+
 struct build_id_text export_build_id(const struct session_image *image)
 {
 	struct build_id_text text = {};
@@ -90,13 +107,20 @@ static void keep_warning(const struct notifier *self, const char *text)
 	warnings->has_failed |= !copy || !vec_push(&warnings->lines, copy);
 }
 
-struct error *export_list_warnings(const struct profile *profile, struct export_warnings *warnings)
+const struct notifier *export_collect_warnings(struct export_warnings *warnings)
 {
 	warnings->notifier.emit = keep_warning;
-	gaps_tell_recording(profile, &warnings->notifier);
-	gaps_tell_core_types(profile, &warnings->notifier);
-	TRY(gaps_tell_stacks(profile, &warnings->notifier));
-	TRY(gaps_tell_names(profile, &warnings->notifier));
+	return &warnings->notifier;
+}
+
+struct error *export_list_warnings(const struct profile *profile, struct export_warnings *warnings)
+{
+	const struct notifier *notifier = export_collect_warnings(warnings);
+
+	gaps_tell_recording(profile, notifier);
+	gaps_tell_core_types(profile, notifier);
+	TRY(gaps_tell_stacks(profile, notifier));
+	TRY(gaps_tell_names(profile, notifier));
 	TRY_ALLOC(!warnings->has_failed);
 	return NULL;
 }

@@ -26,6 +26,12 @@ struct error *export_round_cells(const struct profile *profile, count_list *samp
 /* `text` with each byte that is not printable as \xNN. NULL when memory runs out. */
 const char *export_printable(struct arena *strings, const char *text);
 
+/* Lines in the function itself: code that is inlined, and has no frame, is at its call. */
+struct source_line export_frame_line(const struct profile *profile,
+				     const struct profile_frame *frame);
+struct source_line export_function_line(const struct profile *profile,
+					const struct profile_function *function);
+
 struct build_id_text {
 	char hex[2 * SESSION_IMAGE_ID_MAX + 1];
 };
@@ -41,6 +47,8 @@ struct export_warnings {
 	bool has_failed;
 };
 
+/* A notifier that adds to the list. */
+const struct notifier *export_collect_warnings(struct export_warnings *warnings);
 /* Fills a zeroed list, which is to be freed also after a failure. */
 struct error *export_list_warnings(const struct profile *profile, struct export_warnings *warnings);
 void export_warnings_free(struct export_warnings *warnings);

@@ -40,6 +40,7 @@ static void write_events(struct json *json, const struct profile *profile)
 
 		json_open_object(json, NULL);
 		json_text(json, "name", event->name);
+		json_text(json, "kind", *event->generic_name ? event->generic_name : event->name);
 		json_text(json, "description", event->description);
 		json_text(json, "unit", event->unit == UNIT_NANOSECONDS ? "nanoseconds" : "events");
 		json_number(json, "count", event->count);

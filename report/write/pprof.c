@@ -194,31 +194,31 @@ static struct error *put_mappings(struct pprof *pprof)
 	return NULL;
 }
 
-static struct source_line line_at(const struct pprof *pprof, uint32_t image, uint64_t address)
-{
-	return pprof->has_lines && image ? profile_line_at(pprof->profile, image, address) :
-					   (struct source_line){};
-}
-
 static void put_location(struct pprof *pprof, uint32_t id, const struct profile_frame *frame)
 {
 	put_number(&pprof->message, LOCATION_ID, id);
 	put_number(&pprof->message, LOCATION_MAPPING, frame->image);
 	put_number(&pprof->message, LOCATION_ADDRESS, frame->address);
 	put_number(&pprof->part, LINE_FUNCTION, frame->function);
-	put_number(&pprof->part, LINE_NUMBER, line_at(pprof, frame->image, frame->address).line);
+	if (pprof->has_lines && frame->image)
+		put_number(&pprof->part, LINE_NUMBER,
+			   export_frame_line(pprof->profile, frame).line);
 	nest(&pprof->message, LOCATION_LINE, &pprof->part);
 	nest(&pprof->file, PROFILE_LOCATION, &pprof->message);
 }
 
 static void put_function(struct pprof *pprof, uint32_t id, const struct profile_function *function)
 {
-	struct source_line source = line_at(pprof, function->image, function->start);
+	struct source_line source = pprof->has_lines && function->image ?
+					    export_function_line(pprof->profile, function) :
+					    (struct source_line){};
 	struct buffer *message = &pprof->message;
 
 	put_number(message, FUNCTION_ID, id);
-	put_text(pprof, message, FUNCTION_NAME, function->name ?: "");
-	put_text(pprof, message, FUNCTION_SYSTEM_NAME, function->symbol);
+	put_text(pprof, message, FUNCTION_NAME, function->name);
+	/* Where both are the same, pprof would rewrite the name as if it were C++. */
+	if (strcmp(function->symbol, function->name) != 0)
+		put_text(pprof, message, FUNCTION_SYSTEM_NAME, function->symbol);
 	put_text(pprof, message, FUNCTION_FILE, source.file ?: "");
 	put_number(message, FUNCTION_START_LINE, source.line);
 	nest(&pprof->file, PROFILE_FUNCTION, message);

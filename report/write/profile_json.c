@@ -91,13 +91,8 @@ static void write_samples_by_event(struct json *json, const char *key,
 	json_close_array(json);
 }
 
-static void write_source_line(struct json *json, const struct report *report, uint32_t image,
-			      uint64_t address)
+static void write_source_line(struct json *json, struct source_line source)
 {
-	struct source_line source = report->layout->debug_info ?
-					    profile_line_at(report->profile, image, address) :
-					    (struct source_line){};
-
 	if (source.file) {
 		json_text(json, "file", source.file);
 		json_number(json, "line", source.line);
@@ -121,7 +116,8 @@ static struct error *write_functions(struct json *json, const struct report *rep
 		json_index(json, "image", function->image);
 		json_address(json, "start", function->start);
 		json_number(json, "size", function->size);
-		write_source_line(json, report, function->image, function->start);
+		if (report->layout->debug_info)
+			write_source_line(json, export_function_line(profile, function));
 		write_samples_by_event(json, "self", profile, weights.self.items + first);
 		write_samples_by_event(json, "total", profile, weights.total.items + first);
 		json_close_object(json);
@@ -141,10 +137,10 @@ static void write_stacks(struct json *json, const struct report *report)
 		json_open_object(json, NULL);
 		json_index(json, "function", frame->function);
 		json_index(json, "caller", profile->stacks.items[id].parent);
-		if (report->layout->details) {
+		if (report->layout->details)
 			json_address(json, "address", frame->address);
-			write_source_line(json, report, frame->image, frame->address);
-		}
+		if (report->layout->details && report->layout->debug_info)
+			write_source_line(json, export_frame_line(profile, frame));
 		json_close_object(json);
 	}
 	json_close_array(json);
@@ -175,6 +171,29 @@ static void write_samples(struct json *json, const struct report *report)
 	json_close_array(json);
 }
 
+static void write_waits(struct json *json, const struct profile *profile)
+{
+	json_open_array(json, "waits");
+	vec_for_each(wait, &profile->waits) {
+		json_open_object(json, NULL);
+		json_time(json, "start_ms", wait->start_us);
+		json_time(json, "length_ms", wait->length_us);
+		json_text(json, "cause", wait_cause_name(wait->cause));
+		json_index(json, "thread", wait->thread);
+		json_number(json, "cpu", wait->cpu);
+		json_index(json, "stack", wait->stack);
+		json_bool(json, "truncated", wait->is_truncated);
+		json_bool(json, "open", wait->is_open);
+		json_index(json, "waker", wait->waker);
+		json_index(json, "instead", wait->instead);
+		json_time(json, "instead_ms", wait->instead_us);
+		if (wait->is_ready_known)
+			json_time(json, "ready_ms", wait->ready_us);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}
+
 struct error *write_json(const struct report *report)
 {
 	struct json json = { .out = report->out };
@@ -188,6 +207,7 @@ struct error *write_json(const struct report *report)
 	TRY(write_functions(&json, report));
 	write_stacks(&json, report);
 	write_samples(&json, report);
+	write_waits(&json, report->profile);
 	json_close_object(&json);
 	return NULL;
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import WORKLOADS
+from support.examples import HOSTILE_NAMES
 from support.host import execute
 from support.pickle_session import (BOIL, CHOP, COOK, CYCLES, JAMMER, PICKLE, SOAK, STIR, parse_csv,
                                     pickling)
@@ -182,22 +183,10 @@ def test_op2calltree_converts_the_details(tool, tmp_path, event):
         ("1100", "5"), ("1104", "2"), ("500", "3")]
 
 
-HOSTILE = {
-    "</script><b>": "</script><b>",
-    "=1+1": "=1+1",
-    "a;b": "a;b",
-    "say \"hi\", it's &amp;": "say \"hi\", it's &amp;",
-    "two\nlines\r\t": r"two\x0alines\x0d\x09",
-    "\x1b[2J\x9b\u202e": r"\x1b[2J\xc2\x9b\xe2\x80\xae",
-    "\udcff\udcc0\udc80é": r"\xff\xc0\x80é",
-    "%s%n": "%s%n",
-}
-
-
 @pytest.fixture(scope="module")
 def hostile(tmp_path_factory):
     session = Session(CYCLES, Event("INST_RETIRED"))
-    for i, name in enumerate(HOSTILE):
+    for i, name in enumerate(HOSTILE_NAMES):
         image = Image(f"/bin/{name}")
         for event in range(2):
             session.add(20 - i, Thread(name, 1 + i, image), image.function(name, 0x100),
@@ -212,7 +201,7 @@ TABLES = ["-l", "-dg", "-c", "--tree", "--ratios", "-l { cpu:0 } { }", "--compar
 def test_hostile_names_cannot_act_on_a_terminal(tool, hostile, view):
     done = tool("opreport", hostile, *view.split())
     assert all(line.isprintable() for line in (done.stdout + done.stderr).split("\n"))
-    assert all(f"{shown}\n" in done.stdout for shown in HOSTILE.values())
+    assert all(f"{shown}\n" in done.stdout for shown in HOSTILE_NAMES.values())
 
 
 @pytest.mark.parametrize("view", TABLES)
@@ -220,11 +209,11 @@ def test_hostile_names_are_one_field_and_no_formula_in_csv(tool, hostile, view):
     rows = parse_csv(tool("opreport", hostile, "--format=csv", *view.split()).stdout)
     assert all(None not in row and None not in row.values() for row in rows)
     assert {row["symbol"] for row in rows} - {"[total]"} == {
-        "'=1+1" if shown == "=1+1" else shown for shown in HOSTILE.values()}
+        "'=1+1" if shown == "=1+1" else shown for shown in HOSTILE_NAMES.values()}
 
 
 def test_hostile_names_are_text_in_xml(tool, hostile, tmp_path):
-    assert set(symbol_names(read_xml(tool, hostile, "-d")).values()) == set(HOSTILE.values())
+    assert set(symbol_names(read_xml(tool, hostile, "-d")).values()) == set(HOSTILE_NAMES.values())
     option = Session().add(1, COOK, PICKLE.function("\uffff", 16)).write(tmp_path)
     assert symbol_names(read_xml(tool, option, "-e", "<\x01>")) == {"0": r"\xef\xbf\xbf"}
 
@@ -232,4 +221,4 @@ def test_hostile_names_are_text_in_xml(tool, hostile, tmp_path):
 def test_hostile_names_are_one_frame_of_a_folded_line(tool, hostile):
     stacks = parse_folded(tool("opreport", hostile, "--format=folded").stdout)
     assert [(stack.thread, *stack.frames) for stack in stacks] == [
-        (shown.replace(";", r"\x3b"),) * 2 for shown in HOSTILE.values()]
+        (shown.replace(";", r"\x3b"),) * 2 for shown in HOSTILE_NAMES.values()]

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The tables that the page's columns refer to. web/types.d.ts is the reader's view of them. */
+#include "lib/base/text.h"
+#include "report/page/side.h"
+#include "report/timeline.h"
+#include "report/write/export.h"
+#include "report/write/json_recording.h"
+
+/* A value of a spec that matches `name`, and that can be pasted into a shell. */
+static struct error *write_glob(struct json *json, const char *key, const char *name)
+{
+	CLEANUP(buffer_free) struct buffer glob = {};
+
+	if (!*name)
+		put_u8(&glob, '*');
+	while (*name) {
+		size_t length = *name == '\\' ? 0 : text_printable_length(name);
+
+		if (strchr("*?[,", *name))
+			put_u8(&glob, '\\');
+		put_bytes(&glob, length ? name : "?", MAX(length, 1));
+		name += MAX(length, 1);
+	}
+	put_u8(&glob, '\0');
+	TRY_ALLOC(!glob.failed);
+	json_text(json, key, (const char *)glob.bytes.items);
+	return NULL;
+}
+
+static struct error *write_threads(struct json *json, const struct profile *profile)
+{
+	CLEANUP(arena_free) struct arena strings = {};
+	CLEANUP(vec_free) string_list labels = {};
+
+	TRY(timeline_label_threads(profile, &strings, &labels));
+	json_open_array(json, "threads");
+	for (size_t id = 1; id < profile->threads.count; id++) {
+		const struct profile_thread *thread = &profile->threads.items[id];
+		const char *program = profile->images.items[thread->program].recorded.path;
+
+		json_open_object(json, NULL);
+		json_write_thread(json, thread);
+		json_text(json, "label", labels.items[id]);
+		TRY(write_glob(json, "glob", thread->name));
+		TRY(write_glob(json, "process_glob", thread->process_name));
+		TRY(write_glob(json, "program_glob", text_base_name(program ?: "")));
+		json_close_object(json);
+	}
+	json_close_array(json);
+	return NULL;
+}
+
+static struct error *write_images(struct json *json, const struct page_side *side,
+				  const struct page_tree *tree)
+{
+	const struct profile *profile = side->profile;
+	CLEANUP(vec_free) id_list images = {};
+
+	json_open_array(json, "images");
+	for (size_t id = 1; id < profile->images.count; id++) {
+		const struct profile_image *image = &profile->images.items[id];
+
+		json_open_object(json, NULL);
+		json_text(json, "label", image->short_name);
+		TRY(write_glob(json, "glob",
+			       *image->recorded.path ? image->recorded.path : "anon"));
+		json_close_object(json);
+	}
+	json_close_array(json);
+	TRY_ALLOC(vec_resize(&images, tree->functions.count));
+	for (size_t id = 1; id < profile->functions.count; id++)
+		images.items[side->map.functions.items[id]] =
+			profile->functions.items[id].image - 1;
+	json_open_array(json, "function_images");
+	vec_for_each(image, &images)
+		json_number(json, NULL, *image);
+	json_close_array(json);
+	return NULL;
+}
+
+static struct error *write_time(struct json *json, const struct page_side *side)
+{
+	CLEANUP(vec_free) time_range_list ranges = {};
+
+	TRY(timeline_list_ranges(side->profile, side->spec, &ranges));
+
+	struct time_range span = timeline_span(side->profile, &ranges);
+
+	vec_for_each(wait, &side->profile->waits) {
+		if (!ranges.count && !wait->is_open) {
+			span.from_us = MIN(span.from_us, wait->start_us);
+			span.to_us = MAX(span.to_us, wait->start_us + wait->length_us);
+		}
+	}
+	json_time(json, "bucket_ms", side->bucket_us);
+	json_time(json, "from_ms", span.from_us);
+	json_time(json, "to_ms", span.to_us);
+	json_open_array(json, "ranges");
+	vec_for_each(range, &ranges) {
+		json_open_object(json, NULL);
+		json_time(json, "from", range->from_us);
+		json_time(json, "to", range->to_us);
+		json_close_object(json);
+	}
+	json_close_array(json);
+	return NULL;
+}
+
+static void write_words(struct json *json, const char *key, const string_list *words)
+{
+	json_open_array(json, key);
+	vec_for_each(word, words)
+		json_text(json, NULL, *word);
+	json_close_array(json);
+}
+
+struct error *page_describe_side(struct json *json, const struct page_side *side,
+				 const struct page_tree *tree)
+{
+	CLEANUP(arena_free) struct arena strings = {};
+	CLEANUP(vec_free) string_list words = {};
+
+	TRY(json_write_recording(json, side->profile));
+	TRY(write_threads(json, side->profile));
+	TRY(write_images(json, side, tree));
+	TRY(write_time(json, side));
+	TRY(spec_list_words(side->spec, &strings, &words));
+	write_words(json, "spec", &words);
+	json_number(json, "waits_recorded", side->profile->waits.count);
+	return NULL;
+}
+
+static struct error *add_each(string_list *words, const char *option, const string_list *values)
+{
+	vec_for_each(value, values)
+		TRY_ALLOC(vec_push(words, option) && vec_push(words, *value));
+	return NULL;
+}
+
+static struct error *add_joined(string_list *words, struct arena *strings, const char *option,
+				const string_list *values)
+{
+	return string_list_add_joined(words, strings, option, values->items, values->count);
+}
+
+struct error *page_describe_options(struct json *json, const struct request *request,
+				    const struct profile *profile)
+{
+	CLEANUP(arena_free) struct arena strings = {};
+	CLEANUP(vec_free) string_list words = {};
+	CLEANUP(free_auto) char *real = realpath(request->session_dir, NULL);
+	const char *directory =
+		arena_printf(&strings, "--session-dir=%s", real ?: request->session_dir);
+
+	TRY_ALLOC(directory && vec_push(&words, directory));
+	/* The page has one row for each function, and one column for each event. */
+	if (request->exclude_dependent)
+		TRY_ALLOC(vec_push(&words, "--exclude-dependent") &&
+			  vec_push(&words,
+				   profile->separation & SEPARATE_KERNEL  ? "--separate=kernel" :
+				   profile->separation & SEPARATE_LIBRARY ? "--separate=lib" :
+									    "--separate=none"));
+	else
+		TRY_ALLOC(vec_push(&words, "--merge=all"));
+	if (request->demangling != DEMANGLE_NORMAL)
+		TRY_ALLOC(vec_push(&words, request->demangling == DEMANGLE_NONE ?
+						   "--demangle=none" :
+						   "--demangle=smart"));
+	if (request->shows_inlined)
+		TRY_ALLOC(vec_push(&words, "--inline"));
+	TRY(add_each(&words, "--root", &request->search.roots));
+	TRY(add_each(&words, "--debug-dir", &request->search.debug_dirs));
+	TRY(add_joined(&words, &strings, "--image-path=", &request->search.image_paths));
+	TRY(add_joined(&words, &strings, "--include-symbols=", &request->include_symbols));
+	TRY(add_joined(&words, &strings, "--exclude-symbols=", &request->exclude_symbols));
+	write_words(json, "options", &words);
+	return NULL;
+}

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/page/page.h"
+
+#include "report/calls/view.h"
+#include "report/page/listings.h"
+#include "report/write/export.h"
+
+#define BUCKETS_MAX 10000
+
+#ifdef HAVE_PAGE
+/* The whole page, but for a NUL where the profile goes. */
+static const unsigned char template[] = {
+#include "report/page/template.inc"
+};
+#else
+static const unsigned char template[] = { 0 };
+#endif
+
+struct page {
+	const struct report *report;
+	struct pairing pairing;
+	struct page_tree tree;
+	struct page_side sides[2]; /* the new one first */
+	size_t side_count;
+	struct buffer tables, columns; /* JSON, and varints */
+};
+
+static void page_free(struct page *page)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(page->sides); i++) {
+		page_tree_map_free(&page->sides[i].map);
+		vec_free(&page->sides[i].frame_lines);
+	}
+	page_tree_free(&page->tree);
+	pairing_free(&page->pairing);
+	buffer_free(&page->tables);
+	buffer_free(&page->columns);
+}
+
+void page_needs(const struct layout *layout, struct profile_needs *needs)
+{
+	needs->detail |=
+		DETAIL_ADDRESSES | DETAIL_STACKS | DETAIL_THREADS | DETAIL_CPUS | DETAIL_TIME;
+	needs->bucket_us = layout->interval_us ?: 1000;
+	needs->max_buckets = layout->interval_us ? 0 : BUCKETS_MAX;
+}
+
+static struct error *grow_tree(struct page *page)
+{
+	const struct report *report = page->report;
+
+	TRY(page_tree_init(&page->tree));
+	if (report->baseline)
+		TRY(pairing_make(&page->pairing, report->baseline, report->profile,
+				 PAIR_ACROSS_BUILDS, report->notifier));
+	for (size_t i = 0; i < page->side_count; i++) {
+		struct page_side *side = &page->sides[i];
+
+		TRY(page_tree_add_profile(&page->tree, side->profile,
+					  report->baseline ? &page->pairing : NULL, &side->map));
+		vec_for_each(cell, &side->profile->cells)
+			TRY(page_tree_add_stack(&page->tree, &side->map, cell->stack,
+						cell->is_truncated));
+		for (size_t k = 0; k < page_wait_count(side->profile); k++) {
+			const struct profile_wait *wait = &side->profile->waits.items[k];
+
+			TRY(page_tree_add_stack(&page->tree, &side->map, wait->stack,
+						wait->is_truncated));
+		}
+	}
+	return page_tree_encode(&page->tree, &page->columns);
+}
+
+static void write_functions(struct json *json, const struct page_tree *tree)
+{
+	json_open_array(json, "functions");
+	vec_for_each(function, &tree->functions) {
+		json_open_object(json, NULL);
+		json_text(json, "name", function->name);
+		json_text(json, "image", function->image);
+		json_bool(json, "kernel", function->is_kernel);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}
+
+static struct error *write_tables(struct page *page, struct json *json)
+{
+	const struct report *report = page->report;
+
+	json_open_object(json, NULL);
+	json_text(json, "version", OPSCOPE_VERSION);
+	write_functions(json, &page->tree);
+	TRY(page_describe_options(json, report->request, report->profile));
+	TRY(page_write_listings(json, &page->sides[0], report));
+	if (report->calls && report->calls->processes.count) {
+		json_open_object(json, "calls");
+		json_write_calls(json, report->calls);
+		json_close_object(json);
+	}
+	progress_update(report->request->progress, "packing the page", 0, 0);
+	json_open_array(json, "sides");
+	for (size_t i = 0; i < page->side_count; i++) {
+		TRY(page_encode_cells(&page->sides[i], &page->tree, &page->columns));
+		page_encode_waits(&page->sides[i], &page->tree, &page->columns);
+		json_open_object(json, NULL);
+		TRY(page_describe_side(json, &page->sides[i], &page->tree));
+		json_close_object(json);
+	}
+	json_close_array(json);
+	json_close_object(json);
+	return NULL;
+}
+
+static struct error *encode(struct page *page)
+{
+	CLEANUP(free_auto) char *text = NULL;
+	size_t size = 0;
+	AUTO(fclose) FILE *stream = open_memstream(&text, &size);
+
+	TRY_ALLOC(stream);
+	TRY(grow_tree(page));
+	TRY(write_tables(page, &(struct json){ .out = stream, .is_for_display = true }));
+	TRY_ALLOC(!fflush(stream) && !ferror(stream));
+	put_bytes(&page->tables, text, size);
+	return NULL;
+}
+
+static void write_base64(FILE *out, const uint8_t *bytes, size_t size)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	for (size_t at = 0; at < size; at += 3) {
+		size_t taken = MIN(size - at, 3);
+		uint32_t group = 0;
+
+		for (size_t i = 0; i < taken; i++)
+			group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
+		for (size_t i = 0; i < 4; i++)
+			fputc_unlocked(i <= taken ? digits[group >> (18 - 6 * i) & 63] : '=', out);
+	}
+}
+
+/* Base64 cannot end its element, whatever the names in it. */
+static void write_element(FILE *out, const char *id, const struct buffer *packed)
+{
+	fprintf(out, "<script type=\"application/gzip\" id=\"%s\">", id);
+	write_base64(out, packed->bytes.items, packed->bytes.count);
+	fputs("</script>\n", out);
+}
+
+struct error *write_page(const struct report *report)
+{
+	size_t head = strlen((const char *)template);
+	CLEANUP(buffer_free) struct buffer tables = {}, columns = {};
+	CLEANUP(page_free)
+	struct page page = {
+		.report = report,
+		.sides = { { .profile = report->profile, .spec = &report->request->spec },
+			   { .profile = report->baseline, .spec = &report->request->baseline } },
+		.side_count = report->baseline ? 2 : 1,
+	};
+
+	if (!head)
+		return error_hint(error_new("this build has no report page"),
+				  "build without PAGE=0, or copy the session to another machine");
+	TRY(encode(&page));
+	TRY(export_gzip(&tables, &page.tables));
+	TRY(export_gzip(&columns, &page.columns));
+	progress_end(report->request->progress);
+	fwrite(template, 1, head, report->out);
+	write_element(report->out, "tables", &tables);
+	write_element(report->out, "columns", &columns);
+	fwrite(template + head + 1, 1, sizeof(template) - head - 1, report->out);
+	return NULL;
+}

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Probe data: exact calls and timers. It has no time line, so the selection does not apply.
+import { byId, formatCount, formatDuration } from "./dom.js";
+import { Model } from "./model.js";
+import { SortableTable, numberColumn, shareColumn, textColumn } from "./table.js";
+
+/** @typedef {Calls["functions"][number]} Called */
+/** @typedef {Calls["timers"][number]} Timer */
+
+/**
+ * @param {Calls} calls
+ * @returns {(time: number) => string}
+ */
+function timeFormat({ unit }) {
+  return unit === "ns" ? (ns) => formatDuration(ns / 1e6) : unit ? formatCount : () => "";
+}
+
+/**
+ * @param {Calls} calls
+ * @param {Called | Timer} row
+ */
+function nameInGroup({ groups }, { name, group }) {
+  return groups.length > 1 ? `${name} in ${groups[group].name}` : name;
+}
+
+/** @param {Calls} calls */
+function showCalledFunctions(calls) {
+  const format = timeFormat(calls);
+  const rows = calls.functions.filter(({ hidden }) => !hidden);
+  const all = calls.functions.reduce((sum, { self }) => sum + self, 0);
+  /** @type {SortableTable<Calls["arcs"][number]>} */
+  const arcs = new SortableTable(byId("call-arcs"), 2);
+  const choose = (/** @type {Called} */ called) => {
+    const index = calls.functions.indexOf(called);
+    const name = (/** @type {number | null} */ other) => other === null ? "[no caller]" : calls.functions[other].name;
+    table.markCurrent(called);
+    arcs.show([
+      textColumn(`Calls to and from ${called.name}`, "name", (arc) => `${name(arc.caller)} → ${name(arc.callee)}`),
+      numberColumn("Calls", (arc) => arc.calls),
+      numberColumn("Total", (arc) => arc.total, format),
+    ], calls.arcs.filter((arc) => arc.caller === index || arc.callee === index));
+  };
+  const table = new SortableTable(byId("calls"), calls.unit ? 2 : 1, choose);
+  if (!rows.length) return;
+  table.show([
+    textColumn("Function", "name", (row) => nameInGroup(calls, row)),
+    numberColumn("Calls", (row) => row.calls),
+    ...calls.unit ? [
+      shareColumn("Self", (/** @type {Called} */ row) => row.self, all, format),
+      shareColumn("Total", (/** @type {Called} */ row) => row.total, all, format),
+    ] : [],
+  ], rows);
+  choose(rows[0]);
+}
+
+/**
+ * Choosing a timer selects its slowest interval among the samples.
+ * @param {Model} model
+ * @param {Calls} calls
+ */
+function showTimers(model, calls) {
+  const format = timeFormat(calls);
+  const canSelect = calls.clock === "wall" && !model.isComparison && model.side.cells.count > 0;
+  const choose = (/** @type {Timer} */ { slowest: [interval] }) => {
+    const { bucket_ms: size } = model.side.recording;
+    const start = interval?.session_ms;
+    if (start === undefined) return;
+    model.selectTime({ from: Math.floor(start / size), to: Math.ceil((start + interval.length / 1e6) / size) });
+    byId("activity").scrollIntoView();
+  };
+  const figures = /** @type {const} */ (
+    [["Total", "total"], ["Mean", "mean"], ["Median", "p50"], ["99th percentile", "p99"], ["Longest", "max"]]);
+  if (calls.timers.length) new SortableTable(byId("timers"), 2, canSelect ? choose : undefined).show([
+    textColumn(canSelect ? "Timer; choose one to select its longest run" : "Timer", "name",
+      (timer) => nameInGroup(calls, timer)),
+    numberColumn("Count", (timer) => timer.count),
+    ...figures.map(([title, key]) => numberColumn(title, (/** @type {Timer} */ timer) => timer[key], format)),
+  ], calls.timers);
+}
+
+/**
+ * @param {Model} model
+ * @param {Calls} calls
+ */
+export function showCalls(model, calls) {
+  const notes = [`exact counts over the whole ${model.isComparison ? "new " : ""}run; clock: ${calls.clock}`];
+  if (calls.overflowed_calls) notes.push(`${formatCount(calls.overflowed_calls)} calls are in [overflow]`);
+  if (calls.lost_calls) notes.push(`${formatCount(calls.lost_calls)} calls lost`);
+  if (calls.lost_intervals) notes.push(`${formatCount(calls.lost_intervals)} intervals lost`);
+  byId("probes").hidden = false;
+  byId("probe-note").textContent = notes.join("; ");
+  showCalledFunctions(calls);
+  showTimers(model, calls);
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What report/page/*.c writes. docs/profile.schema.json explains the members that it shares.
+
+interface Tables {
+  version: string;
+  functions: { name: string; image: string; kernel: boolean }[];
+  options: string[];
+  listings: Listing[];
+  listing_warnings: string[];
+  calls?: Calls;
+  sides: Recording[];
+}
+
+/** As opreport --calls --format=json has it. */
+interface Calls {
+  clock: string;
+  unit: string | null;
+  overflowed_calls: number;
+  lost_calls: number;
+  lost_intervals: number;
+  processes: { name: string }[];
+  groups: { name: string }[];
+  functions: { name: string; group: number; calls: number; total: number; self: number; hidden?: boolean }[];
+  arcs: { caller: number | null; callee: number; calls: number; total: number }[];
+  timers: {
+    name: string; group: number; count: number; total: number; mean: number; p50: number; p99: number;
+    max: number; slowest: { length: number; session_ms?: number }[];
+  }[];
+}
+
+interface Listing {
+  function: number;
+  file: string | null;
+  lines: [place: string, text: string][];
+}
+
+interface Span {
+  from: number;
+  to: number;
+}
+
+interface Recording {
+  sessions: {
+    directory: string; command: string; host: string; kernel: string; machine: string;
+    cpus: number; governor: string; source: string; zero_unix_ms: number; utc_offset_s: number;
+  }[];
+  core_types: string[];
+  events: { name: string; kind: string; description: string; unit: string; count: number }[];
+  health: {
+    duration_ms: number; samples_taken: number; samples_kept: number; samples_lost: number;
+    stacks_complete: number; stacks_limited: number; stacks_truncated: number;
+    truncations: { image: string; stacks: number; reason: string; remedy: string }[];
+  };
+  warnings: string[];
+  marks: { time_ms: number; text: string }[];
+  losses: { time_ms: number; samples?: number; throttled_ms?: number; unsampled_ms?: number }[];
+  threads: {
+    name: string; tid: number; process: string; pid: number; kind: string;
+    label: string; glob: string; process_glob: string; program_glob: string;
+  }[];
+  images: { label: string; glob: string }[];
+  function_images: number[];
+  bucket_ms: number;
+  from_ms: number;
+  to_ms: number;
+  ranges: Span[];
+  spec: string[];
+  waits_recorded: number;
+}
+
+declare const Dygraph: typeof import("dygraphs").default;
+
+/** Times are in milliseconds. Threads are indexes; -1 is none. */
+interface Wait {
+  start: number;
+  length: number;
+  insteadLength: number;
+  thread: number;
+  waker: number;
+  instead: number;
+  cpu: number;
+  cause: string;
+  isOpen: boolean;
+  node: number;
+}
