@@ -43,6 +43,7 @@ struct perf_sampler {
 	struct pace paces[EVENT_TICK + 1];
 	uint64_t noted_periods[EVENTS_MAX];
 	uint64_t maintained_at;
+	double brake_rate; /* samples a second that the rings are trusted to carry */
 	struct perf_sample sample;
 	struct perf_cpu cpus[];
 };

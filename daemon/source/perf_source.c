@@ -13,6 +13,9 @@
 
 #define STACK_COPY_MAX 65528 /* a record's size has 16 bits */
 #define RING_SIZE_LEAST (256 * 1024)
+#define RING_FILLS_PER_SECOND 40
+#define BRAKE_RATE_MIN 100
+#define BRAKE_RELEASE_NS 1e9 /* to double the rate again */
 
 static struct perf_sampler *sampler_of(struct source *source)
 {
@@ -41,12 +44,32 @@ static struct error *open_cpu(struct perf_sampler *sampler, struct perf_cpu *cpu
 	return perf_counters_open(cpu);
 }
 
+/* A record takes the room of a whole stack copy, however little of it was filled. */
+static double ring_rate(const struct perf_sampler *sampler)
+{
+	uint64_t size = MAX(sampler->options->ring_size, RING_SIZE_LEAST);
+
+	return (double)size / MAX(sampler->attr.sample_stack_user, 128) * RING_FILLS_PER_SECOND;
+}
+
+/* After a loss or a throttle, fewer samples that weigh more are better than further gaps. */
+static void brake(struct perf_sampler *sampler, const struct perf_cpu *cpu, uint64_t elapsed_ns)
+{
+	double rate = (cpu->delivered + cpu->lost) * 1e9 / MAX(elapsed_ns, NSEC_PER_MSEC);
+
+	if (cpu->lost || cpu->throttled_ns)
+		sampler->brake_rate = MAX(MIN(sampler->brake_rate, rate / 2), BRAKE_RATE_MIN);
+}
+
 static void share_rate(struct perf_sampler *sampler)
 {
 	struct pace paces[EVENT_TICK + 1];
 	uint32_t events[EVENT_TICK + 1];
+	double rate = sampler->source.max_rate;
 	size_t count = 0;
 
+	if (sampler->options->max_overhead < 100)
+		rate = MIN(rate, sampler->brake_rate);
 	for (uint32_t i = 0; i < sampler->options->events->count; i++)
 		if (!perf_event_is_polled(sampler, i))
 			events[count++] = i;
@@ -54,7 +77,7 @@ static void share_rate(struct perf_sampler *sampler)
 		events[count++] = EVENT_TICK;
 	for (size_t i = 0; i < count; i++)
 		paces[i] = sampler->paces[events[i]];
-	pace_share(paces, count, sampler->source.max_rate, safe_interrupt_rate());
+	pace_share(paces, count, rate, safe_interrupt_rate());
 	for (size_t i = 0; i < count; i++)
 		sampler->paces[events[i]] = paces[i];
 }
@@ -198,6 +221,8 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 	double rates[EVENT_TICK + 1] = {};
 	bool has_run[EVENT_TICK + 1] = {}, is_pmu_busy = false;
 
+	sampler->brake_rate =
+		MIN(sampler->brake_rate * (1 + elapsed / BRAKE_RELEASE_NS), ring_rate(sampler));
 	for_each_cpu(cpu, sampler) {
 		struct note_target to = { collector, all.time, cpu - sampler->cpus, NOTE_ANY };
 		struct progress events[EVENT_TICK + 1] = {};
@@ -207,6 +232,7 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 			has_run[i] |= events[i].enabled_ns != 0;
 			rates[i] = MAX(rates[i], rate_of(&sampler->paces[i], &events[i], elapsed));
 		}
+		brake(sampler, cpu, elapsed);
 		TRY(note_cpu(cpu, &to));
 		if (!is_alive && sampler->whole_cpus && sampler->is_running)
 			TRY(revive_cpu(sampler, cpu, &to));
@@ -338,6 +364,7 @@ static void choose_first_periods(struct perf_sampler *sampler)
 	struct source *source = &sampler->source;
 	struct budget budget;
 
+	sampler->brake_rate = ring_rate(sampler);
 	source->sample_cost_ns = perf_measure_sample_cost(&sampler->attr);
 	budget_init(&budget, sampler->options->max_overhead, source->sample_cost_ns);
 	source->max_rate = budget_rate(&budget, source->sample_cost_ns);
