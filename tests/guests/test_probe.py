@@ -26,6 +26,8 @@ RUNS = {
     "crashed": "./probed dies 11 || true",
     "timers": "./probed_timers",
     "cxx": "./probed_cxx",
+    "inlined": "LD_PRELOAD=./libopprobe.so.1 ./probed_inlined",
+    "reference": "LD_PRELOAD=./plain_tracer ./probed_inlined",
 }
 
 
@@ -37,6 +39,8 @@ def runs(machine):
         machine.compile(workload, *linked)
     machine.compile("probed.c", *linked, "-O0", output="probed-O0")
     machine.compile("probed_timers.c", "-finstrument-functions", output="unlinked")
+    machine.compile("probed_inlined.cc", "-finstrument-functions", "-g0", "-pie", "-fPIE")
+    machine.compile("plain_tracer.c", "-shared", "-fPIC")
     for name in ("first", "other"):
         machine.compile("probed_plugin.c", *PROBED, "-shared", "-fPIC", f"-DNAME={name}",
                         output=f"{name}.so")
@@ -75,6 +79,15 @@ def test_calls_after_a_longjmp_have_their_true_caller(runs, build):
                           ("thrower", "thrower"): 900, ("jumps", "small_frame"): 100,
                           ("jumps", "large_frame"): 100}
     assert calls.json["abandoned_calls"] == 1200
+
+
+def test_inlining_is_never_taken_for_a_jump(machine, runs):
+    report = runs("inlined").json
+    addresses = {None: 0, **{index: int(function["address"], 16)
+                             for index, function in enumerate(report["functions"])}}
+    arcs = [f"{addresses[arc['caller']]:x} {addresses[arc['callee']]:x} {arc['calls']}"
+            for arc in report["arcs"]]
+    assert len(arcs) > 200 and sorted(arcs) == sorted(machine.read("reference.out").splitlines())
 
 
 def test_a_callback_from_unprobed_code_belongs_to_the_nearest_probed_caller(machine, runs):
