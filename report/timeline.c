@@ -56,29 +56,34 @@ struct time_range timeline_span(const struct profile *profile, const time_range_
 	return span;
 }
 
-/* Gives each label that occurs more than once its thread's tid, or else a serial number. */
-static struct error *tell_apart(const struct profile *profile, struct arena *strings,
-				string_list *labels, bool by_tid)
+static const char *with_tid(struct arena *strings, const char *name, uint32_t tid)
+{
+	return arena_printf(strings, "%s (%" PRIu32 ")", name, tid);
+}
+
+/* Where these threads share a label, it gets their tid, or else a serial number. */
+static struct error *tell_apart(const struct profile *profile, const id_list *threads,
+				struct arena *strings, string_list *labels, bool by_tid)
 {
 	CLEANUP(intern_table_free) struct intern_table distinct = {};
-	CLEANUP(vec_free) id_list uses = {}, serials = {}, ids = {};
+	CLEANUP(vec_free) id_list uses = {}, serials = {};
 
-	TRY_ALLOC(vec_resize(&uses, labels->count + 1) && vec_resize(&serials, uses.count) &&
-		  vec_resize(&ids, labels->count));
-	for (size_t i = 1; i < labels->count; i++) {
-		ids.items[i] = intern_string(&distinct, labels->items[i]);
-		TRY_ALLOC(ids.items[i]);
-		uses.items[ids.items[i]]++;
+	TRY_ALLOC(vec_resize(&uses, threads->count + 1) && vec_resize(&serials, uses.count));
+	vec_for_each(thread, threads) {
+		uint32_t id = intern_string(&distinct, labels->items[*thread]);
+
+		TRY_ALLOC(id);
+		uses.items[id]++;
 	}
-	for (size_t i = 1; i < labels->count; i++) {
-		if (uses.items[ids.items[i]] == 1)
+	vec_for_each(thread, threads) {
+		const char **label = &labels->items[*thread];
+		uint32_t id = intern_string(&distinct, *label);
+
+		if (uses.items[id] == 1)
 			continue;
-		labels->items[i] =
-			by_tid ? arena_printf(strings, "%s (%" PRIu32 ")", labels->items[i],
-					      profile->threads.items[i].tid) :
-				 arena_printf(strings, "%s #%" PRIu32, labels->items[i],
-					      ++serials.items[ids.items[i]]);
-		TRY_ALLOC(labels->items[i]);
+		*label = by_tid ? with_tid(strings, *label, profile->threads.items[*thread].tid) :
+				  arena_printf(strings, "%s #%" PRIu32, *label, ++serials.items[id]);
+		TRY_ALLOC(*label);
 	}
 	return NULL;
 }
@@ -86,11 +91,23 @@ static struct error *tell_apart(const struct profile *profile, struct arena *str
 struct error *timeline_label_threads(const struct profile *profile, struct arena *strings,
 				     string_list *labels)
 {
-	vec_for_each(thread, &profile->threads)
-		TRY_ALLOC(vec_push(labels,
-				   thread->name && *thread->name ? thread->name : "[unknown]"));
-	TRY(tell_apart(profile, strings, labels, true));
-	return tell_apart(profile, strings, labels, false);
+	CLEANUP(vec_free) VEC(bool) is_shown = {};
+	CLEANUP(vec_free) id_list shown = {};
+
+	TRY_ALLOC(vec_resize(&is_shown, profile->threads.count) && vec_resize(labels, is_shown.count));
+	vec_for_each(cell, &profile->cells)
+		is_shown.items[cell->thread] = true;
+	vec_for_each(wait, &profile->waits)
+		is_shown.items[wait->thread] = true;
+	for (uint32_t id = 1; id < labels->count; id++) {
+		const struct profile_thread *thread = &profile->threads.items[id];
+		const char *name = *thread->name ? thread->name : "[unknown]";
+
+		labels->items[id] = is_shown.items[id] ? name : with_tid(strings, name, thread->tid);
+		TRY_ALLOC(labels->items[id] && (!is_shown.items[id] || vec_push(&shown, id)));
+	}
+	TRY(tell_apart(profile, &shown, strings, labels, true));
+	return tell_apart(profile, &shown, strings, labels, false);
 }
 
 const char *timeline_describe_unit(const struct profile_event *event, struct arena *strings)

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The report page of a million samples: its size, and how fast it opens and follows a selection."""
+
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from rows.measure import BUILD, PROGRAMS, REPOSITORY, cost_once, run
+
+sys.path.insert(0, str(REPOSITORY / "tests/support"))
+from browser import Browser  # noqa: E402
+
+SAMPLES, PROCESSES = 1000000, 40
+ROUNDS = 5
+
+# Each runs in the page and ends once the frame that shows its result has been painted.
+PAINTED = "requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)))"
+ACTIONS = {
+    "a range of time": """
+        const [from, to] = ["from", "to"].map((id) => document.getElementById(id));
+        [from.value, to.value] = [1000 * round, 120000 - 1000 * round];
+        to.dispatchEvent(new Event("change"));""",
+    "a pick of threads": "document.querySelectorAll('#series input')[round].click();",
+    "a search": """
+        const search = document.getElementById("search");
+        search.value = "function" + (round + 1);
+        search.dispatchEvent(new Event("input"));""",
+    "an inversion": "document.querySelector('#direction [aria-pressed=false]').click();",
+}
+
+
+def time_action(browser: Browser, script: str, round_: int) -> float:
+    return browser.driver.execute_async_script(
+        f"const [round, done] = arguments, start = performance.now(); {script} {PAINTED}", round_)
+
+
+def time_opening(browser: Browser, page: Path) -> float:
+    browser.open(page)
+    return browser.run("return performance.getEntriesByName('painted')[0].startTime")
+
+
+def show(what: str, value: float, unit: str, goal: float) -> None:
+    print(f"| {what} | {value:.3g} {unit} | {goal:g} {unit} | "
+          f"{'held' if value < goal else '**missed**'} |", flush=True)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory(prefix="opscope-bench-") as scratch:
+        page = Path(scratch) / "report.html"
+        run(BUILD / "bench/synthesize_session", scratch, SAMPLES, PROCESSES)
+        cost = cost_once([str(PROGRAMS / "opreport"), f"--session-dir={scratch}", "--format=html",
+                          "-o", str(page)])
+        print(f"| Page of {SAMPLES:,} samples | Median of {ROUNDS} | Goal | |\n|---|---|---|---|")
+        print(f"| Writing it (one run) | {cost.cpu:.2f} s of CPU | | |")
+        show("Size", page.stat().st_size / 1e6, "MB", 10)
+        with Browser() as browser:
+            show("Opening", statistics.median(time_opening(browser, page) for _ in range(ROUNDS))
+                 / 1000, "s", 2)
+            for name, script in ACTIONS.items():
+                browser.open(page)
+                show(f"Following {name}", statistics.median(
+                    time_action(browser, script, round_) for round_ in range(ROUNDS)), "ms", 200)
+            if messages := browser.console():
+                sys.exit(f"bench: the page reported {messages}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,326 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The report page, used in headless Chromium. Its figures must be those of the text report."""
+
+import csv
+import io
+import re
+import shlex
+
+import pytest
+from selenium.webdriver.common.keys import Keys
+
+from support import PROGRAMS
+from support.browser import Browser, missing_program
+from support.examples import APP, HOSTILE_NAMES, hostile_everywhere, player
+from support.reports import parse_folded
+from support.sessions import Session, Thread
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if program := missing_program():
+        pytest.skip(f"needs {program}")
+    with Browser() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("player")
+    player(decode_samples=200).write(directory, "before")
+    return player().write(directory)
+
+
+@pytest.fixture
+def open_page(browser, tool, tmp_path):
+    """Whatever a test then does, the console stays empty and nothing is fetched."""
+    path = tmp_path / "report.html"
+
+    def open_report(*arguments):
+        tool("opreport", "--format=html", "-o", path, *arguments)
+        return browser.open(path)
+
+    browser.requests()
+    yield open_report
+    assert browser.console() == []
+    assert {url for url in browser.requests() if not url.startswith("data:")} == {path.as_uri()}
+
+
+@pytest.fixture
+def page(open_page, session):
+    return open_page(session)
+
+
+@pytest.fixture
+def as_text(tool):
+    """Runs the page's command line, with another view if one is given."""
+    def run(page, *view, format="csv"):
+        words = shlex.split(page.text("#command"))
+        if view:
+            words = [word for word in words if word not in ("-l", "--inclusive")] + list(view)
+        text = tool(*words, f"--format={format}").stdout
+        return parse_folded(text) if format == "folded" else list(csv.DictReader(io.StringIO(text)))
+    return run
+
+
+@pytest.fixture
+def agrees(as_text):
+    """Asserts that the table of functions is the text report, and returns their names."""
+    def check(page):
+        events = page.texts("#event option")
+        shown = {(name, events[event]): [number(cell) for cell in costs[2 * event:2 * event + 2]]
+                 for name, _, *costs in page.rows("#functions") for event in range(len(events))}
+        wanted = {(row["symbol"].lstrip("'"), row["event"]):
+                  [int(row["samples"]), int(row["inclusive_samples"])] for row in as_text(page)}
+        assert without_zeros(shown) == without_zeros(wanted) != {}
+        return {name for name, _ in without_zeros(shown)}
+    return check
+
+
+def without_zeros(costs):
+    return {key: pair for key, pair in costs.items() if any(pair)}
+
+
+def number(text):
+    return int(re.search(r"[+−]?\d[\d,]*", text)[0].replace(",", "").replace("−", "-"))
+
+
+def pick(page, grouping, *labels):
+    page.find("#grouping button", grouping).click()
+    for label in labels:
+        page.find("#series .label", label).click()
+
+
+def test_the_whole_profile_agrees_with_the_text_report(page, agrees):
+    assert len(agrees(page)) == 8
+    assert "100,000 CPU_CYCLES (not time)" in page.text("#unit")
+
+
+def test_a_drag_selects_a_time_and_all_else_follows(page, agrees, as_text):
+    page.drag(0.1, 0.25)
+    start, end = map(int, re.search(r"time:(\d+)-(\d+)", page.text("#command")).groups())
+    assert (start, end) == pytest.approx((300, 750), abs=10)
+    assert agrees(page) == {"main", "load", "walk", "draw", "sys_read"}
+    samples = as_text(page, "-l", format="folded").samples
+    assert number(page.text("#selected")) == number(page.text("#frame")) == samples
+    assert page.texts("#series .label") == ["loader", "app"]
+    assert "decode" not in page.texts(".frame")
+
+    page.find("#magnify").click()
+    page.drag(0.5, 0.9)
+    assert float(page.find("#from").get_property("value")) == pytest.approx(525, abs=10)
+    agrees(page)
+    page.find("#clear").click()
+    assert "time:" not in page.text("#command") and len(agrees(page)) == 8
+
+
+@pytest.mark.parametrize("grouping, labels, spec", [
+    ("Thread", ["loader", "app"], "thread:loader,app"),
+    ("Thread", ["worker (13)"], "tid:13"),
+    ("Thread", ["[idle]"], "tid:0"),
+    ("Process", ["logger (20)"], "process:logger"),
+    ("Image", ["libcodec.so"], "lib-image:/usr/lib/libcodec.so"),
+    ("CPU", ["CPU 1"], "cpu:1"),
+])
+def test_a_pick_agrees_with_its_command_line(page, agrees, grouping, labels, spec):
+    pick(page, grouping, *labels)
+    assert spec in shlex.split(page.text("#command"))
+    agrees(page)
+
+
+def test_picks_and_drags_narrow_what_the_page_was_made_from(open_page, session, agrees):
+    page = open_page(session, "time:500-1100,1500-2200", "thread:w*,app", "-e", "draw")
+    agrees(page)
+    page.drag(0.2, 0.8)
+    pick(page, "CPU", "CPU 0")
+    pick(page, "Thread", "worker (13)")
+    assert re.search(r"time:\d+-1100,1500-\d+ ", page.text("#command"))
+    assert agrees(page) == {"main", "decode", "filter"}
+
+
+def test_a_renamed_thread_is_picked_under_one_name(open_page, tmp_path, agrees):
+    first, second = APP.function("first", 0x100), APP.function("second", 0x200)
+    session = Session().add(10, Thread("a", 1), first).add(20, Thread("b", 1), second)
+    page = open_page(session.add(40, Thread("a", 2), second).write(tmp_path))
+    pick(page, "Thread", "a (1)")
+    assert agrees(page) == {"first"}
+
+
+def test_the_legends_filter_picks_by_wildcard(page, agrees):
+    page.find("#legend-filter").send_keys("lo*er", Keys.ENTER)
+    assert "thread:loader,logger" in page.text("#command")
+    agrees(page)
+
+
+def test_zoom_gives_a_frame_the_width_and_its_cost(page, as_text):
+    stacks = as_text(page, "-l", format="folded")
+    page.find(".frame", "load").click()
+    assert number(page.text("#frame")) == pytest.approx(
+        stacks.where(lambda stack: stack.has("main", "load")).samples, abs=1)
+    width = page.find(".frame", "all").size["width"]
+    assert page.find(".frame", "load").size["width"] == width
+    assert 100 * page.find(".frame", "sys_read").size["width"] / width == pytest.approx(
+        stacks.thread("loader").percent("sys_read_[k]"), abs=0.5)
+    assert "decode" not in page.texts(".frame") and page.text("#chosen") == "load"
+    page.find("#unzoom").click()
+    assert "decode" in page.texts(".frame")
+
+
+def test_the_inverted_graph_starts_from_self_costs(page, as_text):
+    own = {row["symbol"]: int(row["samples"]) for row in as_text(page)
+           if row["event"] == "CPU_CYCLES"}
+    page.find("#direction button", "Inverted").click()
+    page.find(".frame", "filter").click()
+    assert number(page.text("#frame")) == own["filter"]
+    assert sorted(page.texts(".frame")) == ["[truncated]", "all", "decode", "filter", "main"]
+
+
+@pytest.mark.parametrize("text, names", [("WALK", {"walk"}), ("^d", {"draw", "decode"}),
+                                         ("(", set())])
+def test_search_counts_each_matching_stack_once(page, as_text, text, names):
+    stacks = as_text(page, "-l", format="folded").where(lambda stack: names & {*stack.frames})
+    page.find("body").send_keys("/")
+    page.press(text)
+    assert number(page.text("#matched")) == pytest.approx(stacks.samples, abs=2)
+    assert {row[0] for row in page.rows("#functions")} == set(page.texts(".match")) == names
+
+
+def test_sorting_gives_the_order_of_the_text_report(page, as_text):
+    def order(*view):
+        return list(dict.fromkeys(row["symbol"] for row in as_text(page, "event:CPU_CYCLES", *view)))
+
+    def shown():
+        return [row[0] for row in page.rows("#functions")]
+
+    assert shown()[:6] == order("-l")
+    page.find("#functions th button", "CPU_CYCLES\nTotal").click()
+    assert shown() == order("-l", "--inclusive")
+    page.find("#functions th button", "Function").click()
+    assert shown() == order("-l", "--inclusive", "--sort=symbol")
+    page.press(Keys.ENTER)
+    assert shown() == order("-l", "--inclusive", "--sort=symbol", "-r")
+
+
+def test_callers_and_callees_are_those_of_the_call_graph(page, as_text):
+    page.find("#event option", "L1D_CACHE_REFILL").click()
+    page.find("#functions td", "walk").click()
+    arcs = {(row["symbol"], row["callee"]): int(row["samples"]) for row in as_text(page, "-c")
+            if row["event"] == "L1D_CACHE_REFILL" and row["callee"] != "[self]"}
+    assert {name: number(cost) for name, cost in page.rows("#callers")} == {
+        caller: cost for (caller, callee), cost in arcs.items() if callee == "walk"} != {}
+    assert {name: number(cost) for name, cost in page.rows("#callees")} == {
+        callee: cost for (caller, callee), cost in arcs.items() if caller == "walk"}
+    assert "binary was not found" in page.text("#listing-title")
+
+
+def test_the_keyboard_selects_zooms_and_chooses(page, agrees):
+    page.find("#plot").send_keys(Keys.RIGHT, Keys.RIGHT, Keys.SHIFT + Keys.RIGHT)
+    assert "time:150-450" in page.text("#command")
+    agrees(page)
+    page.find("#flame").send_keys(Keys.DOWN, Keys.DOWN, Keys.LEFT, Keys.ENTER)
+    assert page.text("#chosen") == "draw" and "load" not in page.texts(".frame")
+    page.press(Keys.ESCAPE)
+    assert "load" in page.texts(".frame")
+    page.find("#functions tbody tr").send_keys(Keys.DOWN)
+    page.press(Keys.ENTER)
+    assert page.text("#chosen") == page.rows("#functions")[1][0]
+
+
+def test_gaps_and_marks_are_shown(page):
+    assert "25 samples were lost" in page.text("#gaps")
+    assert any("truncated in /usr/lib/libcodec.so" in line for line in page.texts("#warnings li"))
+    assert page.texts("#overlay .mark") == ["first frame"] and page.find("#overlay .loss")
+
+
+def test_the_theme_follows_the_system_and_the_page_fits_a_laptop(open_page, session, browser):
+    def brightness():
+        return number(browser.run("return getComputedStyle(document.body).backgroundColor"))
+
+    browser.prefer_scheme("dark")
+    page = open_page(session)
+    assert brightness() < 40
+    page.find("#theme").click()
+    assert brightness() > 220
+    assert page.run("return document.body.scrollWidth <= innerWidth")
+    browser.prefer_scheme("light")
+
+
+def test_a_comparison_shows_what_changed(open_page, session, as_text):
+    page = open_page(session, "{", "session:before", "}", "{", "session:current", "}")
+    changes = {row["symbol"]: float(row["change"]) / 100000 for row in as_text(page)
+               if row["event"] == "CPU_CYCLES"}
+    name, _, change, old, new, *_ = page.rows("#functions")[0]
+    assert (name, number(change)) == ("decode", round(changes["decode"]))
+    assert "--hotter" in page.find(".frame", "decode").get_dom_attribute("style")
+
+    page.find("#side button", "Old profile").click()
+    page.drag(0.05, 0.2)
+    assert re.search(r"\{ time:\d+-\d+ session:before \} \{ session:current \}",
+                     page.text("#command"))
+    assert {row[0]: number(row[3]) for row in page.rows("#functions")}["decode"] == 0
+
+
+def test_hostile_names_are_text_and_can_be_picked(open_page, tmp_path, agrees):
+    page = open_page(hostile_everywhere().write(tmp_path))
+    shown = set(HOSTILE_NAMES.values())
+    assert set(page.texts("#series .label")) == set(page.texts("#overlay .mark")) == shown
+    assert {row[0] for row in page.rows("#functions")} == set(page.texts(".frame")) - {"all"} \
+        == {"main", *shown}
+    assert page.texts("b") == []
+    for name in shown:
+        pick(page, "Thread", name)
+        assert agrees(page) == {"main", name}
+        page.find("#clear").click()
+
+
+@pytest.fixture(scope="module")
+def recorded(native):
+    native.compile("phases.c", "-pthread")
+    native.run("operf -e TIMER:2000000 --off-cpu ./phases")
+    return f"--session-dir={native.share}/oprofile_data"
+
+
+def test_source_lines_follow_the_selection(open_page, recorded):
+    page = open_page(recorded)
+    page.find("#functions td", "parse_tokens").click()
+    whole = number(page.text("#chosen-image").split("self")[1])
+    costs = {text.strip(): cost for cost, _, text in page.rows("#listing") if cost}
+    assert "phases.c" in page.text("#listing-title")
+    assert number(costs["work_until(PHASE_MS, 5);"]) == pytest.approx(whole, abs=2) != 0
+    pick(page, "Thread", "reader")
+    assert not any(cost for cost, *_ in page.rows("#listing"))
+
+
+def test_a_binary_without_source_shows_its_instructions(open_page, native):
+    native.compile("phases.c", "-pthread", "-g0", output="bare")
+    native.run("mkdir plain; operf -d plain -e TIMER:2000000 ./bare")
+    page = open_page(f"--session-dir={native.share}/plain")
+    assert "by instruction" in page.text("#listing-title")
+    assert any(cost and re.match(r"[a-z]+", text) for cost, _, text in page.rows("#listing"))
+
+
+def test_waits_are_those_of_the_text_report(open_page, recorded, as_text):
+    page = open_page(recorded)
+    pick(page, "Thread", "phases")
+    wanted = as_text(page, "--waits")
+    rows = page.rows("#longest-waits")
+    assert [(float(row[0]), row[3]) for row in rows[:4]] == [
+        (float(wait["duration_ms"]), wait["cause"]) for wait in wanted[:4]]
+    assert "← main ←" in rows[0][-1] and "← main ←" in page.rows("#wait-stacks")[0][-1]
+
+    page.find("#clear").click()
+    page.find("#longest-waits tbody tr").click()
+    assert page.rows("#functions")[0][0] == "keep_pace"
+    assert "phases was blocked" in page.text("#wait-stack")
+
+
+def test_probe_data_makes_a_page_without_samples(open_page, native, tool):
+    native.compile("phases.c", "-pthread", "-finstrument-functions",
+                   PROGRAMS.parent / "lib/libopprobe.a", output="probed")
+    native.run("mkdir calls; OPSCOPE_SESSION_DIR=calls ./probed")
+    directory = f"--session-dir={native.share}/calls"
+    table = csv.DictReader(io.StringIO(tool("opreport", directory, "--calls", "--format=csv").stdout))
+    page = open_page(directory)
+    shown = {name: number(calls) for name, calls, *_ in page.rows("#calls")}
+    assert shown == {row["name"]: int(row["calls"]) for row in table} and shown["run_phase"] == 4
+    assert not page.find("#activity").is_displayed()
