@@ -81,8 +81,9 @@ static struct error *tell_apart(const struct profile *profile, const id_list *th
 
 		if (uses.items[id] == 1)
 			continue;
-		*label = by_tid ? with_tid(strings, *label, profile->threads.items[*thread].tid) :
-				  arena_printf(strings, "%s #%" PRIu32, *label, ++serials.items[id]);
+		*label = by_tid ?
+				 with_tid(strings, *label, profile->threads.items[*thread].tid) :
+				 arena_printf(strings, "%s #%" PRIu32, *label, ++serials.items[id]);
 		TRY_ALLOC(*label);
 	}
 	return NULL;
@@ -94,7 +95,8 @@ struct error *timeline_label_threads(const struct profile *profile, struct arena
 	CLEANUP(vec_free) VEC(bool) is_shown = {};
 	CLEANUP(vec_free) id_list shown = {};
 
-	TRY_ALLOC(vec_resize(&is_shown, profile->threads.count) && vec_resize(labels, is_shown.count));
+	TRY_ALLOC(vec_resize(&is_shown, profile->threads.count) &&
+		  vec_resize(labels, is_shown.count));
 	vec_for_each(cell, &profile->cells)
 		is_shown.items[cell->thread] = true;
 	vec_for_each(wait, &profile->waits)
@@ -103,7 +105,8 @@ struct error *timeline_label_threads(const struct profile *profile, struct arena
 		const struct profile_thread *thread = &profile->threads.items[id];
 		const char *name = *thread->name ? thread->name : "[unknown]";
 
-		labels->items[id] = is_shown.items[id] ? name : with_tid(strings, name, thread->tid);
+		labels->items[id] =
+			is_shown.items[id] ? name : with_tid(strings, name, thread->tid);
 		TRY_ALLOC(labels->items[id] && (!is_shown.items[id] || vec_push(&shown, id)));
 	}
 	TRY(tell_apart(profile, &shown, strings, labels, true));

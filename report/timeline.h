@@ -20,8 +20,8 @@ const char *timeline_describe_note(const struct session_note *note, struct arena
 struct time_range timeline_span(const struct profile *profile, const time_range_list *ranges);
 
 /*
- * A label for each thread, by id: its name, with its tid where the name is shared, and with a serial
- * number where the tid was reused too. Those without samples or waits always have their tid.
+ * A label for each thread, by id: its name, with its tid where the name is shared, and with a
+ * serial number where the tid was reused too. Those without samples or waits always have their tid.
  */
 struct error *timeline_label_threads(const struct profile *profile, struct arena *strings,
 				     string_list *labels);

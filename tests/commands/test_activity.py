@@ -33,7 +33,8 @@ def columns(done):
 
 def legend(done):
     """Each thread's samples, and how busy it was."""
-    found = re.findall(r"^. +(\d+) +[\d.]+%(?: +([\d.]+)%)? +time:\S+ +\d+  (.*)$", done.stdout, re.M)
+    found = re.findall(r"^. +(\d+) +[\d.]+%(?: +([\d.]+)%)? +time:\S+ +\d+  (.*)$",
+                       done.stdout, re.M)
     return {name: (int(samples), busy and float(busy)) for samples, busy, name in found}
 
 
@@ -136,7 +137,8 @@ def test_time_zero_stays_and_quiet_intervals_have_rows(tool, tmp_path):
 @pytest.mark.parametrize("span_ms, interval", [(30, 1), (900, 20), (61000, 2000), (9e7, 2000000)])
 def test_the_default_interval_is_round_and_fits_a_screen(tool, tmp_path, span_ms, interval):
     session = Session().add(1, Thread("app", 1), MAIN).add(1, Thread("app", 1), MAIN, at_ms=span_ms)
-    assert f"in each {interval} ms" in tool("opreport", session.write(tmp_path), "--activity").stdout
+    chart = tool("opreport", session.write(tmp_path), "--activity")
+    assert f"in each {interval} ms" in chart.stdout
 
 
 def test_uneven_weights_still_add_up(tool, tmp_path):

@@ -116,7 +116,8 @@ def annotate(path, *options):
     done = run("callgrind_annotate", "--auto=no", "--threshold=100", "--show-percs=no", *options,
                path)
     assert done.stderr == ""
-    rows = re.findall(r"^ *([\d,]+|\.) +(?:([\d,]+|\.) +)?(PROGRAM TOTALS|\S.*?\]:.*)$", done.stdout, re.M)
+    rows = re.findall(r"^ *([\d,]+|\.) +(?:([\d,]+|\.) +)?(PROGRAM TOTALS|\S.*?\]:.*)$",
+                      done.stdout, re.M)
     return [{re.sub(r"^.*?\]:| \[/.*\]$", "", name): int(row[event].replace(",", ""))
              for *row, name in rows if row[event].strip(".0")} for event in range(2)]
 
@@ -192,7 +193,8 @@ def test_json_has_times_lines_and_waits(export, recorded):
     profile = load_json(export("json", recorded, "-d", "-g"))
     assert any(stack.get("file", "").endswith("phases.c") for stack in profile["stacks"])
     longest = profile["waits"][0]
-    assert (profile["threads"][longest["thread"]]["name"], longest["cause"]) == ("phases", "blocked")
+    assert profile["threads"][longest["thread"]]["name"] == "phases"
+    assert longest["cause"] == "blocked"
     assert longest["length_ms"] > 1100
 
 

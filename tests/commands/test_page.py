@@ -187,7 +187,7 @@ def test_search_counts_each_matching_stack_once(page, as_text, text, names):
 
 def test_sorting_gives_the_order_of_the_text_report(page, as_text):
     def order(*view):
-        return list(dict.fromkeys(row["symbol"] for row in as_text(page, "event:CPU_CYCLES", *view)))
+        return [row["symbol"] for row in as_text(page, "event:CPU_CYCLES", *view)]
 
     def shown():
         return [row[0] for row in page.rows("#functions")]
@@ -319,7 +319,8 @@ def test_probe_data_makes_a_page_without_samples(open_page, native, tool):
                    PROGRAMS.parent / "lib/libopprobe.a", output="probed")
     native.run("mkdir calls; OPSCOPE_SESSION_DIR=calls ./probed")
     directory = f"--session-dir={native.share}/calls"
-    table = csv.DictReader(io.StringIO(tool("opreport", directory, "--calls", "--format=csv").stdout))
+    text = tool("opreport", directory, "--calls", "--format=csv").stdout
+    table = csv.DictReader(io.StringIO(text))
     page = open_page(directory)
     shown = {name: number(calls) for name, calls, *_ in page.rows("#calls")}
     assert shown == {row["name"]: int(row["calls"]) for row in table} and shown["run_phase"] == 4
