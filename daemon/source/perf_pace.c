@@ -17,6 +17,7 @@ void pace_init(struct pace *pace, const struct event *event, uint64_t cycles_per
 	*pace = (struct pace){ .count = event->count, .frequency = event->frequency };
 	/* The golden ratio keeps it far from every simple fraction. */
 	pace->skew = 1 / (24.618 + clock_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC % 32);
+	pace->least_period = event->kind == EVENT_TIMER ? TIMER_PERIOD_MIN : 1;
 	pace->peak_is_known = event->kind == EVENT_TIMER || event->kind == EVENT_CYCLES;
 	if (event->kind == EVENT_TIMER)
 		pace->peak = NSEC_PER_SEC;
@@ -49,9 +50,7 @@ static uint64_t wanted_period(const struct pace *pace)
 {
 	double period = MAX(asked_period(pace), pace->peak / pace->allowance);
 
-	if (pace->peak == NSEC_PER_SEC)
-		period = MAX(period, TIMER_PERIOD_MIN);
-	return MIN(period, PERIOD_MAX);
+	return MIN(MAX(period, pace->least_period), PERIOD_MAX);
 }
 
 void pace_share(struct pace *paces, size_t count, double rate, double limit)
@@ -90,7 +89,7 @@ void pace_build_ladder(struct pace *pace)
 	}
 	/* Every fork copies each rung, so there are few: only the cost of a sample can surprise. */
 	if (asked < wanted)
-		pace->rungs[pace->rung_count++] = MAX(asked, MAX(wanted / 2, TIMER_PERIOD_MIN));
+		pace->rungs[pace->rung_count++] = MAX(asked, MAX(wanted / 2, pace->least_period));
 	pace->rungs[pace->rung_count++] = wanted;
 	pace->rungs[pace->rung_count++] = wanted * 3;
 	pace->rungs[pace->rung_count++] = wanted * 12;

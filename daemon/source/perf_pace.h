@@ -17,6 +17,7 @@ struct pace {
 	bool was_seen;
 	double allowance; /* samples a second, set by pace_share() */
 	uint64_t period;  /* the one in force */
+	uint64_t least_period;
 	double skew;
 
 	/*

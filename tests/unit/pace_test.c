@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/budget.h"
+#include "daemon/source/perf_pace.h"
+#include "tests/unit/support/suite.h"
+
+#define GHZ 1000000000
+
+static struct pace pace_of(enum event_kind kind, uint64_t count, uint32_t frequency)
+{
+	struct pace pace;
+
+	pace_init(&pace, &(struct event){ .kind = kind, .count = count, .frequency = frequency },
+		  GHZ);
+	return pace;
+}
+
+static void settle(struct pace *paces, size_t count, double rate)
+{
+	pace_share(paces, count, rate, 1e6);
+	for (size_t i = 0; i < count; i++)
+		pace_steer(&paces[i]);
+}
+
+START_TEST(period_is_stretched_only_as_far_as_the_rate_demands)
+{
+	struct pace pace = pace_of(EVENT_CYCLES, 7500, 0);
+
+	settle(&pace, 1, 10000);
+	ck_assert_uint_eq(pace.period, 100000);
+	ck_assert(pace_is_stretched(&pace));
+	settle(&pace, 1, 200000);
+	ck_assert_uint_eq(pace.period, 7500);
+	ck_assert(!pace_is_stretched(&pace));
+}
+END_TEST
+
+START_TEST(modest_events_leave_their_share_to_the_others)
+{
+	struct pace paces[] = { pace_of(EVENT_CYCLES, 7500, 0), pace_of(EVENT_TIMER, 0, 2000),
+				pace_of(EVENT_SOFTWARE, 1, 0) };
+
+	settle(paces, ARRAY_SIZE(paces), 10000);
+	ck_assert_uint_eq(paces[0].period, GHZ / 8000);
+	ck_assert_uint_eq(paces[1].period, GHZ / 2000);
+	ck_assert_uint_eq(paces[2].period, 1);
+}
+END_TEST
+
+START_TEST(ladder_is_climbed_in_a_storm_and_descended_after_it)
+{
+	struct pace pace = pace_of(EVENT_SOFTWARE, 1, 0);
+
+	pace_share(&pace, 1, 1000, 1e6);
+	pace_build_ladder(&pace);
+	pace_observe(&pace, 60000, NSEC_PER_SEC);
+	settle(&pace, 1, 1000);
+	ck_assert_uint_eq(pace.period, 64);
+	pace_observe(&pace, 10, 10 * NSEC_PER_SEC);
+	settle(&pace, 1, 1000);
+	ck_assert_uint_eq(pace.period, 1);
+	ck_assert_uint_eq(pace_programmed(&pace, pace.rung), 1);
+}
+END_TEST
+
+START_TEST(budget_follows_a_lasting_cost_but_not_a_single_stall)
+{
+	struct budget budget;
+
+	budget_init(&budget, 10, 6000);
+
+	uint32_t rate = budget_rate(&budget, 6000);
+
+	ck_assert_uint_eq(rate, 9998); /* nine tenths of 0.1 s, at 9 us a sample */
+	budget_spend(&budget, 100 * NSEC_PER_MSEC, 1000, NSEC_PER_SEC);
+	ck_assert_uint_gt(budget_rate(&budget, 6000), rate * 3 / 4);
+	for (int second = 0; second < 20; second++)
+		budget_spend(&budget, 100 * NSEC_PER_MSEC, 1000, NSEC_PER_SEC);
+	ck_assert_uint_lt(budget_rate(&budget, 6000), 1000);
+}
+END_TEST
+
+TEST_SUITE("pace", period_is_stretched_only_as_far_as_the_rate_demands,
+	   modest_events_leave_their_share_to_the_others,
+	   ladder_is_climbed_in_a_storm_and_descended_after_it,
+	   budget_follows_a_lasting_cost_but_not_a_single_stall)
