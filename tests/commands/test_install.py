@@ -111,7 +111,7 @@ def test_the_installed_commands_profile_a_program(native, installed):
 
 
 def test_the_package_profiles_a_program_and_leaves_nothing_behind(native, installed):
-    dpkg = "dpkg --root=root --force-depends --force-script-chrootless --log=/dev/null"
+    dpkg = "dpkg --root=$PWD/root --force-depends --force-script-chrootless --log=/dev/null"
     setup = f"mkdir -p root/var/lib/dpkg; {dpkg} --install opscope.deb >&2"
     assert profile_sqlite(native, "root/usr/bin", setup).percent("sqlite3_step") > 90
     assert native.run(f"{dpkg} --verify opscope").stdout == ""
