@@ -4,6 +4,8 @@
 #include <elf.h>
 
 #define BRANCH_HW_INDEX (1U << 17)
+#define BRANCH_COUNTERS (1U << 19)
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define MISC_MMAP_BUILD_ID (1U << 14)
 #define BUILD_ID_FIELD_SIZE 20
 #define KERNEL_CHAIN_LIMIT 127 /* kernel.perf_event_max_stack, unless it was raised */
@@ -113,7 +115,9 @@ static void read_chain(struct reader *in, bool in_user_mode, struct perf_sample 
 	for (uint64_t i = 0; i < count && !in->overrun; i++) {
 		uint64_t address = read_le64(in);
 
-		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+		if (address == CONTEXT_USER_DEFERRED) {
+			read_if(in, ++i < count); /* a cookie, which is no address */
+		} else if (address >= (uint64_t)PERF_CONTEXT_MAX) {
 			in_user_mode = address == (uint64_t)PERF_CONTEXT_USER;
 		} else if (depth < PERF_CHAIN_MAX && (in_user_mode || kernel_depth == depth)) {
 			sample->chain[depth++] = address;
@@ -191,9 +195,10 @@ static void read_stack(struct reader *in, struct perf_sample *sample)
 static void skip_branches(struct reader *in, const struct perf_layout *layout)
 {
 	uint64_t count = read_le64(in);
+	unsigned int words = layout->branch_sample_type & BRANCH_COUNTERS ? 4 : 3;
 
 	read_if(in, layout->branch_sample_type & BRANCH_HW_INDEX);
-	read_bytes(in, MIN(count, UINT32_MAX) * 3 * sizeof(uint64_t));
+	read_bytes(in, MIN(count, UINT32_MAX) * words * sizeof(uint64_t));
 }
 
 bool perf_sample_decode(const struct perf_layout *layout, struct perf_record record,
@@ -217,6 +222,7 @@ bool perf_sample_decode(const struct perf_layout *layout, struct perf_record rec
 	raw->cpu = read_if(in, type & PERF_SAMPLE_CPU);
 	sample->period = read_if(in, type & PERF_SAMPLE_PERIOD);
 	sample->values.count = sample->user_depth = 0;
+	sample->user_chain = sample->chain;
 	if (type & PERF_SAMPLE_READ)
 		perf_values_read(in, layout->read_format, &sample->values);
 	if (type & PERF_SAMPLE_CALLCHAIN)
