@@ -156,6 +156,16 @@ static bool choose_axis(const struct profile *profile, bool is_asked_for, enum a
 	return cores + cpus + processes + threads <= 1;
 }
 
+/* Whether they fired or not: a recording's layout should not depend on that. */
+static bool has_several_events(const struct profile *profile)
+{
+	size_t selected = 0;
+
+	vec_for_each(event, &profile->events)
+		selected += event->is_selected;
+	return selected > 1;
+}
+
 struct error *columns_choose(struct columns *columns, const struct profile *profile,
 			     const struct request *request, const struct notifier *notifier)
 {
@@ -166,7 +176,7 @@ struct error *columns_choose(struct columns *columns, const struct profile *prof
 
 	bool fits = choose_axis(profile, request->has_separation, &columns->axis);
 
-	if (columns->axis != AXIS_NONE && events.count > 1 && !request->has_separation)
+	if (columns->axis != AXIS_NONE && has_several_events(profile) && !request->has_separation)
 		fits = false;
 	TRY(list_values(profile, columns->axis, &values));
 	if (!fits)

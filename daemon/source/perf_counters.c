@@ -49,6 +49,8 @@ static struct perf_event_attr describe(const struct perf_cpu *cpu,
 	if (!counter->is_mode_unfiltered) {
 		attr.exclude_user = !event->user;
 		attr.exclude_kernel = !event->kernel || sampler->is_user_only;
+		/* Newer kernels refuse a normal user the kernel's chain, even an empty one. */
+		attr.exclude_callchain_kernel = sampler->is_user_only;
 	}
 	if (counter->is_member) {
 		attr.disabled = 0;

@@ -39,7 +39,7 @@ def steps(native):
         ./rebuilt apple 100
         cat known_work >rebuilt
         kill -CONT $daemon
-        ./rebuilt split 200
+        ./rebuilt split 800
         report overwritten
 
         for kind in p "c 1 5"; do
@@ -54,14 +54,14 @@ def steps(native):
 
         cp libloaded.so libgone.so; cp known_work gone
         kill -STOP $daemon
-        LIBRARY=./libgone.so ./gone unloaded 300 <>go >said &
+        LIBRARY=./libgone.so ./gone unloaded 1200 <>go >said &
         await grep -q worked said
         rm libgone.so gone
         kill -CONT $daemon
         report deleted
         kill $!; wait
     """ + "".join(f"""
-        sh -c 'read word <go; exec ./known_work generated 300' &
+        sh -c 'read word <go; exec ./known_work generated 1200' &
         map=/tmp/perf-$!.map; rm -f $map
         {plant}
         echo >go; wait $!

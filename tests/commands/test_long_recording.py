@@ -74,7 +74,7 @@ def mounts(native):
         step after_exit await umount /run/stick
 
         mount -t tmpfs stick /run/stick; cp libloaded.so /run/stick
-        LIBRARY=/run/stick/libloaded.so ./known_work unloaded 300 <>/run/go >/run/said &
+        LIBRARY=/run/stick/libloaded.so ./known_work unloaded 1200 <>/run/go >/run/said &
         await grep -q worked /run/said
         opcontrol --dump; opcontrol --dump
         step while_mapped is_open

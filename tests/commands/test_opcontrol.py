@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """opcontrol's actions, settings and messages, on this machine."""
 
+import os
 import re
 
 import pytest
@@ -320,6 +321,27 @@ def test_a_bad_daemonrc_line_is_named_and_the_file_is_left_alone(native):
     assert steps["start"].err.startswith(f'{DAEMONRC}, line 2: "rm -rf" is not of the form')
     assert steps["file"].out == "CALLGRAPH=3\nrm -rf\n"
     assert steps["made"].lines == []
+
+
+def test_a_report_with_no_samples_says_how_to_get_some(native):
+    step = run_steps(native, "opcontrol --start-daemon; step report opreport")["report"]
+    assert (step.status, step.out) == (1, "")
+    assert "opreport error: No sample" in step.err and "\nhint: " in step.err
+
+
+def test_each_cpu_gets_its_own_samples(native):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    steps = run_steps(native, f"""
+        opcontrol --start --image=spin_in
+        taskset -c {cpus[0]} ./spin_in apple 100 &
+        taskset -c {cpus[1]} ./spin_in pear 100; wait
+        opcontrol --stop
+        stacks first cpu:{cpus[0]}
+        stacks second cpu:{cpus[1]}
+    """)
+    assert (steps["first"].fruits, steps["second"].fruits) == ({"apple"}, {"pear"})
 
 
 def test_help_goes_to_stderr_and_events_are_listed_as_by_ophelp(tool):

@@ -362,10 +362,26 @@ START_TEST(link_in_place_of_a_session_is_neither_written_nor_emptied)
 }
 END_TEST
 
+START_TEST(session_is_made_in_the_open_directory_wherever_its_path_leads)
+{
+	const char *opened = scratch_directory();
+	AUTO(close) int parent = open(opened, O_PATH);
+	AUTO(free) char *decoy = text_printf("%s/decoy/current", opened);
+	struct session_writer_options options = { .directory = decoy, .parent_fd = &parent };
+	AUTO(session_writer_destroy) struct session_writer *writer = NULL;
+	struct session_run run = board_run();
+
+	assert_ok(session_writer_create(&options, &run, &writer));
+	ck_assert_int_eq(faccessat(parent, "current/00000001.seg", F_OK, 0), 0);
+	ck_assert_int_ne(faccessat(parent, "decoy", F_OK, 0), 0);
+}
+END_TEST
+
 TEST_SUITE("session", segment_reads_back_as_written,
 	   segment_cut_at_any_byte_gives_its_whole_blocks_and_the_rest_once_it_grows,
 	   flipped_bit_anywhere_is_noticed_and_costs_only_what_depends_on_it,
 	   newer_format_is_refused_by_name, size_cap_keeps_the_newest_samples,
 	   later_run_keeps_time_zero_whatever_the_wall_clock_did,
 	   notes_of_amounts_add_up_and_those_of_extremes_do_not,
-	   link_in_place_of_a_session_is_neither_written_nor_emptied)
+	   link_in_place_of_a_session_is_neither_written_nor_emptied,
+	   session_is_made_in_the_open_directory_wherever_its_path_leads)

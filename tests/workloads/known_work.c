@@ -17,7 +17,7 @@
 #include "tests/workloads/known_work.h"
 
 #define FUNCTION static __attribute__((noipa))
-#define PAGES 2000
+#define PAGES 500
 
 typedef void work_function(long units);
 
@@ -133,7 +133,7 @@ FUNCTION void zeroes(long units)
 	static char buffer[1 << 18];
 	int fd = open("/dev/zero", O_RDONLY);
 
-	for (long i = 0; i < 4 * units; i++)
+	for (long i = 0; i < units; i++)
 		require(read(fd, buffer, sizeof(buffer)) > 0, "/dev/zero");
 }
 
@@ -166,7 +166,7 @@ FUNCTION void vdso(long units)
 {
 	struct timespec now;
 
-	for (long i = 0; i < 2000 * units; i++)
+	for (long i = 0; i < 500 * units; i++)
 		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 }
 
@@ -203,7 +203,10 @@ FUNCTION void secret(long units)
 	__asm__ volatile("" : : "r"(on_stack) : "memory");
 }
 
-#define CASE(function) { #function, function }
+#define CASE(function) \
+	{ \
+#function, function \
+	}
 
 static const struct {
 	const char *name;
