@@ -8,10 +8,23 @@
 
 #define FIRST_COST_NS (4 * NSEC_PER_USEC)
 #define ACTIVE_WITHIN_NS (100 * NSEC_PER_MSEC)
+#define BACKLOG_FACTOR 64
+#define BACKLOG_INTERVAL_MAX_NS (10 * NSEC_PER_MSEC)
 
 #define for_each_counter(counter, sampler) \
 	for (struct counter *counter = (sampler)->counters; \
 	     counter < (sampler)->counters + (sampler)->counter_count; counter++)
+
+/* While the reader falls behind, a few heavy samples are better than many lost ones. */
+static u64 interval_for_reader(const struct sampler *sampler)
+{
+	u32 usual = max(sampler->session->config.wake_level, sampler->ring.size / 2);
+	u64 interval = READ_ONCE(sampler->session->sample_interval_ns);
+
+	if (ring_used(&sampler->ring) <= usual + (sampler->ring.size - usual) / 8)
+		return interval;
+	return max(interval, min_t(u64, interval * BACKLOG_FACTOR, BACKLOG_INTERVAL_MAX_NS));
+}
 
 u64 sampler_allowed_interval(const struct sampler *sampler, u64 now)
 {
@@ -23,7 +36,7 @@ u64 sampler_allowed_interval(const struct sampler *sampler, u64 now)
 	for (u32 i = 0; i < sampler->counter_count; i++)
 		sharers += !sampler->counters[i].status->polled &&
 			   now - sampler->counters[i].pace.window_start < ACTIVE_WITHIN_NS;
-	return max_t(u64, for_handler, READ_ONCE(session->sample_interval_ns)) * max(sharers, 1U);
+	return max(for_handler, interval_for_reader(sampler)) * max(sharers, 1U);
 }
 
 static void close_counters(struct sampler *sampler)

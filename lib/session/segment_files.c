@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -101,8 +102,19 @@ static struct error *make_room(struct segment_files *files, size_t size)
 	return NULL;
 }
 
+/* When errors make ext4 turn read-only, writes to an open file still succeed, and go nowhere. */
+static struct error *check_writable(const struct segment_files *files)
+{
+	struct statvfs file_system;
+
+	if (fstatvfs(files->fd, &file_system) || !(file_system.f_flag & ST_RDONLY))
+		return NULL;
+	return with_remedy(error_os(EROFS, "cannot write to %s", files->options.directory));
+}
+
 struct error *segment_files_append(struct segment_files *files, const struct buffer *block)
 {
+	TRY(check_writable(files));
 	TRY(make_room(files, block->bytes.count));
 
 	struct segment_file *file = vec_last(&files->list);

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """opscope.ko under abuse and load, with slub_debug on. The rig fails on any oops or warning.
 
-OPSCOPE_STRESS_ROUNDS=200 makes the long run.
+`make stress` runs the full size.
 """
 
 import os

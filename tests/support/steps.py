@@ -20,7 +20,7 @@ step() {
 stacks() { name=$1; shift; step "$name" opreport --format=folded "$@"; }
 # await COMMAND...: waits until it succeeds.
 await() {
-    tries=600
+    tries=300
     until "$@" >/dev/null 2>&1; do
         tries=$((tries - 1)); [ $tries -gt 0 ] || { echo "gave up on: $*" >&2; exit 1; }
         sleep 0.1
