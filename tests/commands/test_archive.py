@@ -121,7 +121,8 @@ def test_a_private_session_stays_private_and_no_copy_is_setuid(tool, board, tmp_
     f"/{SAMPLES}/current/app"])
 def test_no_path_in_a_session_leads_out_of_the_archive(tool, board, tmp_path, path):
     image = dataclasses.replace(board.main.image, path=path)
-    session = session_of(board.top / "odd", {nameless(dataclasses.replace(board.main, image=image)): 1})
+    frame = nameless(dataclasses.replace(board.main, image=image))
+    session = session_of(board.top / "odd", {frame: 1})
     (tmp_path / "outside").mkdir()
     before = files_in(tmp_path)
     tool("oparchive", "-o", tmp_path / "a", "-p", board.top, session)

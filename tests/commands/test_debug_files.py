@@ -197,7 +197,8 @@ def test_names_that_dwz_moved_to_a_shared_file_are_found_and_archived(tool, tmp_
         pytest.skip("needs dwz")
     one, two = (build("hot_line.c", tmp_path / "root" / name, flag)
                 for name, flag in (("one", "-O2"), ("two", "-O1")))
-    frame = one.frame_on_line(one.functions("/one")["churn"], line_with("hot_line.c", "inlined line"))
+    frame = one.frame_on_line(one.functions("/one")["churn"],
+                              line_with("hot_line.c", "inlined line"))
     shared = tmp_path / "root/usr/lib/debug/.dwz/hot"
     shared.parent.mkdir(parents=True)
     execute("dwz", "-m", shared, "-M", "/usr/lib/debug/.dwz/hot", one.path, two.path)

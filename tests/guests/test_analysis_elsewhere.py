@@ -23,7 +23,8 @@ def trees(guest, tool):
     top, moved = guest.share, f"-fdebug-prefix-map={WORKLOADS}={SOURCE_DIR}"
     (top / f"dbg{SOURCE_DIR}").mkdir(parents=True)
     shutil.copy2(WORKLOADS / "hot_line.c", top / f"dbg{SOURCE_DIR}")
-    library = guest.compile("hot_line.c", "-DLIBRARY", "-shared", "-fPIC", moved, output="libhot.so")
+    library = guest.compile("hot_line.c", "-DLIBRARY", "-shared", "-fPIC", moved,
+                            output="libhot.so")
     program = guest.compile("hot_line.c", "-DCLIENT", "-L.", "-lhot", moved)
     for path, place in ((library, "usr/lib"), (program, "usr/bin")):
         full = Binary(path, guest.arch)
