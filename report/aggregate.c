@@ -392,7 +392,7 @@ struct error *aggregator_add_block(struct aggregator *a, const struct segment_bl
 		const struct session_sample *sample = &block->samples.items[i];
 
 		if (i + PREFETCH_AHEAD < block->samples.count)
-			__builtin_prefetch(&tables->frames.items[sample[PREFETCH_AHEAD].frame]);
+			translator_prefetch(&a->translator, sample[PREFETCH_AHEAD].frame);
 		if (unlikely(sample->raw_count > 1) && spans_time(a, sample))
 			TRY(add_merged_samples(a, *sample));
 		else

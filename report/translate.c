@@ -104,7 +104,7 @@ static uint32_t add_stack(struct translator *t, uint32_t parent, uint32_t segmen
 uint32_t translator_add_leaf(struct translator *t, uint32_t id)
 {
 	struct known_function *known = &t->functions.items[t->tables->frames.items[id].function];
-	uint32_t frame = translate_frame(t, id);
+	uint32_t frame = known->leaf ? 0 : translate_frame(t, id);
 
 	if (!frame || known->leaf)
 		return known->leaf;
@@ -113,8 +113,6 @@ uint32_t translator_add_leaf(struct translator *t, uint32_t id)
 
 	if (known->frame)
 		known->leaf = t->profile->functions.items[known->id].leaf = leaf;
-	else
-		t->leaves.items[id] = leaf;
 	return leaf;
 }
 

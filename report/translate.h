@@ -55,7 +55,13 @@ static inline struct known_image translate_image(struct translator *t, uint32_t 
 /* The stack of that frame alone. */
 static inline uint32_t translate_leaf(struct translator *t, uint32_t frame)
 {
-	uint32_t leaf = t->functions.items[t->tables->frames.items[frame].function].leaf;
+	if (!t->leaves.items[frame])
+		t->leaves.items[frame] = translator_add_leaf(t, frame);
+	return t->leaves.items[frame];
+}
 
-	return leaf ?: t->leaves.items[frame] ?: translator_add_leaf(t, frame);
+/* Hides the cache miss of translating a frame a little later. */
+static inline void translator_prefetch(const struct translator *t, uint32_t frame)
+{
+	__builtin_prefetch(&t->leaves.items[frame]);
 }
