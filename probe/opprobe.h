@@ -6,8 +6,8 @@
  *	...
  *	OPPROBE_STOP(parse);
  *
- * A name is an identifier, and means the same timer in every function and file. Unless OPPROBE is
- * defined, nothing here leaves any code or needs the library.
+ * A name is an identifier, and means the same timer in every function and file of one language.
+ * Unless OPPROBE is defined, nothing here leaves any code or needs the library.
  */
 #ifndef OPPROBE_H
 #define OPPROBE_H

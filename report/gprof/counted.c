@@ -67,9 +67,6 @@ static struct error *choose_image(const struct spec *spec, const struct calls *c
 			rival = function->image;
 		}
 	}
-	if (!*chosen)
-		return error_hint(error_new("the probe data has no function calls"),
-				  "build with -finstrument-functions");
 	if (rival)
 		return error_hint(
 			error_new("gmon.out holds one image, but %s and %s both have calls",
@@ -128,6 +125,9 @@ struct error *counted_write(const struct request *request, const struct calls *c
 	const struct session_image *image = NULL;
 
 	TRY(choose_image(&request->spec, calls, &image));
+	if (!image)
+		return error_hint(error_new("the probe data has no function calls"),
+				  "build with -finstrument-functions");
 	/* Loading the calls has already told of files that are missing. */
 	TRY(binaries_create(&request->search, request->spec.archive, NULL, &binaries));
 
