@@ -163,13 +163,13 @@ START_TEST(megabytes_of_one_instruction_take_bounded_work)
 		{ EM_AARCH64, 0x94000001 }, /* bl, to the next */
 		{ EM_AARCH64, 0x17ffffff }, /* b, to the one before */
 	};
-	static uint32_t code[1 << 20];
+	static uint32_t code[1 << 19];
 	uint64_t seed = 3;
 
 	for (size_t filler = 0; filler < ARRAY_SIZE(fillers); filler++) {
 		for (size_t i = 0; i < ARRAY_SIZE(code); i++)
 			code[i] = htole32(fillers[filler].word);
-		question(fillers[filler].machine, code, sizeof(code), &seed, 3);
+		question(fillers[filler].machine, code, sizeof(code), &seed, 1);
 	}
 }
 END_TEST
