@@ -78,54 +78,6 @@ static void warn_of_change(struct binaries *binaries, const char *path)
 		error_free(collector_note_now(collector, NOTE_WARNING, 0, text));
 }
 
-struct error *collector_create(const struct recording_options *options, uint32_t only_pid,
-			       struct collector **out)
-{
-	AUTO(collector_destroy) struct collector *collector = calloc(1, sizeof(*collector));
-	uint32_t cpus = options->machine->cpu_count;
-
-	TRY_ALLOC(collector);
-	collector->options = options;
-	collector->output.segment = 1;
-	collector->tasks.only_pid = only_pid;
-	collector->tasks.binaries =
-		(struct binaries){ .options = options, .round = 1, .on_change = warn_of_change };
-	TRY(tasks_init(&collector->tasks));
-	TRY(kernel_code_init(&collector->kernel, options, ""));
-	TRY(stacks_init(&collector->stacks, &collector->output, &collector->kernel, options));
-	TRY(waits_init(&collector->waits, &collector->output, options));
-	TRY_ALLOC(vec_resize(&collector->idle_runs, cpus * options->events->count));
-	TRY_ALLOC(vec_resize(&collector->is_idle, cpus));
-	*out = TAKE(collector);
-	return NULL;
-}
-
-void collector_destroy(struct collector *collector)
-{
-	if (!collector)
-		return;
-	vec_free(&collector->early);
-	vec_free(&collector->idle_runs);
-	vec_free(&collector->is_idle);
-	waits_free(&collector->waits);
-	stacks_free(&collector->stacks);
-	kernel_code_free(&collector->kernel);
-	tasks_free(&collector->tasks);
-	session_writer_destroy(collector->output.writer);
-	free(collector);
-}
-
-struct error *collector_open_session(struct collector *collector, struct session_run *run)
-{
-	collector->run = run;
-	return session_writer_create(&collector->options->session, run, &collector->output.writer);
-}
-
-struct error *collector_scan(struct collector *collector, uint32_t pid)
-{
-	return tasks_scan(&collector->tasks, pid);
-}
-
 static uint32_t process_id(struct collector *collector, struct process *process)
 {
 	struct output *output = &collector->output;
@@ -164,6 +116,63 @@ static uint32_t thread_id(struct collector *collector, struct thread *thread)
 		thread->id.segment = output->segment;
 	}
 	return thread->id.id;
+}
+
+static uint32_t recorded_thread_id(struct waits *waits, uint32_t tid)
+{
+	struct collector *collector = container_of(waits, struct collector, waits);
+	struct thread *thread = u64_map_get_pointer(&collector->tasks.threads, tid);
+
+	return thread ? thread_id(collector, thread) : 0;
+}
+
+struct error *collector_create(const struct recording_options *options, uint32_t only_pid,
+			       struct collector **out)
+{
+	AUTO(collector_destroy) struct collector *collector = calloc(1, sizeof(*collector));
+	uint32_t cpus = options->machine->cpu_count;
+
+	TRY_ALLOC(collector);
+	collector->options = options;
+	collector->output.segment = 1;
+	collector->tasks.only_pid = only_pid;
+	collector->tasks.binaries =
+		(struct binaries){ .options = options, .round = 1, .on_change = warn_of_change };
+	TRY(tasks_init(&collector->tasks));
+	TRY(kernel_code_init(&collector->kernel, options, ""));
+	TRY(stacks_init(&collector->stacks, &collector->output, &collector->kernel, options));
+	TRY(waits_init(&collector->waits, &collector->output, options));
+	collector->waits.recorded_id = recorded_thread_id;
+	TRY_ALLOC(vec_resize(&collector->idle_runs, cpus * options->events->count));
+	TRY_ALLOC(vec_resize(&collector->is_idle, cpus));
+	*out = TAKE(collector);
+	return NULL;
+}
+
+void collector_destroy(struct collector *collector)
+{
+	if (!collector)
+		return;
+	vec_free(&collector->early);
+	vec_free(&collector->idle_runs);
+	vec_free(&collector->is_idle);
+	waits_free(&collector->waits);
+	stacks_free(&collector->stacks);
+	kernel_code_free(&collector->kernel);
+	tasks_free(&collector->tasks);
+	session_writer_destroy(collector->output.writer);
+	free(collector);
+}
+
+struct error *collector_open_session(struct collector *collector, struct session_run *run)
+{
+	collector->run = run;
+	return session_writer_create(&collector->options->session, run, &collector->output.writer);
+}
+
+struct error *collector_scan(struct collector *collector, uint32_t pid)
+{
+	return tasks_scan(&collector->tasks, pid);
 }
 
 /* Writes the early samples of `pid`, or of all if it is 0, before their thread changes or goes. */

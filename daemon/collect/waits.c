@@ -46,8 +46,11 @@ static struct error *add_runner(struct waits *waits, uint32_t pid, uint32_t tid,
 	/* One that has gone already will not be seen to exit. */
 	if (!name && tid && !procfs_read_stat(pid, tid, &stat))
 		runner->last_seen_dead = clock_ns(CLOCK_MONOTONIC);
+	runner->kind = stat.is_kernel_thread ? PROCESS_KERNEL_THREAD : PROCESS_USER;
+	if (!tid && procfs_in_root_pid_namespace())
+		runner->kind = PROCESS_IDLE;
 	if (!tid)
-		name = procfs_in_root_pid_namespace() ? "idle" : "idle or outside";
+		name = runner->kind == PROCESS_IDLE ? "idle" : "idle or outside";
 	set_name(runner, name ?: stat.name);
 	TRY_ALLOC(u64_map_set(&waits->runners, tid, (uintptr_t)runner));
 	free(old);
@@ -74,18 +77,19 @@ bool waits_are_wanted(const struct waits *waits, struct runner *runner)
 	return runner->globs == GLOBS_MATCH;
 }
 
-static uint32_t runner_id(const struct waits *waits, uint32_t tid)
+static uint32_t runner_id(struct waits *waits, uint32_t tid)
 {
 	struct runner *runner = known_runner(waits, tid);
 	struct output *output = waits->output;
+	uint32_t recorded = waits->recorded_id(waits, tid);
 
-	if (!runner)
-		return 0;
+	if (recorded || !runner)
+		return recorded;
 	if (runner->id.segment != output->segment) {
 		const struct runner *leader = known_runner(waits, runner->pid) ?: runner;
 		struct session_process process = {
 			.pid = runner->pid,
-			.kind = strcmp(runner->name, "idle") || tid ? PROCESS_USER : PROCESS_IDLE,
+			.kind = runner->kind,
 			.name = leader->name,
 		};
 		struct session_thread thread = {

@@ -11,6 +11,7 @@
 struct runner {
 	uint32_t pid, tid;
 	char name[TASK_NAME_SIZE];
+	enum session_process_kind kind;
 	struct output_id id;
 	uint64_t last_seen_dead; /* 0 while it lives */
 	enum {
@@ -41,6 +42,8 @@ struct cpu_history {
 struct waits {
 	const struct recording_options *options;
 	struct output *output;
+	/* The session's id for a thread that is being recorded, else 0. Set by the owner. */
+	uint32_t (*recorded_id)(struct waits *self, uint32_t tid);
 	struct u64_map runners; /* by tid; the idle task is 0 */
 	VEC(struct cpu_history) cpus;
 };
