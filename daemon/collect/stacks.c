@@ -116,6 +116,14 @@ static void push_frame(struct stacks *stacks, struct session_sample *sample, uin
 	sample->frame = frame;
 }
 
+/* A 32-bit kernel's entry code points lr at a label, such as ret_fast_syscall, that follows no
+ * call. */
+static bool is_arm_entry_code(const struct stacks *stacks, const struct raw_sample *raw, size_t i)
+{
+	return i + 1 == raw->kernel_depth && !raw->kernel_cut &&
+	       stacks->kernel->about.elf_machine == EM_ARM;
+}
+
 struct error *stacks_record(struct stacks *stacks, struct process *process,
 			    const struct raw_sample *raw, struct session_sample *sample)
 {
@@ -123,9 +131,10 @@ struct error *stacks_record(struct stacks *stacks, struct process *process,
 	size_t kernel_depth = MIN(raw->kernel_depth, KERNEL_FRAMES_MAX);
 
 	for (size_t i = 0; i < kernel_depth; i++) {
-		struct kernel_frame frame =
-			kernel_code_frame(stacks->kernel, stacks->output, raw->time,
-					  raw->kernel_chain[i] - (i > 0), i ? FRAME_CALLER : 0);
+		bool is_caller = i && !is_arm_entry_code(stacks, raw, i);
+		struct kernel_frame frame = kernel_code_frame(
+			stacks->kernel, stacks->output, raw->time, raw->kernel_chain[i] - is_caller,
+			is_caller ? FRAME_CALLER : 0);
 
 		kernel_frames[i] = frame.id;
 		roles |= frame.roles;
