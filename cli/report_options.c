@@ -241,7 +241,7 @@ static bool has_optional_argument(const struct poptOption *table, const char *na
 	for (; table->longName || table->arg; table++)
 		if ((table->argInfo & POPT_ARG_MASK) == POPT_ARG_INCLUDE_TABLE ?
 			    has_optional_argument(table->arg, name) :
-			    table->argInfo & POPT_ARGFLAG_OPTIONAL &&
+			    table->argInfo & POPT_ARGFLAG_OPTIONAL && table->longName &&
 				    !strcmp(table->longName, name))
 			return true;
 	return false;
