@@ -26,9 +26,9 @@ static void start(struct client *client)
 		client->find_debuginfo = dlsym(library, "debuginfod_find_debuginfo");
 		client->find_executable = dlsym(library, "debuginfod_find_executable");
 		client->find_source = dlsym(library, "debuginfod_find_source");
+		if (client->find_debuginfo && client->find_executable && client->find_source)
+			client->handle = begin();
 	}
-	if (client->find_debuginfo && client->find_executable && client->find_source)
-		client->handle = begin();
 	if (!client->handle)
 		client->obstacle = LIBRARY " cannot be loaded; install libdebuginfod1";
 }
