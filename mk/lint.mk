@@ -35,6 +35,8 @@ lint-warnings: $(LINT_TARGETS:%=lint-warnings-%)
 lint-warnings-%:
 	$(Q)$(MAKE) TARGET=$* BUILD=build/lint/$* WERROR=1 all static \
 		$(if $(filter native,$*),$(UNIT_NAMES:%=build/lint/native/tests/%_test))
+	$(if $(filter native,$*),,$(Q)test $$(wc -c <build/lint/$*/opscope-static) -lt 3000000 || \
+		{ echo "the static file for $* has reached 3 MB" >&2; exit 1; })
 
 lint-module: $(LINT_KERNELS:%=lint-module-%)
 lint-module-%:

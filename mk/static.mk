@@ -8,14 +8,19 @@ STATIC_FEATURES := $(foreach name,CAPSTONE DEBUGINFOD,\
 .PHONY: static
 static:
 	$(Q)$(MAKE) $(STATIC_FEATURES) BUILD=$(BUILD)/static STATIC=$(BUILD)/opscope-static \
-		CFLAGS='$(CFLAGS) -fno-pie -ffunction-sections -fdata-sections' $(BUILD)/opscope-static
+		$(BUILD)/opscope-static
 
 ifdef STATIC
 # libdw's back ends point to disassemblers that nothing here calls.
 UNUSED_FUNCTIONS := i386_disasm x86_64_disasm riscv_disasm bpf_disasm
 
-$(BUILD)/obj/cli/%.o $(BUILD)/obj/events/%.o: ALL_CFLAGS += -Os
-$(STATIC): ALL_LDFLAGS += -static -no-pie -s -Wl,--gc-sections \
+# What does not run for each sample is compiled for size.
+HOT_SOURCES := lib/% daemon/collect/% daemon/source/% daemon/recorder.c report/aggregate.c
+$(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(HOT_SOURCES),$(SOURCES))): ALL_CFLAGS += -Os
+$(OBJECTS): ALL_CFLAGS += -g0 -fno-pie -ffunction-sections -fdata-sections \
+	-fno-asynchronous-unwind-tables -fno-unwind-tables
+
+$(STATIC): ALL_LDFLAGS += -static -no-pie -s -Wl,--gc-sections,-T,mk/static.ld \
 	$(foreach name,$(UNUSED_FUNCTIONS),-Xlinker --defsym=$(name)=0)
 $(STATIC): ALL_LDLIBS = -Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) \
 	$(LIBRARIES) $(LDLIBS) -Wl,--end-group
