@@ -30,19 +30,33 @@ ACTIONS = {
 }
 
 
-def time_action(browser: Browser, script: str, round_: int) -> float:
-    return browser.driver.execute_async_script(
+def main_thread_ms(browser: Browser) -> float:
+    metrics = browser.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return next(1000 * metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+
+def time_action(browser: Browser, script: str, round_: int) -> tuple[float, float]:
+    """Milliseconds on the clock, and of the page's main thread, which other load affects less."""
+    before = main_thread_ms(browser)
+    elapsed = browser.driver.execute_async_script(
         f"const [round, done] = arguments, start = performance.now(); {script} {PAINTED}", round_)
+    return elapsed, main_thread_ms(browser) - before
 
 
-def time_opening(browser: Browser, page: Path) -> float:
+def time_opening(browser: Browser, page: Path) -> tuple[float, float]:
     browser.open(page)
-    return browser.run("return performance.getEntriesByName('painted')[0].startTime")
+    return (browser.run("return performance.getEntriesByName('painted')[0].startTime"),
+            main_thread_ms(browser))
 
 
-def show(what: str, value: float, unit: str, goal: float) -> None:
-    print(f"| {what} | {value:.3g} {unit} | {goal:g} {unit} | "
-          f"{'held' if value < goal else '**missed**'} |", flush=True)
+def verdict(is_held: bool) -> str:
+    return "held" if is_held else "**missed**"
+
+
+def show(what: str, times: list[tuple[float, float]], goal_ms: int) -> None:
+    elapsed, cpu = map(statistics.median, zip(*times))
+    print(f"| {what} | {elapsed:.0f} ms ({cpu:.0f} ms of CPU) | {goal_ms} ms | "
+          f"{verdict(elapsed < goal_ms)} |", flush=True)
 
 
 def main() -> None:
@@ -53,14 +67,15 @@ def main() -> None:
                           "-o", str(page)])
         print(f"| Page of {SAMPLES:,} samples | Median of {ROUNDS} | Goal | |\n|---|---|---|---|")
         print(f"| Writing it (one run) | {cost.cpu:.2f} s of CPU | | |")
-        show("Size", page.stat().st_size / 1e6, "MB", 10)
+        megabytes = page.stat().st_size / 1e6
+        print(f"| Size | {megabytes:.2f} MB | 10 MB | {verdict(megabytes < 10)} |")
         with Browser() as browser:
-            show("Opening", statistics.median(time_opening(browser, page) for _ in range(ROUNDS))
-                 / 1000, "s", 2)
+            browser.driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
+            show("Opening", [time_opening(browser, page) for _ in range(ROUNDS)], 2000)
             for name, script in ACTIONS.items():
                 browser.open(page)
-                show(f"Following {name}", statistics.median(
-                    time_action(browser, script, round_) for round_ in range(ROUNDS)), "ms", 200)
+                show(f"Following {name}",
+                     [time_action(browser, script, round_) for round_ in range(ROUNDS)], 200)
             if messages := browser.console():
                 sys.exit(f"bench: the page reported {messages}")
 

@@ -251,7 +251,9 @@ def test_a_comparison_shows_what_changed(open_page, session, as_text):
                if row["event"] == "CPU_CYCLES"}
     name, _, change, old, new, *_ = page.rows("#functions")[0]
     assert (name, number(change)) == ("decode", round(changes["decode"]))
-    assert "--hotter" in page.find(".frame", "decode").get_dom_attribute("style")
+    colour = page.find(".frame", "decode").value_of_css_property("background-color")
+    red, _, blue = map(int, re.findall(r"\d+", colour)[:3])
+    assert red > 2 * blue
 
     page.find("#side button", "Old profile").click()
     page.drag(0.05, 0.2)

@@ -140,7 +140,7 @@ export class Activity {
     Object.assign(byId("overlay").style, { left: `${x}px`, top: `${y}px`, width: `${w}px`, height: `${h}px` });
     const { recording, waits } = this.model.side;
     byId("unit").title = byId("unit").textContent = this.plot.unit() +
-      (recording.losses.length ? "; red ticks: losses" : "") + (waits.length ? "; bars below: longest waits" : "");
+      (recording.losses.length ? "; red ticks: losses" : "") + (waits.length ? "; lines: longest waits" : "");
     this.drawOverlay(this.model.side.range);
   }
 
@@ -163,15 +163,16 @@ export class Activity {
     const [start, end] = [side.toMs(side.window.from), side.toMs(side.window.to)];
     /** @type {Map<string, HTMLElement>} One of a kind at each place, however many there are. */
     const parts = new Map();
-    /** @type {(kind: string, from: number, to?: number, text?: string) => void} */
+    /** @type {(kind: string, from: number, to?: number, text?: string) => HTMLElement | null} */
     const add = (kind, from, to, text) => {
       const left = 100 * (from - start) / (end - start);
       const key = `${kind} ${left.toFixed(1)}`;
-      if (parts.has(key) || left > 100) return;
+      if (parts.has(key) || left > 100) return null;
       const part = element("div", kind, text ? element("span", "", text) : "");
       part.style.left = to === undefined ? `min(${left}%, 100% - 3px)` : `${left}%`;
       if (to !== undefined) part.style.width = `${100 * (to - from) / (end - start)}%`;
       parts.set(key, part);
+      return part;
     };
     if (range) {
       const [from, to] = [side.toMs(range.from), side.toMs(range.to)];
@@ -179,8 +180,8 @@ export class Activity {
       if (to < end) add("veil after", to, end);
       add("range", from, to);
     }
-    for (const wait of side.selectedWaits().filter(({ isOpen }) => !isOpen).slice(0, WAITS_DRAWN))
-      add("wait", wait.start, wait.start + wait.length);
+    side.selectedWaits().filter(({ isOpen }) => !isOpen).slice(0, WAITS_DRAWN).forEach((wait, lane) =>
+      add(`wait lane-${lane}`, wait.start, wait.start + wait.length)?.style.setProperty("bottom", `${2 + 5 * lane}px`));
     for (const loss of recording.losses) add("loss", loss.time_ms);
     for (const mark of recording.marks) add("mark", mark.time_ms, undefined, mark.text);
     byId("overlay").replaceChildren(...parts.values());

@@ -8,15 +8,26 @@ import { Model } from "./model.js";
 /** @typedef {import("./flame_layout.js").Box} Box */
 
 const ROW_PIXELS = 20;
-const NARROWEST_PIXELS = 2;
+const NARROWEST_PIXELS = 3;
 const LABEL_PIXELS = 28;
 const KERNEL_HUE = 28;
+const HOTTER_HUE = 4;
+const COOLER_HUE = 212;
 const IMAGE_HUES = [212, 158, 262, 52, 188, 335, 100, 236];
 const KEY_IMAGES = 5;
 
-/** @param {number} hue */
-function frameColour(hue, shade = 0) {
-  return `hsl(${hue} var(--frame-colour) calc(var(--frame-light) + ${shade}%))`;
+/**
+ * Translucent, so it suits both themes: a thousand colours made of CSS variables are slow to style.
+ * @param {number} hue
+ */
+function frameColour(hue, opacity = 0.4, saturation = 66) {
+  return `hsl(${hue} ${saturation.toFixed()}% 52% / ${opacity.toFixed(2)})`;
+}
+
+/** @param {number} change from -1, all gone, to 1, all new */
+function changeColour(change) {
+  const size = Math.abs(change);
+  return frameColour(change > 0 ? HOTTER_HUE : COOLER_HUE, 0.2 + 0.45 * size, 85 * Math.sqrt(size));
 }
 
 export class Flame {
@@ -79,7 +90,7 @@ export class Flame {
     const images = [...this.hues].slice(0, KEY_IMAGES).map(([image, hue]) => [frameColour(hue), image]);
     if (this.model.functions.some(({ kernel }) => kernel)) images.push([frameColour(KERNEL_HUE), "kernel"]);
     const entries = this.model.isComparison
-      ? [["var(--hotter)", "more in the new profile"], ["var(--cooler)", "less"]] : images;
+      ? [[changeColour(1), "more in the new profile"], [changeColour(-1), "less"]] : images;
     byId("key").replaceChildren(...entries.flatMap(([colour, label]) => [swatch(colour), label]));
   }
 
@@ -98,12 +109,10 @@ export class Flame {
     const { image, kernel } = this.model.functions[box.frame.function];
     if (this.model.isComparison) {
       const [now, before] = this.compare(box);
-      const strength = 100 * Math.abs(now - before) / (Math.max(now, before) || 1);
-      const tint = now > before ? "--hotter" : "--cooler";
-      return `color-mix(in srgb, var(${tint}) ${strength.toFixed()}%, var(--unchanged))`;
+      return changeColour((now - before) / (Math.max(now, before) || 1));
     }
     const hue = kernel ? KERNEL_HUE : this.hues.get(image);
-    return hue === undefined ? "var(--unchanged)" : frameColour(hue, box.frame.function * 7 % 5 * 1.5 - 3);
+    return hue === undefined ? changeColour(0) : frameColour(hue, 0.34 + box.frame.function * 7 % 5 * 0.03);
   }
 
   /** @param {Box} box */
@@ -179,11 +188,11 @@ export class Flame {
     this.boxes.clear();
     for (const box of boxes) {
       const label = box.width * pixels < LABEL_PIXELS ? "" : functions[box.frame.function].name;
-      const drawn = graph.appendChild(element("div", "frame", label));
+      const drawn = graph.appendChild(label ? element("div", "frame named", label) : element("div", "frame"));
       if (box.depth < zoomed.depth) drawn.classList.add("above");
       if (model.matches[box.frame.function]) drawn.classList.add("match");
       drawn.style.cssText = `top:${box.depth * ROW_PIXELS}px;left:${100 * box.left}%;` +
-        `width:${100 * box.width}%;--fill:${this.colour(box)}`;
+        `width:${100 * (box.width - 1 / pixels)}%;background:${this.colour(box)}`;
       this.boxes.set(drawn, box);
     }
     graph.style.height = `${(boxes.reduce((depth, box) => Math.max(depth, box.depth), 0) + 1) * ROW_PIXELS}px`;

@@ -3,7 +3,7 @@
 import { CallTree } from "./data.js";
 import { Costs } from "./model.js";
 
-const FRAMES_MAX = 2000;
+const FRAMES_MAX = 1200;
 
 /**
  * @typedef {object} Frame

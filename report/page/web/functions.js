@@ -46,6 +46,8 @@ export function showFunctions(model) {
   const { functions } = model;
   /** @type {SortableTable<number>} */
   const table = new SortableTable(byId("functions"), 2, (index) => model.choose(index));
+  const hasManyColumns = model.isComparison || model.side.recording.events.length > 1;
+  document.querySelector(".columns")?.classList.toggle("wide", hasManyColumns);
   model.on(["selection", "search"], () => {
     const costs = model.isComparison ? model.sides.map((side) => model.costs(side)) : model.side.costs;
     const rows = [...functions.keys()].filter((index) =>

@@ -3,7 +3,7 @@
 import { byId, element, formatCount, formatShare, inputById, swatch } from "./dom.js";
 import { Model } from "./model.js";
 
-const LEGEND_ROWS = 100;
+const LEGEND_ROWS = 40;
 
 /**
  * Each series' weight in the selected time, whatever is picked in its own dimension.

@@ -2,7 +2,7 @@
 // A table that sorts by any column, and draws its rows a batch at a time.
 import { element, formatChange, formatCount, formatShare } from "./dom.js";
 
-const ROW_BATCH = 100;
+const ROW_BATCH = 50;
 
 /**
  * @template Row
