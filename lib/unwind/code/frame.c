@@ -15,7 +15,7 @@ static void find_base(const struct state *state, struct frame *frame)
 		frame->base_slot = (uint32_t)state->spill_at - state->registers[arch->sp].number;
 		return;
 	}
-	for (uint8_t reg = 0; reg < REGISTER_PC; reg++) {
+	for (unsigned int reg = 0; reg < REGISTER_PC; reg++) {
 		if (state_stack_offset(state, reg) != NO_OFFSET) {
 			frame->base = reg;
 			frame->base_offset = state_stack_offset(state, reg);
@@ -124,7 +124,7 @@ void state_keep_frame(struct state *state)
 {
 	const struct arch *arch = state->arch;
 
-	for (uint8_t reg = 0; reg < REGISTER_PC; reg++) {
+	for (unsigned int reg = 0; reg < REGISTER_PC; reg++) {
 		uint8_t kind = state->registers[reg].kind;
 
 		if (reg != arch->sp && kind != VALUE_RETURNED &&

@@ -42,7 +42,7 @@ uint8_t state_holder(const struct state *state, unsigned int kept)
 
 	if (own == NO_REGISTER || value_is_original(state->registers[own], own))
 		return own;
-	for (uint8_t reg = 0; reg <= MAX(state->arch->sp, state->arch->lr); reg++) {
+	for (unsigned int reg = 0; reg <= MAX(state->arch->sp, state->arch->lr); reg++) {
 		if (value_is_original(state->registers[reg], own))
 			return reg;
 	}
@@ -409,7 +409,7 @@ void state_return_from_call(struct state *state)
 
 void state_merge(struct state *state, const struct state *other)
 {
-	for (uint8_t reg = 0; reg < REGISTER_PC; reg++) {
+	for (unsigned int reg = 0; reg < REGISTER_PC; reg++) {
 		if (memcmp(&state->registers[reg], &other->registers[reg], sizeof(struct value)) !=
 		    0)
 			set_register(state, reg, unknown);
