@@ -142,15 +142,33 @@ static void check_kernel_options(const struct machine *machine)
 	}
 }
 
-static void check_module(void)
+static void check_timers(void)
 {
-	if (module_is_usable())
+	struct timespec step;
+	bool is_fine = !clock_getres(CLOCK_MONOTONIC, &step) && step.tv_nsec == 1;
+
+	finding("CONFIG_HIGH_RES_TIMERS", is_fine ? "set" : "missing, or not in use",
+		is_fine ? NULL :
+			  "TIMER cannot sample faster than the kernel's tick: rebuild the kernel "
+			  "with it, and boot without highres=off");
+}
+
+static void check_module(const struct machine *machine)
+{
+	char path[PATH_MAX];
+
+	if (machine->kernel_machine != EM_ARM && machine->kernel_machine != EM_AARCH64)
+		finding("module", "for ARM only; samples come through perf_event_open", NULL);
+	else if (module_is_usable())
 		finding("module", "loaded", NULL);
 	else if (module_is_loaded())
 		finding("module", "loaded, but not open to this user", "run as root");
+	else if (module_find(path, sizeof(path)))
+		finding("module", "installed; opcontrol --init or --start loads it", NULL);
 	else
-		finding("module", "not loaded, so samples come through perf_event_open",
-			"on ARM, build it with make module and load it with opcontrol --init");
+		finding("module",
+			"not installed for this kernel, so samples come through perf_event_open",
+			"install opscope-dkms and the kernel's headers, or build it with make module");
 }
 
 static void check_sysctl(const struct machine *machine, const char *name, int most_for_root,
@@ -195,7 +213,8 @@ static int run(int argc, const char **argv)
 		check_core_type(machine, i);
 	check_device_tree(machine);
 	check_kernel_options(machine);
-	check_module();
+	check_timers();
+	check_module(machine);
 	check_sysctl(
 		machine, "perf_event_paranoid", INT_MAX, 1,
 		"run as root, or sysctl kernel.perf_event_paranoid=1 to see your own programs' "

@@ -75,23 +75,39 @@ static struct error *insert(int fd, const char *path)
 	}
 }
 
+bool module_find(char *path, size_t size)
+{
+	static const char *const suffixes[] = { "", ".xz", ".zst", ".gz" };
+	struct utsname names = {};
+
+	uname(&names);
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(module_folders); j++) {
+			snprintf(path, size, "/lib/modules/%s/%s/" OPSCOPE_NAME ".ko%s",
+				 names.release, module_folders[j], suffixes[i]);
+			if (!access(path, F_OK))
+				return true;
+		}
+	}
+	return false;
+}
+
 /* For a root without modprobe, or a read-only one on which depmod could not run. */
 static struct error *find_and_insert(void)
 {
-	struct utsname names;
+	struct utsname names = {};
 	char path[PATH_MAX];
 
-	if (uname(&names))
-		return error_os(errno, "cannot tell the kernel's release");
-	for (size_t i = 0; i < ARRAY_SIZE(module_folders); i++) {
-		snprintf(path, sizeof(path), "/lib/modules/%s/%s/" OPSCOPE_NAME ".ko",
-			 names.release, module_folders[i]);
+	if (module_find(path, sizeof(path))) {
+		if (!text_ends_with(path, ".ko"))
+			return error_hint(error_new("modprobe could not load %s", path),
+					  "run depmod, then modprobe opscope to see why");
 
-		CLEANUP(close_auto) int fd = open(path, O_RDONLY | O_CLOEXEC);
+		AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-		if (fd >= 0)
-			return insert(fd, path);
+		return fd < 0 ? error_os(errno, "cannot open %s", path) : insert(fd, path);
 	}
+	uname(&names);
 	return error_hint(error_os(ENOENT, "cannot find opscope.ko for Linux %s", names.release),
 			  "build it with `make module` and copy it to /lib/modules/%s/extra",
 			  names.release);

@@ -15,6 +15,9 @@ def board(guest):
         ophelp -r > core
         ophelp -e cycles r1 r2 r3 r4 r5 r6 r7 2> too-many || true
         opscope doctor > doctor
+        rm /lib/modules/*/extra/opscope.ko
+        echo 2 > /proc/sys/kernel/kptr_restrict
+        setpriv --reuid=user --regid=user --clear-groups opscope doctor > doctor-of-user
         """, icount=True, cpus=1)
     return guest
 
@@ -36,3 +39,15 @@ def test_counters_are_measured(board):
 def test_doctor_tells_whether_the_interrupt_arrives(board):
     expected = "none" if board.name == "armv7-noirq" else "arrives"
     assert f"PMU interrupt: {expected}" in board.read("doctor")
+
+
+def test_doctor_finds_the_module_and_the_kernel_s_options(board):
+    for finding in ("module: installed", "CONFIG_PERF_EVENTS: set", "CONFIG_HIGH_RES_TIMERS: set"):
+        assert f"ok   {finding}" in board.read("doctor")
+
+
+def test_doctor_tells_a_user_what_stands_in_the_way(board):
+    text = board.read("doctor-of-user")
+    for finding in ("module: not installed", "perf_event_paranoid: 3", "kptr_restrict: 2"):
+        assert text.partition(f"!!   {finding}")[2].split("\n")[1].startswith("     -> ")
+    assert "Samples cannot land where interrupts are off" in text

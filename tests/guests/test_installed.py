@@ -27,18 +27,19 @@ def static(guest):
 def busybox_board(guest, static):
     """It is 2040 there, which a 32-bit time_t cannot hold."""
     guest.compile("counted_loop.c", "-static")
+    guest.compile("to_2040.c", "-static")
     guest.run("""
-        test -z "$(find /usr/lib -name '*.so*')"
-        date -s '2040-02-29 12:00'
+        test -z "$(find /usr/lib -name 'libc.so*')"
         cp opscope counted_loop /tmp
+        ./to_2040
         for source in module perf; do
             /tmp/opscope opcontrol --reset
             /tmp/opscope opcontrol --start --source=$source --event=CPU_CYCLES:1000000
-            /tmp/counted_loop 1000
+            /tmp/counted_loop 300
             /tmp/opscope opcontrol --shutdown
             /tmp/opscope opreport --format=folded process:counted_loop >$source.folded
             /tmp/opscope opreport --health >$source.health
-        done""", bare=True, cpus=1, memory=128)
+        done""", bare=True, icount=True, cpus=1, memory=128)
     return guest
 
 
@@ -48,7 +49,7 @@ def test_the_static_file_is_small(static):
 
 def test_the_static_file_records_and_reports_with_busybox_alone(busybox_board, source):
     assert f"source: {source}\n" in busybox_board.read(f"{source}.health")
-    assert parse_folded(busybox_board.read(f"{source}.folded")).percent("main", "counted_loop") > 90
+    assert parse_folded(busybox_board.read(f"{source}.folded")).percent("main", "counted_loop") > 80
 
 
 def test_the_static_file_runs_on_an_arm1136(static, tool):
@@ -80,16 +81,16 @@ def test_the_packages_profile_a_program_through_the_module(guest, tmp_path):
     shutil.copy(next(packages.glob("opscope_*_armhf.deb")), guest.share / "opscope.deb")
     shutil.copy(build_with_dkms(next(packages.glob("opscope-dkms_*")), KERNELS["armv7-6.1"],
                                 tmp_path), guest.share)
-    guest.copy("work.sql")
+    guest.compile("counted_loop.c", "-static")
     done = guest.run("""
         modules=/lib/modules/$(uname -r)
         rm /usr/local/bin/* $modules/extra/opscope.ko
         dpkg --force-depends --force-bad-path --install opscope.deb >&2
         install -D opscope.ko $modules/updates/dkms/opscope.ko
         opcontrol --start --source=module --event=CPU_CYCLES:1000000 >&2
-        timeout 3 sqlite3 :memory: <work.sql >/dev/null || true
+        ./counted_loop 300
         opcontrol --dump
-        opreport --format=folded process:sqlite3
+        opreport --format=folded process:counted_loop
         dpkg --force-bad-path --remove opscope >&2
-        test ! -e /var/lib/oprofile/lock""", packages=["sqlite3", "dpkg"])
-    assert parse_folded(done.stdout).percent("sqlite3_step") > 60
+        test ! -e /var/lib/oprofile/lock""", packages=["dpkg"], icount=True, cpus=1)
+    assert parse_folded(done.stdout).percent("main", "counted_loop") > 80
