@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # make lint: layout, static analysis, and a build without warnings for every target.
 
-LINT_FOLDERS = $(wildcard $(FOLDERS) kernel probe tests bench tools .ci)
+LINT_FOLDERS = $(wildcard $(FOLDERS) kernel probe tests bench tools packaging .ci)
 lint_files = $(sort $(shell find $(LINT_FOLDERS) -type f $1))
 lint_scripts = $(sort $(shell grep -rlIE '^.!/.*($1)$$' $(LINT_FOLDERS)))
 
@@ -19,7 +19,7 @@ lint-format:
 	$(Q)clang-format --dry-run --Werror $(call lint_files,-name '*.[ch]')
 
 lint-scripts:
-	$(Q)shellcheck $(call lint_scripts,sh)
+	$(Q)shellcheck $(call lint_scripts,sh) packaging/completion.bash
 	$(Q)flake8 $(call lint_files,-name '*.py') $(call lint_scripts,python3)
 
 lint-tidy: $(GENERATED)
