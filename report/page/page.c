@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/page/page.h"
 
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "lib/base/reader.h"
 #include "report/calls/view.h"
 #include "report/page/listings.h"
 #include "report/write/export.h"
@@ -8,12 +12,32 @@
 #define BUCKETS_MAX 10000
 
 #ifdef HAVE_PAGE
-/* The whole page, but for a NUL where the profile goes. */
-static const unsigned char template[] = {
+/* Gzipped, to keep the static program small. */
+static const unsigned char packed_template[] = {
 #include "report/page/template.inc"
 };
+
+/* The whole page, but for a NUL where the profile goes. */
+static struct error *unpack_template(struct buffer *template)
+{
+	struct reader trailer = reader_over(packed_template + sizeof(packed_template) - 4, 4);
+	CLEANUP(inflateEnd) z_stream stream = {};
+
+	TRY_ALLOC(vec_resize(&template->bytes, read_le32(&trailer)) &&
+		  inflateInit2(&stream, GZIP_WINDOW_BITS) == Z_OK);
+	stream.next_in = packed_template;
+	stream.avail_in = sizeof(packed_template);
+	stream.next_out = template->bytes.items;
+	stream.avail_out = template->bytes.count;
+	TRY_ALLOC(inflate(&stream, Z_FINISH) == Z_STREAM_END);
+	return NULL;
+}
 #else
-static const unsigned char template[] = { 0 };
+static struct error *unpack_template(UNUSED struct buffer *template)
+{
+	return error_hint(error_new("this build has no report page"),
+			  "build without PAGE=0, or copy the session to another machine");
+}
 #endif
 
 struct page {
@@ -152,8 +176,7 @@ static void write_element(FILE *out, const char *id, const struct buffer *packed
 
 struct error *write_page(const struct report *report)
 {
-	size_t head = strlen((const char *)template);
-	CLEANUP(buffer_free) struct buffer tables = {}, columns = {};
+	CLEANUP(buffer_free) struct buffer template = {}, tables = {}, columns = {};
 	CLEANUP(page_free)
 	struct page page = {
 		.report = report,
@@ -162,16 +185,18 @@ struct error *write_page(const struct report *report)
 		.side_count = report->baseline ? 2 : 1,
 	};
 
-	if (!head)
-		return error_hint(error_new("this build has no report page"),
-				  "build without PAGE=0, or copy the session to another machine");
+	TRY(unpack_template(&template));
 	TRY(encode(&page));
 	TRY(export_gzip(&tables, &page.tables));
 	TRY(export_gzip(&columns, &page.columns));
 	progress_end(report->request->progress);
-	fwrite(template, 1, head, report->out);
+
+	const char *text = (const char *)template.bytes.items;
+	size_t head = strlen(text);
+
+	fwrite(text, 1, head, report->out);
 	write_element(report->out, "tables", &tables);
 	write_element(report->out, "columns", &columns);
-	fwrite(template + head + 1, 1, sizeof(template) - head - 1, report->out);
+	fwrite(text + head + 1, 1, template.bytes.count - head - 1, report->out);
 	return NULL;
 }

@@ -8,7 +8,6 @@
 #include "report/annotate/listing.h"
 #include "report/gaps.h"
 
-#define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define GZIP_LEVEL 5 /* higher ones take several times as long on columns of small numbers */
 #define GZIP_MEMORY_LEVEL 8
 

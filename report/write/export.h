@@ -5,6 +5,7 @@
 #include "report/report.h"
 
 #define TRUNCATED_NAME "[truncated]"
+#define GZIP_WINDOW_BITS (16 + 15) /* asks zlib for its largest window, in gzip format */
 
 /* The events that have samples, in the order that they were asked for. */
 struct export_events {

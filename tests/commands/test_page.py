@@ -312,7 +312,8 @@ def test_waits_are_those_of_the_text_report(open_page, recorded, as_text):
 
     page.find("#clear").click()
     page.find("#longest-waits tbody tr").click()
-    assert page.rows("#functions")[0][0] == "keep_pace"
+    length, start = map(float, rows[0][:2])
+    assert f"time:{int(start)}-{int(start + length) + 1} " in page.text("#command")
     assert "phases was blocked" in page.text("#wait-stack")
 
 

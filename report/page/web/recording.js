@@ -50,7 +50,8 @@ function drawRecording(model) {
   document.title = `${title} – Opscope`;
   byId("title").textContent = title;
   byId("facts").textContent = [session.host, `${session.cpus} × ${recording.core_types.join(" + ")}`,
-    startTime(session), formatDuration(health.duration_ms), `${counted(health.samples_kept, "sample")} kept`].join(" · ");
+    startTime(session), formatDuration(health.duration_ms), `${counted(health.samples_kept, "sample")} kept`]
+    .join(" · ");
   byId("health").replaceChildren(...listFacts(recording).map(([key, value]) =>
     element("div", "", element("dt", "", key), element("dd", "", value))));
   byId("warnings").replaceChildren(...(lines.length ? lines : ["No gaps: nothing was lost, and no stack was cut."])
