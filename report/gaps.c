@@ -24,7 +24,7 @@ static void tell_losses(const struct profile *profile, const struct notifier *no
 		notify(notifier,
 		       "warning: %" PRIu64
 		       " samples were lost to sample buffer overflows (%.2f%%); "
-		       "sample less often, or raise --buffer-size",
+		       "sample less often, or raise --cpu-buffer-size",
 		       health->notes[NOTE_LOST],
 		       percent_of(health->notes[NOTE_LOST], lost + health->kept));
 	if (health->notes[NOTE_LOST_SIDEBAND])

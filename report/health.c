@@ -8,7 +8,7 @@ static const struct {
 } explanations[] = {
 	[STACK_NO_RULE] = { "no unwind rule", ADD_TABLES },
 	[STACK_NO_MAPPING] = { "return address in no mapping",
-			       "if mapping records were lost, record with a larger --buffer-size" },
+			       "if mapping records were lost, record with a larger --cpu-buffer-size" },
 	[STACK_IMAGE_UNREADABLE] = { "file unreadable",
 				     "keep the file in place and readable while recording, or give opimport --root" },
 	[STACK_COPY_ENDED] = { "stack larger than its copy",

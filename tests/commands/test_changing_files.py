@@ -7,6 +7,8 @@ from support.known_work import build_known_work
 from support.steps import USER, run_steps
 
 DIR = "/var/lib/oprofile"
+IMAGES = ",".join(f"/run/work/{name}"
+                  for name in ("cut", "rebuilt", "swapped", "gone", "known_work"))
 MAPS = {
     "fifo": "mkfifo $map",
     "device": "mknod $map c 1 5",
@@ -22,7 +24,7 @@ def steps(native):
     # Each process waits at the FIFO, so that its files can be changed behind a stopped daemon.
     return run_steps(native, f"""
         mkdir /run/work; cp known_work spin_in lib*.so /run/work; cd /run/work; mkfifo go
-        opcontrol --start --stack-limit=16K
+        opcontrol --start --stack-limit=16K --image={IMAGES}
         daemon=$(cat {DIR}/lock)
         report() {{ opcontrol --dump; stacks $1; opcontrol --reset; }}
 

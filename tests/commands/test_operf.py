@@ -42,7 +42,7 @@ def test_the_commands_exit_status_is_passed_on(native):
 
 
 def test_the_command_inherits_nothing_of_operfs_own(native):
-    look = "sh -c 'ls /proc/$$/fd; ulimit -n; nice; exec grep -E \"^Sig(Blk|Ign)\" /proc/self/status'"
+    look = "sh -c 'ls /proc/$$/fd; ulimit -n; nice; exec grep ^Sig[BI] /proc/self/status'"
     steps = steps_of(native, f"ulimit -Sn 200; step plain {look}; step recorded operf {look}")
     assert steps["recorded"].lines == steps["plain"].lines
 
