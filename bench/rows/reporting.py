@@ -7,6 +7,7 @@ from .measure import (BUILD, MIB, PERF_FLAT, PERF_RECORD, Cost, Row, cost, healt
                       run, sqlite, times_less)
 
 PERF_REPORT = ("perf", "report", "--stdio", "--no-inline")
+HOTTEST = "_PyEval_EvalFrameDefault"
 PYTHON_WORK = """
 import json, re
 for i in range(60000):
@@ -37,8 +38,10 @@ def source_lines() -> Iterator[Row]:
     yield times_less(f"`opreport -dg` against `perf report --sort srcline`, CPython ({samples})",
                      cost(*PERF_REPORT, "--sort", "srcline", repeats=1),
                      cost("opreport", "-dg"), 10)
-    yield times_less("`opannotate -sa` against `perf annotate --stdio`",
-                     cost("perf", "annotate", "--stdio", repeats=1), cost("opannotate", "-sa"), 10)
+    # perf takes minutes over every function, so both are given only the hottest.
+    yield times_less("`opannotate -sa` against `perf annotate`, for CPython's interpreter loop",
+                     cost("perf", "annotate", "--stdio", HOTTEST, repeats=1),
+                     cost("opannotate", "-sa", "-i", HOTTEST), 10)
 
 
 def report_on(samples: int, processes: int) -> Cost:
