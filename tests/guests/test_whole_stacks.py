@@ -14,7 +14,7 @@ LEAST_PERCENT = {"sqlite3": 99, "xz": 99, "python3": 99, "pixman": 99, "shell": 
 @pytest.fixture(scope="module")
 def sessions(machine):
     source = machine.sources[0]
-    commands = stock_programs.prepare(machine, 1 if machine.is_guest else 20)
+    commands = stock_programs.prepare(machine, 1 if machine.is_guest else 40)
     boot = {"cpus": 1, "icount": True} if machine.is_guest else {}
     machine.run("\n".join(f"mkdir {name}; operf --source={source} --frequency=5000 "
                           f"--max-overhead=100 -d {name} {command} >/dev/null"

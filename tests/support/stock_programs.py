@@ -31,7 +31,7 @@ def prepare(machine: Machine, scale: int) -> dict[str, str]:
     return {
         "sqlite3": f"env sqlite3 :memory: '.parameter set @rows {1000 * scale}' '.read work.sql'",
         "xz": "xz -c text",
-        "python3": "python3 work.py",
+        "python3": "/usr/bin/python3 work.py",
         "pixman": f"./blend_rgb565 {10 * scale}",
         "shell": "sh loop.sh",
     }
