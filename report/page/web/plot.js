@@ -147,7 +147,7 @@ export class Plot {
         y: {
           pixelsPerLabel: 28,
           axisLabelWidth: 40,
-          axisLabelFormatter: (/** @type {number | Date} */ height) => this.formatHeight(Number(height)),
+          axisLabelFormatter: (/** @type {number | Date} */ height) => height ? this.formatHeight(Number(height)) : "",
         },
       },
     };

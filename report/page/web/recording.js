@@ -34,7 +34,8 @@ function listFacts({ sessions, health, events, core_types: cores }) {
 /** @param {Model} model */
 function drawRecording(model) {
   const { recording, recording: { sessions: [session], health } } = model.side;
-  const title = session.command || `all of ${session.host || "the system"}`;
+  const host = session.host === "(none)" ? "" : session.host; // the kernel's word for no name
+  const title = session.command || `all of ${host || "the system"}`;
   const lines = [
     ...recording.warnings,
     ...model.tables.listing_warnings,
@@ -49,9 +50,9 @@ function drawRecording(model) {
 
   document.title = `${title} – Opscope`;
   byId("title").textContent = title;
-  byId("facts").textContent = [session.host, `${session.cpus} × ${recording.core_types.join(" + ")}`,
+  byId("facts").textContent = [host, `${session.cpus} × ${recording.core_types.join(" + ")}`,
     startTime(session), formatDuration(health.duration_ms), `${counted(health.samples_kept, "sample")} kept`]
-    .join(" · ");
+    .filter(Boolean).join(" · ");
   byId("health").replaceChildren(...listFacts(recording).map(([key, value]) =>
     element("div", "", element("dt", "", key), element("dd", "", value))));
   byId("warnings").replaceChildren(...(lines.length ? lines : ["No gaps: nothing was lost, and no stack was cut."])
