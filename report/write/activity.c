@@ -195,7 +195,7 @@ struct error *write_activity_text(const struct report *report)
 	return NULL;
 }
 
-/* The table holds numbers alone, so what else there is to say goes to the user. */
+/* The table holds only samples, so what else there is to say goes to the user. */
 static struct error *tell_of_table(const struct report *report, struct activity *activity)
 {
 	const struct profile_event *event = &report->profile->events.items[activity->event];
@@ -215,27 +215,24 @@ struct error *write_activity_csv(const struct report *report)
 {
 	CLEANUP(activity_free) struct activity activity = {};
 	struct csv csv = { .out = report->out };
-	bool has_losses = false;
 
 	TRY(activity_build(&activity, report, TABLE_ROWS));
 	TRY(tell_of_table(report, &activity));
-	vec_for_each(note, &activity.notes)
-		has_losses |= note->kind == NOTE_LOST;
 	if (!report->layout->no_header) {
 		csv_printf(&csv, "time_ms");
 		vec_for_each(thread, &activity.threads)
 			csv_text(&csv, thread->label);
-		if (has_losses)
-			csv_printf(&csv, "[lost]");
 		csv_end_line(&csv);
 	}
 	while (!ferror(report->out) && activity_next_row(&activity)) {
 		csv_printf(&csv, "%.15g", activity.row_us / 1e3);
 		vec_for_each(thread, &activity.threads)
 			csv_number(&csv, thread->row_samples);
-		if (has_losses)
-			csv_number(&csv, sum_notes(&activity, NOTE_LOST));
 		csv_end_line(&csv);
+		if (sum_notes(&activity, NOTE_LOST))
+			notify(report->notifier,
+			       "note: %" PRIu64 " samples lost in the row of %.15g ms",
+			       sum_notes(&activity, NOTE_LOST), activity.row_us / 1e3);
 	}
 	return NULL;
 }

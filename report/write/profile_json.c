@@ -82,12 +82,14 @@ static struct error *weigh_functions(const struct profile *profile,
 }
 
 static void write_samples_by_event(struct json *json, const char *key,
-				   const struct profile *profile, const uint64_t *weights)
+				   const struct profile *profile, const count_list *weights,
+				   size_t function)
 {
 	json_open_array(json, key);
-	for (size_t i = 0; i < profile->events.count; i++)
+	for (size_t i = 0, at = function * profile->events.count;
+	     i < profile->events.count && at < weights->count; i++, at++)
 		if (profile->events.items[i].total.raw)
-			json_number(json, NULL, profile_samples(profile, i, weights[i]));
+			json_number(json, NULL, profile_samples(profile, i, weights->items[at]));
 	json_close_array(json);
 }
 
@@ -108,7 +110,6 @@ static struct error *write_functions(struct json *json, const struct report *rep
 	json_open_array(json, "functions");
 	for (size_t id = 1; id < profile->functions.count; id++) {
 		const struct profile_function *function = &profile->functions.items[id];
-		size_t first = id * profile->events.count;
 
 		json_open_object(json, NULL);
 		json_text(json, "name", function->name);
@@ -118,8 +119,8 @@ static struct error *write_functions(struct json *json, const struct report *rep
 		json_number(json, "size", function->size);
 		if (report->layout->debug_info)
 			write_source_line(json, export_function_line(profile, function));
-		write_samples_by_event(json, "self", profile, weights.self.items + first);
-		write_samples_by_event(json, "total", profile, weights.total.items + first);
+		write_samples_by_event(json, "self", profile, &weights.self, id);
+		write_samples_by_event(json, "total", profile, &weights.total, id);
 		json_close_object(json);
 	}
 	json_close_array(json);

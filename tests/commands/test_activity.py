@@ -45,7 +45,8 @@ def phases(machine, source, tool):
     printed = machine.run(f"""
         {"modprobe opscope" if source == "module" else ""}
         mkdir {source}
-        operf --source={source} -d {source} -e TIMER:2000000 ./phases""").stdout
+        operf --source={source} -d {source} -e TIMER:2000000 ./phases
+        """, icount=machine.is_guest, cpus=machine.is_guest and 1).stdout
 
     def report(*arguments):
         return tool("opreport", f"--session-dir={machine.share / source}", *arguments)
@@ -113,7 +114,8 @@ def test_marks_and_losses_are_shown_at_their_time(tool, tmp_path):
     assert re.search(r"^ +100 .*\| < mark: go$", rows, re.M)
     assert re.search(r"^ +200 .*\| ! 12 samples lost$", rows, re.M)
     table = tool("opreport", directory, "--activity=100", "--format=csv")
-    assert table.stdout == "time_ms,app,[lost]\n0,100,0\n100,100,0\n200,50,12\n"
+    assert table.stdout == "time_ms,app\n0,100\n100,100\n200,50\n"
+    assert "12 samples lost in the row of 200 ms" in table.stderr
     assert "mark at 150 ms: go" in table.stderr
     assert "go" not in tool("opreport", directory, "--activity", "time:0-100").stdout
 
@@ -145,7 +147,7 @@ def test_uneven_weights_still_add_up(tool, tmp_path):
     directory = player().write(tmp_path)
     table = columns(tool("opreport", directory, "--activity=7", "--format=csv"))
     total = json.loads(tool("opreport", directory, "--format=json").stdout)["events"][0]["samples"]
-    assert sum(sum(table[title]) for title in table if title not in ("time_ms", "[lost]")) == total
+    assert sum(sum(table[title]) for title in table if title != "time_ms") == total
 
 
 @pytest.mark.parametrize("arguments", [["--activity=0"], ["--activity=soon"], ["--live=-1"],
