@@ -102,7 +102,7 @@ static struct error *make_room(struct segment_files *files, size_t size)
 	return NULL;
 }
 
-/* When errors make ext4 turn read-only, writes to an open file still succeed, and go nowhere. */
+/* A file system that errors have turned read-only may still take writes to a file that is open. */
 static struct error *check_writable(const struct segment_files *files)
 {
 	struct statvfs file_system;
