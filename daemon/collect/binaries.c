@@ -108,6 +108,25 @@ void binaries_write_late_names(struct binaries *binaries, struct output *output)
 	}
 }
 
+/* Their places in 32-bit ARM's vector page are part of the kernel's ABI. */
+static bool helper_function_at(struct recorded_image *self UNUSED, uint64_t address,
+			       bool thumb UNUSED, struct image_symbol *function)
+{
+	static const struct image_symbol helpers[] = {
+		{ "__kuser_cmpxchg64", 0xf60, 0x40 },
+		{ "__kuser_memory_barrier", 0xfa0, 0x20 },
+		{ "__kuser_cmpxchg", 0xfc0, 0x20 },
+		{ "__kuser_get_tls", 0xfe0, 0x1c },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++) {
+		*function = helpers[i];
+		if (address - function->start < function->size)
+			return true;
+	}
+	return false;
+}
+
 static void binary_destroy(struct binary *binary)
 {
 	u64_map_remove(&binary->owner->awaiting_names, (uintptr_t)binary);
@@ -183,7 +202,8 @@ struct binary *binaries_get_anonymous(struct binaries *binaries,
 
 	if (binary) {
 		binary->jit_map = request->jit_map;
-		binary->recorded.function_at = jit_function_at;
+		binary->recorded.function_at =
+			strcmp(source->path, "[vectors]") ? jit_function_at : helper_function_at;
 	}
 	return binary;
 }

@@ -55,7 +55,7 @@ struct perf_file {
 
 	uint16_t kernel_machine;
 	uint64_t first_time, last_time, sample_count;
-	bool is_in_parts, is_damaged, has_hardware_trace;
+	bool is_from_simpleperf, is_in_parts, is_damaged, has_hardware_trace;
 	struct arena arena;
 };
 

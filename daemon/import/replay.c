@@ -101,7 +101,8 @@ static void choose_user_part(struct replay *replay, const struct file_event *eve
 		replay->user_chain[depth++] = raw->kernel_depth ? 0 : ip;
 	memcpy(replay->user_chain + depth, sample->user_chain,
 	       sample->user_depth * sizeof(uint64_t));
-	raw->user_chain = (struct call_chain){ replay->user_chain, depth + sample->user_depth };
+	raw->user_chain = (struct call_chain){ replay->user_chain, depth + sample->user_depth,
+					       replay->file->is_from_simpleperf };
 	if (!raw->user) {
 		user->arch = arch_for_machine(event->layout.kernel_machine) ?: &unknown_arch;
 		user->known_registers = 0;

@@ -118,13 +118,15 @@ static int compare_symbols(const void *a, const void *b)
 
 struct error *simpleperf_read_files(struct perf_file *file, struct reader in, bool is_protobuf)
 {
+	file->is_from_simpleperf = true;
 	while (reader_left(&in)) {
 		struct reader entry = read_slice(&in, read_le32(&in));
 		struct listed_file *listed = NULL;
 
 		TRY(is_protobuf ? read_message(file, entry, &listed) :
 				  read_struct(file, entry, &listed));
-		vec_sort(&listed->symbols, compare_symbols);
+		if (listed)
+			vec_sort(&listed->symbols, compare_symbols);
 	}
 	return NULL;
 }
@@ -144,6 +146,7 @@ static struct error *name_events(struct perf_file *file, const char *lines)
 
 struct error *simpleperf_read_properties(struct perf_file *file, struct reader in)
 {
+	file->is_from_simpleperf = true;
 	while (reader_left(&in)) {
 		const char *key = read_string(&in);
 		const char *value = read_string(&in);

@@ -57,6 +57,24 @@ static bool frame_of_caller(const struct arch *arch, struct address_space *space
 	return follows_call || is_trampoline || was_interrupted;
 }
 
+static enum stack_end take_unchecked(const struct arch *arch, struct call_chain chain,
+				     struct address_space *space, struct walk_frame *frames,
+				     size_t capacity, size_t *count)
+{
+	for (; *count < chain.depth; ++*count) {
+		uint64_t address = chain.addresses[*count] & arch_address_mask(arch);
+		const struct code_region *region = space->find(space, address);
+
+		if (!region)
+			break;
+		if (*count == capacity)
+			return STACK_TOO_DEEP;
+		frames[*count] = (struct walk_frame){ address, region, false,
+						      is_arm(region, arch) && address & 1 };
+	}
+	return STACK_FOREIGN_CHAIN;
+}
+
 enum stack_end unwind_follow_chain(const struct user_context *context, struct call_chain chain,
 				   struct address_space *space, struct walk_frame *frames,
 				   size_t capacity, size_t *count)
@@ -75,6 +93,8 @@ enum stack_end unwind_follow_chain(const struct user_context *context, struct ca
 	*count = 1;
 	if (!region)
 		return STACK_NO_MAPPING;
+	if (chain.is_within_calls)
+		return take_unchecked(arch, chain, space, frames, capacity, count);
 	for (size_t i = !adds_caller; !step || step->rule.kind != RULE_OUTERMOST; i++) {
 		struct walk_frame frame;
 

@@ -8,6 +8,7 @@
 struct call_chain {
 	const uint64_t *addresses;
 	size_t depth;
+	bool is_within_calls; /* it has moved them back, by a length that we cannot know */
 };
 
 /*

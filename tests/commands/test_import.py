@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""opimport on made-up files with known answers, and on two public recordings where they are at hand."""
+"""opimport on made-up files with known answers, and on two public recordings if at hand."""
 
 import random
 import struct
@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from support import REPOSITORY, perf_data
+from support.host import execute
 from support.perf_data import (FINISHED_ROUND, HARDWARE, KERNEL, KERNEL_CHAIN, SOFTWARE, USER_CHAIN,
                                PerfData, message, record)
 from support.reports import parse_folded, parse_health
@@ -31,7 +32,8 @@ class Imported:
                 for stack in parse_folded(self.report("--format=folded", *specs).stdout)}
 
     def shares(self, *options):
-        rows = (line.split(None, 2) for line in self.report("--no-header", *options).stdout.splitlines())
+        lines = self.report("--no-header", *options).stdout.splitlines()
+        rows = (line.split(None, 2) for line in lines)
         return {row[2]: float(row[1]) for row in rows if row and row[0].isdigit()}
 
 
@@ -53,14 +55,15 @@ def two_libraries(**options) -> PerfData:
     return data
 
 
-@pytest.mark.parametrize("form", ("file", "old", "piped", "compressed", "aligned", "piped compressed"))
+@pytest.mark.parametrize("form",
+                         ("file", "old", "piped", "compressed", "aligned", "piped compressed"))
 def test_every_form_gives_the_same_weights(imported, form):
     data = two_libraries(attr_size=64 if form == "old" else 136)
     if "compressed" in form or form == "aligned":
         data.compress(aligned=form == "aligned")
     session = imported(data.piped() if "piped" in form else data.file())
     health = session.health()
-    assert [key for key in health if key.startswith("event ")] == ["event CYCLES", "event BRANCH-MISSES"]
+    assert [key[6:] for key in health if key[:6] == "event "] == ["CYCLES", "BRANCH-MISSES"]
     assert health["event CYCLES"].startswith("40 samples, 12000 events")
     assert session.shares("event:cycles") == {"a.so": 75, "b.so": 25}
     assert session.shares("event:BR_MIS_PRED") == {"b.so": 100}
@@ -129,6 +132,24 @@ def test_kallsyms_of_another_boot_names_the_kernel_but_no_module(imported, tmp_p
     assert stacks == {f"worker;caller_[k];{leaf}_[k]": 1, "worker;/no-vmlinux_[k]": 1}
 
 
+def test_vmlinux_names_a_kernel_that_moved_unless_it_is_another_build(imported, tool, tmp_path):
+    execute("arm-linux-gnueabihf-gcc", "-xassembler", "-", "-nostdlib", "-static", "-o", "vmlinux",
+            "-Wl,-Ttext=0x80008000,-e0,--build-id=0x" + "ab" * 20, cwd=tmp_path, input="""
+            _text: .skip 0xf8000
+            _stext: .skip 0x100
+            .type caller, %function
+            caller: .skip 0x100
+            .size caller, 0x100
+            """)
+    data, vmlinux = kernel_recording(), f"--vmlinux={tmp_path}/vmlinux"
+    data.build_id("[kernel.kallsyms]", b"\xab" * 20)
+    for option in (vmlinux, f"--root={tmp_path}"):
+        assert "worker;caller_[k];my_disk_[k]" in imported(data.file(), option).stacks()
+    (tmp_path / "other").write_bytes(data.file().replace(b"\xab" * 20, b"\xcd" * 20))
+    done = tool("opimport", "other", vmlinux, cwd=tmp_path, check=False)
+    assert done.returncode == 1 and "is not the kernel that was profiled" in done.stderr
+
+
 def test_another_machines_kernel_never_gets_this_ones_names(imported):
     session = imported(kernel_recording().file())
     assert "worker;/proc/kallsyms_[k];my_disk_[k]" in session.stacks()
@@ -149,8 +170,8 @@ def test_simpleperfs_symbols_name_a_file_that_is_absent(imported, as_protobuf):
     data.features[132 if as_protobuf else 128] = struct.pack("<I", len(entry)) + entry
     data.name(7, "app")
     data.map(7, "/system/lib.so", 0x70000, 0x1000, offset=0x4000)
-    data.sample(7, 0x70104, 1, chain=[USER_CHAIN, 0x70104, 0x70100, 0])
-    data.sample(7, 0x70104, 2, chain=[USER_CHAIN, 0x70104, 0xdead, 0x70100])
+    data.sample(7, 0x70104, 1, chain=[USER_CHAIN, 0x70104, 0x70000, 0])
+    data.sample(7, 0x70104, 2, chain=[USER_CHAIN, 0x70104, 0xdead, 0x70000])
     assert imported(data.file()).stacks() == {"app;__start_thread;hot": 1, "app;[truncated];hot": 1}
 
 
@@ -218,7 +239,7 @@ def outside(name: str) -> bytes:
 def test_perf_3_4_on_an_armv7_board_has_perfs_counts_and_shares(imported):
     session = imported(outside("armv7-six-events.perf.data"))
     health = session.health()
-    assert {key[6:]: int(value.split()[0]) for key, value in health.items() if key[:6] == "event "} == {
+    assert {key[6:]: int(health[key].split()[0]) for key in health if key[:6] == "event "} == {
         "CYCLES": 669, "INSTRUCTIONS": 644, "CACHE-REFERENCES": 633, "CACHE-MISSES": 613,
         "BRANCHES": 640, "BRANCH-MISSES": 694}
     for event, kernel, libc in (("cycles", 77.95, 16.72), ("cache-misses", 82.90, 5.30),

@@ -25,7 +25,7 @@ def compile_with_musl(machine, *flags: str) -> None:
 @pytest.fixture(scope="module")
 def programs(machine) -> None:
     flags = ["-mbranch-protection=standard"] if machine.name == "arm64-pac" else []
-    flags.append(f"-DCASE_NS={10_000_000 if machine.is_guest else 50_000_000}")
+    flags.append(f"-DCASE_NS={15_000_000 if machine.is_guest else 50_000_000}")
     machine.compile("stack_cases.c", *flags)
     machine.compile("stack_cases.c", *flags, "-static", output="static")
     machine.compile("stack_cxx.cc", *flags, output="cxx")
@@ -40,7 +40,7 @@ def stacks(machine, source, programs, tool) -> Folded:
     boot = {"cpus": 1, "icount": True} if machine.is_guest else {}
     machine.run(f"""
         mkdir {source}
-        operf --source={source} --frequency=5000 --max-overhead=100 -d {source} sh -ec '
+        operf --source={source} --frequency=2000 --max-overhead=100 -d {source} sh -ec '
             ./stack_cases ""
             ./static static- fork thread signal
             ./musl musl- fork thread signal
@@ -61,7 +61,7 @@ def in_function(stacks: Folded, thread: str, function: str) -> Folded:
 
 
 def assert_whole(stacks: Folded, *parts: tuple[str, ...], may_be_marked: bool = False) -> None:
-    """Each part is a run of neighbouring frames. No whole stack lacks one, and nearly all are whole."""
+    """Each part is a run of neighbouring frames. Nearly all stacks are whole, and have each."""
     whole = stacks.where(lambda stack: stack.frames[0] != TRUNCATED)
     for stack in whole:
         rest = ";" + ";".join(stack.frames) + ";"
@@ -121,6 +121,7 @@ def test_code_of_the_kernel_has_its_callers(stacks, machine, source, name):
         pytest.skip("only 32-bit ARM has the vector page")
     found = stacks.thread(name)
     below = found.where(lambda stack: stack.has(f"case_{name}") and stack.leaf != f"case_{name}")
+    assert name != "vectors" or below.percent("case_vectors", "__kuser_cmpxchg") > 20
     assert below.samples > 0.2 * found.samples
     assert found.percent("main", f"case_{name}") > 90 or is_unreadable_at_times(machine, source)
     assert_whole(below, ("main", f"case_{name}"),
@@ -133,7 +134,8 @@ def test_generated_code_is_crossed_by_its_frame_pointer(stacks, machine, source)
     assert found.percent("case_jit") > 90
     within = stacks.thread("jit").where(lambda stack: stack.has("case_jit"))
     assert within.samples > 0.9 * stacks.thread("jit").samples
-    assert_whole(within, ("main", "case_jit"), may_be_marked=is_unreadable_at_times(machine, source))
+    assert_whole(within, ("main", "case_jit"),
+                 may_be_marked=is_unreadable_at_times(machine, source))
 
 
 def test_cxx_destructor_is_under_the_frames_that_an_exception_leaves(stacks):

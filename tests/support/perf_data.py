@@ -60,7 +60,8 @@ class PerfData:
         self.records = b""
 
     def add(self, kind: int, body: bytes, misc: int = 0, time: int = 0) -> None:
-        self.records += record(kind, body + struct.pack("<QQQQ", 0, time, 100 if time else 0, 0), misc)
+        trailer = struct.pack("<QQQQ", 0, time, 100 if time else 0, 0)
+        self.records += record(kind, body + trailer, misc)
 
     def name(self, pid: int, name: str, time: int = 0, is_exec: bool = False) -> None:
         self.add(3, struct.pack("<II", pid, pid) + padded(name), is_exec << 13, time)
@@ -68,7 +69,8 @@ class PerfData:
     def fork(self, pid: int, parent: int, time: int) -> None:
         self.add(7, struct.pack("<IIIIQ", pid, parent, pid, parent, time), time=time)
 
-    def map(self, pid: int, path: str, start: int, size: int, offset: int = 0, time: int = 0) -> None:
+    def map(self, pid: int, path: str, start: int, size: int, offset: int = 0,
+            time: int = 0) -> None:
         """A pid of -1 is the kernel."""
         self.add(1, struct.pack("<iiQQQ", pid, pid, start, size, offset) + padded(path),
                  KERNEL if pid < 0 else USER, time)
