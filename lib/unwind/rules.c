@@ -133,20 +133,19 @@ static bool raise_cfa_over_return_address(const struct arch *arch, struct frame_
 	return true;
 }
 
-/* Its CFI also starts one instruction late, and misses that the last but one pops that address. */
+/* Its CFI also starts one instruction late, and misses that the last but one pops its slot. */
 static bool mend_lazy_binder(struct unwind_rules *rules, uint64_t address, struct frame_rule *rule)
 {
 	bool is_outer_row;
 
-	if (raise_cfa_over_return_address(rules->arch, rule))
+	if (raise_cfa_over_return_address(rules->arch, rule)) {
+		if (rule->cfa_register == arch_arm64.sp && !rule->cfa_offset)
+			*rule = rule_at_entry(&arch_arm64, METHOD_DWARF);
 		return true;
+	}
 	if (rules->arch != &arch_arm64 || rule->kind != RULE_FRAME ||
 	    rule->cfa_register != arch_arm64.sp || rule->cfa_offset)
 		return false;
-	if (rule->return_address.kind == PLACE_STACK && rule->return_address.offset < 0) {
-		*rule = rule_at_entry(&arch_arm64, METHOD_DWARF);
-		return true;
-	}
 
 	struct frame_rule next = cfi_rule(&rules->cfi, address + 4, &is_outer_row);
 

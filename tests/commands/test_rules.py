@@ -36,3 +36,21 @@ def test_bad_input_is_named(tool, program, options, text, message):
     done = tool("opscope", "rules", *options, program, input=text, check=False)
     assert (done.returncode, done.stdout) == (1, "")
     assert message in done.stderr
+
+
+def test_aarch64_lazy_binder_is_right_at_every_instruction(tool, tmp_path):
+    """The PLT has pushed 16 bytes, which CFI of this shape does not count."""
+    execute("aarch64-linux-gnu-gcc", "-xassembler", "-", "-nostdlib", "-shared", "-o", "binder",
+            "-Wl,-Ttext=0x1000", cwd=tmp_path, input="""
+            .cfi_startproc
+            nop; .cfi_rel_offset lr, 8
+            sub sp, sp, 32; .cfi_adjust_cfa_offset 32
+            add sp, sp, 32; .cfi_adjust_cfa_offset -32
+            ldp x17, lr, [sp], 16; .cfi_adjust_cfa_offset -16
+            br x16
+            .cfi_endproc
+            """)
+    done = tool("opscope", "rules", tmp_path / "binder", input="1000\n1004\n1008\n100c\n1010\n")
+    assert [" ".join(line.split()[1:3]) for line in done.stdout.splitlines()] == [
+        "cfa=sp+16 ra=cfa-8", "cfa=sp+16 ra=cfa-8", "cfa=sp+48 ra=cfa-8", "cfa=sp+16 ra=cfa-8",
+        "cfa=sp+0 ra=lr"]
