@@ -22,7 +22,8 @@ def program(tmp_path_factory):
     (("--return", "--method=code"), "large_return", "cfa=sp+4132 ra=cfa-4 via=code"),
 ))
 def test_prints_a_line_for_each_address(tool, program, options, label, rule):
-    symbols = {line.split()[2]: line.split()[0] for line in execute("nm", program).stdout.splitlines()}
+    symbols = {line.split()[2]: line.split()[0]
+               for line in execute("nm", program).stdout.splitlines()}
     done = tool("opscope", "rules", *options, program, input=f"0x{symbols[label]}\r\n\nffff0\n")
     assert done.stdout == f"0x{symbols[label]} {rule}\nffff0 unknown\n"
 
