@@ -70,11 +70,32 @@ static struct error *user_path(struct stacks *stacks, struct last_stack *last, s
 	return NULL;
 }
 
+static enum stack_end follow_chain(struct stacks *stacks, struct process *process,
+				   const struct raw_sample *raw, size_t *count)
+{
+	enum stack_end end = unwind_follow_chain(raw->user, raw->user_chain, &process->space,
+						 stacks->frames, stacks->frame_capacity, count);
+	const struct walk_frame *root = &stacks->frames[*count - 1];
+	struct image_symbol function;
+
+	if (end != STACK_FOREIGN_CHAIN)
+		return end;
+
+	/* Without the file there is no rule to say that a thread starts here. A name may. */
+	const struct offline_file *file = mapping_of(root->region)->binary->offline;
+
+	if (file &&
+	    symbol_list_find(file->symbols, root->address - root->region->bias, &function) &&
+	    offline_is_thread_entry(function.name))
+		return STACK_THREAD_ENTRY;
+	return end;
+}
+
 static struct error *record_user_part(struct stacks *stacks, struct process *process,
 				      const struct raw_sample *raw, struct session_sample *sample)
 {
 	struct last_stack *last = &stacks->last.items[raw->cpu];
-	size_t count, reused;
+	size_t count, reused = 0;
 
 	if (last->layout != process->layout || last->segment != stacks->output->segment) {
 		last->layout = process->layout;
@@ -82,9 +103,14 @@ static struct error *record_user_part(struct stacks *stacks, struct process *pro
 		last->callers.count = last->memo.count = 0;
 	}
 	process->elf_machine = raw->user->arch->elf_machine;
-	sample->stack_end =
-		unwind_walk_again(raw->user, &process->space, &last->memo, stacks->frames,
-				  stacks->frame_capacity, &count, &reused);
+	if (unlikely(raw->user_chain.depth)) {
+		last->memo.count = 0;
+		sample->stack_end = follow_chain(stacks, process, raw, &count);
+	} else {
+		sample->stack_end =
+			unwind_walk_again(raw->user, &process->space, &last->memo, stacks->frames,
+					  stacks->frame_capacity, &count, &reused);
+	}
 	/* With depth 0 no stack was copied, so the walk's own reason would mislead. */
 	if (!stacks->depth || (sample->stack_end == STACK_TOO_DEEP && count > stacks->depth))
 		sample->stack_end = STACK_LIMITED;

@@ -69,8 +69,10 @@ static enum stack_end take_unchecked(const struct arch *arch, struct call_chain 
 			break;
 		if (*count == capacity)
 			return STACK_TOO_DEEP;
-		frames[*count] = (struct walk_frame){ address, region, false,
-						      is_arm(region, arch) && address & 1 };
+		frames[*count] =
+			(struct walk_frame){ .address = address,
+					     .region = region,
+					     .thumb = is_arm(region, arch) && address & 1 };
 	}
 	return STACK_FOREIGN_CHAIN;
 }

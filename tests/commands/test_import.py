@@ -116,7 +116,8 @@ def kernel_recording() -> PerfData:
     data.map(-1, "[kernel.kallsyms]_text", 0xc0008000, 0x200000, offset=0xc0008000)
     data.map(-1, "/lib/modules/6.1/my-disk.ko", 0xbf000000, 0x2000)
     data.name(9, "worker")
-    data.sample(9, 0xbf000010, 1, mode=KERNEL, chain=[KERNEL_CHAIN, 0xbf000010, 0xc0100200])
+    data.sample(9, 0xbf000010, 1, mode=KERNEL,
+                chain=[KERNEL_CHAIN, 0xbf000010, 0xc0100200, 0xc0100100])
     data.sample(9, 0xc0100110, 2, mode=perf_data.GUEST_KERNEL, chain=[])
     return data
 
@@ -129,7 +130,8 @@ def test_kallsyms_of_another_boot_names_the_kernel_but_no_module(imported, tmp_p
         "".join(f"{address + shift:08x} T {name}\n" for address, name in symbols) +
         "bf000000 t disk_read\t[my_disk]\n")
     stacks = imported(kernel_recording().file(), f"--kallsyms={tmp_path}/kallsyms").stacks()
-    assert stacks == {f"worker;caller_[k];{leaf}_[k]": 1, "worker;/no-vmlinux_[k]": 1}
+    assert stacks == {f"worker;caller_[k];caller_[k];{leaf}_[k]": 1,
+                      "worker;/no-vmlinux_[k]": 1}
 
 
 def test_vmlinux_names_a_kernel_that_moved_unless_it_is_another_build(imported, tool, tmp_path):
@@ -144,7 +146,8 @@ def test_vmlinux_names_a_kernel_that_moved_unless_it_is_another_build(imported, 
     data, vmlinux = kernel_recording(), f"--vmlinux={tmp_path}/vmlinux"
     data.build_id("[kernel.kallsyms]", b"\xab" * 20)
     for option in (vmlinux, f"--root={tmp_path}"):
-        assert "worker;caller_[k];my_disk_[k]" in imported(data.file(), option).stacks()
+        stacks = imported(data.file(), option).stacks()
+        assert "worker;caller_[k];caller_[k];my_disk_[k]" in stacks
     (tmp_path / "other").write_bytes(data.file().replace(b"\xab" * 20, b"\xcd" * 20))
     done = tool("opimport", "other", vmlinux, cwd=tmp_path, check=False)
     assert done.returncode == 1 and "is not the kernel that was profiled" in done.stderr
@@ -152,7 +155,7 @@ def test_vmlinux_names_a_kernel_that_moved_unless_it_is_another_build(imported, 
 
 def test_another_machines_kernel_never_gets_this_ones_names(imported):
     session = imported(kernel_recording().file())
-    assert "worker;/proc/kallsyms_[k];my_disk_[k]" in session.stacks()
+    assert "worker;/proc/kallsyms_[k];/proc/kallsyms_[k];my_disk_[k]" in session.stacks()
     assert "no names for the kernel" in session.messages
 
 
