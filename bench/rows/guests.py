@@ -10,7 +10,7 @@ from .measure import PERF_RECORD, REPOSITORY, WORK_SQL, Row, health, run, sessio
 
 SQLITE = "sqlite3 -cmd '.parameter set @rows {rows}' :memory: '.read /share/work.sql' >/dev/null"
 COST_GOAL = 9000
-COST_ROWS = 70000
+COST_ROWS = 50000
 IDLE_SECONDS = 60
 
 
@@ -28,15 +28,15 @@ def slope(first: tuple[int, int], second: tuple[int, int]) -> int:
 
 def timed_recordings(guest: str) -> dict[str, list[tuple[int, int]]]:
     """One CPU that never idles: the sessions go to tmpfs, and the files are read beforehand."""
-    work = SQLITE.format(rows=COST_ROWS)
+    work, tenth = SQLITE.format(rows=COST_ROWS), SQLITE.format(rows=COST_ROWS // 10)
     script = f"""
         modprobe opscope; cd /tmp
         # The kernel's throttle would lower the rate between one run and the next.
         echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
         timed() {{ start=$(date +%s%N); "$@" >/dev/null 2>&1; echo $(($(date +%s%N) - start)); }}
-        operf {SQLITE.format(rows=10)}
+        operf {SQLITE.format(rows=COST_ROWS // 100)}
         {shlex.join(PERF_RECORD)} -o /dev/null true
-        alone=$(timed sh -c {shlex.quote(work)})
+        alone=$((10 * $(timed sh -c {shlex.quote(tenth)})))
         for run in module-20000 module-60000 perf-20000 perf-60000; do
             mkdir $run
             echo $run $(timed operf --source=${{run%-*}} -d $run --max-overhead=100 \
@@ -44,10 +44,9 @@ def timed_recordings(guest: str) -> dict[str, list[tuple[int, int]]]:
             cp -r $run /share
         done
         # perf writes 64 KiB for each sample, so it gets a tenth of the work and of the samples.
-        work={shlex.quote(SQLITE.format(rows=COST_ROWS // 10))}
         for samples in 2000 6000; do
             echo peer $(timed {shlex.join(PERF_RECORD)} -e cycles -c $((alone / 10 / samples)) \
-                -m 16M sh -c "$work") \
+                -m 16M sh -c {shlex.quote(tenth)}) \
                 $(perf report --stats -i perf.data | awk '/SAMPLE events/ {{ print $3; exit }}')
             rm perf.data
         done
