@@ -13,6 +13,13 @@ static:
 ifdef STATIC
 # libdw's back ends point to disassemblers that nothing here calls.
 UNUSED_FUNCTIONS := i386_disasm x86_64_disasm riscv_disasm bpf_disasm
+# So does zstd to its slower strategies, while lib/session/writer.c asks for "dfast".
+UNUSED_FUNCTIONS += ZSTD_insertAndFindFirstIndex ZSTD_row_update \
+	ZSTD_dedicatedDictSearch_lazy_loadDictionary \
+	$(foreach strategy,greedy lazy lazy2 btlazy2,\
+		$(foreach mode,% %_extDict %_dictMatchState %_dedicatedDictSearch,\
+			$(patsubst %,ZSTD_compressBlock_$(mode),$(strategy)) \
+			$(patsubst %,ZSTD_compressBlock_$(mode)_row,$(strategy))))
 
 # What does not run for each sample is compiled for size.
 HOT_SOURCES := lib/% daemon/collect/% daemon/source/% daemon/recorder.c report/aggregate.c
