@@ -187,8 +187,8 @@ static uint32_t choose_cycles(void)
 		warn("OPPROBE_CLOCK=cycles: cannot use the PMU", "", code,
 		     "counting calls only. Run as root, or lower kernel.perf_event_paranoid");
 	else
-		warn("OPPROBE_CLOCK=cycles: this machine has no PMU that counts cycles", "", code,
-		     "counting calls only. Use OPPROBE_CLOCK=cpu");
+		warn("OPPROBE_CLOCK=cycles: this machine has no PMU that counts cycles", "",
+		     code == ENOENT ? 0 : code, "counting calls only. Use OPPROBE_CLOCK=cpu");
 	clock_kind = PROBE_CLOCK_NONE;
 	return PROBE_CLOCK_REFUSED;
 }

@@ -31,8 +31,7 @@ struct loaded {
 struct search {
 	uintptr_t address;
 	struct dl_phdr_info info;
-	unsigned int passed;
-	bool is_found;
+	bool is_found, is_library;
 };
 
 static struct loaded images[IMAGES_MAX];
@@ -43,15 +42,50 @@ static size_t image_count;
 	     segment < (info)->dlpi_phdr + (info)->dlpi_phnum; segment++) \
 		if (segment->p_type == (type))
 
+static bool holds(const struct dl_phdr_info *info, uintptr_t address)
+{
+	for_each_segment(segment, info, PT_LOAD)
+		if (address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+			return true;
+	return false;
+}
+
+/* The program comes first. */
 static int check_object(struct dl_phdr_info *info, size_t size, void *context)
 {
 	struct search *search = context;
 
 	(void)size;
-	for_each_segment(segment, info, PT_LOAD) search->is_found |=
-		search->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz;
+	search->is_found = holds(info, search->address);
 	memcpy(&search->info, info, offsetof(struct dl_phdr_info, dlpi_adds));
-	search->passed += !search->is_found;
+	search->is_library |= !search->is_found;
+	return search->is_found;
+}
+
+/* A forked child may find the loader's lock held for ever. glibc 2.35 can do without it. */
+static bool find_without_lock(struct search *search)
+{
+#ifdef DLFO_EH_SEGMENT_TYPE
+	struct dl_find_object found;
+
+	if (_dl_find_object((void *)search->address, &found))
+		return false;
+
+	const ElfW(Ehdr) *elf = found.dlfo_map_start;
+	struct dl_phdr_info *info = &search->info;
+
+	info->dlpi_addr = found.dlfo_link_map->l_addr;
+	info->dlpi_name = found.dlfo_link_map->l_name;
+	search->is_library = *info->dlpi_name;
+	if (!search->is_library) {
+		info->dlpi_phdr = (const void *)getauxval(AT_PHDR);
+		info->dlpi_phnum = getauxval(AT_PHNUM);
+	} else if (!memcmp(elf->e_ident, ELFMAG, SELFMAG) && elf->e_phoff == sizeof(*elf)) {
+		info->dlpi_phdr = (const void *)(elf + 1);
+		info->dlpi_phnum = elf->e_phnum;
+	}
+	search->is_found = holds(info, search->address);
+#endif
 	return search->is_found;
 }
 
@@ -60,6 +94,9 @@ static struct search find_object(uintptr_t address)
 {
 	struct search search = { .address = address };
 
+	if (find_without_lock(&search))
+		return search;
+	search.is_library = false;
 	dl_iterate_phdr(check_object, &search);
 	return search;
 }
@@ -101,8 +138,7 @@ static void hash_code(const struct dl_phdr_info *info, struct probe_image *image
 	size_t headers_end = sizeof(ElfW(Ehdr)) + info->dlpi_phnum * sizeof(ElfW(Phdr));
 	uint64_t crc_and_size[2] = { 0 };
 
-	for_each_segment(segment, info, PT_LOAD)
-	{
+	for_each_segment(segment, info, PT_LOAD) {
 		size_t skip = headers_end - MIN(segment->p_offset, headers_end);
 		uintptr_t code = info->dlpi_addr + segment->p_vaddr + skip;
 
@@ -118,9 +154,10 @@ static void hash_code(const struct dl_phdr_info *info, struct probe_image *image
 
 static void identify(const struct dl_phdr_info *info, struct probe_image *image)
 {
-	for_each_segment(segment, info,
-			 PT_NOTE) if (read_build_id((void *)(info->dlpi_addr + segment->p_vaddr),
-						    segment->p_memsz, image)) return;
+	for_each_segment(segment, info, PT_NOTE)
+		if (read_build_id((void *)(info->dlpi_addr + segment->p_vaddr), segment->p_memsz,
+				  image))
+			return;
 	hash_code(info, image);
 }
 
@@ -144,8 +181,10 @@ static bool take_path(const struct mapping *mapping, void *address)
 /* A library that is loaded again gets its earlier record. */
 static struct loaded *add_image(const struct search *search)
 {
-	struct probe_image found = { .elf_machine = ELF_MACHINE, .is_program = !search->passed };
-	const char *name = search->passed ? search->info.dlpi_name : (char *)getauxval(AT_EXECFN);
+	struct probe_image found = { .elf_machine = ELF_MACHINE,
+				     .is_program = !search->is_library };
+	const char *name =
+		search->is_library ? search->info.dlpi_name : (char *)getauxval(AT_EXECFN);
 
 	identify(&search->info, &found);
 	path[0] = '\0';
@@ -174,8 +213,7 @@ static void place_image(struct loaded *image, const struct dl_phdr_info *info)
 {
 	uintptr_t start = UINTPTR_MAX, end = 0;
 
-	for_each_segment(segment, info, PT_LOAD)
-	{
+	for_each_segment(segment, info, PT_LOAD) {
 		start = MIN(start, segment->p_vaddr);
 		end = MAX(end, segment->p_vaddr + segment->p_memsz);
 	}
@@ -261,4 +299,23 @@ __attribute__((weak, visibility("default"))) int dlclose(void *handle)
 
 	drop_unloaded_images();
 	return result;
+}
+
+/*
+ * A plugin may hold this library. Handlers for the end of threads and of the process point into
+ * it, so it must stay. To name dlopen() itself would earn static programs a linker's warning.
+ */
+static __attribute__((constructor)) void stay_loaded(void)
+{
+	SHELTER();
+	struct search self = find_object((uintptr_t)stay_loaded);
+
+	if (!self.is_found || !self.is_library)
+		return;
+
+	void *(*reopen)(const char *, int) =
+		(void *(*)(const char *, int))dlsym(RTLD_DEFAULT, "dlopen");
+
+	if (reopen)
+		reopen(self.info.dlpi_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }

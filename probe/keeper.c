@@ -30,6 +30,9 @@
 #endif
 #define STAT_FIELD_ARG_START 48
 
+/* Every sanitizer has this. */
+extern void __sanitizer_set_report_path(const char *path) __attribute__((weak));
+
 static void *lifeline;
 
 /*
@@ -142,7 +145,9 @@ static _Noreturn void keep(void)
 
 	take_own_name();
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
-	mappings_find(shed, &allowance);
+	/* A sanitizer stands in for libc, and needs its own large tables to do so. */
+	if (!__sanitizer_set_report_path)
+		mappings_find(shed, &allowance);
 	mprotect(header, header->max_size, PROT_READ | PROT_WRITE);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
 	setitimer(ITIMER_REAL, &each_second, NULL);

@@ -6,7 +6,7 @@
  *	...
  *	OPPROBE_STOP(parse);
  *
- * A name is an identifier, and means the same timer in every function and file of one language.
+ * A name is an identifier, and means the same timer in every function and file.
  * Unless OPPROBE is defined, nothing here leaves any code or needs the library.
  */
 #ifndef OPPROBE_H
@@ -41,25 +41,14 @@ OPPROBE_API_ void opprobe_stop_thread(void);
 OPPROBE_API_ void opprobe_start_all(void);
 OPPROBE_API_ void opprobe_stop_all(void);
 
-#define OPPROBE_START(name) \
-	do { \
-		OPPROBE_DEFINE_(opprobe_timer_##name); \
-		opprobe_start_(&OPPROBE_TIMER_(opprobe_timer_##name)); \
-	} while (0)
-
-#define OPPROBE_STOP(name) \
-	do { \
-		OPPROBE_DEFINE_(opprobe_timer_##name); \
-		opprobe_stop_(&OPPROBE_TIMER_(opprobe_timer_##name), #name); \
-	} while (0)
+#define OPPROBE_START(name) opprobe_start_(OPPROBE_TIMER_(opprobe_timer_##name))
+#define OPPROBE_STOP(name) opprobe_stop_(OPPROBE_TIMER_(opprobe_timer_##name), #name)
 
 /* Runs until the enclosing block is left. */
 #define OPPROBE_SCOPE(name) \
 	struct opprobe_scope_ OPPROBE_JOIN_(opprobe_scope_, __COUNTER__) \
-		__attribute__((cleanup(opprobe_leave_), unused)) = __extension__({ \
-			OPPROBE_DEFINE_(opprobe_timer_##name); \
-			opprobe_enter_(&OPPROBE_TIMER_(opprobe_timer_##name), #name); \
-		})
+		__attribute__((cleanup(opprobe_leave_), unused)) = \
+			opprobe_enter_(OPPROBE_TIMER_(opprobe_timer_##name), #name)
 
 /* The rest serves the macros. It is part of the library's ABI, but not for programs to use. */
 
@@ -73,29 +62,8 @@ struct opprobe_timer_ {
 	uint32_t record;
 };
 
-#if defined(__cplusplus) && __cplusplus >= 201103L
-/* Inside a template, GCC drops the assembler name that C's way depends on. */
-extern "C++" {
-template <uint64_t hash> struct __attribute__((visibility("default"))) opprobe_slot_ {
-	static __thread opprobe_timer_ timer;
-};
-template <uint64_t hash> __thread opprobe_timer_ opprobe_slot_<hash>::timer;
-
-constexpr uint64_t opprobe_hash_(const char *name, uint64_t hash = 0xcbf29ce484222325)
-{
-	return *name ? opprobe_hash_(name + 1,
-				     (hash ^ static_cast<uint8_t>(*name)) * 0x100000001b3) :
-		       hash;
-}
-}
-#define OPPROBE_TIMER_(symbol) ::opprobe_slot_<::opprobe_hash_(#symbol)>::timer
-#define OPPROBE_DEFINE_(symbol)
-#else
-#define OPPROBE_TIMER_(symbol) symbol
 /* C cannot define, inside a function, a variable that other files share. The assembler can. */
 #define OPPROBE_DEFINE_(symbol) \
-	extern __thread struct opprobe_timer_ symbol __asm__(#symbol) \
-		__attribute__((visibility("default"))); \
 	__asm__(".ifndef " #symbol "\n" \
 		".pushsection .tbss." #symbol ",\"awTG\",%nobits," #symbol ",comdat\n" \
 		".weak " #symbol "\n" \
@@ -104,6 +72,59 @@ constexpr uint64_t opprobe_hash_(const char *name, uint64_t hash = 0xcbf29ce4842
 		".balign 16\n" #symbol ": .zero 32\n" \
 		".popsection\n" \
 		".endif")
+
+#if defined(__cplusplus) && __cplusplus >= 201103L
+/*
+ * Inside a template, GCC drops a variable's assembler name. So C++ refers to a variable whose
+ * mangled name follows from a hash, and has the assembler take that for the timer's own.
+ */
+extern "C++" {
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wundefined-var-template"
+#endif
+template <int high, int low> struct __attribute__((visibility("default"))) opprobe_alias_ {
+	static __thread opprobe_timer_ timer;
+
+	OPPROBE_INLINE_ opprobe_timer_ *address()
+	{
+		return &timer;
+	}
+};
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
+
+constexpr uint64_t opprobe_hash_(const char *name, uint64_t hash = 0xcbf29ce484222325)
+{
+	return *name ? opprobe_hash_(name + 1,
+				     (hash ^ static_cast<uint8_t>(*name)) * 0x100000001b3) :
+		       hash;
+}
+}
+#define OPPROBE_TIMER_(symbol) \
+	__extension__({ \
+		constexpr int opprobe_high_ = ::opprobe_hash_(#symbol) >> 33; \
+		constexpr int opprobe_low_ = ::opprobe_hash_(#symbol) & 0x7fffffff; \
+		::opprobe_timer_ *opprobe_address_ = \
+			::opprobe_alias_<opprobe_high_, opprobe_low_>::address(); \
+		OPPROBE_DEFINE_(symbol); \
+		__asm__(".ifndef .L" #symbol "\n" \
+			".set .L" #symbol ",0\n" \
+			".weakref _ZN14opprobe_alias_ILi%c1ELi%c2EE5timerE," #symbol "\n" \
+			".endif" \
+			: "+r"(opprobe_address_) \
+			: "i"(opprobe_high_), "i"(opprobe_low_)); \
+		opprobe_address_; \
+	})
+#else
+#define OPPROBE_TIMER_(symbol) \
+	__extension__({ \
+		extern __thread struct opprobe_timer_ symbol __asm__(#symbol) \
+			__attribute__((visibility("default"))); \
+		OPPROBE_DEFINE_(symbol); \
+		&symbol; \
+	})
 #endif
 
 /* Whether the clock is opprobe_counter_(). */
@@ -164,8 +185,10 @@ struct opprobe_scope_ {
 
 OPPROBE_INLINE_ struct opprobe_scope_ opprobe_enter_(struct opprobe_timer_ *timer, const char *name)
 {
-	struct opprobe_scope_ scope = { timer, name };
+	struct opprobe_scope_ scope;
 
+	scope.timer = timer;
+	scope.name = name;
 	opprobe_start_(timer);
 	return scope;
 }

@@ -79,7 +79,7 @@ void thread_unwind(void)
 		lanes_unwind(first_lane);
 }
 
-/* Other keys' destructors may be probed, so this one waits for the last round. */
+/* Other keys' destructors may be probed, so this one waits. The last round is a sanitizer's. */
 static void detach(void *round)
 {
 	struct thread *thread = this_thread;
@@ -88,7 +88,7 @@ static void detach(void *round)
 	if (!thread)
 		return;
 	thread_unwind();
-	if ((uintptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS) {
+	if ((uintptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
 		pthread_setspecific(exit_key, (char *)round + 1);
 		return;
 	}

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "lib/base/text.h"
-#include "lib/session/probe_reader.h"
 
 static bool parse_segment_name(const char *name, uint32_t *number)
 {
@@ -59,7 +58,6 @@ void segment_list_free(segment_list *list)
 struct error *session_remove(const char *directory)
 {
 	CLEANUP(segment_list_free) segment_list segments = { 0 };
-	CLEANUP(probe_file_list_free) probe_file_list probe_files = { 0 };
 	/* Root may do this in another user's directory: never delete through a link. */
 	AUTO(close) int fd = open(directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
@@ -70,10 +68,6 @@ struct error *session_remove(const char *directory)
 	vec_for_each(file, &segments)
 		if (unlinkat(fd, text_base_name(file->path), 0) && errno != ENOENT)
 			return error_os(errno, "cannot delete %s", file->path);
-	TRY(session_list_probe_files(directory, &probe_files));
-	vec_for_each(path, &probe_files)
-		if (unlinkat(fd, text_base_name(*path), 0) && errno != ENOENT)
-			return error_os(errno, "cannot delete %s", *path);
 	if (rmdir(directory) && errno != ENOTEMPTY && errno != EEXIST)
 		return error_os(errno, "cannot delete the session %s", directory);
 	return NULL;

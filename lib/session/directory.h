@@ -25,5 +25,5 @@ typedef VEC(struct segment_file) segment_list;
 struct error *session_list_segments(const char *directory, segment_list *list);
 void segment_list_free(segment_list *list);
 
-/* Deletes a session's segments and probe data, then its directory unless more is in it. */
+/* Deletes a session's segments, then its directory unless more is in it. */
 struct error *session_remove(const char *directory);

@@ -99,8 +99,8 @@ static void tell_losses(const struct calls *calls, uint32_t flags, const struct 
 {
 	if (flags & PROBE_CLOCK_REFUSED)
 		notify(notifier,
-		       "warning: the clock in OPPROBE_CLOCK could not be had (cycles needs "
-		       "a PMU), so there are only counts.");
+		       "warning: the clock in OPPROBE_CLOCK is unknown or could not be had (cycles "
+		       "needs a PMU), so there are only counts.");
 	if (flags & PROBE_CLOCK_FAILED)
 		notify(notifier,
 		       "warning: a thread's cycle counter could not be opened or read, so "
@@ -133,7 +133,7 @@ static void tell_losses(const struct calls *calls, uint32_t flags, const struct 
 /* Times on different clocks cannot be added: the latest run's clock decides. */
 static struct error *add_files(struct sums *sums, file_list *files, const struct notifier *notifier)
 {
-	uint32_t flags = 0, clocks_told = 0;
+	uint32_t flags = 0, clocks_told = 0, unfinished = 0;
 
 	vec_sort(files, compare_starts);
 	if (files->count)
@@ -144,6 +144,8 @@ static struct error *add_files(struct sums *sums, file_list *files, const struct
 		if (header->clock == sums->calls->clock) {
 			sums->run = file->has_run ? &file->run : NULL;
 			flags |= header->flags;
+			unfinished +=
+				header->state == PROBE_RUNNING && header->flags & PROBE_IS_SNAPSHOT;
 			TRY(sums_add(sums, &file->data));
 		} else if (!(clocks_told & 1 << header->clock)) {
 			clocks_told |= 1 << header->clock;
@@ -153,6 +155,12 @@ static struct error *add_files(struct sums *sums, file_list *files, const struct
 		}
 	}
 	TRY(sums_finish(sums));
+	if (unfinished)
+		notify(notifier,
+		       "warning: the data of %" PRIu32
+		       " of the processes is a snapshot from before "
+		       "their end, and lacks any later calls.",
+		       unfinished);
 	tell_losses(sums->calls, flags, notifier);
 	return NULL;
 }

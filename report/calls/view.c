@@ -18,7 +18,7 @@ static struct error *nothing_found(const struct request *request, const struct s
 	return error_hint(
 		error_new("no probe data in %s", directories.items[0]),
 		"run a program that is built with -finstrument-functions or -DOPPROBE, and "
-		"linked with -lopprobe; see opprobe(3)");
+		"linked with -lopprobe; if only its libraries are, add LD_PRELOAD=libopprobe.so.1");
 }
 
 bool calls_can_select(const struct request *request, const struct spec *spec)

@@ -172,6 +172,7 @@ def test_a_running_program_is_read_up_to_its_latest_call(waiting, tmp_path):
     for count in (500, 1000):
         calls = Calls(tmp_path / "oprofile_data")
         assert (calls.counts["leaf"], calls.json["processes"][0]["state"]) == (count, "running")
+        assert not calls.warnings
         waiting.stdin.write(b"\n")
         waiting.stdout.readline()
 
@@ -193,9 +194,12 @@ def test_killing_the_process_group_loses_nothing_and_leaves_no_keeper(waiting, t
 def test_killing_the_keeper_too_leaves_the_last_snapshot(waiting, tmp_path):
     session_dir = tmp_path / "oprofile_data"
     wait_until(lambda: probe_file(session_dir).stat().st_size > 256)
-    os.kill(keeper_of(session_dir), signal.SIGKILL)
+    keeper = keeper_of(session_dir)
+    os.kill(keeper, signal.SIGKILL)
     waiting.kill()
-    assert Calls(session_dir).counts["main"] == 1
+    wait_until(lambda: has_gone(keeper))
+    calls = Calls(session_dir)
+    assert calls.counts["main"] == 1 and "snapshot from before their end" in calls.warnings
 
 
 def test_a_stalled_writer_does_not_stall_the_program(waiting, tmp_path):
@@ -277,6 +281,56 @@ def test_pkg_config_links_a_timer_that_a_shared_library_stops(run, library, tmp_
     assert (timers["t"]["count"], timers["t"]["stray_stops"], timers["late"]["count"]) == (1, 0, 1)
     assert re.findall(r"NEEDED.*\[(lib\w+)", execute("readelf", "-d", library / "libopprobe.so")
                       .stdout) == ["libc"]
+
+
+@pytest.mark.parametrize("compiler", ["g++ -O0", "g++ -O2 -flto", "clang++ -O2"])
+def test_a_timer_starts_in_a_cxx_template_and_stops_in_c(run, library, tmp_path, compiler):
+    flags = ("-DOPPROBE", f"-I{REPOSITORY}/probe", "-Wall", "-Wextra", "-Wpedantic", "-Werror")
+    (tmp_path / "stop.c").write_text("#include <opprobe.h>\nvoid stop(void) { OPPROBE_STOP(t); }")
+    (tmp_path / "main.cc").write_text(
+        '#include <opprobe.h>\nextern "C" void stop();\n'
+        "namespace { template <class T> void start() { OPPROBE_START(t); } }\n"
+        "int main() { start<int>(); stop(); start<char>(); stop(); }")
+    run("gcc", "-std=c89", "-c", "stop.c", *flags)
+    run(*compiler.split(), "main.cc", "stop.o", *flags, library / "libopprobe.a")
+    timer = Calls(run("./a.out")).timers["t"]
+    assert (timer["count"], timer["stray_stops"]) == (2, 0)
+
+
+def test_a_plugin_that_holds_the_library_can_be_closed(run, library, tmp_path):
+    (tmp_path / "plugin.c").write_text(
+        '#include "probe/opprobe.h"\nvoid entry(void) { OPPROBE_SCOPE(plugin); }')
+    (tmp_path / "host.c").write_text(
+        '#include <dlfcn.h>\nint main(void) { void *plugin = dlopen("./plugin.so", RTLD_NOW);'
+        '((void (*)(void))dlsym(plugin, "entry"))(); return dlclose(plugin); }')
+    run("gcc", "-shared", "-fPIC", "-DOPPROBE", f"-I{REPOSITORY}", "plugin.c", "-o", "plugin.so",
+        library / "libopprobe.a")
+    run("gcc", "host.c")
+    assert Calls(run("./a.out")).timers["plugin"]["count"] == 1
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_sanitized_program_survives_its_threads_and_loses_nothing(run, library, tmp_path,
+                                                                    sanitizer):
+    (tmp_path / "dies.c").write_text(
+        "#include <pthread.h>\n#include <signal.h>\nvoid *work(void *p) { return p; }\n"
+        "int main(void) { pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0);"
+        "raise(SIGKILL); }")
+    run("gcc", f"-fsanitize={sanitizer}", "dies.c", *PROBED, library / "libopprobe.a")
+    session_dir = run("sh", "-c", "setarch -R ./a.out; echo $?")
+    assert run.done.stdout == "137\n"
+    assert Calls(session_dir).counts == {"main": 1, "work": 1}
+
+
+def test_plain_opreport_points_to_the_probe_data(run, timers, tool):
+    done = tool("opreport", cwd=run(timers).parent, check=False)
+    assert done.returncode == 1 and "opreport --calls" in done.stderr
+
+
+def test_a_reset_deletes_the_probe_data(native, probed):
+    native.run("OPSCOPE_SESSION_DIR=reset ./probed calls 1; ls reset/samples/current/*.probe\n"
+               "opcontrol --session-dir=reset --reset")
+    assert not list((native.share / "reset").rglob("*.probe"))
 
 
 def test_names_come_only_from_the_matching_binary(run, probed, timers, tmp_path):

@@ -19,6 +19,7 @@ RUNS = {
     **{clock: f"OPPROBE_CLOCK={clock} ./probed clocks" for clock in ("wall", "cpu", "cycles")},
     **{f"signals-{case}": f"./probed signals {case}" for case in SIGNAL_CASES},
     "unoptimised": "./probed-O0 jumps",
+    "locked-loader": "timeout -s KILL 120 ./probed locked_loader",
     "stopped": "OPPROBE_STOPPED=1 ./probed regions",
     "plugins": "./probed plugins ./first.so ./other.so",
     "preloaded": "LD_PRELOAD=./libopprobe.so.1 ./unlinked",
@@ -128,6 +129,10 @@ def test_a_forked_child_counts_only_its_own_calls(runs):
         own = runs("forks", f"tgid:{process['tgid']}")
         assert own.callers("in_child") == {"forks": count}
         assert own.timers["forked"]["count"] == count
+
+
+def test_a_child_forked_under_the_loaders_lock_does_not_hang(runs):
+    assert runs("locked-loader").counts["leaf"] == 3
 
 
 def test_calls_before_and_after_an_exec_are_kept(runs):

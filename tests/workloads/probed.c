@@ -2,6 +2,7 @@
 /* Cases with known counts for libopprobe: `probed CASE [ARGUMENT...]`. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -237,6 +238,22 @@ static APART void forks(void)
 		abort();
 }
 
+static UNPROBED int fork_and_call(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	(void)info, (void)size, (void)unused;
+	if (!fork()) {
+		leaves(3);
+		_exit(0);
+	}
+	return wait(NULL);
+}
+
+/* In the child, the loader's lock belongs to a thread that is not there. */
+static void locked_loader(void)
+{
+	dl_iterate_phdr(fork_and_call, NULL);
+}
+
 static void execs(void)
 {
 	leaves(7);
@@ -372,6 +389,7 @@ int main(int argc, char **argv)
 	CASE(callback);
 	CASE(signals);
 	CASE(forks);
+	CASE(locked_loader);
 	CASE(execs);
 	CASE(calls);
 	CASE(plugins);
