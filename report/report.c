@@ -103,10 +103,13 @@ struct error *report_run(const struct request *request, const struct layout *lay
 {
 	struct baseline_notifier of_baseline = { { tell_of_baseline }, notifier };
 	AUTO(profile_destroy) struct profile *profile = NULL, *baseline = NULL;
-	AUTO(calls_destroy) struct calls *calls = NULL;
+	AUTO(calls_destroy) struct calls *calls = NULL, *baseline_calls = NULL;
 	const struct writer *writer = NULL;
 
 	TRY(writer_find(layout, &writer));
+	if (request->has_baseline && layout->view == VIEW_CALLS_GRAPH)
+		return error_hint(error_new("call graphs of probe data cannot be compared"),
+				  "leave out -c");
 	if (request->has_baseline && !writer->takes_baseline)
 		return error_hint(
 			error_new(
@@ -123,7 +126,14 @@ struct error *report_run(const struct request *request, const struct layout *lay
 		writer->adjust_needs(layout, &needs);
 	if (writer->takes_calls && calls_can_select(request, &request->spec)) {
 		TRY(calls_load(request, &request->spec, notifier, &calls));
-		needs.accepts_no_recording = calls->processes.count && !request->has_baseline;
+		if (calls->processes.count && request->has_baseline &&
+		    calls_can_select(request, &request->baseline))
+			TRY(calls_load(request, &request->baseline, &of_baseline.notifier,
+				       &baseline_calls));
+		if (baseline_calls && !baseline_calls->processes.count)
+			calls_destroy(TAKE(baseline_calls));
+		needs.accepts_no_recording =
+			calls->processes.count && (!request->has_baseline || baseline_calls);
 		needs.accepts_no_samples |= needs.accepts_no_recording;
 	}
 	if (request->has_baseline) {
@@ -133,6 +143,10 @@ struct error *report_run(const struct request *request, const struct layout *lay
 	}
 	TRY(profile_load(request, &request->spec, &needs, notifier, &profile));
 	TRY(tell_gaps(profile, layout, writer, &needs, notifier));
+	if (baseline_calls && !(baseline->events.count && profile->events.count)) {
+		notify(notifier, "note: only the probe data is compared, as a run has no samples.");
+		profile_destroy(TAKE(baseline));
+	}
 
 	struct report report = {
 		.request = request,
@@ -141,6 +155,7 @@ struct error *report_run(const struct request *request, const struct layout *lay
 		.profile = profile,
 		.baseline = baseline,
 		.calls = calls,
+		.baseline_calls = baseline_calls,
 	};
 
 	return write_report(writer, &report);

@@ -136,6 +136,11 @@ static void put_change(struct json *json, const struct call_change *change)
 	json_close_object(json);
 }
 
+void json_write_call_changes(struct json *json, const change_list *changes)
+{
+	PUT_ARRAY(json, "changes", changes, put_change);
+}
+
 struct error *write_calls_json(const struct report *report)
 {
 	CLEANUP(vec_free) change_list changes = {};
@@ -151,7 +156,7 @@ struct error *write_calls_json(const struct report *report)
 		json_open_object(&json, "old");
 		json_write_calls(&json, report->baseline_calls);
 		json_close_object(&json);
-		PUT_ARRAY(&json, "changes", &changes, put_change);
+		json_write_call_changes(&json, &changes);
 	}
 	json_close_object(&json);
 	fputc('\n', report->out);

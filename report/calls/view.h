@@ -23,3 +23,4 @@ struct error *write_calls_csv(const struct report *report);
 struct error *write_calls_json(const struct report *report);
 /* The members of the object that describes one run. */
 void json_write_calls(struct json *json, const struct calls *calls);
+void json_write_call_changes(struct json *json, const change_list *changes);

@@ -118,8 +118,14 @@ static struct error *write_tables(struct page *page, struct json *json)
 	TRY(page_describe_options(json, report->request, report->profile));
 	TRY(page_write_listings(json, &page->sides[0], report));
 	if (report->calls && report->calls->processes.count) {
+		CLEANUP(vec_free) change_list changes = {};
+
 		json_open_object(json, "calls");
 		json_write_calls(json, report->calls);
+		if (report->baseline_calls) {
+			TRY(calls_compare(report->baseline_calls, report->calls, &changes));
+			json_write_call_changes(json, &changes);
+		}
 		json_close_object(json);
 	}
 	progress_update(report->request->progress, "packing the page", 0, 0);

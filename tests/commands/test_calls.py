@@ -417,6 +417,7 @@ def test_format_1_still_opens(tool, arch):
     (["thread:absent"], "no readable probe data matches"),
     (["time:1-2"], "not kept by time"),
     (["--tree"], "--calls is incompatible with --tree"),
+    (["-c", "{", "session:old", "}", "{", "}"], "leave out -c"),
     (["--format=folded"], "text, csv, json"),
 ])
 def test_requests_that_cannot_be_met_say_why(run, timers, tool, options, complaint):

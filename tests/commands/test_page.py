@@ -317,6 +317,18 @@ def test_waits_are_those_of_the_text_report(open_page, recorded, as_text):
     assert "phases was blocked" in page.text("#wait-stack")
 
 
+def test_two_probed_runs_are_compared_and_stray_stops_are_told(open_page, native):
+    native.compile("probed_timers.c", "-DOPPROBE", "-finstrument-functions",
+                   PROGRAMS.parent / "lib/libopprobe.a")
+    native.run("export OPSCOPE_SESSION_DIR=two\n"
+               "OPPROBE_SESSION=old ./probed_timers; ./probed_timers; ./probed_timers")
+    page = open_page(f"--session-dir={native.share}/two", "--calls", *"{ session:old } { }".split())
+    rows = {name: figures for name, *figures in page.rows("#call-changes")}
+    assert rows["work"][:2] == ["6", "12"] and rows["work"][2].startswith("+53")
+    assert rows["recursive_timer (timer)"][:2] == ["1", "2"]
+    assert "stray: 4 stops without a start" in page.find("#probe-note").text
+
+
 def test_probe_data_makes_a_page_without_samples(open_page, native, tool):
     native.compile("phases.c", "-pthread", "-finstrument-functions",
                    PROGRAMS.parent / "lib/libopprobe.a", output="probed")

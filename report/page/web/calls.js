@@ -6,6 +6,7 @@ import { SortableTable, numberColumn, shareColumn, textColumn } from "./table.js
 
 /** @typedef {Calls["functions"][number]} Called */
 /** @typedef {Calls["timers"][number]} Timer */
+/** @typedef {NonNullable<Calls["changes"]>[number]} Change */
 
 /**
  * @param {Calls} calls
@@ -54,6 +55,30 @@ function showCalledFunctions(calls) {
 }
 
 /**
+ * @param {Calls} calls
+ * @param {Change[]} changes
+ */
+function showChanges(calls, changes) {
+  const format = timeFormat(calls);
+  const signed = (/** @type {number} */ change) =>
+    `${change < 0 ? "−" : "+"}${(calls.unit ? format : formatCount)(Math.abs(change))}`;
+  const key = calls.unit ? "self" : "calls";
+  /** @type {SortableTable<Change>} */
+  const table = new SortableTable(byId("call-changes"), 3);
+  table.show([
+    textColumn("From the old run to the new", "name", ({ name, kind, thread }) =>
+      `${name}${kind === "timer" ? " (timer)" : ""}${thread ? ` in ${thread}` : ""}`),
+    numberColumn("Old calls", (row) => row.old.calls),
+    numberColumn("New calls", (row) => row.new.calls),
+    numberColumn(`Change in ${key}`, (row) => row.new[key] - row.old[key], signed),
+    ...calls.unit ? [
+      numberColumn("Old self", (/** @type {Change} */ row) => row.old.self, format),
+      numberColumn("New self", (/** @type {Change} */ row) => row.new.self, format),
+    ] : [],
+  ], changes);
+}
+
+/**
  * Choosing a timer selects its slowest interval among the samples.
  * @param {Model} model
  * @param {Calls} calls
@@ -83,12 +108,15 @@ function showTimers(model, calls) {
  * @param {Calls} calls
  */
 export function showCalls(model, calls) {
-  const notes = [`exact counts over the whole ${model.isComparison ? "new " : ""}run; clock: ${calls.clock}`];
+  const notes = [`exact counts over the whole ${model.isComparison || calls.changes ? "new " : ""}run; clock: ${calls.clock}`];
   if (calls.overflowed_calls) notes.push(`${formatCount(calls.overflowed_calls)} calls are in [overflow]`);
   if (calls.lost_calls) notes.push(`${formatCount(calls.lost_calls)} calls lost`);
   if (calls.lost_intervals) notes.push(`${formatCount(calls.lost_intervals)} intervals lost`);
+  for (const { name, stray_stops: stops } of calls.timers)
+    if (stops) notes.push(`${name}: ${formatCount(stops)} stops without a start`);
   byId("probes").hidden = false;
   byId("probe-note").textContent = notes.join("; ");
+  if (calls.changes) showChanges(calls, calls.changes);
   showCalledFunctions(calls);
   showTimers(model, calls);
 }

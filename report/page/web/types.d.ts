@@ -24,8 +24,9 @@ interface Calls {
   arcs: { caller: number | null; callee: number; calls: number; total: number }[];
   timers: {
     name: string; group: number; count: number; total: number; mean: number; p50: number; p99: number;
-    max: number; slowest: { length: number; session_ms?: number }[];
+    max: number; stray_stops: number; slowest: { length: number; session_ms?: number }[];
   }[];
+  changes?: ({ name: string; kind: string; thread: string } & Record<"old" | "new", { calls: number; self: number }>)[];
 }
 
 interface Listing {
