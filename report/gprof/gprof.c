@@ -8,12 +8,23 @@
 #include "lib/image/layout.h"
 #include "report/gaps.h"
 #include "report/gprof/counted.h"
+#include "report/gprof/visible.h"
 #include "report/load.h"
 
 #define MISNAMED_PERCENT_TOLD 0.5
 
+/* Where a function's samples go. */
+enum fate {
+	FATE_IN_PLACE,
+	FATE_IN_DOUBT, /* in place too, but gprof may have no name for it */
+	FATE_MOVED,    /* to the function that it was split off from */
+	FATE_LEFT_OUT, /* gprof would charge them to its neighbour */
+};
+
 struct function_use {
 	uint64_t weight; /* its own */
+	uint64_t start;	 /* in the file, of the function that gprof is to charge */
+	enum fate fate;
 	bool is_used;
 };
 
@@ -66,10 +77,26 @@ static int claim_of(const struct conversion *c, const struct profile_cell *cell,
 	return cell->program == image;
 }
 
+static uint32_t take_heaviest(struct u64_map *weights)
+{
+	uint64_t most = 0;
+	uint32_t image = 0;
+
+	u64_map_for_each(entry, weights) {
+		if (!image || (COMPARE(entry->value, most) ?: COMPARE(image, entry->key)) > 0) {
+			image = entry->key;
+			most = entry->value;
+		}
+	}
+	u64_map_remove(weights, image);
+	return image;
+}
+
 static struct error *choose_image(struct conversion *c)
 {
 	const struct profile *profile = c->profile;
-	uint32_t rival = 0;
+	const struct profile_image *images = profile->images.items;
+	CLEANUP(u64_map_free) struct u64_map weights = {}; /* of the images with the best claim */
 	int best = -1;
 
 	vec_for_each(cell, &profile->cells) {
@@ -78,19 +105,21 @@ static struct error *choose_image(struct conversion *c)
 
 		if (claim > best) {
 			best = claim;
-			c->image = image;
-			rival = 0;
-		} else if (claim == best && image != c->image) {
-			rival = image;
+			u64_map_free(&weights);
 		}
+		if (claim == best)
+			TRY_ALLOC(u64_map_add(&weights, image, MAX(cell->cost.weight, 1)));
 	}
+	c->image = take_heaviest(&weights);
+
+	uint32_t rival = take_heaviest(&weights);
+
 	if (rival)
 		return error_hint(
-			error_new("gmon.out holds one image, but %s and %s both have samples",
-				  profile->images.items[c->image].name,
-				  profile->images.items[rival].name),
-			"name one, as in: opgprof %s",
-			profile->images.items[c->image].recorded.path);
+			error_new("gmon.out holds one image, but %s and %s both have samples%s",
+				  images[c->image].name, images[rival].name,
+				  best ? "" : ", and the program itself has none"),
+			"name one, as in: opgprof %s", images[c->image].recorded.path);
 	return NULL;
 }
 
@@ -147,11 +176,52 @@ static struct error *open_image(struct conversion *c)
 	return NULL;
 }
 
-/* A call that passes through another image, as from qsort(), counts as direct. */
+static enum fate fate_of(const struct profile_function *function,
+			 const struct visible_functions *visible, uint64_t *start)
+{
+	/* gprof may yet be given an unstripped file that was not found here. */
+	if (function->kind != FUNCTION_NAMED)
+		return FATE_IN_DOUBT;
+	if (text_ends_with(function->symbol, "@plt"))
+		return FATE_LEFT_OUT;
+	if (!intern_count(&visible->names))
+		return strpbrk(function->symbol, ".$") ? FATE_IN_DOUBT : FATE_IN_PLACE;
+	if (visible_function_starts_at(visible, *start))
+		return FATE_IN_PLACE;
+
+	uint64_t origin = visible_origin_of(visible, function->symbol);
+
+	*start = origin ?: *start;
+	return origin ? FATE_MOVED : FATE_LEFT_OUT;
+}
+
+/* With our own list of names, gprof knows every function. */
+static struct error *decide_fates(struct conversion *c, bool has_symbol_file)
+{
+	const struct profile *profile = c->profile;
+	struct image *file =
+		binaries_open(profile->binaries, &profile->images.items[c->image].recorded);
+	CLEANUP(visible_functions_free) struct visible_functions visible = {};
+
+	if (file && !has_symbol_file)
+		TRY(visible_functions_read(&visible, file));
+	for (size_t id = 1; id < profile->functions.count; id++) {
+		const struct profile_function *function = &profile->functions.items[id];
+		struct function_use *use = &c->functions.items[id];
+
+		use->start = function->start + c->bias;
+		if (function->image == c->image && !has_symbol_file)
+			use->fate = fate_of(function, &visible, &use->start);
+	}
+	return NULL;
+}
+
+/* A call through another image, as from qsort(), or a function left out, counts as direct. */
 static struct error *add_arcs(struct conversion *c, const struct profile_cell *cell)
 {
 	const struct profile *profile = c->profile;
 	uint32_t callee = profile_frame_of(profile, cell->stack)->function;
+	const struct function_use *uses = c->functions.items;
 	uint64_t number = cell - profile->cells.items + 1;
 
 	for (uint32_t stack = profile->stacks.items[cell->stack].parent; stack;
@@ -159,9 +229,11 @@ static struct error *add_arcs(struct conversion *c, const struct profile_cell *c
 		const struct profile_frame *caller = profile_frame_of(profile, stack);
 		uint64_t pair = pair_key(caller->function, callee);
 
-		if (caller->image != c->image)
+		if (caller->image != c->image || uses[caller->function].fate == FATE_LEFT_OUT)
 			continue;
 		if (profile->functions.items[callee].kind != FUNCTION_UNKNOWN &&
+		    (callee == caller->function ||
+		     uses[callee].start != uses[caller->function].start) &&
 		    u64_map_get(&c->last_cell, pair) != number)
 			TRY_ALLOC(u64_map_set(&c->last_cell, pair, number) &&
 				  u64_map_add(&c->arcs,
@@ -184,10 +256,23 @@ static struct error *add_cells(struct conversion *c)
 		    percent_of(function->weight, c->total) < c->request->threshold)
 			continue;
 		function->is_used = true;
+		if (function->fate == FATE_LEFT_OUT)
+			continue;
 		TRY_ALLOC(u64_map_add(&c->hits, frame, cell->cost.weight));
 		TRY(add_arcs(c, cell));
 	}
 	return NULL;
+}
+
+static uint64_t address_for_gprof(const struct conversion *c, const struct profile_frame *frame)
+{
+	const struct profile_function *function = &c->profile->functions.items[frame->function];
+	const struct function_use *use = &c->functions.items[frame->function];
+
+	/* A bin is two bytes, and one that starts before the function is shared. */
+	if (use->fate == FATE_MOVED)
+		return roundup(use->start, 2);
+	return gmon_address_within(frame->address + c->bias, use->start + function->size);
 }
 
 /* Rounds each function's running sum, so that its bins add up to what opreport shows. */
@@ -198,12 +283,9 @@ static struct error *fill_gmon(struct conversion *c)
 
 	u64_map_for_each(hit, &c->hits) {
 		const struct profile_frame *frame = &profile->frames.items[hit->key];
-		const struct profile_function *function =
-			&profile->functions.items[frame->function];
 		uint64_t before = u64_map_get(&sums, frame->function);
 		struct gmon_hit bin = {
-			gmon_address_within(frame->address + c->bias,
-					    function->start + function->size + c->bias),
+			address_for_gprof(c, frame),
 			profile_samples(profile, c->event, before + hit->value) -
 				profile_samples(profile, c->event, before),
 		};
@@ -213,8 +295,8 @@ static struct error *fill_gmon(struct conversion *c)
 	}
 	u64_map_for_each(entry, &c->arcs) {
 		struct gmon_arc arc = {
-			.call = profile->frames.items[entry->key >> 32].address + c->bias,
-			.callee = profile->functions.items[(uint32_t)entry->key].start + c->bias,
+			.call = address_for_gprof(c, &profile->frames.items[entry->key >> 32]),
+			.callee = c->functions.items[(uint32_t)entry->key].start,
 			.count = MAX(profile_samples(profile, c->event, entry->value), 1),
 		};
 
@@ -223,39 +305,25 @@ static struct error *fill_gmon(struct conversion *c)
 	return NULL;
 }
 
-/*
- * gprof has no name for PLT stubs or stripped code, and passes over the parts that a compiler
- * splits off, such as f.part.0. It adds their samples to whatever function lies before them.
- */
-static bool is_known_to_gprof(const struct profile_function *function)
+static void tell_of_fate(const struct conversion *c, enum fate fate, const char *what,
+			 const struct notifier *notifier)
 {
-	const char *suffix = strchr(function->symbol, '.');
-
-	return function->kind == FUNCTION_NAMED && !text_ends_with(function->symbol, "@plt") &&
-	       !(suffix &&
-		 (strstr(suffix, ".part.") || strstr(suffix, ".isra.") || strstr(suffix, ".cold") ||
-		  strstr(suffix, ".lto_priv.") || strstr(suffix, ".llvm.")));
-}
-
-static void tell_of_misnamed(const struct conversion *c, const struct notifier *notifier)
-{
-	const struct profile *profile = c->profile;
+	const struct function_use *uses = c->functions.items;
 	uint64_t weight = 0;
 	size_t worst = 0;
 
 	for (size_t id = 1; id < c->functions.count; id++) {
-		if (!c->functions.items[id].is_used ||
-		    is_known_to_gprof(&profile->functions.items[id]))
+		if (!uses[id].is_used || uses[id].fate != fate)
 			continue;
-		weight += c->functions.items[id].weight;
-		if (c->functions.items[id].weight > c->functions.items[worst].weight)
+		weight += uses[id].weight;
+		if (uses[id].weight > uses[worst].weight)
 			worst = id;
 	}
 	if (percent_of(weight, c->total) >= MISNAMED_PERCENT_TOLD)
 		notify(notifier,
-		       "warning: gprof will charge %.1f%% of the samples to the wrong function, as it "
-		       "does not know names such as %s; use --symbol-file=FILE and gprof -S FILE.",
-		       percent_of(weight, c->total), profile->functions.items[worst].name);
+		       "warning: gprof does not know names such as %s, so %.1f%% of the samples %s; "
+		       "use --symbol-file=FILE and gprof -S FILE.",
+		       c->profile->functions.items[worst].name, percent_of(weight, c->total), what);
 }
 
 void gprof_write_symbol(FILE *out, uint64_t address, const char *name)
@@ -320,6 +388,7 @@ struct error *gprof_run(const struct request *request, const struct gprof_option
 	TRY(choose_image(&c));
 	TRY(choose_event(&c));
 	TRY(open_image(&c));
+	TRY(decide_fates(&c, options->symbols_path));
 	TRY(add_cells(&c));
 	TRY(fill_gmon(&c));
 
@@ -328,7 +397,7 @@ struct error *gprof_run(const struct request *request, const struct gprof_option
 	TRY(counted_replace_arcs(calls, image, binaries_open(profile->binaries, image), &c.gmon));
 	if (options->symbols_path)
 		TRY(write_symbols(&c, options->symbols_path));
-	else
-		tell_of_misnamed(&c, notifier);
+	tell_of_fate(&c, FATE_LEFT_OUT, "are left out", notifier);
+	tell_of_fate(&c, FATE_IN_DOUBT, "may go to the wrong function", notifier);
 	return gmon_write(&c.gmon, options->output_path);
 }

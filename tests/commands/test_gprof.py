@@ -73,10 +73,62 @@ def test_a_symbol_file_gives_gprof_the_names_that_it_lacks(tool, program, tmp_pa
     bare = program.copy(tmp_path / "bare", "--strip-all")
     churn, scramble = map(program.functions(str(bare.path)).get, ("churn", "scramble"))
     session = session_of(tmp_path, {nameless(scramble) + 4: 9, churn + 4: 3})
-    assert "75.0% of the samples to the wrong" in tool("opgprof", session, cwd=tmp_path).stderr
+    assert "75.0% of the samples may go to" in tool("opgprof", session, cwd=tmp_path).stderr
     assert not tool("opgprof", "-S", "names", session, cwd=tmp_path).stderr
     assert flat_profile(gprof(bare, tmp_path, "-S", "names")) == [
         (f"bare+0x{scramble.start:x}", 9), ("churn", 3)]
+
+
+def program_with(directory, arch, names):
+    """Static functions of these names, in this order."""
+    source = directory / "parts.c"
+    source.write_text("".join(
+        f'static int f{i}(int) __asm__("{name}");\n'
+        f"__attribute__((used)) static int f{i}(int x) {{ return x * {i + 3}; }}\n"
+        for i, name in enumerate(names)) + "int main(void) { return 0; }\n")
+    return build(source, directory / "parts", "-O0", arch=arch)
+
+
+@pytest.mark.parametrize("arch", PREFIXES)
+def test_parts_that_gprof_cannot_name_never_count_for_a_neighbour(tool, arch, tmp_path):
+    counts = {"idle": 0, "work.part.0": 40, "bystander": 1, "work.cold": 10, "lone.isra.0": 20,
+              "work": 4, "leaf": 25}
+    parts = program_with(tmp_path, arch, counts)
+    at = parts.functions()
+    thread, session = Thread("parts", 1, at["main"].image), Session()
+    session.add(counts.pop("leaf"), thread, at["main"] + 4, at["lone.isra.0"] + 4, at["leaf"] + 4)
+    for name, count in counts.items():
+        session.add(count, thread, at["main"] + 4, at[name] + 4)
+    option = session.write(tmp_path)
+    done = tool("opgprof", option, cwd=tmp_path)
+    assert "such as lone.isra.0, so 20.0% of the samples are left out" in done.stderr
+    text = gprof(parts, tmp_path)
+    assert flat_profile(text) == [("work", 54), ("leaf", 25), ("bystander", 1)]
+    assert re.search(r" 54/54 +main ", text) and re.search(r" 25/25 +main ", text)
+
+    assert not tool("opgprof", "-S", "names", option, cwd=tmp_path).stderr
+    assert dict(flat_profile(gprof(parts, tmp_path, "-S", "names")))["lone.isra.0"] == 20
+
+
+def test_a_constprop_copy_has_its_own_row_or_is_warned_of(tool, tmp_path):
+    """Whether gprof takes such a name depends on the one after it."""
+    names = ["one", "two.constprop.0", "three", "four.constprop.0", "five.isra.0", "six",
+             "seven.constprop.0.isra.0"]
+    parts = program_with(tmp_path, "native", names)
+    samples = {parts.functions()[name] + 4: 2**i for i, name in enumerate(names)}
+    done = tool("opgprof", session_of(tmp_path, samples), cwd=tmp_path)
+    assert flat_profile(gprof(parts, tmp_path)) == [
+        ("six", 32), ("three", 4), ("two.constprop.0", 2), ("one", 1)]
+    assert f"{100 * (8 + 16 + 64) / 127:.1f}% of the samples are left out" in done.stderr
+
+
+def test_the_hint_names_the_hottest_library_of_a_program_without_samples(tool, tmp_path):
+    thread, session = Thread("shell", 1, Image("/bin/shell")), Session()
+    for count, path in ((1, "/lib/ld.so"), (90, "/lib/libhot.so"), (9, "/lib/libc.so")):
+        session.add(count, thread, Image(path).function("f", 0))
+    done = tool("opgprof", session.write(tmp_path), cwd=tmp_path, check=False)
+    assert "the program itself has none" in done.stderr
+    assert "as in: opgprof /lib/libhot.so\n" in done.stderr
 
 
 def test_several_images_or_events_must_be_narrowed(tool, tmp_path):
