@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/binaries.h"
 
+#include "lib/base/intern.h"
 #include "lib/base/map.h"
 #include "lib/image/layout.h"
 #include "report/binary_finder.h"
@@ -28,6 +29,7 @@ struct binaries {
 	const struct notifier *notifier;
 	bool has_checked_debuginfod;
 	struct u64_map by_image;
+	struct intern_table refused; /* paths that the user was told of */
 	struct arena arena;
 };
 
@@ -55,6 +57,7 @@ void binaries_destroy(struct binaries *binaries)
 		vec_free(&binary->module_functions);
 	}
 	u64_map_free(&binaries->by_image);
+	intern_table_free(&binaries->refused);
 	binary_finder_free(&binaries->finder);
 	arena_free(&binaries->arena);
 	free(binaries);
@@ -102,7 +105,9 @@ static void seek(struct binaries *binaries, const struct session_image *image,
 	binaries->has_checked_debuginfod = true;
 	binary->image = binary_finder_open(&binaries->finder, image, &refused);
 	if (!binary->image) {
-		if (refused)
+		uint32_t told = intern_count(&binaries->refused);
+
+		if (refused && intern_string(&binaries->refused, refused) > told)
 			notify(binaries->notifier,
 			       "warning: %s is not the build that was profiled, and is not used.",
 			       refused);

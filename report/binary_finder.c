@@ -76,6 +76,24 @@ static bool offer(struct hunt *hunt, struct image *image)
 	return is_match;
 }
 
+static bool is_under(const string_list *trees, const char *path)
+{
+	vec_for_each(tree, trees)
+		if (text_starts_with(path, *tree))
+			return true;
+	return false;
+}
+
+/* A workstation has its own /usr/bin/dash, which nobody took for the board's. */
+static bool is_of_this_machine(const struct hunt *hunt, const struct image *image, const char *path)
+{
+	const struct binary_finder *finder = hunt->finder;
+
+	return hunt->recorded->elf_machine && image_machine(image) != hunt->recorded->elf_machine &&
+	       !is_under(&finder->roots, path) && !is_under(&finder->search->image_paths, path) &&
+	       !is_under(&finder->search->debug_dirs, path);
+}
+
 static PRINTF(2, 3) void try_path(struct hunt *hunt, const char *format, ...)
 {
 	struct image *image = NULL;
@@ -88,7 +106,10 @@ static PRINTF(2, 3) void try_path(struct hunt *hunt, const char *format, ...)
 	if (is_done(hunt) || length < 0 || length >= PATH_MAX || access(path, F_OK))
 		return;
 	error_free(image_open(path, &image));
-	if (!(image && offer(hunt, image)) && !hunt->refused)
+
+	bool is_expected = image && is_of_this_machine(hunt, image, path);
+
+	if (!(image && offer(hunt, image)) && !is_expected && !hunt->refused)
 		hunt->refused = arena_strdup(&hunt->finder->strings, path);
 }
 

@@ -20,7 +20,8 @@ void binary_finder_free(struct binary_finder *finder);
 
 /*
  * A file with the recorded identity, by preference one with code, or NULL. `refused` gets the
- * first path that holds another build, or NULL.
+ * first path that holds another build, or NULL. This machine's own files count only if they are of
+ * the recorded architecture.
  */
 struct image *binary_finder_open(struct binary_finder *finder, const struct session_image *recorded,
 				 const char **refused);

@@ -17,6 +17,7 @@ from support.host import execute
 from support.sessions import KERNEL, MODULE, Image
 
 HOT = line_with("hot_line.c", "the hot line")
+EM_ARM = 40
 PATH = "/usr/lib/libhot.so.1"
 SOURCE = "/usr/src/debug/hot/1.0-r0/hot_line.c"
 LIBRARY = ("-DLIBRARY", "-shared", "-fPIC", f"-fdebug-prefix-map={WORKLOADS}={Path(SOURCE).parent}")
@@ -114,6 +115,16 @@ def test_another_build_is_refused_by_name(tool, library, rebuilt, tmp_path):
     done = tool("opreport", "-dg", library.session, f"--root={tmp_path}")
     assert f"{wrong.path} is not of the build that was profiled" in done.stderr
     assert "scramble" not in done.stdout
+
+
+def test_this_machines_file_is_not_taken_for_another_build_of_a_boards(tool, tmp_path):
+    own = build("hot_line.c", tmp_path / "bin/app", arch="arm64")
+    builds = [Image(str(own.path), build_id=bytes([n] * 20), elf_machine=EM_ARM) for n in (1, 2)]
+    session = session_of(tmp_path, {image.function("", 0x100): 1 for image in builds})
+    assert "warning" not in tool("opreport", "-l", session).stderr
+    assert f"{own.path} could not be found" in tool("opreport", "-lg", session).stderr
+    done = tool("opreport", "-l", session, f"--image-path={own.path.parent}")
+    assert done.stderr.count(f"{own.path} is not the build") == 1
 
 
 def test_without_a_build_id_the_code_and_the_links_checksum_decide(tool, native):
