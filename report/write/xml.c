@@ -58,6 +58,25 @@ static void write_counts(const struct document *doc, const struct cost *costs)
 	}
 }
 
+static bool has_count(const struct document *doc, const struct row *row)
+{
+	for (size_t i = 0; i < doc->columns.list.count; i++)
+		if (column_samples(&doc->columns, i, row->self[i].weight))
+			return true;
+	return false;
+}
+
+/* A light sample may round to none, and readers expect a count in each element. */
+static void drop_uncounted(const struct document *doc, row_list *list)
+{
+	size_t kept = 0;
+
+	vec_for_each(row, list)
+		if (has_count(doc, *row))
+			list->items[kept++] = *row;
+	list->count = kept;
+}
+
 /* Ends a start tag with the name of an image. */
 static void write_image_name(const struct document *doc, uint32_t image)
 {
@@ -96,6 +115,7 @@ static struct error *write_symbol(struct document *doc, struct row *row, bool in
 	uint32_t id = symbol_id(doc, row);
 	row_list *details = &doc->symbols.items[id].details;
 
+	drop_uncounted(doc, &row->children);
 	fprintf(doc->out, "<symbol idref=\"%" PRIu32 "\"", id);
 	if (row->children.count)
 		fprintf(doc->out, " detaillo=\"%zu\" detailhi=\"%zu\"", details->count,
@@ -111,8 +131,11 @@ static struct error *write_symbol(struct document *doc, struct row *row, bool in
 	return NULL;
 }
 
-static void hottest_first(const struct document *doc, row_list *list)
+/* In a call graph, a function without samples of its own still has arcs. */
+static void list_hottest_first(const struct document *doc, row_list *list)
 {
+	if (doc->report->layout->view != VIEW_CALLGRAPH)
+		drop_uncounted(doc, list);
 	order_rows(&(struct order){ .by_full_paths = true }, &doc->rows, list);
 }
 
@@ -124,7 +147,7 @@ static struct error *write_image(struct document *doc, struct row *image, bool i
 		write_image_name(doc, image->image);
 	}
 	write_counts(doc, image->self);
-	hottest_first(doc, &image->children);
+	list_hottest_first(doc, &image->children);
 	vec_for_each(function, &image->children)
 		TRY(write_symbol(doc, *function, is_module));
 	if (is_module)
@@ -154,7 +177,7 @@ static struct error *write_process(struct document *doc, struct row *process)
 	vec_for_each(thread, &process->children) {
 		fprintf(doc->out, "<thread tid=\"%" PRIu32 "\">\n", (*thread)->tid);
 		write_counts(doc, (*thread)->self);
-		hottest_first(doc, &(*thread)->children);
+		list_hottest_first(doc, &(*thread)->children);
 		vec_for_each(image, &(*thread)->children)
 			TRY(write_image(doc, *image, true));
 		fputs("</thread>\n", doc->out);
@@ -210,6 +233,7 @@ static void write_detail_table(const struct document *doc)
 
 static void write_bytes_table(const struct document *doc)
 {
+	static const char digits[] = "0123456789ABCDEF";
 	const struct profile *profile = doc->report->profile;
 
 	fputs("<bytestable>\n", doc->out);
@@ -227,8 +251,8 @@ static void write_bytes_table(const struct document *doc)
 			continue;
 		fprintf(doc->out, "<bytes id=\"%zu\">", id);
 		for (size_t i = 0; i < MIN(size, function->size); i++) {
-			fputc_unlocked("0123456789ABCDEF"[code[i] >> 4], doc -> out);
-			fputc_unlocked("0123456789ABCDEF"[code[i] & 15], doc -> out);
+			fputc_unlocked(digits[code[i] >> 4], doc->out);
+			fputc_unlocked(digits[code[i] & 15], doc->out);
 		}
 		fputs("</bytes>\n", doc->out);
 	}
@@ -262,9 +286,9 @@ struct error *write_xml(const struct report *report)
 
 	TRY(build(&doc));
 	xml_write_head(report, &doc.columns);
-	hottest_first(&doc, &doc.rows.top);
+	list_hottest_first(&doc, &doc.rows.top);
 	vec_for_each(row, &doc.rows.top) {
-		hottest_first(&doc, &(*row)->children);
+		list_hottest_first(&doc, &(*row)->children);
 		TRY(doc.by_thread ? write_process(&doc, *row) : write_binary(&doc, *row));
 	}
 	write_symbol_table(&doc);

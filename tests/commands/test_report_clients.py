@@ -114,6 +114,14 @@ def test_xml_of_a_clean_session_comes_with_nothing_on_stderr(tool, tmp_path):
     assert tool("opreport", "-X", cwd=tmp_path).stderr == ""
 
 
+def test_xml_has_no_element_for_what_rounds_to_no_sample(tool, tmp_path):
+    session = (Session(CYCLES).add(5, COOK, CHOP).add(1, COOK, CHOP + 8, weight=9)
+               .add(1, COOK, STIR, weight=9).add(1, COOK, SOAK, weight=9).write(tmp_path))
+    profile = read_xml(tool, "-d", session)
+    assert [[counts(element) for element in profile.iter(tag)]
+            for tag in ("module", "symbol", "detaildata")] == [[], [{None: 5}], [{None: 5}]]
+
+
 def test_xml_call_graph(tool, tmp_path):
     profile = read_xml(tool, pickling().write(tmp_path), "-c")
     names = symbol_names(profile)
