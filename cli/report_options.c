@@ -173,7 +173,9 @@ static struct error *choose_session_dir(struct report_invocation *invocation)
 		chosen = local ?: SESSION_DIR_SYSTEM;
 	request->session_dir = arena_strdup(&request->strings, chosen);
 	TRY_ALLOC(request->session_dir);
-	invocation->has_default_session_dir = !request->spec.archive;
+	invocation->has_default_session_dir =
+		spec_needs_session_dir(&request->spec) ||
+		(request->has_baseline && spec_needs_session_dir(&request->baseline));
 	return NULL;
 }
 

@@ -150,13 +150,23 @@ struct error *gaps_tell_stacks(const struct profile *profile, const struct notif
 	return NULL;
 }
 
-static const char *remedy_for_names(const struct session_image *image)
+static bool is_imported(const struct profile *profile)
+{
+	vec_for_each(session, &profile->sessions)
+		if (strcmp(session->source, "import") != 0)
+			return false;
+	return true;
+}
+
+static const char *remedy_for_names(const struct profile *profile,
+				    const struct session_image *image)
 {
 	switch (image->kind) {
 	case IMAGE_FILE:
-		return image->flags & IMAGE_UNREAD ?
-			       "the file could not be read while recording" :
-			       "install its debug file, or give --debug-dir or --root";
+		if (!(image->flags & IMAGE_UNREAD))
+			return "install its debug file, or give --debug-dir or --root";
+		return is_imported(profile) ? "import again with --root or --image-path" :
+					      "the file could not be read while recording";
 	case IMAGE_ANONYMOUS:
 		return "have the JIT write /tmp/perf-PID.map";
 	case IMAGE_UNKNOWN:
@@ -164,7 +174,9 @@ static const char *remedy_for_names(const struct session_image *image)
 	case IMAGE_VDSO:
 		return "the kernel strips it";
 	default:
-		return "kernel names come from /proc/kallsyms, which root can read";
+		return is_imported(profile) ?
+			       "import again with --kallsyms or --vmlinux" :
+			       "kernel names come from /proc/kallsyms, which root can read";
 	}
 }
 
@@ -204,7 +216,7 @@ struct error *gaps_tell_names(const struct profile *profile, const struct notifi
 		if (percent >= UNNAMED_PERCENT)
 			notify(notifier,
 			       "note: %.1f%% of the samples are in code of %s with no symbols; %s",
-			       percent, image->name, remedy_for_names(&image->recorded));
+			       percent, image->name, remedy_for_names(profile, &image->recorded));
 	}
 	return NULL;
 }

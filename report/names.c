@@ -131,7 +131,8 @@ static struct error *place_generated_frames(struct profile *profile)
 
 static bool is_listed(const string_list *names, const struct profile_function *function)
 {
-	return string_list_has(names, function->name) || string_list_has(names, function->symbol);
+	return string_list_has_joined(names, function->name) ||
+	       string_list_has(names, function->symbol);
 }
 
 static struct error *name_function(struct profile *profile, const struct request *request,

@@ -119,7 +119,7 @@ static struct error *match_images(struct matcher *matcher, enum likeness likenes
 {
 	struct pairing *pairing = matcher->pairing;
 
-	for (uint32_t new = 1; new <= intern_count(&pairing->images); new ++) {
+	for (uint32_t new = 1; new <= intern_count(&pairing->images); new += 1) {
 		uint32_t old = is_only_on(matcher, SIDE_NEW, new) ?
 				       find_like(matcher, likeness, SIDE_OLD, new) :
 				       0;

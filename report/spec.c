@@ -133,6 +133,28 @@ static bool is_listed_directory(const string_list *directories, const char *dire
 	return false;
 }
 
+static bool is_path(const char *session)
+{
+	return session[0] == '/' || session[0] == '.';
+}
+
+bool spec_needs_session_dir(const struct spec *spec)
+{
+	bool is_needed = !spec->values[SPEC_SESSION].count;
+
+	vec_for_each(name, &spec->values[SPEC_SESSION])
+		is_needed |= !is_path(*name);
+	return is_needed && !spec->archive;
+}
+
+/* A directory that operf -d wrote stands for its current session. NULL when memory runs out. */
+static const char *session_at(struct arena *strings, const char *path)
+{
+	const char *current = arena_printf(strings, "%s/samples/current", path);
+
+	return current && access(current, F_OK) ? path : current;
+}
+
 struct error *spec_list_sessions(const struct spec *spec, const char *session_dir,
 				 struct arena *strings, string_list *directories)
 {
@@ -143,12 +165,14 @@ struct error *spec_list_sessions(const struct spec *spec, const char *session_di
 	TRY_ALLOC(session_dir);
 	for (size_t i = 0; i < MAX(names->count, 1); i++) {
 		const char *name = names->count ? names->items[i] : "current";
-		const char *directory = name;
 
 		if (string_list_has(&spec->values[SPEC_SESSION_EXCLUDE], name))
 			continue;
-		if (name[0] != '/' && name[0] != '.')
-			directory = arena_printf(strings, "%s/samples/%s", session_dir, name);
+
+		const char *directory =
+			is_path(name) ? session_at(strings, name) :
+					arena_printf(strings, "%s/samples/%s", session_dir, name);
+
 		TRY_ALLOC(directory);
 		if (!is_listed_directory(directories, directory))
 			TRY_ALLOC(vec_push(directories, directory));

@@ -37,6 +37,9 @@ struct error *spec_add_word(struct spec *spec, struct arena *strings, const char
 struct error *spec_list_words(const struct spec *spec, struct arena *strings, string_list *words);
 void spec_free(struct spec *spec);
 
+/* False if it names its sessions by path, or an archive. */
+bool spec_needs_session_dir(const struct spec *spec);
+
 /* Appends the directory of each selected session, once each. */
 struct error *spec_list_sessions(const struct spec *spec, const char *session_dir,
 				 struct arena *strings, string_list *directories);

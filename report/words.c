@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/words.h"
 
+#include "lib/base/text.h"
+
 struct error *string_list_split(string_list *list, struct arena *strings, const char *text)
 {
 	char *item = arena_alloc(strings, strlen(text) + 1);
@@ -51,6 +53,23 @@ bool string_list_has(const string_list *list, const char *text)
 	vec_for_each(item, list)
 		if (!strcmp(*item, text))
 			return true;
+	return false;
+}
+
+bool string_list_has_joined(const string_list *list, const char *text)
+{
+	for (size_t first = 0; first < list->count; first++) {
+		const char *rest = text;
+
+		for (size_t i = first; i < list->count && text_starts_with(rest, list->items[i]);
+		     i++) {
+			rest += strlen(list->items[i]);
+			if (!*rest)
+				return true;
+			if (*rest++ != ',')
+				break;
+		}
+	}
 	return false;
 }
 

@@ -14,6 +14,8 @@ struct error *string_list_split(string_list *list, struct arena *strings, const 
 struct error *string_list_add_joined(string_list *list, struct arena *strings, const char *prefix,
 				     const char *const *items, size_t count);
 bool string_list_has(const string_list *list, const char *text);
+/* Also finds text that was split at its own commas, such as f(int, int). */
+bool string_list_has_joined(const string_list *list, const char *text);
 
 /* A table of these ends with a NULL name. */
 struct choice {

@@ -99,7 +99,19 @@ struct error *writer_find(const struct layout *layout, const struct writer **wri
 	for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
 		if (serves(&writers[i], layout->view))
 			formats[count++] = (struct choice){ writers[i].format, i };
-	TRY(choose(formats, "--format", layout->format, &index));
+
+	struct error *err = choose(formats, "--format", layout->format, &index);
+
+	for (size_t i = 0; err && i < ARRAY_SIZE(writers); i++) {
+		if (!strcmp(writers[i].format, layout->format)) {
+			AUTO(error_free) struct error *unknown = err;
+
+			return error_hint(
+				error_new("this view cannot be written as %s", layout->format),
+				"%s", unknown->hint);
+		}
+	}
+	TRY(err);
 	*writer = &writers[index];
 	return NULL;
 }

@@ -90,11 +90,11 @@ static bool find_by_build_id(struct wanted *wanted)
 
 	if (wanted->id.is_code_hash || wanted->id.size < 2)
 		return false;
-	for_each_directory(directory,
-			   wanted->search) if (try_path(wanted, "%s/.build-id/%.2s/%s.debug",
-							*directory, id.hex, id.hex + 2) ||
-					       try_path(wanted, "%s/.build-id/%.2s/%s", *directory,
-							id.hex, id.hex + 2)) return true;
+	for_each_directory(directory, wanted->search)
+		if (try_path(wanted, "%s/.build-id/%.2s/%s.debug", *directory, id.hex,
+			     id.hex + 2) ||
+		    try_path(wanted, "%s/.build-id/%.2s/%s", *directory, id.hex, id.hex + 2))
+			return true;
 	return false;
 }
 
@@ -136,15 +136,13 @@ static bool find_by_name(struct wanted *wanted, const struct elf_file *image)
 	read_link(wanted, image);
 	if (find_beside(wanted, "", image->path))
 		return true;
-	for_each_directory(
-		directory,
-		wanted->search) if (find_beside(wanted, *directory, target) ||
-				    /* A package installs in /lib what a merged /usr shows in
-				       /usr/lib. */
-				    (text_starts_with(target, "/usr/") &&
-				     find_beside(wanted, *directory, target + strlen("/usr"))) ||
-				    find_beside(wanted, *directory,
-						text_base_name(target))) return true;
+	for_each_directory(directory, wanted->search)
+		if (find_beside(wanted, *directory, target) ||
+		    /* A package installs in /lib what a merged /usr shows in /usr/lib. */
+		    (text_starts_with(target, "/usr/") &&
+		     find_beside(wanted, *directory, target + strlen("/usr"))) ||
+		    find_beside(wanted, *directory, text_base_name(target)))
+			return true;
 	return false;
 }
 
@@ -183,11 +181,11 @@ static bool find_shared_by_name(struct wanted *wanted, const char *from, const c
 
 	if (name[0] != '/')
 		return real && try_path(wanted, "%.*s%s", path_directory_length(real), real, name);
-	for_each_directory(directory,
-			   wanted->search) if (try_path(wanted, "%s%s", *directory, name) ||
-					       (strstr(name, "/.dwz/") &&
-						try_path(wanted, "%s%s", *directory,
-							 strstr(name, "/.dwz/")))) return true;
+	for_each_directory(directory, wanted->search)
+		if (try_path(wanted, "%s%s", *directory, name) ||
+		    (strstr(name, "/.dwz/") &&
+		     try_path(wanted, "%s%s", *directory, strstr(name, "/.dwz/"))))
+			return true;
 	return try_path(wanted, "%s", name);
 }
 

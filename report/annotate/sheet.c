@@ -52,10 +52,10 @@ static int compare_functions(const void *left, const void *right, void *context)
 	const struct sheet *sheet = context;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
 	const struct profile_function *functions = sheet->profile->functions.items;
+	int order = weights_compare(sheet, costs_of(sheet, &sheet->by_function, a),
+				    costs_of(sheet, &sheet->by_function, b));
 
-	return weights_compare(sheet, costs_of(sheet, &sheet->by_function, a), costs_of(sheet, &sheet->by_function, b)) ?:
-		       strcmp(functions[a].name, functions[b].name) ?:
-								      COMPARE(a, b);
+	return order ?: strcmp(functions[a].name, functions[b].name) ?: COMPARE(a, b);
 }
 
 struct error *sheet_fill(struct sheet *sheet)

@@ -111,6 +111,13 @@ def test_lost_samples_are_counted_once(imported):
     assert imported(data.file()).health()["samples lost"] == 12
 
 
+def test_a_report_tells_how_to_import_the_missing_names(imported):
+    assert "no symbols; import again with --root" in imported(
+        two_libraries().file()).report("-l").stderr
+    assert "no symbols; import again with --kallsyms" in imported(
+        kernel_recording().file()).report("-l").stderr
+
+
 def kernel_recording() -> PerfData:
     data = PerfData(chains=True)
     data.map(-1, "[kernel.kallsyms]_text", 0xc0008000, 0x200000, offset=0xc0008000)

@@ -232,3 +232,25 @@ def test_health_gives_each_cut_its_reason_image_and_remedy(tool, tmp_path):
     folded = tool("opreport", option, "--format=folded")
     assert "pickle;[truncated];brine_soak;chop 30\n" in folded.stdout
     assert "45 of 250 stacks (18.00%) are truncated" in folded.stderr
+
+
+def test_a_name_with_commas_is_chosen_as_it_is_printed(tool, tmp_path):
+    pair = PICKLE.function("_Z3addil", 0x5000)
+    session = pickling().add(7, COOK, pair).write(tmp_path)
+    assert samples(tool, session, "-i", "add(int, long),stir") == {"add(int, long)": 7, "stir": 50}
+    assert samples(tool, session, "-i", r"add(int\, long)") == {"add(int, long)": 7}
+    assert "add(int, long)" not in samples(tool, session, "-e", "chop,add(int, long)")
+    assert samples(tool, session, "-i", "add(int,stir") == {"stir": 50}
+
+
+def test_a_session_directory_stands_for_its_current_session(tool, tmp_path):
+    for name in ("one", "two"):
+        pickling().write(tmp_path / name)
+    done = tool("opreport", "-n", "session:./one,./two/samples/current", cwd=tmp_path)
+    assert done.stdout.split()[:3] == ["400", "100.000", "pickle"]
+    assert not done.stderr  # no default directory was used
+
+
+def test_a_format_that_the_view_lacks_is_not_called_unknown(tool, mixed):
+    done = tool("opreport", mixed, "--health", "-X", check=False)
+    assert "this view cannot be written as xml" in done.stderr and "text, csv" in done.stderr
