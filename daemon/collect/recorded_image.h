@@ -9,9 +9,18 @@
 /* The session being written. Ids are good for one segment, so each is kept with its number. */
 struct output {
 	struct session_writer *writer;
+	const struct session_run *run;
 	uint32_t segment; /* counts from 1 */
 	bool out_of_memory;
 };
+
+/* Microseconds from the session's start to a monotonic `time`; 0 if it is unknown or earlier. */
+static inline uint64_t output_time(const struct output *output, uint64_t time)
+{
+	int64_t elapsed = time - output->run->zero_monotonic_ns;
+
+	return time && elapsed > 0 ? ns_to_us(elapsed) : 0;
+}
 
 struct output_id {
 	uint32_t id, segment;

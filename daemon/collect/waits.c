@@ -104,16 +104,11 @@ static uint32_t runner_id(struct waits *waits, uint32_t tid)
 	return runner->id.id;
 }
 
-static uint64_t to_us(uint64_t time, int64_t zero_ns)
-{
-	return ns_to_us(MAX((int64_t)time - zero_ns, 0));
-}
-
 struct error *waits_switch_out(struct waits *waits, struct runner *runner, uint32_t thread,
-			       const struct raw_switch *change, int64_t zero_ns)
+			       const struct raw_switch *change)
 {
 	struct session_switch out = {
-		.time_us = to_us(change->time, zero_ns),
+		.time_us = output_time(waits->output, change->time),
 		.tid = runner->tid,
 		.cpu = change->cpu,
 		.flags = change->flags,
@@ -165,10 +160,10 @@ static uint64_t longest_runner(const struct cpu_history *cpu, uint64_t from, uin
 }
 
 static struct error *end_wait(struct waits *waits, const struct runner *runner,
-			      const struct raw_switch *change, int64_t zero_ns)
+			      const struct raw_switch *change)
 {
 	struct session_switch in = {
-		.time_us = to_us(change->time, zero_ns),
+		.time_us = output_time(waits->output, change->time),
 		.tid = runner->tid,
 		.cpu = change->cpu,
 		.flags = SWITCH_IN | (runner->ready_at ? SWITCH_READY_KNOWN : 0),
@@ -176,8 +171,9 @@ static struct error *end_wait(struct waits *waits, const struct runner *runner,
 	};
 	uint32_t instead = 0;
 
-	in.waited_us = in.time_us - to_us(runner->left_at, zero_ns);
-	in.ready_us = runner->ready_at ? in.time_us - to_us(runner->ready_at, zero_ns) : 0;
+	in.waited_us = in.time_us - output_time(waits->output, runner->left_at);
+	in.ready_us =
+		runner->ready_at ? in.time_us - output_time(waits->output, runner->ready_at) : 0;
 
 	/* A thread that was mostly ready to run was kept from the CPU that it was woken for. */
 	bool was_held_off = !runner->was_preempted && 2 * in.ready_us > in.waited_us;
@@ -191,12 +187,12 @@ static struct error *end_wait(struct waits *waits, const struct runner *runner,
 }
 
 struct error *waits_switch_in(struct waits *waits, struct runner *runner,
-			      const struct raw_switch *change, int64_t zero_ns)
+			      const struct raw_switch *change)
 {
 	struct cpu_history *cpu = &waits->cpus.items[change->cpu];
 
 	if (runner->left_at && runner->left_at <= change->time)
-		TRY(end_wait(waits, runner, change, zero_ns));
+		TRY(end_wait(waits, runner, change));
 	runner->left_at = runner->stack_segment = 0;
 	if (runner->last_seen_dead)
 		runner->last_seen_dead = MAX(runner->last_seen_dead, change->time);

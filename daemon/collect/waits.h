@@ -52,14 +52,14 @@ struct error *waits_init(struct waits *waits, struct output *output,
 			 const struct recording_options *options);
 void waits_free(struct waits *waits);
 
-/* Times are CLOCK_MONOTONIC, on which the session's time zero is `zero_ns`. */
+/* Times are CLOCK_MONOTONIC. */
 struct error *waits_find(struct waits *waits, uint32_t pid, uint32_t tid, struct runner **out);
 bool waits_are_wanted(const struct waits *waits, struct runner *runner);
 /* `thread` is the session's id for it, or 0 if its waits are not recorded. */
 struct error *waits_switch_out(struct waits *waits, struct runner *runner, uint32_t thread,
-			       const struct raw_switch *change, int64_t zero_ns);
+			       const struct raw_switch *change);
 struct error *waits_switch_in(struct waits *waits, struct runner *runner,
-			      const struct raw_switch *change, int64_t zero_ns);
+			      const struct raw_switch *change);
 struct error *waits_wakeup(struct waits *waits, uint64_t time, uint32_t tid, uint32_t waker_pid,
 			   uint32_t waker_tid);
 struct error *waits_abandon(struct waits *waits, uint64_t time_us);

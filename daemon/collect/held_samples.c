@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/held_samples.h"
+
+#include "daemon/collect/task_ids.h"
+
+/* An idle CPU repeats one sample. Runs of it are stored as one, of at most this length. */
+#define IDLE_RUN_US 250000
+
+struct error *held_samples_init(struct held_samples *held, struct output *output,
+				const struct recording_options *options)
+{
+	uint32_t cpus = options->machine->cpu_count;
+
+	*held = (struct held_samples){ .output = output, .event_count = options->events->count };
+	TRY_ALLOC(vec_resize(&held->idle_runs, cpus * held->event_count));
+	TRY_ALLOC(vec_resize(&held->is_idle, cpus));
+	return NULL;
+}
+
+void held_samples_free(struct held_samples *held)
+{
+	vec_free(&held->early);
+	vec_free(&held->idle_runs);
+	vec_free(&held->is_idle);
+}
+
+struct error *held_samples_write_early(struct held_samples *held, uint32_t pid)
+{
+	size_t kept = 0;
+
+	vec_for_each(early, &held->early) {
+		if (pid && early->thread->process->pid != pid) {
+			held->early.items[kept++] = *early;
+			continue;
+		}
+		early->sample.thread = thread_output_id(early->thread, held->output);
+		TRY(session_writer_sample(held->output->writer, &early->sample));
+	}
+	held->early.count = kept;
+	return NULL;
+}
+
+static struct error *end_idle_run(struct held_samples *held, struct session_sample *run)
+{
+	struct error *err = run->weight ? session_writer_sample(held->output->writer, run) : NULL;
+
+	run->weight = 0;
+	return err;
+}
+
+static struct session_sample *idle_run(struct held_samples *held, uint32_t cpu, uint32_t event)
+{
+	return &held->idle_runs.items[cpu * held->event_count + event];
+}
+
+static struct error *end_idle_runs(struct held_samples *held, uint32_t cpu)
+{
+	held->is_idle.items[cpu] = false;
+	for (uint32_t event = 0; event < held->event_count; event++)
+		TRY(end_idle_run(held, idle_run(held, cpu, event)));
+	return NULL;
+}
+
+static struct error *add_idle_sample(struct held_samples *held, const struct session_sample *sample)
+{
+	struct session_sample *run = idle_run(held, sample->cpu, sample->event);
+
+	held->is_idle.items[sample->cpu] = true;
+	if (run->weight && run->frame == sample->frame && run->callers == sample->callers &&
+	    run->flags == sample->flags && sample->time_us - run->time_us < IDLE_RUN_US) {
+		run->weight += sample->weight;
+		run->raw_count++;
+		return NULL;
+	}
+	TRY(end_idle_run(held, run));
+	*run = *sample;
+	return NULL;
+}
+
+struct error *held_samples_add(struct held_samples *held, struct thread *thread,
+			       struct session_sample *sample)
+{
+	const struct process *process = thread->process;
+
+	if (unlikely(process->is_in_exec && !process->program.source)) {
+		TRY_ALLOC(vec_push(&held->early, (struct early_sample){ thread, *sample }));
+		return NULL;
+	}
+	sample->thread = thread_output_id(thread, held->output);
+	if (process->kind == PROCESS_IDLE)
+		return add_idle_sample(held, sample);
+	if (held->is_idle.items[sample->cpu])
+		TRY(end_idle_runs(held, sample->cpu));
+	return session_writer_sample(held->output->writer, sample);
+}
+
+struct error *held_samples_write_all(struct held_samples *held)
+{
+	for (uint32_t cpu = 0; cpu < held->is_idle.count; cpu++)
+		TRY(end_idle_runs(held, cpu));
+	return held_samples_write_early(held, 0);
+}
