@@ -43,7 +43,7 @@ def steps(machine):
             echo >go; wait; rm ready
             work known_work split 500
             work first library 50 & work second library 150; wait
-            step reload work known_work reload 120
+            step reload ./known_work reload {PAGES}
             for case in exec threads zeroes vdso; do work known_work $case 50; done
             ./known_work generated $((50 * {scale})) & wait; map=/tmp/perf-$!.map
             work known_work faults 200
@@ -135,10 +135,11 @@ def test_exec_charges_each_program_with_its_own_work(stacks_of):
     assert successor.percent("own_work") == 0
 
 
-def test_a_library_in_the_place_of_a_closed_one_gets_its_own_samples(steps, stacks):
+def test_a_library_in_the_place_of_a_closed_one_gets_its_own_samples(steps, stacks_of):
     assert steps["reload"].lines == ["same place: 1"]
-    assert stacks.thread("reload").percent("reload", "loaded_work") == pytest.approx(25, abs=12)
-    assert stacks.thread("reload").percent("reload", "other_work") == pytest.approx(75, abs=12)
+    faults = stacks_of("thread:reload", event="PAGE_FAULTS")
+    assert faults.percent("reload", "loaded_faults") == pytest.approx(25, abs=5)
+    assert faults.percent("reload", "other_faults") == pytest.approx(75, abs=5)
 
 
 def test_threads_are_kept_apart(stacks):

@@ -11,5 +11,5 @@ def build_known_work(machine: Machine) -> None:
         return
     for name in ("linked", "loaded", "other"):
         machine.compile("known_library.c", *FLAGS, "-shared", "-fPIC", f"-DWORK={name}_work",
-                        output=f"lib{name}.so")
+                        f"-DFAULTS={name}_faults", output=f"lib{name}.so")
     machine.compile("known_work.c", *FLAGS, "-pthread", "-L.", "-llinked", "-Wl,-rpath,$ORIGIN")

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A library for known_work.c, with the one function that -DWORK=NAME names. */
+/* A library for known_work.c, whose functions -DWORK=NAME and -DFAULTS=NAME name. */
 #include "tests/workloads/known_work.h"
 
 void WORK(long units)
 {
 	spin(units);
+}
+
+void FAULTS(long count)
+{
+	cause_page_faults(count);
 }

@@ -64,17 +64,17 @@ FUNCTION void library(long units)
 	linked_work(units);
 }
 
-/* The second library takes the addresses that the first gave up. */
-FUNCTION void reload(long units)
+/* The second library takes the addresses that the first gave up. No load changes a fault count. */
+FUNCTION void reload(long count)
 {
 	work_function *first, *second;
-	void *library = load("./libloaded.so", "loaded_work", &first);
+	void *library = load("./libloaded.so", "loaded_faults", &first);
 
-	first(units / 4);
+	first(count / 4);
 	dlclose(library);
-	load("./libother.so", "other_work", &second);
+	load("./libother.so", "other_faults", &second);
 	printf("same place: %d\n", first == second);
-	second(units - units / 4);
+	second(count - count / 4);
 }
 
 /* Works only once it gets a line. */
@@ -146,14 +146,7 @@ FUNCTION void module(long ms)
 
 FUNCTION void touch_pages(void)
 {
-	long size = sysconf(_SC_PAGESIZE);
-	volatile char *page =
-		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	for (int i = 0; i < PAGES; i++) {
-		*page = 1;
-		madvise((void *)page, size, MADV_DONTNEED);
-	}
+	cause_page_faults(PAGES);
 }
 
 FUNCTION void faults(long units)
