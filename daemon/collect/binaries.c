@@ -238,27 +238,38 @@ static struct image *read_vdso(pid_t pid, uint64_t address, size_t size)
 	return image;
 }
 
+static struct binary *find_vdso(struct binaries *binaries, uint16_t elf_machine)
+{
+	vec_for_each(known, &binaries->all) {
+		const struct session_image *about = &(*known)->recorded.about;
+
+		if (about->kind == IMAGE_VDSO && about->elf_machine == elf_machine) {
+			(*known)->references++;
+			return *known;
+		}
+	}
+	return NULL;
+}
+
 /* All processes of one architecture have the same vDSO, so ours serves where it can. */
 static struct binary *get_vdso(struct binaries *binaries, const struct binary_request *request)
 {
 	const struct mapped_source *source = request->source;
 	size_t size = MIN(source->end - source->start, VDSO_SIZE_MAX);
-	struct image *image = NULL;
+	struct binary *known = find_vdso(binaries, request->elf_machine);
+	AUTO(image_close) struct image *image = NULL;
 
-	vec_for_each(known, &binaries->all) {
-		const struct session_image *about = &(*known)->recorded.about;
-
-		if (about->kind == IMAGE_VDSO && about->elf_machine == request->elf_machine) {
-			(*known)->references++;
-			return *known;
-		}
-	}
+	if (known)
+		return known;
 	if (request->elf_machine == OWN_MACHINE)
 		image = read_vdso(0, getauxval(AT_SYSINFO_EHDR), size);
 	if (!image)
 		image = read_vdso(request->pid, source->start, size);
-	return image ? add_image(binaries, IMAGE_VDSO, VDSO_NAME, image) :
-		       get_unread(binaries, request, IMAGE_VDSO);
+	if (!image)
+		return get_unread(binaries, request, IMAGE_VDSO);
+	/* The request may not know its machine, and a vDSO is kept for good. */
+	known = find_vdso(binaries, image_machine(image));
+	return known ?: add_image(binaries, IMAGE_VDSO, VDSO_NAME, TAKE(image));
 }
 
 static bool matches_build_id(struct image *image, const struct image_id *wanted)

@@ -192,6 +192,8 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 	if (unlikely(collector->held.early.count && tasks_id_was_reused(&collector->tasks, raw)))
 		TRY(held_samples_write_early(&collector->held, 0));
 	TRY(tasks_find_sampled(&collector->tasks, raw, &thread));
+	if (thread && raw->user)
+		thread->process->elf_machine = raw->user->arch->elf_machine;
 	if (unlikely(is_wait_stack(collector, raw)))
 		return keep_wait_stack(collector, thread, raw);
 	if (!thread || !raw->weight_count ||
@@ -324,7 +326,7 @@ struct error *collector_tidy(struct collector *collector, uint64_t time)
 	kernel_code_forget_before(&collector->kernel, time);
 	TRY(waits_forget_dead(&collector->waits, time));
 	TRY(tasks_forget_dead(&collector->tasks, time));
-	tasks_release_unmapped(&collector->tasks);
+	TRY(tasks_release_unmapped(&collector->tasks, time));
 	binaries_close_unused(&collector->tasks.binaries, time);
 	return NULL;
 }

@@ -21,25 +21,54 @@ static bool parse_hex(char **line, uint64_t *value)
 	return *line && text_to_u64(word, 16, value);
 }
 
-/* Code that is freed has no line of its own: its place is just named again. */
-static void add_symbol(struct jit_map *map, struct jit_symbol symbol)
+/* The symbols that `symbol` overlaps are those from the result up to *end. */
+static size_t find_overlap(const jit_symbols *symbols, struct jit_symbol symbol, size_t *end)
 {
-	size_t first = vec_upper_bound(&map->symbols, start, symbol.start);
-	size_t end = vec_upper_bound(&map->symbols, start, symbol.start + symbol.size - 1);
+	size_t first = vec_upper_bound(symbols, start, symbol.start);
+	const struct jit_symbol *before = first ? &symbols->items[first - 1] : NULL;
 
-	if (!vec_reserve(&map->symbols, map->symbols.count + 1))
-		return;
-
-	struct jit_symbol *symbols = map->symbols.items;
-
-	if (first && symbol.start - symbols[first - 1].start < symbols[first - 1].size)
-		first--;
-	memmove(&symbols[first + 1], &symbols[end], (map->symbols.count - end) * sizeof(symbol));
-	symbols[first] = symbol;
-	map->symbols.count = map->symbols.count + 1 + first - end;
+	*end = vec_upper_bound(symbols, start, symbol.start + symbol.size - 1);
+	return first - (before && symbol.start - before->start < before->size);
 }
 
-static void parse_line(struct jit_map *map, const char *text, size_t length)
+/* Code that is freed has no line of its own: its place is just named again. */
+static void add_symbol(struct jit_map *map, jit_symbols *batch, struct jit_symbol symbol)
+{
+	size_t end, first = find_overlap(&map->symbols, symbol, &end);
+
+	/* A symbol without a name goes at the merge. */
+	for (; first < end; first++)
+		map->symbols.items[first].name = NULL;
+	if (!vec_reserve(batch, batch->count + 1))
+		return;
+	first = find_overlap(batch, symbol, &end);
+	memmove(&batch->items[first + 1], &batch->items[end],
+		(batch->count - end) * sizeof(symbol));
+	batch->items[first] = symbol;
+	batch->count = batch->count + 1 + first - end;
+}
+
+/* JITs place code in no order, so to insert each line by itself would take quadratic time. */
+static void merge_batch(jit_symbols *symbols, const jit_symbols *batch)
+{
+	size_t old = 0, added = batch->count;
+
+	vec_for_each(symbol, symbols)
+		if (symbol->name)
+			symbols->items[old++] = *symbol;
+	symbols->count = old;
+	if (!vec_reserve(symbols, old + added))
+		return;
+	symbols->count += added;
+	for (size_t to = symbols->count; added;) {
+		bool old_is_last =
+			old && symbols->items[old - 1].start > batch->items[added - 1].start;
+
+		symbols->items[--to] = old_is_last ? symbols->items[--old] : batch->items[--added];
+	}
+}
+
+static void parse_line(struct jit_map *map, jit_symbols *batch, const char *text, size_t length)
 {
 	char copy[NAME_MAX_LENGTH + 64], *line = copy;
 	struct jit_symbol symbol;
@@ -52,15 +81,18 @@ static void parse_line(struct jit_map *map, const char *text, size_t length)
 		return;
 	symbol.name = arena_strdup(&map->names, line);
 	if (symbol.name)
-		add_symbol(map, symbol);
+		add_symbol(map, batch, symbol);
 }
 
 size_t jit_map_parse(struct jit_map *map, const char *text, size_t size)
 {
+	CLEANUP(vec_free) jit_symbols batch = { 0 };
 	size_t done = 0;
 
 	for (const char *end; (end = memchr(text + done, '\n', size - done)); done = end - text + 1)
-		parse_line(map, text + done, end - text - done);
+		parse_line(map, &batch, text + done, end - text - done);
+	if (done)
+		merge_batch(&map->symbols, &batch);
 	return done;
 }
 

@@ -11,6 +11,8 @@ struct jit_symbol {
 	const char *name;
 };
 
+typedef VEC(struct jit_symbol) jit_symbols; /* by address, disjoint */
+
 /* Zeroed, but for `pid` and `birth`, it has read nothing yet. */
 struct jit_map {
 	uint32_t pid;
@@ -23,7 +25,7 @@ struct jit_map {
 	int fd;
 	uint64_t offset; /* of the first line not yet read */
 	uint32_t read_in_round;
-	VEC(struct jit_symbol) symbols; /* by address, disjoint */
+	jit_symbols symbols;
 	struct arena names;
 };
 

@@ -7,6 +7,8 @@
 #define VECTOR_PAGE 0xffff0000
 #define VECTOR_PAGE_SIZE 0x1000
 
+#define MAPPINGS_BEFORE_PRUNING 512
+
 static uint64_t last_layout;
 
 static void mapping_retain(const struct mapping *mapping)
@@ -284,6 +286,44 @@ void process_release_unmapped(struct process *process, dev_t kept)
 		binary_release(TAKE(mapping->binary));
 		layout_changed(process);
 	}
+}
+
+static struct error *mark_listed(void *context, const struct raw_mapping *listed,
+				 bool is_program UNUSED)
+{
+	struct rereading *rereading = context;
+	struct process *process = rereading->process;
+	size_t after =
+		vec_upper_bound(&process->mappings, region.start, listed->start + listed->size - 1);
+
+	rereading->has_begun = true;
+	for (size_t i = vec_upper_bound(&process->mappings, region.end, listed->start); i < after;
+	     i++)
+		process->mappings.items[i].is_listed = true;
+	return NULL;
+}
+
+struct error *process_prune_mappings(struct process *process, uint64_t time)
+{
+	struct rereading rereading = { .process = process };
+	size_t kept = 0;
+
+	if (process->mappings.count < MAX(2 * process->pruned_count, MAPPINGS_BEFORE_PRUNING))
+		return NULL;
+	TRY(procfs_read_mappings(process->pid, mark_listed, &rereading));
+	vec_for_each(mapping, &process->mappings) {
+		bool is_kept =
+			mapping->is_listed || !rereading.has_begun || mapping->source->time >= time;
+
+		mapping->is_listed = false;
+		if (is_kept)
+			process->mappings.items[kept++] = *mapping;
+		else
+			mapping_release(mapping);
+	}
+	process->mappings.count = process->pruned_count = kept;
+	layout_changed(process);
+	return NULL;
 }
 
 struct binary *process_program(struct process *process)

@@ -11,6 +11,7 @@ struct mapping {
 	uint64_t offset;
 	struct mapped_source *source;
 	struct binary *binary; /* found when the mapping is first hit */
+	bool is_listed;	       /* while pruning */
 };
 
 struct process {
@@ -28,6 +29,7 @@ struct process {
 
 	struct mapping program;	      /* with no source while that is unknown */
 	VEC(struct mapping) mappings; /* by address, disjoint */
+	size_t pruned_count;	      /* how many were left by process_prune_mappings() */
 	struct mapping *last_found;
 	struct mapping vector_page;
 	uint64_t layout; /* changes with the mappings, and is never that of another process */
@@ -49,6 +51,12 @@ struct error *process_read_mappings(struct process *process);
  * `kept` are spared the look.
  */
 void process_release_unmapped(struct process *process, dev_t kept);
+
+/*
+ * Once the mappings have doubled, drops those from before `time` that /proc no longer lists.
+ * A JIT that runs for days would otherwise pile them up.
+ */
+struct error *process_prune_mappings(struct process *process, uint64_t time);
 
 /* NULL if it is unknown. */
 struct binary *process_program(struct process *process);

@@ -102,7 +102,6 @@ static struct error *record_user_part(struct stacks *stacks, struct process *pro
 		last->segment = stacks->output->segment;
 		last->callers.count = last->memo.count = 0;
 	}
-	process->elf_machine = raw->user->arch->elf_machine;
 	if (unlikely(raw->user_chain.depth)) {
 		last->memo.count = 0;
 		sample->stack_end = follow_chain(stacks, process, raw, &count);

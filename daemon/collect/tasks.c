@@ -320,14 +320,19 @@ void tasks_exit(struct tasks *tasks, uint64_t time, uint32_t tid)
 		thread->last_seen_dead = time ?: 1;
 }
 
-void tasks_release_unmapped(struct tasks *tasks)
+struct error *tasks_release_unmapped(struct tasks *tasks, uint64_t time)
 {
 	struct stat root;
 
-	if (stat("/", &root))
-		return;
-	u64_map_for_each(entry, &tasks->processes)
-		process_release_unmapped((struct process *)(uintptr_t)entry->value, root.st_dev);
+	if (is_offline(tasks) || stat("/", &root))
+		return NULL;
+	u64_map_for_each(entry, &tasks->processes) {
+		struct process *process = (struct process *)(uintptr_t)entry->value;
+
+		TRY(process_prune_mappings(process, time));
+		process_release_unmapped(process, root.st_dev);
+	}
+	return NULL;
 }
 
 struct error *tasks_forget_dead(struct tasks *tasks, uint64_t time)

@@ -48,7 +48,7 @@ struct error *tasks_exec(struct tasks *tasks, uint64_t time, uint32_t pid, const
 void tasks_rename(struct tasks *tasks, uint32_t tid, const char *name);
 void tasks_exit(struct tasks *tasks, uint64_t time, uint32_t tid);
 
-/* Lets go of the files that living processes no longer map, so that they keep no mount busy. */
-void tasks_release_unmapped(struct tasks *tasks);
+/* Lets go of what living processes no longer map, so that it keeps no mount busy nor memory. */
+struct error *tasks_release_unmapped(struct tasks *tasks, uint64_t time);
 /* A thread runs on in the kernel after its exit. Forgets those not seen since `time`. */
 struct error *tasks_forget_dead(struct tasks *tasks, uint64_t time);

@@ -2,6 +2,7 @@
 /* The parts of the collector that need no running system. */
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/auxv.h>
 
 #include "daemon/budget.h"
 #include "daemon/collect/kallsyms.h"
@@ -116,6 +117,38 @@ START_TEST(jit_map_takes_whole_lines_and_later_code_replaces_earlier)
 }
 END_TEST
 
+START_TEST(jit_map_is_the_same_however_its_lines_arrive)
+{
+	CLEANUP(jit_map_free) struct jit_map map = { 0 };
+	struct jit_symbol lines[400];
+	char text[ARRAY_SIZE(lines) * 16], name[16];
+	uint64_t seed = 5;
+	size_t size = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		unsigned int start = random_next(&seed) % 4096,
+			     length = 1 + random_next(&seed) % 24;
+
+		lines[i] = (struct jit_symbol){ .start = start, .size = length };
+		size += sprintf(text + size, "%x %x %zu\n", start, length, i);
+	}
+	for (size_t done = 0; done < size;) {
+		size_t piece = random_next(&seed) % 512;
+
+		done += jit_map_parse(&map, text + done, MIN(piece, size - done));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		bool is_replaced = false;
+
+		for (size_t later = i + 1; later < ARRAY_SIZE(lines); later++)
+			is_replaced |= lines[later].start < lines[i].start + lines[i].size &&
+				       lines[i].start < lines[later].start + lines[later].size;
+		snprintf(name, sizeof(name), "%zu", i);
+		ck_assert_int_eq(strcmp(jit_name(&map, lines[i].start), name) != 0, is_replaced);
+	}
+}
+END_TEST
+
 #define PAGES 32
 #define PAGE 4096
 
@@ -155,6 +188,52 @@ START_TEST(mappings_agree_with_a_page_table_under_random_overlaps)
 }
 END_TEST
 
+START_TEST(only_old_mappings_that_have_gone_are_pruned)
+{
+	struct recording_options options = { 0 };
+	struct binaries binaries = { .options = &options };
+	struct process *process = process_create(&binaries, getpid(), 0);
+
+	assert_ok(process_read_mappings(process));
+
+	size_t real = process->mappings.count;
+
+	/* Below any address that a program is given. */
+	for (uint64_t time = 1; time <= 1000; time++) {
+		struct raw_mapping gone = {
+			.time = time, .start = time, .size = 1, .path = "//anon"
+		};
+
+		assert_ok(process_map(process, &gone));
+	}
+	vec_for_each(mapping, &process->mappings)
+		if (mapping->region.start >= PAGE)
+			mapping->source->time = 0;
+	assert_ok(process_prune_mappings(process, 991));
+	ck_assert_uint_eq(process->mappings.count, real + 10);
+	process_destroy(process);
+	binaries_free(&binaries);
+}
+END_TEST
+
+START_TEST(processes_share_one_vdso_even_before_their_machine_is_known)
+{
+	struct recording_options options = { 0 };
+	struct binaries binaries = { .options = &options };
+	uint64_t vdso = getauxval(AT_SYSINFO_EHDR);
+
+	for (int i = 0; i < 3; i++) {
+		struct process *process = process_create(&binaries, getpid(), 0);
+
+		assert_ok(process_read_mappings(process));
+		process->space.find(&process->space, vdso);
+		process_destroy(process);
+	}
+	ck_assert_uint_eq(binaries.all.count, vdso ? 1 : 0);
+	binaries_free(&binaries);
+}
+END_TEST
+
 START_TEST(budget_settles_on_the_rate_that_fits)
 {
 	struct budget budget;
@@ -180,5 +259,8 @@ END_TEST
 TEST_SUITE("collect", kernel_functions_end_at_the_next_symbol_and_are_relative_to_their_image,
 	   hidden_kernel_addresses_give_no_names,
 	   jit_map_takes_whole_lines_and_later_code_replaces_earlier,
+	   jit_map_is_the_same_however_its_lines_arrive,
 	   mappings_agree_with_a_page_table_under_random_overlaps,
+	   only_old_mappings_that_have_gone_are_pruned,
+	   processes_share_one_vdso_even_before_their_machine_is_known,
 	   budget_settles_on_the_rate_that_fits, budget_forgives_one_off_work)
