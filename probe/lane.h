@@ -76,9 +76,10 @@ extern uint32_t enter_cost, exit_cost;
 ALWAYS_INLINE struct edge *lane_probe(const struct lane *lane, const struct event *event,
 				      const struct probe_function *caller)
 {
-	uintptr_t slot = (event->pc ^ event->site * 3 ^ (uintptr_t)caller) * 0x9e3779b1 >> 13;
+	/* Only the stride depends on the caller, so the first load need not wait for that. */
+	uintptr_t slot = (event->pc ^ event->site * 3) * 0x9e3779b1 >> 13;
 
-	for (;; slot++) {
+	for (;; slot += (uintptr_t)caller / PROBE_UNIT * 2 + 1) {
 		struct edge *edge = &lane->edges[slot & lane->edge_mask];
 
 		if (likely(edge->pc == event->pc && edge->site == event->site &&

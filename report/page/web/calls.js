@@ -108,7 +108,8 @@ function showTimers(model, calls) {
  * @param {Calls} calls
  */
 export function showCalls(model, calls) {
-  const notes = [`exact counts over the whole ${model.isComparison || calls.changes ? "new " : ""}run; clock: ${calls.clock}`];
+  const run = model.isComparison || calls.changes ? "new run" : "run";
+  const notes = [`exact counts over the whole ${run}; clock: ${calls.clock}`];
   if (calls.overflowed_calls) notes.push(`${formatCount(calls.overflowed_calls)} calls are in [overflow]`);
   if (calls.lost_calls) notes.push(`${formatCount(calls.lost_calls)} calls lost`);
   if (calls.lost_intervals) notes.push(`${formatCount(calls.lost_intervals)} intervals lost`);
