@@ -175,6 +175,9 @@ static int save_in(int at, enum snapshot_writer writer)
 		code = errno;
 	if (!code && store_header->state != state)
 		code = ESTALE; /* the program has exited meanwhile, and saved something newer */
+	/* A run that is over, and was deleted, must not turn up in the session's next use. */
+	if (!code && writer == BY_KEEPER && state != PROBE_RUNNING && faccessat(at, name, F_OK, 0))
+		code = errno;
 	if (!code && renameat(at, draft, at, name))
 		code = errno;
 	if (code)

@@ -202,6 +202,20 @@ def test_killing_the_keeper_too_leaves_the_last_snapshot(waiting, tmp_path):
     assert calls.counts["main"] == 1 and "snapshot from before their end" in calls.warnings
 
 
+def test_a_killed_run_that_is_deleted_at_once_does_not_come_back(waiting, run, probed, tmp_path):
+    keeper = keeper_of(tmp_path / "oprofile_data")
+    os.kill(keeper, signal.SIGSTOP)
+    try:
+        waiting.kill()
+        waiting.wait()
+        shutil.rmtree(tmp_path / "oprofile_data")
+        session_dir = run(probed, "calls", 7)
+    finally:
+        os.kill(keeper, signal.SIGCONT)
+    wait_until(lambda: has_gone(keeper))
+    assert Calls(session_dir).counts["leaf"] == 7
+
+
 def test_a_stalled_writer_does_not_stall_the_program(waiting, tmp_path):
     keeper = keeper_of(tmp_path / "oprofile_data")
     os.kill(keeper, signal.SIGSTOP)
