@@ -2,6 +2,7 @@
 /* The stretches of an image that have been analysed, each as a few rows of rules. */
 #pragma once
 
+#include "lib/base/intern.h"
 #include "lib/unwind/code/analysis.h"
 #include "lib/unwind/code/flow.h"
 

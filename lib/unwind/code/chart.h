@@ -2,7 +2,7 @@
 /* What is known of each halfword of one function while it is traced, with a way to undo. */
 #pragma once
 
-#include "lib/base/intern.h"
+#include "lib/base/vec.h"
 #include "lib/unwind/code/frame.h"
 
 enum cell_kind {
@@ -23,11 +23,19 @@ struct cell_change {
 	struct cell old;
 };
 
+#define FRAME_BUCKETS 64
+
+struct chart_frame {
+	struct frame frame;
+	uint16_t same_bucket; /* the id of an earlier one, or 0 */
+};
+
 struct chart {
 	uint64_t start, limit;
 	uint64_t extent; /* the end of the last instruction */
 	VEC(struct cell) cells;
-	struct intern_table frames;
+	VEC(struct chart_frame) frames; /* by id, from 1 up */
+	uint16_t buckets[FRAME_BUCKETS];
 	VEC(struct cell_change) changes; /* since the last commit */
 	uint64_t committed_extent;
 };
@@ -51,7 +59,7 @@ static inline struct cell chart_get(const struct chart *chart, uint64_t address)
 
 static inline const struct frame *chart_frame(const struct chart *chart, uint16_t id)
 {
-	return intern_get(&chart->frames, id);
+	return &chart->frames.items[id - 1].frame;
 }
 
 /* 0 when there is no room. */

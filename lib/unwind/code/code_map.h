@@ -73,6 +73,11 @@ static inline bool is_aligned_for(uint64_t address, enum instruction_set set)
 	return !(address & (set_alignment(set) - 1));
 }
 
+static inline enum instruction_set plain_set(const struct code *code)
+{
+	return code->arch == &arch_arm64 ? SET_A64 : SET_A32;
+}
+
 static inline enum instruction_set other_set(enum instruction_set set)
 {
 	return set == SET_A64 ? SET_A64 : set == SET_A32 ? SET_THUMB : SET_A32;

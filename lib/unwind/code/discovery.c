@@ -14,6 +14,7 @@ struct sweep {
 	const struct code *code;
 	uint64_t wanted;
 	uint64_t floor, limit; /* no symbol starts between them, and nothing is in the atlas */
+	uint64_t last_but_one; /* of the prologues up to the wanted address, once it is known */
 };
 
 static bool trace_guess(struct sweep *sweep, uint64_t address, enum instruction_set set,
@@ -88,12 +89,16 @@ static bool trace_next(struct sweep *sweep, uint64_t address, enum instruction_s
 	*set = likely;
 	if (is_possible && is_convincing(&sweep->flow))
 		return true;
-	if (could_start_function(sweep->code, address, other_set(likely)) && likely != SET_A64 &&
-	    trace_wild_guess(sweep, address, other_set(likely), end)) {
+
+	bool tries_other_set =
+		likely != SET_A64 && could_start_function(sweep->code, address, other_set(likely));
+
+	if (tries_other_set && trace_wild_guess(sweep, address, other_set(likely), end)) {
 		*set = other_set(likely);
 		return true;
 	}
-	if (is_possible && is_in_step && trace_guess(sweep, address, likely, end))
+	if (is_possible && is_in_step &&
+	    (!tries_other_set || trace_guess(sweep, address, likely, end)))
 		return true;
 	if (likely == SET_THUMB && !could_be_set(sweep->code, address, likely))
 		*set = SET_A32;
@@ -115,6 +120,9 @@ static bool sweep_from(struct sweep *sweep, uint64_t address, enum instruction_s
 	for (uint64_t end; address <= sweep->wanted; address = end) {
 		bool is_function = false;
 
+		/* Spare the wanted function, which may be huge, a trace that could not be kept. */
+		if (to_settle > 1 && address > sweep->last_but_one)
+			return false;
 		end = skip_padding(sweep, address, set);
 		if (end == address) {
 			is_function = trace_next(sweep, address, &set, is_in_step, &end);
@@ -145,7 +153,13 @@ static bool sweep_from_prologue(struct sweep *sweep)
 		enum instruction_set set;
 
 		sweep->flow.budget -= address % 16 == 0;
-		if (!looks_like_prologue(sweep->code, address, &set) || passed++ < to_settle)
+		if (follows_plt_entry(sweep->code, address))
+			return sweep_from(sweep, address, plain_set(sweep->code), 0);
+		if (!looks_like_prologue(sweep->code, address, &set))
+			continue;
+		if (++passed == 2)
+			sweep->last_but_one = address;
+		if (passed <= to_settle)
 			continue;
 		if (trace_wild_guess(sweep, address, set, &end) && sweep->flow.findings.saves_lr &&
 		    sweep_from(sweep, end, set, to_settle))
@@ -191,7 +205,7 @@ static void analyse(struct sweep *sweep, struct code_map *map)
 	const struct landmark *landmark =
 		code_map_landmark(map, code, sweep->wanted, &sweep->limit);
 	const struct stretch *before = atlas_before(sweep->atlas, sweep->wanted, &sweep->limit);
-	enum instruction_set set = code->arch == &arch_arm64 ? SET_A64 : SET_A32;
+	enum instruction_set set = plain_set(code);
 
 	sweep->floor = landmark ? landmark->start : code->start;
 	if (landmark)

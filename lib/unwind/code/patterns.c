@@ -53,7 +53,7 @@ bool looks_like_prologue(const struct code *code, uint64_t address, enum instruc
 {
 	uint32_t word = code_word(code, address);
 
-	*set = code->arch == &arch_arm64 ? SET_A64 : SET_A32;
+	*set = plain_set(code);
 	if (*set == SET_A32 && (address % 4 || !is_prologue(word, SET_A32)))
 		*set = SET_THUMB;
 	if (!is_prologue(word, *set))
@@ -67,6 +67,21 @@ bool is_lazy_binder(const struct code *code, uint64_t address)
 	/* push {r0-r4}; ldr r0, [lr, #-4] */
 	return code->arch == &arch_arm && code_word(code, address) == 0xe92d001f &&
 	       code_word(code, address + 4) == 0xe51e0004;
+}
+
+bool follows_plt_entry(const struct code *code, uint64_t address)
+{
+	if (address % 4)
+		return false;
+
+	uint32_t last = code_word(code, address - 4);
+
+	/* add x16, x16, #N; br x17 */
+	if (code->arch == &arch_arm64)
+		return last == 0xd61f0220 &&
+		       (code_word(code, address - 8) & 0xffc003ff) == 0x91000210;
+	/* add ip, ip, #N; ldr pc, [ip, #N]! */
+	return last >> 12 == 0xe5bcf && code_word(code, address - 8) >> 12 == 0xe28cc;
 }
 
 bool could_start_function(const struct code *code, uint64_t address, enum instruction_set set)

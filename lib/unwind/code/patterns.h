@@ -16,5 +16,7 @@ bool could_be_thumb_landing_pad(const struct code *code, uint64_t address);
 bool looks_like_thumb(const struct code *code, uint64_t address);
 /* glibc's, on 32-bit ARM. The PLT enters it with the return address pushed. */
 bool is_lazy_binder(const struct code *code, uint64_t address);
+/* Whether an entry of a PLT ends right before, so that a function must start here. */
+bool follows_plt_entry(const struct code *code, uint64_t address);
 /* The way in for Thumb callers of a veneer or PLT entry. It is traced with that, as A32. */
 bool is_thumb_stub(const struct code *code, uint64_t address);
