@@ -35,6 +35,12 @@ bool vec_resize_items(void *vec, size_t item_size, size_t count);
 #define vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
 
+/* Sorts by a uint64_t member, stably and in linear time. False when memory runs out. */
+#define vec_sort_by(vec, member) \
+	radix_sort((vec)->items, (vec)->count, sizeof(*(vec)->items), \
+		   offsetof(typeof(*(vec)->items), member))
+bool radix_sort(void *items, size_t count, size_t item_size, size_t key_offset);
+
 /* In an array sorted by `member`: the number of items whose `member` is at most `key`. */
 #define vec_upper_bound(vec, member, key) \
 	({ \

@@ -145,16 +145,10 @@ static void size_by_neighbours(struct symbol_index *index, const struct elf_file
 	}
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	const struct indexed_symbol *left = a, *right = b;
-
-	return COMPARE(left->start, right->start);
-}
-
 void symbol_index_finish(struct symbol_index *index, const struct elf_file *image)
 {
-	vec_sort(&index->symbols, compare_starts);
+	if (!vec_sort_by(&index->symbols, start))
+		vec_free(&index->symbols);
 	keep_one_name_each(index);
 	/* In a stripped file, functions without names may lie before the next symbol. */
 	if (index->has_local_functions)

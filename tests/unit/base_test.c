@@ -34,6 +34,33 @@ START_TEST(map_agrees_with_an_array_under_random_changes)
 }
 END_TEST
 
+START_TEST(sorting_by_a_member_is_stable_whichever_bytes_differ)
+{
+	struct item {
+		uint64_t arrival, key;
+	};
+	const uint64_t masks[] = { 0, 0xf, 0xff00ff, UINT64_C(0x8100000000000300), UINT64_MAX };
+	uint64_t seed = 1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(masks); i++) {
+		CLEANUP(vec_free) VEC(struct item) items = { 0 };
+		uint64_t keys[500];
+
+		for (size_t n = 0; n < ARRAY_SIZE(keys); n++) {
+			keys[n] = random_next(&seed) & masks[i];
+			ck_assert(vec_push(&items, (struct item){ n, keys[n] }));
+		}
+		ck_assert(vec_sort_by(&items, key));
+		for (const struct item *b = items.items + 1; b <= vec_last(&items); b++) {
+			const struct item *a = b - 1;
+
+			ck_assert_uint_eq(b->key, keys[b->arrival]);
+			ck_assert(a->key < b->key || (a->key == b->key && a->arrival < b->arrival));
+		}
+	}
+}
+END_TEST
+
 START_TEST(intern_gives_equal_bytes_one_id)
 {
 	CLEANUP(intern_table_free) struct intern_table table = { 0 };
@@ -132,7 +159,8 @@ START_TEST(nanoseconds_become_microseconds_by_truncation)
 }
 END_TEST
 
-TEST_SUITE("base", nanoseconds_become_microseconds_by_truncation,
+TEST_SUITE("base", sorting_by_a_member_is_stable_whichever_bytes_differ,
+	   nanoseconds_become_microseconds_by_truncation,
 	   map_agrees_with_an_array_under_random_changes, intern_gives_equal_bytes_one_id,
 	   varints_have_their_documented_bytes_and_read_back, reader_yields_nothing_past_its_end,
 	   text_is_printed_without_controls_or_broken_utf8, numbers_must_be_whole_and_unsigned,

@@ -59,7 +59,7 @@ uint16_t chart_intern_frame(struct chart *chart, const struct frame *frame)
 	uint16_t *bucket = &chart->buckets[bucket_of(frame)];
 
 	for (uint16_t id = *bucket; id; id = chart->frames.items[id - 1].same_bucket) {
-		if (!memcmp(frame, chart_frame(chart, id), sizeof(*frame)))
+		if (frames_equal(frame, chart_frame(chart, id)))
 			return id;
 	}
 	if (chart->frames.count == FRAMES_MAX ||

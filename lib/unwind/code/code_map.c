@@ -71,11 +71,17 @@ static bool add_symbols(struct code_map *map, struct elf_symbols symbols, bool m
 }
 
 /* Of those at one address the largest comes last, and so is the one that is found. */
-static int compare_landmarks(const void *left, const void *right)
+static bool sort_landmarks(struct code_map *map)
 {
-	const struct landmark *a = left, *b = right;
+	struct landmark *items = map->landmarks.items;
 
-	return COMPARE(a->start, b->start) ?: COMPARE(a->size, b->size);
+	if (!vec_sort_by(&map->landmarks, start))
+		return false;
+	for (size_t i = 1; i < map->landmarks.count; i++) {
+		if (items[i].start == items[i - 1].start && items[i].size < items[i - 1].size)
+			items[i] = items[i - 1];
+	}
+	return true;
 }
 
 /* Some linkers give a mere library an entry too: the start of its text, whatever is there. */
@@ -94,9 +100,9 @@ static void read_landmarks(struct code_map *map)
 	/* Landmarks only save work, so the analysis goes on without them if memory is short. */
 	if (!add_symbols(map, elf_dynamic_symbols(map->file), false) ||
 	    !add_symbols(map, elf_static_symbols(map->file), true) ||
-	    (map->entry && !vec_push(&map->landmarks, landmark_at(map, map->entry, 0))))
+	    (map->entry && !vec_push(&map->landmarks, landmark_at(map, map->entry, 0))) ||
+	    !sort_landmarks(map))
 		vec_free(&map->landmarks);
-	vec_sort(&map->landmarks, compare_landmarks);
 	map->has_landmarks = true;
 }
 
@@ -116,19 +122,28 @@ const struct landmark *code_map_landmark(struct code_map *map, const struct code
 	return &map->landmarks.items[after - 1];
 }
 
-static const struct instruction blank_instruction = {
-	.condition = CONDITION_ALWAYS,
-	.dest = REGISTER_ZERO,
-	.index = REGISTER_ZERO,
-};
+/* Field by field: for 32-bit ARM, GCC would make a slow call of memset() out of an initialiser. */
+static void blank_instruction(struct instruction *insn, uint64_t address)
+{
+	insn->address = address;
+	insn->target = 0;
+	insn->pc = insn->clobbers = 0;
+	insn->immediate = insn->writeback = 0;
+	insn->length = insn->base = insn->shift = insn->size = insn->count = 0;
+	insn->operation = OP_NONE;
+	insn->control = CONTROL_NEXT;
+	insn->condition = CONDITION_ALWAYS;
+	insn->dest = insn->index = REGISTER_ZERO;
+	insn->is_signed = insn->subtracts = insn->changes_set = false;
+	insn->is_short = insn->is_vector_save = false;
+}
 
 void code_decode(const struct code *code, uint64_t address, enum instruction_set set,
 		 struct instruction *insn)
 {
 	struct reader r = code_at(code, address);
 
-	*insn = blank_instruction;
-	insn->address = address;
+	blank_instruction(insn, address);
 	if (set == SET_A64) {
 		decode_a64(insn, read_le32(&r));
 	} else if (set == SET_A32) {

@@ -124,6 +124,8 @@ static bool sweep_from(struct sweep *sweep, uint64_t address, enum instruction_s
 		if (to_settle > 1 && address > sweep->last_but_one)
 			return false;
 		end = skip_padding(sweep, address, set);
+		if (end == address && set == SET_A32)
+			end = MIN(skip_a32_literals(sweep->code, address), sweep->limit);
 		if (end == address) {
 			is_function = trace_next(sweep, address, &set, is_in_step, &end);
 			if (to_settle && is_function && is_in_step && sweep->flow.findings.saves_lr)

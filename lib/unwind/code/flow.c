@@ -4,6 +4,7 @@
 #include "lib/unwind/code/jump_table.h"
 #include "lib/unwind/code/lookahead.h"
 #include "lib/unwind/code/path.h"
+#include "lib/unwind/code/patterns.h"
 
 #define EDGES_MAX 4096	  /* in each list */
 #define SHORT_BRANCH 1024 /* a conditional branch that goes no further stays in its function */
@@ -279,9 +280,10 @@ static bool update_frame(struct flow *flow, struct state *state)
 		flow->findings.saves_lr |= frame.slots[KEPT_LR] != NO_OFFSET;
 		flow->findings.moves_sp_freely |= frame.sp == NO_OFFSET || frame.sp_is_restored;
 	}
-	if (!flow->frame ||
-	    memcmp(&frame, chart_frame(&flow->chart, flow->frame), sizeof(frame)) != 0)
+	if (!flow->frame || !frames_equal(&frame, chart_frame(&flow->chart, flow->frame))) {
 		flow->frame = chart_intern_frame(&flow->chart, &frame);
+		flow->superseded = 0;
+	}
 	return flow->frame;
 }
 
@@ -292,7 +294,10 @@ static enum progress join(struct flow *flow, struct path *path, uint16_t id)
 		flow->has_joined = true;
 	if (!id || id == flow->frame)
 		return PROGRESS_DONE;
+	if (id == flow->superseded && flow->kind != TRIAL_ORPHAN)
+		return PROGRESS_ON;
 
+	uint16_t own = flow->frame;
 	const struct frame *known = chart_frame(&flow->chart, id);
 	const struct frame *frame = chart_frame(&flow->chart, flow->frame);
 
@@ -305,6 +310,8 @@ static enum progress join(struct flow *flow, struct path *path, uint16_t id)
 	state_weaken(&path->state, known);
 	if (!update_frame(flow, &path->state))
 		return PROGRESS_REFUTED;
+	if (flow->frame == own)
+		flow->superseded = id;
 	return id == flow->frame ? PROGRESS_DONE : PROGRESS_ON;
 }
 
@@ -333,12 +340,22 @@ static void note_registers(struct flow *flow, const struct instruction *insn)
 {
 	const struct arch *arch = flow->code->arch;
 	/* x19-x29 or r4-r11, and sp */
-	uint64_t lasting = arch == &arch_arm64 ? 0xbff80000 : 0x2ff0;
-	uint64_t used = insn->clobbers | UINT64_C(1) << insn->dest | UINT64_C(1) << insn->base;
+	uint32_t lasting = arch == &arch_arm64 ? 0xbff80000 : 0x2ff0;
+	uint32_t used = insn->clobbers | register_bit(insn->dest) | register_bit(insn->base);
 
 	flow->findings.reads_x29 |= insn->base == A64_FP && insn->operation != OP_COMPARE;
 	flow->uses_frame |= (used & lasting) != 0;
 	flow->moves_sp |= insn->dest == arch->sp || (insn->base == arch->sp && insn->writeback);
+}
+
+/* As a routine with no size does, if it never returns and is padded up to the next function. */
+static bool runs_into_other_set(const struct flow *flow, const struct instruction *insn)
+{
+	uint64_t next = insn->address + insn->length;
+	enum instruction_set set;
+
+	return insn->operation == OP_PADDING && tolerates_oddity(flow) && next >= flow->known_end &&
+	       looks_like_prologue(flow->code, next, &set) && set != flow->set;
 }
 
 static enum progress follow_instruction(struct flow *flow, struct path *path,
@@ -362,7 +379,7 @@ static enum progress follow_instruction(struct flow *flow, struct path *path,
 	if ((insn->control == CONTROL_JUMP && !follow_jump(flow, insn, insn->target, after)) ||
 	    (insn->control == CONTROL_INDIRECT && !follow_indirect_jump(flow, insn, after)))
 		return PROGRESS_REFUTED;
-	return ends_path(insn) ? PROGRESS_DONE : PROGRESS_ON;
+	return ends_path(insn) || runs_into_other_set(flow, insn) ? PROGRESS_DONE : PROGRESS_ON;
 }
 
 static bool follow_path(struct flow *flow, struct path *path)

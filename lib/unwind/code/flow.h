@@ -45,7 +45,8 @@ struct flow {
 	uint64_t known_end; /* by the function's symbol; else at most its start */
 	int64_t budget;	    /* of instructions; when it is spent, every trial is refuted */
 	struct chart chart;
-	uint16_t frame; /* of the current path, or 0 */
+	uint16_t frame;	     /* of the current path, or 0 */
+	uint16_t superseded; /* a frame that was seen to say more than `frame` does, or 0 */
 	struct findings findings;
 	/* Left by trials for later ones. */
 	edge_list returns;

@@ -27,9 +27,13 @@ void frame_of_state(const struct state *state, struct frame *frame)
 {
 	const struct arch *arch = state->arch;
 
-	*frame = (struct frame){ .base = NO_REGISTER, .is_outermost = state->is_outermost };
-	if (state->is_outermost)
+	if (state->is_outermost) {
+		*frame = (struct frame){ .base = NO_REGISTER, .is_outermost = true };
 		return;
+	}
+	frame->is_outermost = false;
+	frame->base = NO_REGISTER;
+	frame->base_offset = frame->base_slot = 0;
 	frame->sp = state_stack_offset(state, arch->sp);
 	frame->sp_is_restored = state->sp_is_restored;
 	frame->lr_save_is_held_back = bit(state->held_back, A64_LR) &&
@@ -91,6 +95,20 @@ static void weaken_kept(struct state *state, const struct frame *frame, unsigned
 		forget(state, holder);
 }
 
+static void forget_other_bases(struct state *state, const struct frame *frame)
+{
+	uint8_t sp = state->arch->sp;
+	struct frame own;
+
+	while (state_stack_offset(state, sp) == NO_OFFSET && !state_has_frame_pointer(state)) {
+		frame_of_state(state, &own);
+		if (own.base == NO_REGISTER || own.base == sp ||
+		    (own.base == frame->base && own.base_offset == frame->base_offset))
+			return;
+		forget(state, own.base);
+	}
+}
+
 void state_weaken(struct state *state, const struct frame *frame)
 {
 	const struct arch *arch = state->arch;
@@ -108,11 +126,7 @@ void state_weaken(struct state *state, const struct frame *frame)
 	if (frame->base != arch->sp || own.base_slot != frame->base_slot ||
 	    own.base_offset != frame->base_offset)
 		state->spill_at = NO_OFFSET;
-	for (frame_of_state(state, &own);
-	     own.base != NO_REGISTER && own.base != arch->sp &&
-	     (own.base != frame->base || own.base_offset != frame->base_offset);
-	     frame_of_state(state, &own))
-		forget(state, own.base);
+	forget_other_bases(state, frame);
 	state->lr_is_reloaded &= frame->holders[KEPT_LR] != NO_REGISTER;
 	state->sp_is_restored &= frame->sp_is_restored;
 	if (!frame->lr_save_is_held_back)

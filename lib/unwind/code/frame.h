@@ -24,6 +24,13 @@ struct frame {
 	bool sp_is_restored, is_outermost;
 };
 
+_Static_assert(sizeof(struct frame) % 4 == 0, "see same_words()");
+
+static inline bool frames_equal(const struct frame *a, const struct frame *b)
+{
+	return same_words(a, b, sizeof(*a));
+}
+
 void frame_of_state(const struct state *state, struct frame *frame);
 /* Whether both could be the frame at one instruction. */
 bool frames_agree(const struct frame *a, const struct frame *b);

@@ -71,7 +71,7 @@ struct instruction {
 	bool changes_set;    /* a call from A32 to Thumb, or back */
 	bool is_short;	     /* a conditional branch of a form that is never used for tail calls */
 	bool is_vector_save; /* AArch64: it stores one of the callee-saved d8 to d15 */
-	uint8_t registers[16];
+	uint8_t registers[16]; /* undefined past `count` */
 };
 
 /* `address` and the defaults are set already: see code_decode(). */
@@ -88,6 +88,12 @@ static inline uint32_t bits(uint32_t word, unsigned int high, unsigned int low)
 static inline bool bit(uint32_t word, unsigned int position)
 {
 	return word >> position & 1;
+}
+
+/* 0 for the pc and the zero register. */
+static inline uint32_t register_bit(uint8_t reg)
+{
+	return reg < REGISTER_PC ? UINT32_C(1) << reg : 0;
 }
 
 static inline int32_t sign_extend(uint32_t value, unsigned int width)

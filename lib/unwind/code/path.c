@@ -145,9 +145,9 @@ struct state *path_step(struct path *path, const struct code *code, struct instr
 		state = &path->conditional;
 		state->it_state = 0;
 	} else if (path->condition != CONDITION_ALWAYS) {
-		state_execute(&path->conditional, insn, code);
+		state_execute(&path->conditional, insn, code, effects);
 	}
-	*effects = state_execute(state, insn, code);
+	state_execute(state, insn, code, effects);
 	if (insn->control != CONTROL_JUMP && insn->control != CONTROL_INDIRECT)
 		return state;
 	if (links(state, path)) {

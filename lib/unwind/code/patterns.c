@@ -2,6 +2,7 @@
 #include "lib/unwind/code/patterns.h"
 
 #define SAMPLE_WORDS 8
+#define LITERALS_MAX 64
 
 static bool is_unconditional(uint32_t word)
 {
@@ -88,6 +89,22 @@ bool could_start_function(const struct code *code, uint64_t address, enum instru
 {
 	return could_be_set(code, address, set) &&
 	       (set != SET_A32 || code_word(code, address) >> 28 >= CONDITION_ALWAYS);
+}
+
+uint64_t skip_a32_literals(const struct code *code, uint64_t address)
+{
+	uint64_t end = address;
+
+	if (address % 4)
+		return address;
+	/* Most are small numbers, of either sign. No function starts with what those decode to. */
+	while (end - address < 4 * LITERALS_MAX && code_holds(code, end) &&
+	       (uint8_t)((code_word(code, end) >> 24) + 1) <= 1)
+		end += 4;
+	if (end == address || !is_typical_a32(code_word(code, end)) ||
+	    count_a32(code, end) < SAMPLE_WORDS / 2)
+		return address;
+	return end;
 }
 
 bool could_be_thumb_landing_pad(const struct code *code, uint64_t address)

@@ -20,3 +20,5 @@ bool is_lazy_binder(const struct code *code, uint64_t address);
 bool follows_plt_entry(const struct code *code, uint64_t address);
 /* The way in for Thumb callers of a veneer or PLT entry. It is traced with that, as A32. */
 bool is_thumb_stub(const struct code *code, uint64_t address);
+/* Where A32 code starts behind what look like literals; else `address`. */
+uint64_t skip_a32_literals(const struct code *code, uint64_t address);

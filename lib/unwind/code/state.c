@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/code/state.h"
 
+#define ARGUMENT_REGISTERS 4 /* at least; none of them is a frame register */
+
 static const struct value unknown;
 
 static struct value constant(uint32_t number)
@@ -49,7 +51,7 @@ uint8_t state_holder(const struct state *state, unsigned int kept)
 	return NO_REGISTER;
 }
 
-static struct value add_number(struct value value, uint32_t number)
+static inline struct value add_number(struct value value, uint32_t number)
 {
 	if (!number)
 		return value;
@@ -129,10 +131,20 @@ static void set_sp(struct state *state, struct value value)
 	release_slots(state);
 }
 
-static void set_register(struct state *state, uint8_t reg, struct value value)
+/* The address of a local that is passed to a callee is no part of the frame while sp is known. */
+static inline bool bears_on_frame(const struct state *state, uint8_t reg, struct value value)
 {
-	state->frame_may_differ |= reg == state->arch->sp || value.kind == VALUE_ORIGINAL ||
-				   state->registers[reg].kind == VALUE_ORIGINAL;
+	uint8_t sp = state->arch->sp;
+
+	return value.kind == VALUE_ORIGINAL && (value.reg != sp || reg >= ARGUMENT_REGISTERS ||
+						state->registers[sp].kind != VALUE_ORIGINAL);
+}
+
+static inline void set_register(struct state *state, uint8_t reg, struct value value)
+{
+	if (reg == state->arch->sp || bears_on_frame(state, reg, value) ||
+	    bears_on_frame(state, reg, state->registers[reg]))
+		state->frame_may_differ = true;
 	if (reg == state->arch->sp)
 		set_sp(state, value);
 	else if (reg != REGISTER_ZERO)
@@ -235,7 +247,7 @@ static void store(struct state *state, struct value address, struct value value)
 	}
 }
 
-static bool starts_frame(const struct state *state, const struct instruction *insn)
+static inline bool starts_frame(const struct state *state, const struct instruction *insn)
 {
 	const struct arch *arch = state->arch;
 
@@ -263,13 +275,13 @@ static bool hold_back_saves(struct state *state, const struct instruction *insn)
 	return state->stored != stored || insn->is_vector_save;
 }
 
-static struct effects transfer(struct state *state, const struct instruction *insn,
-			       const struct code *code)
+static void transfer(struct state *state, const struct instruction *insn, const struct code *code,
+		     struct effects *effects)
 {
-	struct effects effects = { .starts_frame = starts_frame(state, insn) };
 	struct value base = state->registers[insn->base], loaded[ARRAY_SIZE(insn->registers)];
 	bool loads = insn->operation == OP_LOAD, is_indexed = insn->index != REGISTER_ZERO;
 
+	effects->starts_frame = starts_frame(state, insn);
 	for (unsigned int i = 0; i < insn->count; i++) {
 		struct value address = add_number(base, insn->immediate + i * insn->size);
 
@@ -279,16 +291,15 @@ static struct effects transfer(struct state *state, const struct instruction *in
 			store(state, address, state->registers[insn->registers[i]]);
 	}
 	if (!loads && insn->base == A64_SP)
-		effects.saves_register = hold_back_saves(state, insn);
+		effects->saves_register = hold_back_saves(state, insn);
 	if (insn->writeback)
 		set_register(state, insn->base, add_number(base, insn->writeback));
 	for (unsigned int i = 0; loads && i < insn->count; i++)
 		set_register(state, insn->registers[i], loaded[i]);
 	if (loads && !is_indexed && base.kind == VALUE_CONSTANT) {
-		effects.literal = address_near(insn, base.number + insn->immediate);
-		effects.literal_size = insn->size * MAX(insn->count, 1);
+		effects->literal = address_near(insn, base.number + insn->immediate);
+		effects->literal_size = insn->size * MAX(insn->count, 1);
 	}
-	return effects;
 }
 
 /*
@@ -348,16 +359,17 @@ void state_approach(struct state *state, const struct instruction *insn)
 	state->frame_may_differ = true;
 }
 
-struct effects state_execute(struct state *state, const struct instruction *insn,
-			     const struct code *code)
+void state_execute(struct state *state, const struct instruction *insn, const struct code *code,
+		   struct effects *effects)
 {
-	struct effects effects = { 0 };
 	struct value entry;
 
+	effects->literal_size = 0;
+	effects->saves_register = effects->starts_frame = false;
 	state->registers[REGISTER_PC] = constant(insn->pc);
 	switch (insn->operation) {
 	case OP_ADD:
-		effects.starts_frame = starts_frame(state, insn);
+		effects->starts_frame = starts_frame(state, insn);
 		add_immediate(state, insn);
 		break;
 	case OP_ADD_REGISTER:
@@ -376,7 +388,7 @@ struct effects state_execute(struct state *state, const struct instruction *insn
 		break;
 	case OP_LOAD:
 	case OP_STORE:
-		effects = transfer(state, insn, code);
+		transfer(state, insn, code, effects);
 		break;
 	case OP_TABLE_BRANCH:
 		entry = shift_left(table_entry(state, insn), 1);
@@ -388,7 +400,6 @@ struct effects state_execute(struct state *state, const struct instruction *insn
 	}
 	for (uint32_t list = insn->clobbers; list; list &= list - 1)
 		set_register(state, __builtin_ctz(list), unknown);
-	return effects;
 }
 
 void state_return_from_call(struct state *state)
@@ -409,9 +420,9 @@ void state_return_from_call(struct state *state)
 
 void state_merge(struct state *state, const struct state *other)
 {
-	for (unsigned int reg = 0; reg < REGISTER_PC; reg++) {
-		if (memcmp(&state->registers[reg], &other->registers[reg], sizeof(struct value)) !=
-		    0)
+	for (unsigned int reg = 0; reg <= MAX(state->arch->sp, state->arch->lr); reg++) {
+		if (!same_words(&state->registers[reg], &other->registers[reg],
+				sizeof(struct value)))
 			set_register(state, reg, unknown);
 	}
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {

@@ -66,14 +66,27 @@ struct effects {
 	bool starts_frame; /* it saved lr as a prologue does, although a call has overwritten it */
 };
 
+/* For whole words. Several times as fast as memcmp() on 32-bit ARM, which goes by bytes. */
+static inline bool same_words(const void *a, const void *b, size_t size)
+{
+	typedef uint32_t __attribute__((may_alias)) word;
+	const word *left = a, *right = b;
+
+	for (size_t i = 0; i < size / sizeof(word); i++) {
+		if (left[i] != right[i])
+			return false;
+	}
+	return true;
+}
+
 void state_init(struct state *state, const struct arch *arch);
 /* Makes a fresh state that of code which is entered with its return address on the stack. */
 void state_push_return_address(struct state *state);
 /* Comes before the frame at an instruction is read. */
 void state_approach(struct state *state, const struct instruction *insn);
 /* Applies the instruction's operation, whatever its condition. It does not make calls. */
-struct effects state_execute(struct state *state, const struct instruction *insn,
-			     const struct code *code);
+void state_execute(struct state *state, const struct instruction *insn, const struct code *code,
+		   struct effects *effects);
 void state_return_from_call(struct state *state);
 /* Keeps only what is true in both. */
 void state_merge(struct state *state, const struct state *other);
