@@ -242,25 +242,50 @@ struct error *rows_group_functions(struct rows *rows, bool by_thread)
 	return NULL;
 }
 
-/* `frames` is innermost first, and ends in frame 0 if the stack is truncated. */
+/* Where in `path` the step from its last function to `next` was taken before, or 0. */
+static size_t find_same_step(const uint32_t *path, size_t length, uint32_t next)
+{
+	for (size_t i = 1; i < length; i++)
+		if (path[i] == next && path[i - 1] == path[length - 1])
+			return i;
+	return 0;
+}
+
+/*
+ * Turns frames into their functions, and drops the rounds of a recursion that repeat an earlier
+ * one. Both ends stay, and functions that end up adjacent were so in the stack.
+ */
+static void fold_recursion(const struct profile *profile, id_list *frames)
+{
+	uint32_t *path = frames->items;
+	size_t length = 0;
+
+	for (size_t i = 0; i < frames->count; i++) {
+		uint32_t function = profile->frames.items[path[i]].function;
+
+		if (length && path[length - 1] == function)
+			continue;
+		length = find_same_step(path, length, function) ?: length;
+		path[length++] = function;
+	}
+	frames->count = length;
+}
+
+/* `functions` is innermost first, and ends in 0 if the stack is truncated. */
 static struct error *add_call_path(struct rows *rows, const struct profile_cell *cell,
-				   const id_list *frames, bool is_inverted)
+				   const id_list *functions, bool is_inverted)
 {
 	const struct profile *profile = rows->columns->profile;
 	uint32_t column = columns_find(rows->columns, cell);
 	struct row *row = NULL;
 
-	for (size_t i = 0; i < frames->count; i++) {
-		size_t depth = is_inverted ? i : frames->count - 1 - i;
-		uint32_t function = profile->frames.items[frames->items[depth]].function;
-		struct row_key key = function_key(profile, cell->program, function);
+	for (size_t i = 0; i < functions->count; i++) {
+		size_t depth = is_inverted ? i : functions->count - 1 - i;
 
-		/* A function that calls itself is one level, however deep it went. */
-		if (!row || row->function != function) {
-			row = find_row(rows, row, key);
-			TRY_ALLOC(row);
-			cost_add(&row->inclusive[column], cell->cost);
-		}
+		row = find_row(rows, row,
+			       function_key(profile, cell->program, functions->items[depth]));
+		TRY_ALLOC(row);
+		cost_add(&row->inclusive[column], cell->cost);
 		if (!depth)
 			cost_add(&row->self[column], cell->cost);
 	}
@@ -276,6 +301,7 @@ struct error *rows_by_call_path(struct rows *rows, bool is_inverted)
 		TRY(profile_list_frames(profile, cell->stack, &frames));
 		if (cell->is_truncated)
 			TRY_ALLOC(vec_push(&frames, 0));
+		fold_recursion(profile, &frames);
 		TRY(add_call_path(rows, cell, &frames, is_inverted));
 	}
 	return NULL;

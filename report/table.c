@@ -106,6 +106,7 @@ void table_free(struct table *table)
 }
 
 struct tree_position {
+	const struct row *parent;
 	const row_list *siblings;
 	size_t next;
 };
@@ -115,7 +116,7 @@ struct error *table_walk_tree(const struct table *table, tree_visitor *visit, vo
 {
 	CLEANUP(vec_free) VEC(struct tree_position) path = {};
 
-	TRY_ALLOC(vec_push(&path, (struct tree_position){ &table->rows.top, 0 }));
+	TRY_ALLOC(vec_push(&path, (struct tree_position){ NULL, &table->rows.top, 0 }));
 	while (path.count) {
 		struct tree_position *at = vec_last(&path);
 
@@ -126,8 +127,8 @@ struct error *table_walk_tree(const struct table *table, tree_visitor *visit, vo
 
 		const struct row *row = at->siblings->items[at->next++];
 
-		visit(row, path.count - 1, context);
-		TRY_ALLOC(vec_push(&path, (struct tree_position){ &row->children, 0 }));
+		visit(row, at->parent, path.count - 1, context);
+		TRY_ALLOC(vec_push(&path, (struct tree_position){ row, &row->children, 0 }));
 	}
 	return NULL;
 }

@@ -17,6 +17,7 @@ void table_needs(const struct layout *layout, struct profile_needs *needs);
 struct error *table_build(struct table *table, const struct report *report);
 void table_free(struct table *table);
 
-/* Calls `visit` for each row of a tree, parents first. Roots have depth 0. */
-typedef void tree_visitor(const struct row *row, size_t depth, void *context);
+/* Calls `visit` for each row of a tree, parents first. Roots have depth 0, and no parent. */
+typedef void tree_visitor(const struct row *row, const struct row *parent, size_t depth,
+			  void *context);
 struct error *table_walk_tree(const struct table *table, tree_visitor *visit, void *context);

@@ -18,7 +18,7 @@ struct printer {
 	const struct layout *layout;
 	struct table table;
 	struct text_line line;
-	bool has_inclusive, has_image, has_application;
+	bool is_tree, has_inclusive, has_image, has_application;
 	int address_digits;
 	/* By column, all in one allocation. */
 	struct cost *totals, *block_totals;
@@ -32,6 +32,7 @@ struct entry {
 	bool is_nested;			   /* an address, a caller or a callee */
 	const char *tag;		   /* after the name, or NULL */
 	size_t depth;			   /* in a tree */
+	const struct row *parent;	   /* likewise, or NULL */
 };
 
 static void printer_free(struct printer *printer)
@@ -63,9 +64,9 @@ static void write_titles(struct printer *printer)
 	}
 	if (printer->layout->debug_info)
 		text_cell(line, WIDTH_LOCATION, "linenr info");
-	if (printer->has_image)
+	if (printer->has_image && !printer->is_tree)
 		text_cell(line, WIDTH_IMAGE, "image name");
-	if (printer->has_application)
+	if (printer->has_application && !printer->is_tree)
 		text_cell(line, WIDTH_IMAGE, "app name");
 	text_cell(line, 0, "symbol name");
 	text_end_line(line);
@@ -90,7 +91,8 @@ static struct error *printer_start(struct printer *printer, const struct report 
 	printer->report = report;
 	printer->layout = report->layout;
 	printer->line.out = report->out;
-	printer->has_inclusive = report->layout->inclusive || report->layout->view == VIEW_TREE;
+	printer->is_tree = report->layout->view == VIEW_TREE;
+	printer->has_inclusive = report->layout->inclusive || printer->is_tree;
 	printer->has_image =
 		rows_have_dependent_images(rows) || rows_have_dependent_images(old_rows);
 	printer->has_application =
@@ -176,15 +178,34 @@ static void write_costs(struct printer *printer, const struct entry *entry, size
 	}
 }
 
+/* A tree needs its width for the levels, so it names an image only where that changes. */
+static void write_origin(struct printer *printer, const struct row *row, const struct row *parent)
+{
+	struct text_line *line = &printer->line;
+
+	if (printer->has_image && row->function &&
+	    (!parent || !parent->function || parent->image != row->image)) {
+		line->padding++;
+		text_cell(line, 0, "in");
+		text_cell(line, 0, report_image_name(printer->report, row->profile, row->image));
+	}
+	if (printer->has_application && !parent) {
+		line->padding++;
+		text_cell(line, 0, "for");
+		text_cell(line, 0,
+			  report_image_name(printer->report, row->profile, row->application));
+	}
+}
+
 static void write_names(struct printer *printer, const struct entry *entry)
 {
 	const struct report *report = printer->report;
 	struct text_line *line = &printer->line;
 
-	if (printer->has_image)
+	if (printer->has_image && !printer->is_tree)
 		text_cell(line, WIDTH_IMAGE,
 			  report_image_name(report, entry->row->profile, entry->row->image));
-	if (printer->has_application)
+	if (printer->has_application && !printer->is_tree)
 		text_cell(line, WIDTH_IMAGE,
 			  report_image_name(report, entry->row->profile, entry->row->application));
 	line->padding += NESTED_INDENT * entry->depth;
@@ -193,6 +214,8 @@ static void write_names(struct printer *printer, const struct entry *entry)
 		text_cell(line, 0, INLINED_TAG);
 	if (entry->tag)
 		text_cell(line, 0, entry->tag);
+	if (printer->is_tree)
+		write_origin(printer, entry->row, entry->parent);
 }
 
 static void write_entry(struct printer *printer, struct entry entry)
@@ -287,11 +310,13 @@ struct error *write_callgraph_text(const struct report *report)
 	return NULL;
 }
 
-static void write_tree_row(const struct row *row, size_t depth, void *context)
+static void write_tree_row(const struct row *row, const struct row *parent, size_t depth,
+			   void *context)
 {
 	struct printer *printer = context;
 
-	write_entry(printer, (struct entry){ row, row->self, printer->totals, .depth = depth });
+	write_entry(printer, (struct entry){ row, row->self, printer->totals, .depth = depth,
+					     .parent = parent });
 }
 
 struct error *write_tree_text(const struct report *report)

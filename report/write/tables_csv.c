@@ -198,7 +198,8 @@ struct error *write_callgraph_csv(const struct report *report)
 	return NULL;
 }
 
-static void write_tree_row(const struct row *row, size_t depth, void *context)
+static void write_tree_row(const struct row *row, UNUSED const struct row *parent, size_t depth,
+			   void *context)
 {
 	struct sheet *sheet = context;
 

@@ -209,7 +209,8 @@ TABLES = ["-l", "-dg", "-c", "--tree", "--ratios", "-l { cpu:0 } { }", "--compar
 def test_hostile_names_cannot_act_on_a_terminal(tool, hostile, view):
     done = tool("opreport", hostile, *view.split())
     assert all(line.isprintable() for line in (done.stdout + done.stderr).split("\n"))
-    assert all(f"{shown}\n" in done.stdout for shown in HOSTILE_NAMES.values())
+    text = done.stdout.replace("  in ", "\n").replace("  for ", "\n")  # as a tree goes on
+    assert all(f"{shown}\n" in text for shown in HOSTILE_NAMES.values())
 
 
 @pytest.mark.parametrize("view", TABLES)

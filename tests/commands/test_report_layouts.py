@@ -208,6 +208,24 @@ def test_trees_and_inclusive_costs_count_recursion_once(tool, tmp_path):
     assert "  12       50.0000  stir\n" in tool("opreport", option, "-c").stdout
 
 
+def test_a_tree_shows_mutual_recursion_once(tool, tmp_path):
+    session = Session()
+    for rounds in range(2, 52):
+        session.add(1, COOK, MAIN, *[STIR, CHOP] * rounds)
+        session.add(1, COOK, MAIN, *[STIR, CHOP] * rounds, STIR)
+    rows = parse_csv(tool("opreport", session.write(tmp_path), "--tree", "--format=csv").stdout)
+    assert [(row["depth"], row["symbol"], row["samples"], row["inclusive_samples"])
+            for row in rows if row["depth"]] == [
+        ("0", "main", "0", "100"), ("1", "stir", "0", "100"), ("2", "chop", "50", "100"),
+        ("3", "stir", "50", "50")]
+
+
+def test_a_tree_names_an_image_where_it_changes(report):
+    lines = [line[42:] for line in report("--tree", "-n").stdout.splitlines()]
+    assert lines == ["main  in pickle", "  chop", "  stir", "    chop",
+                     "  brine_soak  in libbrine.so", "    sys_write  in kallsyms"]
+
+
 def test_folded_stacks(report):
     assert sorted(report("--format=folded").stdout.splitlines()) == [
         "pickle;main;brine_soak 40", "pickle;main;brine_soak;sys_write_[k] 10",
