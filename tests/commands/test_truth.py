@@ -62,7 +62,9 @@ def loader(triplet: str) -> tuple[str, ...]:
     return f"/usr/{triplet}/lib/{LOADERS[triplet]}", "--library-path", f"/usr/{triplet}/lib"
 
 
-@pytest.mark.parametrize("target, compiler, level", itertools.product(TARGETS, COMPILERS, LEVELS))
+@pytest.mark.parametrize("target, compiler, level", [
+    *itertools.product(TARGETS, COMPILERS, LEVELS),
+    *itertools.product(TARGETS, ["clang"], ["-Oz"])])
 def test_stripped_code_without_tables_walks_true(target, compiler, level, tmp_path):
     program = build(tmp_path, compiler, *TARGETS[target], level, *NO_TABLES)
     assert_true_walks(*loader(TARGETS[target][0]), program)

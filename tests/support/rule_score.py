@@ -69,16 +69,15 @@ LEAVES = {
                       "fe508000:e8108000 ff70f000:f850f000"),
     "a64": patterns("fc000000:14000000 ff9f0000:d61f0000"),
 }
-ROLES = {"call": CALLS, "leaves": LEAVES, "moves sp": MOVES_SP}
+# ldp x29, x30 from the stack, in its two forms.
+RELOADS_X29 = {"a32": [], "thumb": [], "a64": patterns("ffc07fff:a9407bfd ffc07fff:a8c07bfd")}
+ROLES = {"call": CALLS, "leaves": LEAVES, "moves sp": MOVES_SP, "moves x29": RELOADS_X29}
 
 
 @functools.lru_cache(maxsize=1 << 18)
-def role_of(kind: str, word: int) -> Optional[str]:
-    for role, table in ROLES.items():
-        for mask, value in table[kind]:
-            if word & mask == value:
-                return role
-    return None
+def roles_of(kind: str, word: int) -> set[str]:
+    return {role for role, table in ROLES.items()
+            if any(word & mask == value for mask, value in table[kind])}
 
 
 def readelf(path: Path, *options: str) -> list[str]:
@@ -156,8 +155,8 @@ class Program:
     def expectations(self) -> Iterator[tuple[Instruction, Row, bool]]:
         """Each instruction with its row, and whether that row is provably stale.
 
-        It is stale if the code has moved sp, on which the CFA is based, while the CFA's offset has
-        stayed. That lasts until the offset changes or the code jumps away.
+        It is stale if the code has changed the register on which the CFA is based, while the CFA's
+        offset has stayed. That lasts until the offset changes or the code jumps away.
         """
         for start, end, rows in self.functions:
             index, stale_cfa = 0, None
@@ -167,10 +166,10 @@ class Program:
                 row = rows[index][1]
                 is_stale = row.cfa == stale_cfa
                 yield instruction, row, is_stale
-                role = role_of(instruction.kind, instruction.word)
-                if role == "leaves":
+                roles = roles_of(instruction.kind, instruction.word)
+                if "leaves" in roles:
                     stale_cfa = None
-                elif role == "moves sp" and row.cfa.startswith("sp"):
+                elif roles and f"moves {row.cfa.split('+')[0]}" in roles:
                     stale_cfa = row.cfa
                 elif not is_stale:
                     stale_cfa = None
@@ -245,7 +244,7 @@ def score(opscope: Path, stripped: Path, tables: Path,
         address = instruction.address | (instruction.kind == "thumb")
         start = starts[bisect.bisect(starts, instruction.address) - 1]
         everywhere.append((address, row, is_stale))
-        if role_of(instruction.kind, instruction.word) == "call":
+        if "call" in roles_of(instruction.kind, instruction.word):
             returns.append((address + instruction.length, row, is_stale))
         if not program.is_64_bit and start not in program.exported:
             unnamed.append((address, start))

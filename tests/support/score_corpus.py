@@ -36,7 +36,10 @@ TUNED_32 = subjects("""
     libpcre3 libpcre3-dbg: lib/*/libpcre.so.3
     libkrb5-3 libkrb5-dbg: lib/*/libkrb5.so.3
     libgraphicsmagick-q16-3 graphicsmagick-dbg: lib/libGraphicsMagick-Q16.so.3
-    libbinutils libbinutils-dbg: lib/*/libbfd-*.so""")
+    libbinutils libbinutils-dbg: lib/*/libbfd-*.so
+    hylafax-server hylafax-server-dbg: sbin/hfaxd
+    dibbler-server dibbler-server-dbg: sbin/dibbler-server
+    trousers trousers-dbg: sbin/tcsd""")
 TUNED_64 = subjects("""
     libc6: lib/*/libc.so.6
     libsqlite3-0: lib/*/libsqlite3.so.0
@@ -51,15 +54,15 @@ TUNED_64 = subjects("""
 # Nothing was fitted to these. One that leads to a fix moves up, and another takes its place.
 HELD_OUT_32 = subjects("""
     libitpp8v5 libitpp8v5-dbg: lib/*/libitpp.so.8
-    hylafax-server hylafax-server-dbg: sbin/hfaxd
     libnl-3-200 libnl-3-200-dbg: lib/*/libnl-3.so.200
     librep16 librep-dbg: lib/*/librep.so.16
     libenca0 libenca-dbg: lib/*/libenca.so.0
     vsftpd vsftpd-dbg: sbin/vsftpd
     ns2 ns2-dbg: bin/ns
     libspf2-2 libspf2-2-dbg: lib/libspf2.so.2
-    dibbler-server dibbler-server-dbg: sbin/dibbler-server
-    trousers trousers-dbg: sbin/tcsd""")
+    libflickcurl0 libflickcurl0-dbg: lib/*/libflickcurl.so.0
+    libftdi1 libftdi1-dbg: lib/*/libftdi.so.1
+    libustr-1.0-1 libustr-1.0-1-dbg: lib/*/libustr-1.0.so.1""")
 HELD_OUT_64 = subjects("""
     libzstd1: lib/*/libzstd.so.1
     libxml2: lib/*/libxml2.so.2
