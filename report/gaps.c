@@ -125,6 +125,14 @@ void gaps_tell_recording(const struct profile *profile, const struct notifier *n
 			tell_event(profile, event, notifier);
 }
 
+static bool is_imported(const struct profile *profile)
+{
+	vec_for_each(session, &profile->sessions)
+		if (strcmp(session->source, "import") != 0)
+			return false;
+	return true;
+}
+
 struct error *gaps_tell_stacks(const struct profile *profile, const struct notifier *notifier)
 {
 	const struct health *health = &profile->health;
@@ -139,7 +147,12 @@ struct error *gaps_tell_stacks(const struct profile *profile, const struct notif
 		       health->truncated, health->selected,
 		       percent_of(health->truncated, health->selected),
 		       profile->images.items[cuts.items->image].short_name, cuts.items->reason);
-	if (health->limited)
+	if (health->limited && is_imported(profile))
+		notify(notifier,
+		       "note: %" PRIu64 " of %" PRIu64
+		       " stacks have no callers; perf records them with --call-graph",
+		       health->limited, health->selected);
+	else if (health->limited)
 		notify(notifier,
 		       "note: --callgraph=DEPTH limited %" PRIu64 " of %" PRIu64 " stacks",
 		       health->limited, health->selected);
@@ -148,14 +161,6 @@ struct error *gaps_tell_stacks(const struct profile *profile, const struct notif
 		       "note: the kernel part of %" PRIu64 " of %" PRIu64 " stacks is cut",
 		       health->kernel_cut, health->selected);
 	return NULL;
-}
-
-static bool is_imported(const struct profile *profile)
-{
-	vec_for_each(session, &profile->sessions)
-		if (strcmp(session->source, "import") != 0)
-			return false;
-	return true;
 }
 
 static const char *remedy_for_names(const struct profile *profile,

@@ -67,8 +67,14 @@ static struct image *open_cached(const struct import_files *files,
 struct image *import_files_open(struct import_files *files, const struct session_image *wanted)
 {
 	struct image_finder *finder = files->options->finder;
+	struct session_image sought = *wanted;
 	const char *refused = NULL;
-	struct image *image = finder ? finder->open(finder, wanted, &refused) : NULL;
+
+	/* So that this machine's own files are not taken for other builds of a board's. */
+	if (!import_is_of_this_machine(files))
+		sought.elf_machine = files->file->kernel_machine;
+
+	struct image *image = finder ? finder->open(finder, &sought, &refused) : NULL;
 
 	/* A debug file does not say where a mapping's offset is; the kernel needs no offsets. */
 	if (image && wanted->kind != IMAGE_KERNEL && !image_has_code(image))

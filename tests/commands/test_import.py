@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from support import REPOSITORY, perf_data
+from support.binaries import build
 from support.host import execute
 from support.perf_data import (FINISHED_ROUND, HARDWARE, KERNEL, KERNEL_CHAIN, SOFTWARE, USER_CHAIN,
                                PerfData, message, record)
@@ -112,10 +113,21 @@ def test_lost_samples_are_counted_once(imported):
 
 
 def test_a_report_tells_how_to_import_the_missing_names(imported):
-    assert "no symbols; import again with --root" in imported(
-        two_libraries().file()).report("-l").stderr
+    notes = imported(two_libraries().file()).report("-c").stderr
+    assert "no symbols; import again with --root" in notes
+    assert "no callers; perf records them with --call-graph" in notes
     assert "no symbols; import again with --kallsyms" in imported(
         kernel_recording().file()).report("-l").stderr
+
+
+def test_this_machines_file_is_not_taken_for_another_build_of_the_boards(imported, tmp_path):
+    own = str(build("hot_line.c", tmp_path / "bin/app", arch="arm64").path)
+    data = PerfData(arch="armv7l")
+    data.build_id(own, bytes(range(20)))
+    data.map(7, own, 0x10000, 0x1000)
+    data.sample(7, 0x10010, 1)
+    assert "is not the build" not in imported(data.file()).messages
+    assert "is not the build" in imported(data.file(), f"--image-path={tmp_path}/bin").messages
 
 
 def kernel_recording() -> PerfData:
