@@ -45,6 +45,7 @@ struct opscope_event {
 };
 
 #define OPSCOPE_CONFIG_KERNEL_CHAINS 1
+#define OPSCOPE_CONFIG_SKIP_READER 2 /* take no samples of the process that configures */
 
 struct opscope_config {
 	__u32 flags;

@@ -146,6 +146,8 @@ static void count_cost(struct sampler *sampler, u64 cost)
 
 void capture_sample(struct sampler *sampler, const struct capture *capture)
 {
+	if (current->tgid == sampler->session->skipped_tgid)
+		return;
 	sampler->status.taken++;
 	find_kernel_chain(sampler, capture);
 

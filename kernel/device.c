@@ -12,6 +12,7 @@
 
 #include "session.h"
 
+#define ALL_CONFIG_FLAGS (OPSCOPE_CONFIG_KERNEL_CHAINS | OPSCOPE_CONFIG_SKIP_READER)
 #define ALL_MODES (OPSCOPE_MODE_USER | OPSCOPE_MODE_KERNEL)
 #define ALL_ENCODING_FLAGS (OPSCOPE_ENCODING_PRESENT | OPSCOPE_ENCODING_NO_FILTER)
 
@@ -30,7 +31,7 @@ static bool event_is_valid(const struct opscope_event *event)
 
 static bool config_is_valid(const struct opscope_config *config)
 {
-	if (config->flags & ~OPSCOPE_CONFIG_KERNEL_CHAINS || !config->tick_ns ||
+	if (config->flags & ~ALL_CONFIG_FLAGS || !config->tick_ns ||
 	    config->stack_limit > OPSCOPE_STACK_MAX)
 		return false;
 	if (!is_power_of_2(config->ring_size) || config->ring_size > OPSCOPE_RING_MAX ||
@@ -73,6 +74,8 @@ static int do_configure(struct session *session, union argument *argument)
 	if (!config_is_valid(&argument->config))
 		return -EINVAL;
 	session->config = argument->config;
+	session->skipped_tgid =
+		session->config.flags & OPSCOPE_CONFIG_SKIP_READER ? current->tgid : -1;
 	return 0;
 }
 

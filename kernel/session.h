@@ -15,6 +15,7 @@ struct session {
 	struct mutex lock; /* for ioctls and `restart`; no handler or hotplug callback takes it */
 	bool running;
 	struct opscope_config config; /* has no events until it is set, and never changes after */
+	pid_t skipped_tgid;	      /* or -1 */
 
 	/* The budget. */
 	u32 sample_interval_ns;

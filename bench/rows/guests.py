@@ -26,7 +26,7 @@ def slope(first: tuple[int, int], second: tuple[int, int]) -> int:
     return round((second[0] - first[0]) / (second[1] - first[1]))
 
 
-def timed_recordings(guest: str) -> dict[str, list[tuple[int, int]]]:
+def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]:
     """One CPU that never idles: the sessions go to tmpfs, and the files are read beforehand."""
     work, tenth = SQLITE.format(rows=COST_ROWS), SQLITE.format(rows=COST_ROWS // 10)
     script = f"""
@@ -35,7 +35,8 @@ def timed_recordings(guest: str) -> dict[str, list[tuple[int, int]]]:
         echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
         timed() {{ start=$(date +%s%N); "$@" >/dev/null 2>&1; echo $(($(date +%s%N) - start)); }}
         operf {SQLITE.format(rows=COST_ROWS // 100)}
-        {shlex.join(PERF_RECORD)} -o /dev/null true
+        {shlex.join(PERF_RECORD)} -m 16M {SQLITE.format(rows=COST_ROWS // 100)}
+        rm perf.data
         alone=$((10 * $(timed sh -c {shlex.quote(tenth)})))
         for run in module-20000 module-60000 perf-20000 perf-60000; do
             mkdir $run
@@ -54,25 +55,27 @@ def timed_recordings(guest: str) -> dict[str, list[tuple[int, int]]]:
     lines = boot(guest, script, "--icount", "--cpus", 1, "--memory", 2048,
                  "--packages", "sqlite3,linux-perf").splitlines()
     runs: dict[str, list[tuple[int, int]]] = {}
+    lost = 0
     for name, elapsed, *samples in (line.split() for line in lines):
         if not samples:
             figures = health(name)
-            assert not figures["samples lost"], f"{guest} lost samples in {name}"
+            lost += figures["samples lost"]
             samples = [str(figures["samples kept"])]
             shutil.rmtree(name)
         runs.setdefault(name.split("-")[0], []).append((int(elapsed), int(samples[0])))
-    return runs
+    return runs, lost
 
 
 def cost() -> Iterator[Row]:
     for guest in ("arm64", "armv7"):
-        runs = timed_recordings(guest)
+        runs, lost = timed_recordings(guest)
         module, own_perf, peer = (slope(*runs[name]) for name in ("module", "perf", "peer"))
         between = " and ".join(f"{samples:,}" for _, samples in runs["module"])
         yield Row(f"Instructions a sample, `{guest}` (emulated), between {between} samples",
-                  f"{peer:,}, before any unwinding",
-                  f"{module:,} through the module, {own_perf:,} through perf_event",
-                  f"{COST_GOAL:,}, and the module cheaper", module <= min(COST_GOAL, own_perf - 1))
+                  f"{peer:,} before any unwinding, between 2,000 and 6,000",
+                  f"{module:,} through the module, {own_perf:,} through perf_event; {lost} lost",
+                  f"{COST_GOAL:,}, and the module cheaper",
+                  module <= min(COST_GOAL, own_perf - 1) and not lost)
 
 
 def small_board() -> Iterator[Row]:

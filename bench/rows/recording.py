@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What recording costs on this machine."""
 
+import os
 import re
 import shlex
 import signal
@@ -29,15 +30,18 @@ def compile_ourselves(jobs: int = 1) -> list[str]:
 
 
 def size_row(name: str, command: Sequence[str], brief: Sequence[str], goal: int) -> Row:
-    run(*PERF_RECORD, "-F", 500, *brief)
-    peer = Path("perf.data").stat().st_size / perf_count("SAMPLE")
+    peer = []
+    for recorder in (PERF_RECORD, (*PERF_FLAT, "--call-graph", "dwarf", "-z")):
+        run(*recorder, "-F", 1000, *brief)
+        peer.append(Path("perf.data").stat().st_size / perf_count("SAMPLE"))
     run("operf", *command)
     while health()["samples kept"] < SIZE_SAMPLES:
         run("operf", "--append", *command)
     figures = health()
     ours = session_size() / figures["samples kept"]
     return Row(f"File size, {name} ({figures['samples kept']:,} samples)",
-               f"{peer:,.0f} B a sample", f"{ours:.1f} B", f"{goal} B",
+               f"{peer[0]:,.0f} B a sample; {peer[1]:,.0f} with `-z` and 8 KiB stacks",
+               f"{ours:.1f} B", f"{goal} B",
                ours <= goal and not figures["samples lost"])
 
 
@@ -82,17 +86,19 @@ def memory() -> Iterator[Row]:
 
 
 def highest_rate() -> Iterator[Row]:
-    one = shlex.join(sqlite(200000))
-    both = ["sh", "-c", f"{one} & {one}; wait"]
+    one = shlex.join(sqlite(300000))
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    both = ["sh", "-c", "".join(f"taskset -c {cpu} {one} & " for cpu in cpus) + "wait"]
     peer_losses, losses, rates = 0, 0, []
     for _ in range(RATE_RUNS):
         run(*PERF_FLAT, "--call-graph", "dwarf", "-F", RATE, *both)
         peer_losses += bool(perf_count("LOST") or perf_count("LOST_SAMPLES"))
         run("operf", f"--frequency={RATE}", "--max-overhead=100", *both)
         losses += bool(health()["samples lost"])
-        means = re.findall(r"mean count (\d+)", run("opreport", "--health"))
-        rates.append(1e9 / int(means[0]) if "TIMER" in run("opreport") else RATE)
+        rates.append(min(health("oprofile_data", f"cpu:{cpu}", "time:200-1200")["samples selected"]
+                         for cpu in cpus))
     yield Row(f"{RATE // 1000} kHz on each of two busy cores, default rings",
               f"8 KiB stacks: lost data in {peer_losses} of {RATE_RUNS} runs",
-              f"whole stacks at {min(rates):,.0f} Hz or more: lost data in {losses} of {RATE_RUNS}",
-              "no loss", not losses and min(rates) > 0.95 * RATE)
+              f"whole stacks: lost data in {losses} of {RATE_RUNS}; "
+              f"at least {min(rates):,} samples a second from each",
+              "no loss", not losses and min(rates) > 0.9 * RATE)

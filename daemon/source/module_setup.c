@@ -48,6 +48,8 @@ struct error *module_configure(int fd, const struct recording_options *options, 
 		config.flags = OPSCOPE_CONFIG_KERNEL_CHAINS;
 		config.stack_limit = MIN(options->stack_limit, OPSCOPE_STACK_MAX);
 	}
+	if (options->target != TARGET_SYSTEM)
+		config.flags |= OPSCOPE_CONFIG_SKIP_READER;
 	config.ring_size = ring_size_for(options, config.stack_limit);
 	config.wake_level = config.ring_size / 2;
 	if (options->ring_watershed && options->ring_watershed < config.ring_size)

@@ -4,10 +4,13 @@
 #include <stdarg.h>
 #include <string.h>
 
-#define CHUNK_SIZE 16384
+/* Many arenas hold only a few items, so chunks start small. */
+#define CHUNK_SIZE_MIN 256
+#define CHUNK_SIZE_MAX 16384
 
 struct arena_chunk {
 	struct arena_chunk *next;
+	size_t size;
 	_Alignas(8) char bytes[];
 };
 
@@ -17,12 +20,15 @@ void *arena_alloc(struct arena *arena, size_t size)
 		return NULL;
 	size = roundup(size, 8);
 	if (size > arena->left || !arena->chunks) {
-		size_t chunk_size = MAX(size, CHUNK_SIZE);
+		size_t usual = arena->chunks ? MIN(arena->chunks->size, CHUNK_SIZE_MAX / 2) * 2 :
+					       CHUNK_SIZE_MIN;
+		size_t chunk_size = MAX(size, usual);
 		struct arena_chunk *chunk = calloc(1, sizeof(*chunk) + chunk_size);
 
 		if (!chunk)
 			return NULL;
 		chunk->next = arena->chunks;
+		chunk->size = chunk_size;
 		arena->chunks = chunk;
 		arena->left = chunk_size;
 	}

@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-/* Each fault maps the 64 KiB around it, so this lets the files take about 4 MiB. */
-#define FAULTS_BETWEEN_TRIMS 64
+/* Each fault maps the 64 KiB around it, so this lets the files take 8 MiB at most. */
+#define FAULTS_BETWEEN_TRIMS 128
 #define CALLS_BETWEEN_LOOKS 8
 
 /* The handler may take the lock: a thread that holds it touches no mapped byte. */

@@ -115,6 +115,20 @@ static enum landmark find_clone(const struct window *window, bool is_return)
 	return exit <= CALL_TO_EXIT_MAX ? LANDMARK_THREAD_START : LANDMARK_NONE;
 }
 
+/* memmem() takes longer to set up than this takes in all. */
+static bool has_system_call(const struct window *window)
+{
+	struct pattern call = window->set->system_call;
+	const uint8_t *start = window->bytes.next, *end = start + reader_left(&window->bytes);
+
+	for (const uint8_t *last = start;
+	     last < end && (last = memchr(last, call.bytes[call.size - 1], end - last)); last++)
+		if ((size_t)(last + 1 - start) >= call.size &&
+		    !memcmp(last + 1 - call.size, call.bytes, call.size))
+			return true;
+	return false;
+}
+
 enum landmark landmark_at(const struct elf_file *file, uint64_t address, bool thumb, bool is_return)
 {
 	struct window window = { .origin = CLONE_TO_EXIT_MAX + 2 * NUMBER_TO_CALL_MAX };
@@ -127,8 +141,7 @@ enum landmark landmark_at(const struct elf_file *file, uint64_t address, bool th
 
 	window.bytes = elf_code_around(file, address, &window.origin, CLONE_TO_EXIT_MAX);
 	/* Few addresses are anywhere near a system call. */
-	if (!memmem(window.bytes.next, reader_left(&window.bytes), window.set->system_call.bytes,
-		    window.set->system_call.size))
+	if (!has_system_call(&window))
 		return LANDMARK_NONE;
 	return find_sigreturn(&window, is_return) ?: find_clone(&window, is_return);
 }

@@ -17,6 +17,7 @@ struct unwind_rules {
 	struct cfi cfi;
 	struct code_analysis *analysis; /* NULL but for ARM */
 	struct step latest;
+	struct u64_map checked_bounds; /* by start: the size, plus 1 */
 };
 
 _Static_assert(offsetof(struct unwind_rules, cache) == 0, "see unwind_rules_cache()");
@@ -55,6 +56,7 @@ void unwind_rules_destroy(struct unwind_rules *rules)
 	code_analysis_destroy(rules->analysis);
 	cfi_free(&rules->cfi);
 	step_cache_free(&rules->cache);
+	u64_map_free(&rules->checked_bounds);
 	free(rules);
 }
 
@@ -282,6 +284,19 @@ static bool find_bounds(struct unwind_rules *rules, uint64_t address, bool thumb
 							     &bounds->start, &bounds->size));
 }
 
+/* Bounds that were found before need no second look at whether the file has changed. */
+static bool are_from_our_file(struct unwind_rules *rules, const struct fde_range *bounds)
+{
+	if (u64_map_get(&rules->checked_bounds, bounds->start) == bounds->size + 1)
+		return true;
+	mapped_files_trim();
+	if (image_has_changed(rules->image))
+		return false;
+	/* Without memory, they are only checked again. */
+	(void)!u64_map_set(&rules->checked_bounds, bounds->start, bounds->size + 1);
+	return true;
+}
+
 bool unwind_rules_function_at(struct unwind_rules *rules, uint64_t address, bool thumb,
 			      struct image_symbol *function)
 {
@@ -290,8 +305,7 @@ bool unwind_rules_function_at(struct unwind_rules *rules, uint64_t address, bool
 
 	if (image_symbol_at(rules->image, address, function) && function->size)
 		return true;
-	mapped_files_trim();
-	if (!find_bounds(rules, address, thumb, &bounds) || image_has_changed(rules->image))
+	if (!find_bounds(rules, address, thumb, &bounds) || !are_from_our_file(rules, &bounds))
 		return false;
 
 	/* An exported assembler routine may have a name but no size. */

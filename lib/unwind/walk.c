@@ -225,6 +225,17 @@ static struct walk_frame frame_at(const struct cursor *cursor)
 				    .sp = cursor_sp(cursor) };
 }
 
+/* See struct walk_frame. */
+static uint32_t return_slot_of(const struct cursor *cursor, const struct frame_rule *rule)
+{
+	if (rule->kind == RULE_OUTERMOST)
+		return RETURN_SLOT_NONE_NEEDED;
+	if (rule->kind != RULE_FRAME || rule->cfa_register != cursor->arch->sp ||
+	    rule->cfa_is_loaded || rule->return_address.kind != PLACE_STACK)
+		return 0;
+	return cursor_sp(cursor) + rule->cfa_offset + rule->return_address.offset;
+}
+
 /* Any frame: puts it out if it is sound, and moves to its caller. */
 static enum stack_end walk_one_frame(struct cursor *cursor, struct output *output)
 {
@@ -237,8 +248,7 @@ static enum stack_end walk_one_frame(struct cursor *cursor, struct output *outpu
 		if (!step->call && !step->is_unreadable && step->rule.kind != RULE_OUTERMOST)
 			return STACK_NOT_AFTER_CALL;
 		frame.address -= frame.address > cursor->region->start;
-		if (step->rule.kind == RULE_OUTERMOST && !cursor->sp_is_guess)
-			frame.return_slot = RETURN_SLOT_NONE_NEEDED;
+		frame.return_slot = cursor->sp_is_guess ? 0 : return_slot_of(cursor, &step->rule);
 	}
 	if (output->next == output->end)
 		return STACK_TOO_DEEP;

@@ -155,7 +155,7 @@ static void refuse_bad_configs(int fd)
 #define BAD(change) REFUSED_WITH(fd, OPSCOPE_CONFIGURE, config, change, EINVAL)
 	struct opscope_config config = every_kind;
 
-	BAD(flags = 2);
+	BAD(flags = 4);
 	BAD(stack_limit = RING_SIZE);
 	BAD(stack_limit = UINT32_MAX);
 	BAD(ring_size = 0);
