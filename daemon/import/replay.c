@@ -120,7 +120,6 @@ static uint64_t ip_of(const struct file_event *event, struct reader in)
 
 static struct error *replay_sample(struct replay *replay, struct perf_record record)
 {
-	static const uint64_t nowhere;
 	const struct file_event *event = perf_file_event_of(replay->file, &record);
 	struct raw_sample *raw = &replay->sample.raw;
 
@@ -130,11 +129,6 @@ static struct error *replay_sample(struct replay *replay, struct perf_record rec
 		return NULL;
 	}
 	replay->gaps->lacks_cpus |= !(event->attr.sample_type & PERF_SAMPLE_CPU);
-	/* The addresses of a guest or a hypervisor would be taken for the kernel's. */
-	if ((record.misc & PERF_RECORD_MISC_CPUMODE_MASK) > PERF_RECORD_MISC_USER) {
-		raw->kernel_chain = &nowhere;
-		raw->kernel_depth = 1;
-	}
 	choose_user_part(replay, event, ip_of(event, record.body));
 	TRY(weigh(replay, event));
 	TRY(collector_sample(replay->collector, raw));

@@ -46,7 +46,8 @@ uint64_t perf_measure_sample_cost(const struct perf_event_attr *model)
 	attr.type = PERF_TYPE_SOFTWARE;
 	attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	attr.sample_period = TRIAL_PERIOD_NS;
-	attr.exclude_kernel = 1;
+	/* Newer kernels refuse a normal user the kernel's chain, even an empty one. */
+	attr.exclude_kernel = attr.exclude_callchain_kernel = 1;
 	attr.disabled = attr.inherit = attr.enable_on_exec = 0;
 
 	AUTO(close) int fd = perf_open(&attr, 0, -1, -1);

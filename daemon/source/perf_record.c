@@ -8,7 +8,7 @@
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 #define MISC_MMAP_BUILD_ID (1U << 14)
 #define BUILD_ID_FIELD_SIZE 20
-#define KERNEL_CHAIN_LIMIT 127 /* kernel.perf_event_max_stack, unless it was raised */
+#define USUAL_CHAIN_LIMIT 127 /* kernel.perf_event_max_stack, unless it was changed */
 
 #define PC ARCH_REGISTERS_MAX
 #define NONE NO_REGISTER
@@ -69,6 +69,7 @@ struct perf_layout perf_layout_of(const struct perf_event_attr *attr, uint16_t k
 		.read_format = attr->read_format,
 		.sample_regs_user = attr->sample_regs_user,
 		.branch_sample_type = attr->branch_sample_type,
+		.chain_limit = attr->sample_max_stack ?: USUAL_CHAIN_LIMIT,
 		.sample_id_all = attr->sample_id_all,
 		.kernel_machine = kernel_machine,
 	};
@@ -107,7 +108,8 @@ void perf_values_read(struct reader *in, uint64_t format, struct perf_values *ou
 	}
 }
 
-static void read_chain(struct reader *in, bool in_user_mode, struct perf_sample *sample)
+static void read_chain(struct reader *in, size_t limit, bool in_user_mode,
+		       struct perf_sample *sample)
 {
 	uint64_t count = read_le64(in);
 	size_t depth = 0, kernel_depth = 0;
@@ -125,7 +127,7 @@ static void read_chain(struct reader *in, bool in_user_mode, struct perf_sample 
 		}
 	}
 	sample->raw.kernel_depth = kernel_depth;
-	sample->raw.kernel_cut = kernel_depth >= KERNEL_CHAIN_LIMIT;
+	sample->raw.kernel_cut = kernel_depth >= MIN(limit, PERF_CHAIN_MAX);
 	sample->user_chain = sample->chain + kernel_depth;
 	sample->user_depth = depth - kernel_depth;
 }
@@ -207,7 +209,8 @@ bool perf_sample_decode(const struct perf_layout *layout, struct perf_record rec
 	struct raw_sample *raw = &sample->raw;
 	struct reader *in = &record.body;
 	uint64_t type = layout->sample_type;
-	bool in_user_mode = (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+	unsigned int mode = record.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	bool in_user_mode = mode == PERF_RECORD_MISC_USER;
 
 	sample->id = read_if(in, type & PERF_SAMPLE_IDENTIFIER);
 
@@ -226,7 +229,7 @@ bool perf_sample_decode(const struct perf_layout *layout, struct perf_record rec
 	if (type & PERF_SAMPLE_READ)
 		perf_values_read(in, layout->read_format, &sample->values);
 	if (type & PERF_SAMPLE_CALLCHAIN)
-		read_chain(in, in_user_mode, sample);
+		read_chain(in, layout->chain_limit, in_user_mode, sample);
 	if (type & PERF_SAMPLE_RAW)
 		read_bytes(in, read_le32(in));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
@@ -236,6 +239,9 @@ bool perf_sample_decode(const struct perf_layout *layout, struct perf_record rec
 	if (type & PERF_SAMPLE_STACK_USER)
 		read_stack(in, sample);
 
+	/* The addresses of a guest or a hypervisor would be taken for the kernel's. */
+	if (mode > PERF_RECORD_MISC_USER)
+		ip = raw->kernel_depth = 0;
 	if (in_user_mode) {
 		const struct register_set *set = find_registers(layout->kernel_machine, 0);
 

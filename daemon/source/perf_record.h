@@ -17,6 +17,7 @@
 /* What decides the shape of an event's records. */
 struct perf_layout {
 	uint64_t sample_type, read_format, sample_regs_user, branch_sample_type;
+	uint16_t chain_limit; /* a chain of this many addresses was cut */
 	bool sample_id_all;
 	uint16_t kernel_machine;
 };

@@ -330,6 +330,16 @@ static bool can_copy_stacks(const struct recording_options *options)
 	return false;
 }
 
+/* The kernel does not mark a chain that it has cut, so we must know where it cuts. */
+static uint16_t chain_limit(void)
+{
+	int64_t limit;
+
+	return file_read_number(&limit, "/proc/sys/kernel/perf_event_max_stack") ?
+		       MIN(limit, PERF_CHAIN_MAX) :
+		       0;
+}
+
 static void describe_samples(struct perf_sampler *sampler)
 {
 	const struct recording_options *options = sampler->options;
@@ -351,6 +361,7 @@ static void describe_samples(struct perf_sampler *sampler)
 	if (options->callgraph_depth) {
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 		attr->exclude_callchain_user = 1;
+		attr->sample_max_stack = chain_limit();
 	}
 	if (options->callgraph_depth && attr->sample_regs_user && can_copy_stacks(options)) {
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The side band: mappings, forks, names and exits, from a perf_event that counts nothing. */
 #include "daemon/source/perf_band.h"
+#include "lib/base/file.h"
 
 #define RING_SIZE_MIN (128 * 1024)
 #define RING_SIZE_MAX (1024 * 1024)
@@ -22,6 +23,19 @@ static struct error *missed(struct collector *collector, uint64_t time, int cpu,
 	return lost ? collector_note(collector, time, note) : NULL;
 }
 
+/* The kernel stamps its records with the machine's clock, and we merge them by ours. */
+static struct error *check_clock(void)
+{
+	char line[64];
+
+	/* The first line is "monotonic SECONDS NANOSECONDS". */
+	if (!file_read_line(line, sizeof(line), "/proc/self/timens_offsets") ||
+	    strcspn(line, "123456789") >= strcspn(line, "\n"))
+		return NULL;
+	return error_hint(error_new("cannot record in a time namespace that shifts the clock"),
+			  "record from outside it; the programs that you profile may stay inside");
+}
+
 struct error *sideband_open(const struct recording_options *options, bool all_processes,
 			    struct source **out)
 {
@@ -35,6 +49,7 @@ struct error *sideband_open(const struct recording_options *options, bool all_pr
 	};
 	struct perf_event_attr *attr = &spec.attr;
 
+	TRY(check_clock());
 	attr->sample_type = PERF_SAMPLE_TIME;
 	attr->exclude_kernel = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;

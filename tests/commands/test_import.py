@@ -172,6 +172,15 @@ def test_vmlinux_names_a_kernel_that_moved_unless_it_is_another_build(imported, 
     assert done.returncode == 1 and "is not the kernel that was profiled" in done.stderr
 
 
+@pytest.mark.parametrize("max_stack, depth, is_cut", [
+    (8, 7, False), (8, 8, True), (0, 126, False), (0, 127, True), (200, 127, False)])
+def test_a_kernel_chain_that_reaches_its_limit_counts_as_cut(imported, max_stack, depth, is_cut):
+    data = PerfData(chains=True, max_stack=max_stack)
+    data.name(9, "worker")
+    data.sample(9, 0xc0100100, 1, mode=KERNEL, chain=[KERNEL_CHAIN] + [0xc0100100] * depth)
+    assert imported(data.file()).health()["kernel chains cut"] == is_cut
+
+
 def test_another_machines_kernel_never_gets_this_ones_names(imported):
     session = imported(kernel_recording().file())
     assert "worker;/proc/kallsyms_[k];/proc/kallsyms_[k];my_disk_[k]" in session.stacks()

@@ -32,6 +32,20 @@ def test_a_command_is_recorded_with_its_children_and_nothing_else(native):
     assert "-- OProfile/operf Statistics --" in steps["log"].lines
 
 
+@pytest.mark.skipif(not Path("/proc/self/timens_offsets").exists(),
+                    reason="this kernel has no time namespaces")
+def test_a_shifted_clock_is_refused_in_the_recorder_but_not_in_the_command(native):
+    steps = steps_of(native, """
+        step inside unshare --fork --time --monotonic=-1 operf true
+        step unshifted unshare --fork --time --boottime=100 operf true
+        operf unshare --fork --time --monotonic=-1 spin_in apple 100
+        stacks outside
+    """)
+    assert steps["inside"].status == 1 and "time namespace" in steps["inside"].err
+    assert steps["unshifted"].status == 0
+    assert steps["outside"].fruits == {"apple"}
+
+
 def test_the_commands_exit_status_is_passed_on(native):
     steps = steps_of(native, """
         step seven operf sh -c 'exit 7'
