@@ -12,7 +12,7 @@ INSTALL ?= install
 
 COMPLETIONS = $(DATADIR)/bash-completion/completions
 MAN_PAGES := $(wildcard docs/man/*.[1-8])
-DOCUMENTS := $(wildcard README.md docs/*.md)
+DOCUMENTS := $(wildcard README.md COPYING probe/LICENSE docs/*.md docs/*.json docs/images/*)
 
 # $(call each_file,ACTION) calls ACTION with: how to make it, its source, its folder and its name.
 define each_file
@@ -53,8 +53,8 @@ install: all
 
 uninstall:
 	$(call each_file,uninstall_file)
-	$(Q)rmdir "$(DESTDIR)$(DATADIR)/doc/opscope/docs" "$(DESTDIR)$(DATADIR)/doc/opscope" \
-		2>/dev/null || true
+	$(Q)rmdir $(foreach folder,docs/images docs probe,"$(DESTDIR)$(DATADIR)/doc/opscope/$(folder)") \
+		"$(DESTDIR)$(DATADIR)/doc/opscope" 2>/dev/null || true
 
 deb: all
 	$(Q)rm -rf $(BUILD)/deb

@@ -32,12 +32,20 @@ _opscope_sessions() {
 	done
 }
 
+# Prints the words that the description of option $1 lists, as in "what: a (default), b or c".
+_opscope_choices() {
+	"${program[@]}" --help 2>&1 | tr '\n' '\t' |
+		sed -nE "s/\t {7,}/ /g; s/.* $1=[A-Z]+ +([^\t]*).*/\1\n/p" |
+		sed -E 's/.*: //; s/ \([^)]*\)//g; s/, | or /\n/g'
+}
+
 _opscope_value() {
 	local shape
 	shape=$(_opscope_options | sed -nE "s/^$1\[?=([^]]*).*/\1/p")
 	case $1:$shape in
 	--event:* | --events:*) _opscope_offer "$(_opscope_events)" ;;
 	*'|'*) _opscope_offer "${shape//|/$'\n'}" ;;
+	--format:* | --sort:* | --merge:* | --demangle:*) _opscope_offer "$(_opscope_choices "$1")" ;;
 	esac
 }
 

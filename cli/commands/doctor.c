@@ -118,22 +118,32 @@ static void check_device_tree(const struct machine *machine)
 			"add one: pmu { compatible = \"arm,CORE-pmu\"; interrupts = <...>; };");
 }
 
+static bool is_arm(const struct machine *machine)
+{
+	return machine->kernel_machine == EM_ARM || machine->kernel_machine == EM_AARCH64;
+}
+
 /* By their effects: boards seldom keep their kernel's configuration. */
 static void check_kernel_options(const struct machine *machine)
 {
 	static const struct {
 		const char *name, *evidence, *remedy;
+		bool is_for_module;
 	} options[] = {
 		{ "CONFIG_PERF_EVENTS", "/proc/sys/kernel/perf_event_paranoid",
-		  "rebuild the kernel with it: nothing can be recorded or counted without" },
+		  "rebuild the kernel with it: nothing can be recorded or counted without", false },
 		{ "CONFIG_KALLSYMS", "/proc/kallsyms",
-		  "rebuild the kernel with it, or give --vmlinux, to name kernel functions" },
+		  "rebuild the kernel with it, or give --vmlinux, to name kernel functions",
+		  false },
 		{ "CONFIG_MODULES", "/proc/modules",
-		  "rebuild the kernel with it to use opscope.ko; --source=perf works without" },
+		  "rebuild the kernel with it to use opscope.ko; --source=perf works without",
+		  true },
 	};
 	char path[PATH_MAX];
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (options[i].is_for_module && !is_arm(machine))
+			continue;
 		snprintf(path, sizeof(path), "%s%s", machine->root, options[i].evidence);
 		if (access(path, F_OK))
 			finding(options[i].name, "missing", options[i].remedy);
@@ -157,7 +167,7 @@ static void check_module(const struct machine *machine)
 {
 	char path[PATH_MAX];
 
-	if (machine->kernel_machine != EM_ARM && machine->kernel_machine != EM_AARCH64)
+	if (!is_arm(machine))
 		finding("module", "for ARM only; samples come through perf_event_open", NULL);
 	else if (module_is_usable())
 		finding("module", "loaded", NULL);
