@@ -80,8 +80,8 @@ class Native(Machine):
         for package in packages:
             if execute("dpkg-query", "--status", package, check=False).returncode:
                 pytest.skip(f"needs the package {package}")
-        return execute("unshare", "--mount", REPOSITORY / "tests/support/isolate", timeout,
-                       "sh", "-ec", script, cwd=self.share, check=check)
+        return execute(REPOSITORY / "tests/support/isolate", timeout, "sh", "-ec", script,
+                       cwd=self.share, check=check)
 
 
 # A 32-bit kernel warns when perf_event copies a stack from the last 64 KiB of user space, where
