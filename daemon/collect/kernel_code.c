@@ -167,6 +167,15 @@ static struct kernel_image *image_at(const struct kallsyms *table, uint64_t addr
 	return symbol ? table->images.items[symbol->image] : NULL;
 }
 
+static bool is_still_loaded(const struct kallsyms *table, const struct kernel_image *module)
+{
+	vec_for_each(image, &table->images)
+		if (module->size && (*image)->base == module->base &&
+		    !strcmp((*image)->recorded.about.path, module->recorded.about.path))
+			return true;
+	return false;
+}
+
 static struct kernel_image *find_module(struct kernel_code *kernel, uint64_t time, uint64_t address)
 {
 	catch_up(kernel, time, image_at(kernel->current, address));
@@ -175,6 +184,10 @@ static struct kernel_image *find_module(struct kernel_code *kernel, uint64_t tim
 	struct kernel_image *before =
 		time < kernel->loaded_at ? image_at(kernel->previous, address) : NULL;
 
+	/* Since Linux 6.4 a module lies in pieces, so its size may reach over the next one's code.
+	 */
+	if (now && before && is_still_loaded(kernel->current, before))
+		return now;
 	/* One module took another's place at some moment since the last look. */
 	if (now && before && strcmp(now->recorded.about.path, before->recorded.about.path) != 0)
 		return NULL;
