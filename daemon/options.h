@@ -30,11 +30,12 @@ struct recording_options {
 	pid_t pid;
 	const char *command; /* for the session's header, or NULL */
 
-	uint32_t callgraph_depth; /* CALLGRAPH_UNLIMITED for whole stacks; 0 copies no stack */
-	uint32_t stack_limit;	  /* bytes of a user stack to copy at most */
-	double max_overhead;	  /* percent of each CPU; 100 is no limit */
-	uint64_t ring_size;	  /* bytes for each CPU; 0 to suit the machine's memory */
-	uint64_t ring_watershed;  /* wake the daemon when this many are left free; 0 for half */
+	uint32_t callgraph_depth;  /* CALLGRAPH_UNLIMITED for whole stacks; 0 copies no stack */
+	uint32_t stack_limit;	   /* bytes of a user stack to copy at most */
+	double max_overhead;	   /* percent of each CPU; 100 is no limit */
+	uint64_t ring_size;	   /* bytes for each CPU; 0 to suit the machine's memory */
+	uint64_t ring_watershed;   /* wake the daemon when this many are left free; 0 to choose */
+	bool ring_size_was_chosen; /* by the recorder, so a source may take more */
 
 	/* Record the waits of the threads that match one of these globs, if there are any. */
 	const char *const *off_cpu_threads;

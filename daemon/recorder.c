@@ -115,6 +115,7 @@ struct error *recorder_create(const struct recording_options *given, struct reco
 	struct recording_options *options = &recorder->options;
 
 	*options = *given;
+	options->ring_size_was_chosen = !given->ring_size;
 	options->ring_size = choose_ring_size(given);
 	TRY(plan_sampling(recorder));
 	TRY(open_samples(&recorder->sampling, &recorder->sources[SAMPLES]));

@@ -10,6 +10,7 @@
 #include "cli/gnu_options.h"
 #include "cli/recording_plan.h"
 #include "cli/saved_settings.h"
+#include "daemon/control/privileges.h"
 #include "daemon/control/server.h"
 
 static const struct poptOption options[] = {
@@ -112,6 +113,7 @@ static struct error *detach(int *ready, bool *started)
 		return error_os(errno, "cannot detach");
 	if (!pid) {
 		setsid();
+		prefer_own_session();
 		*ready = take_fd(&write_end);
 		return NULL;
 	}

@@ -2,6 +2,7 @@
 #include "daemon/control/privileges.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
@@ -51,6 +52,14 @@ void prepare_process_for_recording(void)
 	setpriority(PRIO_PROCESS, 0, RECORDING_NICENESS);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+}
+
+void prefer_own_session(void)
+{
+	AUTO(close) int fd = open("/proc/self/autogroup", O_WRONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		dprintf(fd, "%d", RECORDING_NICENESS);
 }
 
 static bool kernel_knows(int capability)

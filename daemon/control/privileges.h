@@ -10,6 +10,8 @@
  * fork them first.
  */
 void prepare_process_for_recording(void);
+/* Call after setsid(). With CONFIG_SCHED_AUTOGROUP a niceness counts only within its session. */
+void prefer_own_session(void);
 
 /*
  * Gives up for good the network, core dumps, and every capability that recording does not need.

@@ -13,6 +13,7 @@
 
 #define STACK_COPY_MAX 65528 /* a record's size has 16 bits */
 #define RING_SIZE_LEAST (256 * 1024)
+#define RING_SIZE_ROOMY (8 * 1024 * 1024)
 #define RING_FILLS_PER_SECOND 40
 #define BRAKE_RATE_MIN 100
 #define BRAKE_RELEASE_NS 1e9 /* to double the rate again */
@@ -37,6 +38,14 @@ static struct error *open_cpu(struct perf_sampler *sampler, struct perf_cpu *cpu
 	/* Without stacks a record is hundreds of times smaller. */
 	if (!sampler->attr.sample_stack_user)
 		size.wanted = MIN(size.wanted, 4 * RING_SIZE_LEAST);
+	/* At the same rate, it must last while the daemon analyses a program that is new to it. */
+	if (sampler->attr.sample_stack_user && sampler->options->ring_size_was_chosen &&
+	    size.wanted < RING_SIZE_ROOMY) {
+		size_t wake_at = size.wanted / 4;
+
+		size.wanted = MIN(4 * size.wanted, RING_SIZE_ROOMY);
+		size.watershed = size.wanted - wake_at;
+	}
 	cpu->ring.ring.deliver = perf_deliver;
 	if (!cpu->ring.header)
 		TRY(perf_ring_open(&cpu->ring, cpu - sampler->cpus, size, &sampler->layout,

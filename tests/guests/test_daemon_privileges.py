@@ -39,6 +39,7 @@ def steps(machine):
 
         pid=$(cat {DIR}/lock)
         step status cat /proc/$pid/status
+        step autogroup cat /proc/$pid/autogroup
         step networks readlink /proc/$pid/ns/net /proc/self/ns/net
         step socket stat -c '%a %u' /run/opscope /run/opscope/*.socket
         step user_stop as_user /run/bin/opcontrol --stop
@@ -66,6 +67,12 @@ def test_the_daemon_keeps_only_the_capabilities_that_it_needs(steps):
     for name in ("CapEff", "CapPrm", "CapBnd"):
         assert capabilities(steps["status"], name) == needed
     assert fields(steps["status"])["NoNewPrivs"] == "1"
+
+
+def test_the_daemon_goes_before_the_programs_of_other_sessions(steps):
+    if steps["autogroup"].status:
+        pytest.skip("this kernel has no CONFIG_SCHED_AUTOGROUP")
+    assert steps["autogroup"].out.endswith(" nice -15\n")
 
 
 def test_the_daemon_has_no_network(steps):
