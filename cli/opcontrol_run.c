@@ -135,6 +135,9 @@ static struct error *init(struct call *call)
 	if (err && call->settings.source == SOURCE_MODULE)
 		return error_hint(error_new("Kernel doesn't support oprofile: %s", err->message),
 				  "%s", err->hint ?: "--source=perf records without the module");
+	/* The call that started the daemon has said it. */
+	if (call->has_daemon && call->request->action != ACTION_INIT)
+		return NULL;
 	if (err && err->os_code == ENOENT)
 		notify(&command_notifier, "this kernel has no opscope.ko: using perf_event");
 	else if (err)

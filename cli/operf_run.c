@@ -107,7 +107,14 @@ static struct error *create_recorder(struct run *run)
 							  options->command ? " " : "", *word));
 	if (options->source == SOURCE_MODULE && !module_is_loaded() && !geteuid())
 		TRY(module_load());
-	return recorder_create(options, &run->recorder);
+
+	struct error *err = recorder_create(options, &run->recorder);
+
+	/* No setting of perf_event_paranoid opens another user's process. */
+	if (err && err->os_code == EACCES && request->pid && kill(request->pid, 0) &&
+	    errno == EPERM)
+		return error_hint(err, "it is another user's: run as that user, or as root");
+	return err;
 }
 
 static struct error *open_session_dir(struct run *run)

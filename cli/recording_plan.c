@@ -52,8 +52,7 @@ static struct error *check_vmlinux(const char *path)
 	if (!stat(path, &status) && S_ISREG(status.st_mode))
 		return NULL;
 	return error_hint(error_new("The specified vmlinux file \"%s\" doesn't exist.", path),
-			  "kernel functions are named without it; opcontrol --no-vmlinux forgets a "
-			  "saved one");
+			  "leave it out: kernel functions are named without it");
 }
 
 static struct error *plan_rings(const struct settings *settings, struct recording_options *options)
@@ -66,7 +65,7 @@ static struct error *plan_rings(const struct settings *settings, struct recordin
 		return error_hint(error_new("The buffer watershed, %" PRIu64
 					    ", is not below the buffer size, %" PRIu64 ".",
 					    settings->buffer_watershed, all_entries),
-				  "lower --buffer-watershed, or set it to 0 for half the buffer");
+				  "lower --buffer-watershed, or set it to 0 for the default");
 	if (settings->cpu_buffer_size)
 		options->ring_size = settings->cpu_buffer_size * BUFFER_ENTRY_SIZE;
 	else if (settings->buffer_size || settings->buffer_watershed)
@@ -89,10 +88,9 @@ static struct error *plan_files(const struct settings *settings, struct recordin
 	const char *vmlinux = text_unless(settings, SETTING_VMLINUX, "none");
 	struct word_list images = { 0 };
 
-	if (vmlinux) {
-		TRY(check_vmlinux(vmlinux));
+	/* It was there when it was given. If it has gone, the recorder says so and does without. */
+	if (vmlinux)
 		TRY_ALLOC(plan->options.vmlinux = arena_strdup(&plan->strings, vmlinux));
-	}
 	TRY(split_at_commas(&plan->strings, text_unless(settings, SETTING_IMAGE, "all"), &images));
 	plan->options.images = images.words;
 	plan->options.image_count = images.count;
@@ -170,6 +168,16 @@ static struct error *anchor_images(struct settings *settings, const struct notif
 	return settings_set(settings, SETTING_IMAGE, list, "--image");
 }
 
+static struct error *check_session_dir(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) ? errno != ENOTDIR : S_ISDIR(status.st_mode))
+		return NULL;
+	return error_hint(error_os(ENOTDIR, "cannot use the directory %s", path),
+			  "choose another place with --session-dir=DIR");
+}
+
 struct error *settings_anchor_paths(struct settings *settings, const struct notifier *notifier)
 {
 	const char *vmlinux = text_unless(settings, SETTING_VMLINUX, "none");
@@ -178,6 +186,7 @@ struct error *settings_anchor_paths(struct settings *settings, const struct noti
 		AUTO(free) char *path = NULL;
 
 		TRY(session_dir_resolve(settings->texts[SETTING_SESSION_DIR], &path));
+		TRY(check_session_dir(path));
 		TRY(settings_set(settings, SETTING_SESSION_DIR, path, "--session-dir"));
 	}
 	if (vmlinux) {

@@ -58,21 +58,27 @@ static void consider(struct suggestions *list, const char *name)
 	list->count = MIN(list->count + 1, SUGGESTIONS);
 }
 
+/* `catalog` is NULL without a PMU, where the right spelling then tells what is missing. */
+static void consider_aliases(struct suggestions *list, const struct catalog *catalog)
+{
+	table_for_each(row, TABLE_ALIASES) {
+		const char *rest = row.value;
+
+		if (catalog && !alias_resolve(catalog, row.key))
+			continue;
+		consider(list, row.key);
+		for (char word[WORD_MAX]; next_word(&rest, word) && word[0] != '>';)
+			consider(list, word);
+	}
+}
+
 static void consider_catalog(struct suggestions *list, const struct catalog *catalog)
 {
 	vec_for_each(entry, &catalog->entries) {
 		if (entry->documented)
 			consider(list, entry->name);
 	}
-	table_for_each(row, TABLE_ALIASES) {
-		const char *rest = row.value;
-
-		if (!alias_resolve(catalog, row.key))
-			continue;
-		consider(list, row.key);
-		for (char word[WORD_MAX]; next_word(&rest, word) && word[0] != '>';)
-			consider(list, word);
-	}
+	consider_aliases(list, catalog);
 }
 
 struct error *names_suggest(const struct machine *machine, const char *name, char *text,
@@ -90,6 +96,8 @@ struct error *names_suggest(const struct machine *machine, const char *name, cha
 		TRY(catalog_of(machine, i, &catalog));
 		consider_catalog(&list, catalog);
 	}
+	if (!list.count && !machine_has_pmu(machine))
+		consider_aliases(&list, NULL);
 	text[0] = '\0';
 	for (size_t i = 0; i < list.count; i++) {
 		size_t used = strlen(text);

@@ -102,6 +102,7 @@ def test_without_a_pmu_the_default_is_the_timer_and_cycles_are_refused(tmp_path)
     assert ophelp("-d", env=env).stdout.startswith("TIMER:")
     done = ophelp("-e", "CPU_CYCLES:7500", env=env, check=False)
     assert done.returncode == 1 and "--event=TIMER" in done.stderr
+    assert "did you mean CPU_CYCLES" in ophelp("-e", "CPU_CYCELS", env=env, check=False).stderr
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="libpfm4 has x86 tables only on x86")

@@ -276,6 +276,7 @@ REFUSALS = {
     f"--start {TOO_MANY}": "Too many events: 29",
     "--start --source=module": "Kernel doesn't support oprofile",
     "--start --session-dir=/dev/null/x": "cannot use the directory /dev/null/x",
+    "--session-dir=/dev/null": "cannot use the directory /dev/null",
     "--dump": "Unable to complete dump of oprofile data: is the oprofile daemon running?",
     "--mark=now": "Daemon not running",
 }
@@ -299,6 +300,15 @@ def test_bad_input_gets_one_message_and_changes_nothing(refusals, number, argume
     assert first.startswith(REFUSALS[arguments])
     assert len(rest) <= 1 and all(line.startswith("hint: ") for line in rest)
     assert refusals[f"state{number}"] == refusals["before"]
+
+
+def test_a_saved_vmlinux_that_has_gone_stops_nothing(native):
+    steps = run_steps(native, """
+        cp /bin/sh /run/vmlinux; opcontrol --vmlinux=/run/vmlinux; rm /run/vmlinux
+        opcontrol --callgraph=2
+        step start opcontrol --start
+    """)
+    assert "/run/vmlinux: No such file or directory" in steps["start"].ok().err
 
 
 def test_what_needs_no_daemon_succeeds_without_one(native):

@@ -172,10 +172,12 @@ def test_a_user_records_a_command_but_is_told_how_to_record_the_system(native):
         step own as_user ./operf ./spin_in apple 100
         stacks kept
         step system as_user ./operf -s --duration=0.1
+        step foreign as_user ./operf --pid=$$ --duration=0.1
         step level cat /proc/sys/kernel/perf_event_paranoid
     """)
     steps["own"].ok()
     assert steps["kept"].fruits == {"apple"}
+    assert steps["foreign"].status == 1 and "another user's" in steps["foreign"].err
     if int(steps["level"].out) > 0:
         assert steps["system"].status == 1 and "perf_event_paranoid" in steps["system"].err
 
