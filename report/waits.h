@@ -17,7 +17,7 @@ enum wait_cause {
 struct profile_wait {
 	uint64_t start_us, length_us;
 	uint64_t ready_us;   /* the last part of it, spent ready to run */
-	uint64_t instead_us; /* how long `instead` ran meanwhile, at the least */
+	uint64_t instead_us; /* how long `instead` ran meanwhile */
 	uint32_t thread;
 	uint32_t stack;		 /* 0 if it was not captured */
 	uint32_t waker, instead; /* 0 for an interrupt, or if unknown */

@@ -234,6 +234,7 @@ struct error *collector_switch(struct collector *collector, const struct raw_swi
 {
 	struct runner *runner;
 
+	TRY(waits_hand_over_cpu(&collector->waits, change));
 	/* A thread's last switch comes after it has given up its id. */
 	if (change->tid == UINT32_MAX)
 		return NULL;

@@ -48,8 +48,9 @@ struct raw_switch {
 	uint64_t time;
 	uint32_t pid, tid; /* both 0 for the idle task */
 	uint32_t cpu;
-	uint8_t flags;	      /* SWITCH_IN, SWITCH_PREEMPTED or SWITCH_CAUSE_UNKNOWN */
-	bool is_of_whole_cpu; /* every other switch on this CPU is told too */
+	uint8_t flags;		       /* SWITCH_IN, SWITCH_PREEMPTED or SWITCH_CAUSE_UNKNOWN */
+	bool is_of_whole_cpu;	       /* every other switch on this CPU is told too */
+	uint32_t other_pid, other_tid; /* if so, who leaves for it or follows it */
 };
 
 struct collector;

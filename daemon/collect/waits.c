@@ -3,6 +3,9 @@
 
 #include <fnmatch.h>
 
+/* A thread can be woken from another CPU while it is still on its way off its own. */
+#define SWITCHING_OUT_NS NSEC_PER_MSEC
+
 struct error *waits_init(struct waits *waits, struct output *output,
 			 const struct recording_options *options)
 {
@@ -104,6 +107,19 @@ static uint32_t runner_id(struct waits *waits, uint32_t tid)
 	return runner->id.id;
 }
 
+/* Both threads of a switch have a record, but some kernels leave out those of the idle task. */
+struct error *waits_hand_over_cpu(struct waits *waits, const struct raw_switch *change)
+{
+	bool is_in = change->flags & SWITCH_IN;
+	uint32_t tid = is_in ? change->tid : change->other_tid;
+	struct runner *next;
+
+	if (!change->is_of_whole_cpu)
+		return NULL;
+	cpu_history_add(&waits->cpus.items[change->cpu], change->time, tid);
+	return is_in || tid == UINT32_MAX ? NULL : waits_find(waits, change->other_pid, tid, &next);
+}
+
 struct error *waits_switch_out(struct waits *waits, struct runner *runner, uint32_t thread,
 			       const struct raw_switch *change)
 {
@@ -125,38 +141,9 @@ struct error *waits_switch_out(struct waits *waits, struct runner *runner, uint3
 	runner->left_cpu = change->cpu;
 	runner->was_preempted = change->flags & SWITCH_PREEMPTED;
 	runner->ready_at = runner->was_preempted ? change->time : 0;
-	runner->waker_tid = 0;
+	if (runner->was_preempted || runner->woken_at + SWITCHING_OUT_NS < change->time)
+		runner->woken_at = runner->waker_tid = 0;
 	return thread ? session_writer_switch(waits->output->writer, &out) : NULL;
-}
-
-/* Who had the CPU for longest between two times, as far back as its history goes. */
-static uint64_t longest_runner(const struct cpu_history *cpu, uint64_t from, uint64_t to,
-			       uint32_t *tid)
-{
-	struct share {
-		uint32_t tid;
-		uint64_t ns;
-	} shares[RECENT_SLICES];
-	uint32_t count = 0;
-	uint64_t longest = 0;
-
-	for (uint32_t back = 1; back <= MIN(cpu->count, RECENT_SLICES) && to > from; back++) {
-		const struct slice *slice = &cpu->slices[(cpu->count - back) % RECENT_SLICES];
-		uint64_t start = MIN(MAX(slice->start, from), to);
-		uint32_t i = 0;
-
-		while (i < count && shares[i].tid != slice->tid)
-			i++;
-		if (i == count)
-			shares[count++] = (struct share){ slice->tid, 0 };
-		shares[i].ns += to - start;
-		to = start;
-		if (shares[i].ns > longest) {
-			longest = shares[i].ns;
-			*tid = slice->tid;
-		}
-	}
-	return longest;
 }
 
 static struct error *end_wait(struct waits *waits, const struct runner *runner,
@@ -169,7 +156,7 @@ static struct error *end_wait(struct waits *waits, const struct runner *runner,
 		.flags = SWITCH_IN | (runner->ready_at ? SWITCH_READY_KNOWN : 0),
 		.waker = runner->waker_tid ? runner_id(waits, runner->waker_tid) : 0,
 	};
-	uint32_t instead = 0;
+	struct cpu_share instead;
 
 	in.waited_us = in.time_us - output_time(waits->output, runner->left_at);
 	in.ready_us =
@@ -177,28 +164,25 @@ static struct error *end_wait(struct waits *waits, const struct runner *runner,
 
 	/* A thread that was mostly ready to run was kept from the CPU that it was woken for. */
 	bool was_held_off = !runner->was_preempted && 2 * in.ready_us > in.waited_us;
-	uint64_t ns = longest_runner(
-		&waits->cpus.items[was_held_off ? change->cpu : runner->left_cpu],
-		was_held_off ? runner->ready_at : runner->left_at, change->time, &instead);
+	uint32_t cpu = was_held_off ? change->cpu : runner->left_cpu;
+	uint64_t from = was_held_off ? runner->ready_at : runner->left_at;
 
-	in.instead = ns ? runner_id(waits, instead) : 0;
-	in.instead_us = ns / NSEC_PER_USEC;
+	TRY(cpu_history_longest(&waits->cpus.items[cpu], from, change->time, &instead));
+	in.instead = instead.ns ? runner_id(waits, instead.tid) : 0;
+	in.instead_us = instead.ns / NSEC_PER_USEC;
 	return session_writer_switch(waits->output->writer, &in);
 }
 
 struct error *waits_switch_in(struct waits *waits, struct runner *runner,
 			      const struct raw_switch *change)
 {
-	struct cpu_history *cpu = &waits->cpus.items[change->cpu];
-
+	if (runner->woken_at && !runner->ready_at)
+		runner->ready_at = MIN(MAX(runner->woken_at, runner->left_at), change->time);
 	if (runner->left_at && runner->left_at <= change->time)
 		TRY(end_wait(waits, runner, change));
-	runner->left_at = runner->stack_segment = 0;
+	runner->left_at = runner->woken_at = runner->stack_segment = runner->waker_tid = 0;
 	if (runner->last_seen_dead)
 		runner->last_seen_dead = MAX(runner->last_seen_dead, change->time);
-	if (change->is_of_whole_cpu)
-		cpu->slices[cpu->count++ % RECENT_SLICES] =
-			(struct slice){ change->time, runner->tid };
 	return NULL;
 }
 
@@ -207,9 +191,9 @@ struct error *waits_wakeup(struct waits *waits, uint64_t time, uint32_t tid, uin
 {
 	struct runner *runner = known_runner(waits, tid), *waker;
 
-	if (!runner || !runner->left_at || runner->ready_at)
+	if (!runner || (runner->left_at && runner->was_preempted))
 		return NULL;
-	runner->ready_at = MAX(time, runner->left_at);
+	runner->woken_at = time;
 	runner->waker_tid = waker_tid;
 	return waker_tid ? waits_find(waits, waker_pid, waker_tid, &waker) : NULL;
 }

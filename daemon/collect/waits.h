@@ -2,10 +2,9 @@
 /* Turns context switches into waits: their stack, their length, and who ran instead. */
 #pragma once
 
+#include "daemon/collect/cpu_history.h"
 #include "daemon/collect/procfs.h"
 #include "daemon/collect/recorded_image.h"
-
-#define RECENT_SLICES 32
 
 /* Any thread that was seen on a CPU, recorded or not. */
 struct runner {
@@ -26,17 +25,12 @@ struct runner {
 
 	/* Of the wait under way; `left_at` is 0 if none was written. */
 	uint64_t left_at, ready_at;
-	uint32_t left_cpu, waker_tid;
+	uint32_t left_cpu;
 	bool was_preempted;
-};
 
-/* Who had a CPU lately. A slice lasts until the next begins. */
-struct cpu_history {
-	struct slice {
-		uint64_t start;
-		uint32_t tid;
-	} slices[RECENT_SLICES];
-	uint32_t count; /* of all so far */
+	/* Its last wake-up since it came to its CPU; `woken_at` is 0 without one. */
+	uint64_t woken_at;
+	uint32_t waker_tid;
 };
 
 struct waits {
@@ -55,6 +49,8 @@ void waits_free(struct waits *waits);
 /* Times are CLOCK_MONOTONIC. */
 struct error *waits_find(struct waits *waits, uint32_t pid, uint32_t tid, struct runner **out);
 bool waits_are_wanted(const struct waits *waits, struct runner *runner);
+/* For every switch, whoever's it is. */
+struct error *waits_hand_over_cpu(struct waits *waits, const struct raw_switch *change);
 /* `thread` is the session's id for it, or 0 if its waits are not recorded. */
 struct error *waits_switch_out(struct waits *waits, struct runner *runner, uint32_t thread,
 			       const struct raw_switch *change);

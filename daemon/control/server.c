@@ -6,6 +6,7 @@
 #include "daemon/control/privileges.h"
 #include "daemon/control/socket.h"
 #include "daemon/control/wakeup.h"
+#include "daemon/source/source.h"
 
 #define STATISTICS_INTERVAL (600 * NSEC_PER_SEC)
 
@@ -31,6 +32,7 @@ struct error *server_create(const char *session_dir, const struct planner *plann
 	TRY(wakeup_on_signals(signals, &server->signal_fd));
 	TRY(wakeup_timer_create(&server->statistics_fd));
 	TRY(control_listen(server->service.dir->path, &server->listener));
+	switches_prepare();
 	TRY(drop_privileges(&server->service.notifier));
 	wakeup_timer_set(server->statistics_fd, STATISTICS_INTERVAL, true);
 	log_line(&server->service.log, "oprofiled " OPSCOPE_VERSION " started, pid %d",

@@ -42,8 +42,10 @@ static struct error *take_switch(struct perf_ring *ring, struct collector *colle
 		.is_of_whole_cpu = ring->next.type == PERF_RECORD_SWITCH_CPU_WIDE,
 	};
 
-	if (change.is_of_whole_cpu)
-		read_le64(in); /* the other thread, which has a record of its own */
+	if (change.is_of_whole_cpu) {
+		change.other_pid = read_le32(in);
+		change.other_tid = read_le32(in);
+	}
 	change.pid = read_le32(in);
 	change.tid = read_le32(in);
 	return in->overrun ? NULL : collector_switch(collector, &change);
@@ -94,18 +96,32 @@ static struct error *missed(struct collector *collector, uint64_t time, int cpu,
 	return lost ? collector_note(collector, time, note) : NULL;
 }
 
+/* The tracepoint stays as it is until the next boot. */
+static struct {
+	bool is_found;
+	uint64_t id;
+	uint32_t tid_offset;
+} wakeups;
+
+void switches_prepare(void)
+{
+	/* A tracepoint knows a thread only by its id in the first PID namespace. */
+	if (!wakeups.is_found && procfs_in_root_pid_namespace())
+		wakeups.is_found = tracepoint_find("sched/sched_waking", "pid", &wakeups.id,
+						   &wakeups.tid_offset);
+}
+
 static void ask_for_wakeups(struct band_spec *spec)
 {
 	struct perf_event_attr *attr = &spec->optional_attr;
-	uint64_t id;
 
-	/* A tracepoint knows a thread only by its id in the first PID namespace. */
-	if (!procfs_in_root_pid_namespace() ||
-	    !tracepoint_find("sched/sched_waking", "pid", &id, &spec->detail))
+	switches_prepare();
+	if (!wakeups.is_found)
 		return;
+	spec->detail = wakeups.tid_offset;
 	*attr = perf_ring_attr();
 	attr->type = PERF_TYPE_TRACEPOINT;
-	attr->config = id;
+	attr->config = wakeups.id;
 	attr->sample_period = 1;
 	attr->sample_type = spec->attr.sample_type | PERF_SAMPLE_RAW;
 }

@@ -4,6 +4,7 @@
 
 #include "lib/base/text.h"
 #include "report/write/csv.h"
+#include "report/write/export.h"
 #include "report/write/text.h"
 #include "report/write/writers.h"
 
@@ -19,24 +20,62 @@
 #define MS "%" PRIu64 ".%03u"
 #define AS_MS(us) ((us) / 1000), ((unsigned int)((us) % 1000))
 
+static void tell_gaps(const struct report *report)
+{
+	const wait_list *waits = &report->profile->waits;
+	const struct profile_thread *threads = report->profile->threads.items;
+	size_t without_stack = 0, without_wakeup = 0;
+	bool saw_wakeups = false;
+
+	vec_for_each(wait, waits) {
+		without_stack += !wait->stack;
+		if (wait->cause != WAIT_BLOCKED || wait->is_open)
+			continue;
+		saw_wakeups |= wait->is_ready_known;
+		/* Where its CPU was idle, a thread did not lack one. */
+		without_wakeup += !wait->instead || threads[wait->instead].kind != PROCESS_IDLE;
+	}
+	if (without_stack)
+		notify(report->notifier,
+		       "note: %zu of %zu waits have no stack; that needs root or kernel.perf_event_paranoid at 1, and a higher --max-overhead if threads switch very often",
+		       without_stack, waits->count);
+	if (without_wakeup && !saw_wakeups)
+		notify(report->notifier,
+		       "note: the wake-up of %zu blocked waits was not seen, so they may include time spent waiting for a CPU; that needs root, outside any container",
+		       without_wakeup);
+}
+
 static struct error *check_waits(const struct report *report)
 {
-	size_t without_stack = 0;
+	const struct request *request = report->request;
 
+	if (!spec_selects_all_images(&request->spec) || request->include_symbols.count ||
+	    request->exclude_symbols.count)
+		notify(report->notifier,
+		       "warning: images and symbols do not select waits; use process: or thread:");
 	if (!report->profile->waits.count)
 		return error_hint(error_new("no waits found"),
 				  "record with --off-cpu; if you did, select more threads or time");
-	vec_for_each(wait, &report->profile->waits)
-		without_stack += !wait->stack;
-	if (without_stack)
-		notify(report->notifier,
-		       "note: %zu of %zu waits have no stack; record as root, and with a higher --max-overhead if threads switch very often",
-		       without_stack, report->profile->waits.count);
+	tell_gaps(report);
 	return NULL;
 }
 
-/* From the outermost function to the innermost, with kernel functions marked as in folded stacks.
- */
+static void put_text(struct buffer *text, const char *more)
+{
+	put_bytes(text, more, strlen(more));
+}
+
+/* As in folded stacks, a semicolon in a name must not pass for the separator. */
+static void put_name(struct buffer *text, const char *name, const char *separator)
+{
+	for (; *name; name++)
+		if (*name == ';' && *separator == ';')
+			put_text(text, "\\x3b");
+		else
+			put_bytes(text, name, 1);
+}
+
+/* From the outermost function to the innermost. Kernel functions are marked as in folded stacks. */
 static struct error *describe_stack(const struct profile *profile, const struct profile_wait *wait,
 				    const char *separator, struct buffer *text)
 {
@@ -45,22 +84,26 @@ static struct error *describe_stack(const struct profile *profile, const struct 
 	text->bytes.count = 0;
 	TRY(profile_list_frames(profile, wait->stack, &frames));
 	if (wait->is_truncated) {
-		put_bytes(text, "[truncated]", strlen("[truncated]"));
-		put_bytes(text, separator, strlen(separator));
+		put_text(text, TRUNCATED_NAME);
+		put_text(text, separator);
 	}
 	for (size_t i = frames.count; i--;) {
 		const struct profile_frame *frame = &profile->frames.items[frames.items[i]];
-		const char *name = profile->functions.items[frame->function].name;
 
-		put_bytes(text, name, strlen(name));
+		put_name(text, profile->functions.items[frame->function].name, separator);
 		if (session_image_is_kernel(&profile->images.items[frame->image].recorded))
-			put_bytes(text, "_[k]", strlen("_[k]"));
+			put_text(text, "_[k]");
 		if (i)
-			put_bytes(text, separator, strlen(separator));
+			put_text(text, separator);
 	}
 	put_string(text, wait->stack ? "" : NO_STACK);
 	TRY_ALLOC(!text->failed);
 	return NULL;
+}
+
+static const char *thread_name(const struct profile *profile, uint32_t id)
+{
+	return *profile->threads.items[id].name ? profile->threads.items[id].name : "[unknown]";
 }
 
 static struct error *write_stack(const struct report *report, const struct profile_wait *wait)
@@ -79,7 +122,7 @@ static void write_thread(const struct report *report, const char *before, uint32
 	const struct profile_thread *thread = &report->profile->threads.items[id];
 
 	fputs(before, report->out);
-	text_print_safely(report->out, thread->name);
+	text_print_safely(report->out, thread_name(report->profile, id));
 	if (thread->kind != PROCESS_IDLE)
 		fprintf(report->out, " (%" PRIu32 ")", thread->tid);
 }
@@ -114,8 +157,9 @@ static struct error *write_longest(const struct report *report, bool open, size_
 	vec_for_each(wait, &report->profile->waits)
 		count += wait->is_open == open;
 	if (count && !report->layout->no_header) {
-		fprintf(report->out, "%s (%zu of %zu)\n",
-			open ? "\nStill waiting at the end" : "Longest waits", MIN(count, limit),
+		fprintf(report->out, "%s%s (%zu of %zu)\n",
+			open && count < report->profile->waits.count ? "\n" : "",
+			open ? "Still waiting at the end" : "Longest waits", MIN(count, limit),
 			count);
 		fprintf(report->out, "%-*s%-*s%-*sthread, and its stack\n", WIDTH_TIME, "ms",
 			WIDTH_CAUSE, "cause", WIDTH_RANGE, "when");
@@ -153,7 +197,7 @@ static struct error *write_sums(const struct report *report)
 		text_cell_number(&line, WIDTH_NUMBER, sum->count);
 		text_cell_printf(&line, WIDTH_CAUSE, MS, AS_MS(sum->longest->length_us));
 		text_cell(&line, WIDTH_CAUSE, wait_cause_name(sum->longest->cause));
-		text_cell(&line, 0, report->profile->threads.items[sum->longest->thread].name);
+		text_cell(&line, 0, thread_name(report->profile, sum->longest->thread));
 		if (sum->has_many_threads)
 			text_cell(&line, 0, "and others");
 		text_end_line(&line);
@@ -176,7 +220,7 @@ static void csv_thread(struct csv *csv, const struct profile *profile, uint32_t 
 		csv_printf(csv, ",");
 		return;
 	}
-	csv_text(csv, profile->threads.items[id].name);
+	csv_text(csv, thread_name(profile, id));
 	csv_number(csv, profile->threads.items[id].tid);
 }
 

@@ -15,13 +15,15 @@ pytestmark = pytest.mark.machines("native", "armv7", "arm64-pac")
 def sessions(machine):
     machine.compile("stutter.c", "-pthread")
     script = "modprobe opscope\n" if machine.is_guest else ""
+    # Else the switches of a loaded machine cost the ticker some of its stacks.
+    roomy = "" if machine.is_guest else "--max-overhead=100 --stack-limit=8K --buffer-size=262144"
     for source in machine.sources:
         script += f"""
             mkdir {source} {source}-off
             operf --source={source} -d {source} -e TIMER:5000000 --off-cpu ./stutter
             operf --source={source} -d {source}-off -e TIMER:5000000 true
             opcontrol --source={source} --session-dir=$PWD/{source}-system --event=TIMER:5000000 \
-                '--off-cpu=tick*,nobody' --start
+                '--off-cpu=tick*,nobody' {roomy} --start
             ./stutter
             opcontrol --shutdown
             """
@@ -44,6 +46,7 @@ def waits(done):
 @pytest.mark.parametrize("name, specs", [("", ["thread:ticker"]), ("-system", [])])
 def test_the_longest_waits_have_their_stack_and_cause(report, name, specs):
     rows = waits(report("--waits", "--format=csv", *specs, name=name))
+    assert not any(row["ran_instead_tid"] == row["tid"] for row in rows)
     assert {row["thread"] for row in rows} == {"ticker"}
     by_function = {re.search(";ticker;([^;]+);", row["stack"])[1]: row for row in rows[:4]}
     assert {function: row["cause"] for function, row in by_function.items()} == {

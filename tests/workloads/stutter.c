@@ -8,16 +8,20 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
+#define TICK_MS 10
 #define HOLD_MS 80
+#define HOLD_MS_MAX 800
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t lock_wanted, lock_taken, data_wanted, hog_wanted;
 static int data_pipe[2];
-static volatile int ticks, hog_delay_ms;
+static volatile int ticks;
+static volatile double asleep_since;
 
 static void must(int is_ok, const char *what)
 {
@@ -58,14 +62,30 @@ static void *writer(void *unused)
 	return unused;
 }
 
+static void spin_until(double end_ms)
+{
+	while (now_ms() < end_ms)
+		;
+}
+
+/* Takes the CPU just before the timer is due. Returns how long the ticker has slept. */
+static double await_tickers_timer(void)
+{
+	sleep_ms(TICK_MS - 2);
+	spin_until(asleep_since + TICK_MS + 1);
+	return now_ms() - asleep_since;
+}
+
 static void *hog(void *unused)
 {
 	for (int round = 0; round < 2; round++) {
 		sem_wait(&hog_wanted);
-		if (hog_delay_ms)
-			sleep_ms(hog_delay_ms);
-		for (double end = now_ms() + HOLD_MS; now_ms() < end;)
-			;
+
+		double asleep_ms = round ? await_tickers_timer() : 0;
+
+		/* A host that stalls fires the timer late. The hog must still be most of the wait.
+		 */
+		spin_until(now_ms() + MIN(MAX(HOLD_MS, 2 * asleep_ms), HOLD_MS_MAX));
 	}
 	return unused;
 }
@@ -73,7 +93,7 @@ static void *hog(void *unused)
 static NOINLINE void idle_a_while(void)
 {
 	for (int i = 0; i < 5; i++, ticks++)
-		sleep_ms(10);
+		sleep_ms(TICK_MS);
 }
 
 static NOINLINE void take_the_lock(void)
@@ -102,9 +122,9 @@ static NOINLINE void run_into_the_hog(void)
 
 static NOINLINE void sleep_through_the_hog(void)
 {
-	hog_delay_ms = 8;
+	asleep_since = now_ms();
 	sem_post(&hog_wanted);
-	sleep_ms(10);
+	sleep_ms(TICK_MS);
 	ticks++;
 }
 
