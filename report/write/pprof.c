@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * pprof's profile.proto, gzipped. It needs only varints and length-prefixed fields, which
- * struct buffer has. Locations, functions and mappings keep the profile's ids.
+ * struct buffer has. Functions and mappings keep the profile's ids. A location is an address with
+ * all that is inlined there, and has the id of the innermost of those frames.
  */
 #include <ctype.h>
 
@@ -137,7 +138,8 @@ static void put_sample(struct pprof *pprof, const struct profile_cell *cell, uin
 	const struct profile_thread *thread = &profile->threads.items[cell->thread];
 
 	for (uint32_t stack = cell->stack; stack; stack = profile->stacks.items[stack].parent)
-		put_varint(&pprof->part, profile->stacks.items[stack].frame);
+		if (!profile_frame_of(profile, stack)->inlined_callees)
+			put_varint(&pprof->part, profile->stacks.items[stack].frame);
 	if (cell->is_truncated)
 		put_varint(&pprof->part, profile->frames.count);
 	nest(&pprof->message, SAMPLE_LOCATIONS, &pprof->part);
@@ -194,16 +196,28 @@ static struct error *put_mappings(struct pprof *pprof)
 	return NULL;
 }
 
-static void put_location(struct pprof *pprof, uint32_t id, const struct profile_frame *frame)
+static void put_line(struct pprof *pprof, const struct profile_frame *frame)
 {
-	put_number(&pprof->message, LOCATION_ID, id);
-	put_number(&pprof->message, LOCATION_MAPPING, frame->image);
-	put_number(&pprof->message, LOCATION_ADDRESS, frame->address);
 	put_number(&pprof->part, LINE_FUNCTION, frame->function);
 	if (pprof->has_lines && frame->image)
 		put_number(&pprof->part, LINE_NUMBER,
 			   export_frame_line(pprof->profile, frame).line);
 	nest(&pprof->message, LOCATION_LINE, &pprof->part);
+}
+
+/* `callers` is any stack that leads to the frame: it starts with those that it is inlined in. */
+static void put_location(struct pprof *pprof, uint32_t id, const struct profile_frame *frame,
+			 uint32_t callers)
+{
+	const struct profile *profile = pprof->profile;
+
+	put_number(&pprof->message, LOCATION_ID, id);
+	put_number(&pprof->message, LOCATION_MAPPING, frame->image);
+	put_number(&pprof->message, LOCATION_ADDRESS, frame->address);
+	put_line(pprof, frame);
+	for (; callers && profile_frame_of(profile, callers)->inlined_callees;
+	     callers = profile->stacks.items[callers].parent)
+		put_line(pprof, profile_frame_of(profile, callers));
 	nest(&pprof->file, PROFILE_LOCATION, &pprof->message);
 }
 
@@ -224,18 +238,27 @@ static void put_function(struct pprof *pprof, uint32_t id, const struct profile_
 	nest(&pprof->file, PROFILE_FUNCTION, message);
 }
 
-static void put_code(struct pprof *pprof)
+static struct error *put_code(struct pprof *pprof)
 {
 	const struct profile *profile = pprof->profile;
+	CLEANUP(vec_free) VEC(bool) is_put = {};
 
-	for (uint32_t id = 1; id < profile->frames.count; id++)
-		put_location(pprof, id, &profile->frames.items[id]);
+	TRY_ALLOC(vec_resize(&is_put, profile->frames.count));
+	for (uint32_t id = 1; id < profile->stacks.count; id++) {
+		struct profile_stack stack = profile->stacks.items[id];
+		const struct profile_frame *frame = &profile->frames.items[stack.frame];
+
+		if (!frame->inlined_callees && !is_put.items[stack.frame])
+			put_location(pprof, stack.frame, frame, stack.parent);
+		is_put.items[stack.frame] = true;
+	}
 	for (uint32_t id = 1; id < profile->functions.count; id++)
 		put_function(pprof, id, &profile->functions.items[id]);
 	put_location(pprof, profile->frames.count,
-		     &(struct profile_frame){ .function = profile->functions.count });
+		     &(struct profile_frame){ .function = profile->functions.count }, 0);
 	put_function(pprof, profile->functions.count,
 		     &(struct profile_function){ .name = TRUNCATED_NAME, .symbol = "" });
+	return NULL;
 }
 
 /* The format demands UTF-8, and pprof prints names as they are. */
@@ -269,7 +292,7 @@ struct error *write_pprof(const struct report *report)
 	for (size_t i = 0; i < profile->cells.count; i++)
 		put_sample(&pprof, &profile->cells.items[i], samples.items[i]);
 	TRY(put_mappings(&pprof));
-	put_code(&pprof);
+	TRY(put_code(&pprof));
 	TRY(put_strings(&pprof));
 	TRY(export_gzip(&packed, &pprof.file));
 	fwrite(packed.bytes.items, 1, packed.bytes.count, report->out);

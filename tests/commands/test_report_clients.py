@@ -231,3 +231,27 @@ def test_hostile_names_are_one_frame_of_a_folded_line(tool, hostile):
     stacks = parse_folded(tool("opreport", hostile, "--format=folded").stdout)
     assert [(stack.thread, *stack.frames) for stack in stacks] == [
         (shown.replace(";", r"\x3b"),) * 2 for shown in HOSTILE_NAMES.values()]
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="needs go")
+def test_pprof_has_one_location_for_an_address_and_all_that_is_inlined_there(tool, seasoned,
+                                                                             tmp_path):
+    tool("opreport", seasoned, "-g", "--inline", "--format=pprof", "-o", tmp_path / "out")
+    raw = execute("go", "tool", "pprof", "-raw", tmp_path / "out").stdout
+    locations = re.split(r"\n +\d+: 0x", raw.split("Locations")[1])
+    chains = [re.findall(r"(\w+) \S*inlined\.c:(\d+)", location) for location in locations]
+    assert sorted([(name, int(line)) for name, line in chain] for chain in chains if chain) == [
+        [("main", line_of("(in_main"))],
+        [("pinch", line_of("(in_pinch")), ("season", line_of("pinch();")),
+         ("main", line_of("season();"))],
+        [("season", line_of("(in_season")), ("main", line_of("season();"))]]
+
+
+@pytest.mark.skipif(not shutil.which("callgrind_annotate"), reason="needs callgrind_annotate")
+def test_callgrind_puts_an_inlined_call_on_its_line(tool, seasoned, tmp_path):
+    tool("opreport", seasoned, "-g", "--inline", "--format=callgrind", "-o", tmp_path / "out")
+    text = execute("callgrind_annotate", "--show-percs=no", tmp_path / "out", cwd=tmp_path).stdout
+    assert re.findall(r"^ *(\d+)\s+MARK\((\w+)\)", text, re.M) == [
+        ("5", "in_pinch"), ("2", "in_season"), ("1", "in_main")]
+    assert re.findall(r"(\w+)\(\);\n *(\d+) +=> \S+:\1 ", text) == [
+        ("pinch", "17"), ("season", "19")]
