@@ -7,6 +7,7 @@ import re
 import shlex
 
 import pytest
+from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.keys import Keys
 
 from support import PROGRAMS
@@ -164,6 +165,28 @@ def test_zoom_gives_a_frame_the_width_and_its_cost(page, as_text):
     assert "decode" not in page.texts(".frame") and page.text("#chosen") == "load"
     page.find("#unzoom").click()
     assert "decode" in page.texts(".frame")
+
+
+def test_a_frame_too_narrow_for_its_name_can_be_clicked(open_page, tmp_path):
+    main, thread = APP.function("main", 0x1000), Thread("app", 1, APP)
+    session = Session().add(10, thread, main, APP.function("brief", 0x2000))
+    page = open_page(session.add(990, thread, main, APP.function("long", 0x3000)).write(tmp_path))
+    assert "brief" not in page.texts(".frame")
+    above = page.find(".frame", "main")
+    ActionChains(page.driver).move_to_element_with_offset(
+        above, 5 - above.size["width"] // 2, 20).click().perform()
+    assert page.text("#chosen") == "brief" and number(page.text("#frame")) == 10
+
+
+def test_a_long_table_starts_with_the_right_rows_and_breaks_ties_by_total(open_page, tmp_path):
+    session, thread = Session(), Thread("app", 1, APP)
+    for cost in range(1, 61):
+        session.add(cost, thread, APP.function(f"outer{cost}", 0x1000 * cost),
+                    APP.function(f"inner{cost}", 0x1000 * cost + 0x800))
+    page = open_page(session.write(tmp_path))
+    assert [row[0] for row in page.rows("#functions")] == [f"inner{n}" for n in range(60, 10, -1)]
+    page.find("#functions th button", "Self").click()
+    assert [row[0] for row in page.rows("#functions")] == [f"outer{n}" for n in range(1, 51)]
 
 
 def test_the_inverted_graph_starts_from_self_costs(page, as_text):

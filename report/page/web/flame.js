@@ -15,6 +15,7 @@ const HOTTER_HUE = 4;
 const COOLER_HUE = 212;
 const IMAGE_HUES = [212, 158, 262, 52, 188, 335, 100, 236];
 const KEY_IMAGES = 5;
+const SVG = "http://www.w3.org/2000/svg";
 
 /**
  * Translucent, so it suits both themes: a thousand colours made of CSS variables are slow to style.
@@ -37,8 +38,12 @@ export class Flame {
     this.isInverted = false;
     /** @type {number[]} The functions down to the frame that was zoomed into. */
     this.path = [];
+    /** @type {Box[]} */
+    this.boxes = [];
     /** @type {Map<EventTarget | null, Box>} */
-    this.boxes = new Map();
+    this.boxOfElement = new Map();
+    this.outline = element("div", "cursor");
+    this.pixels = byId("flame").clientWidth || 1;
     /** @type {Box | undefined} */
     this.cursor = undefined;
     this.hues = this.chooseHues();
@@ -52,7 +57,11 @@ export class Flame {
       model.tell("series", "selection");
     });
     model.on(["selection", "search"], () => this.draw());
-    addEventListener("resize", () => this.draw());
+    // Asking for the width at each drawing would have the browser lay the page out twice.
+    addEventListener("resize", () => {
+      this.pixels = byId("flame").clientWidth || 1;
+      this.draw();
+    });
     this.listen();
     this.drawKey();
   }
@@ -60,11 +69,12 @@ export class Flame {
   listen() {
     const flame = byId("flame");
     flame.onclick = (event) => {
-      const box = this.boxes.get(event.target);
+      const box = this.boxAt(event);
       if (box) this.zoom(box);
     };
     flame.onpointermove = (event) => {
-      const box = this.boxes.get(event.target);
+      const box = this.boxAt(event);
+      flame.style.cursor = box ? "pointer" : "";
       if (box) showTip(event, this.describe(box));
       else hideTip();
     };
@@ -72,6 +82,14 @@ export class Flame {
     flame.onkeydown = (event) => this.pressKey(event);
     byId("unzoom").onclick = () => this.zoom(null);
     byId("search").oninput = () => this.model.find(inputById("search").value);
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt({ target, clientX, clientY }) {
+    const graph = byId("flame").children[0].getBoundingClientRect();
+    const [depth, x] = [Math.floor((clientY - graph.top) / ROW_PIXELS), (clientX - graph.left) / graph.width];
+    return this.boxOfElement.get(target) ??
+      this.boxes.find((box) => box.depth === depth && x >= box.left && x < box.left + box.width);
   }
 
   /** A hue for each image, the costliest first. */
@@ -141,7 +159,7 @@ export class Flame {
   pressKey(event) {
     const { cursor } = this;
     if (!cursor) return;
-    const row = [...this.boxes.values()].filter((box) => box.depth === cursor.depth).sort((a, b) => a.left - b.left);
+    const row = this.boxes.filter((box) => box.depth === cursor.depth).sort((a, b) => a.left - b.left);
     const moves = {
       ArrowUp: cursor.parent,
       ArrowDown: [...cursor.children].sort((a, b) => b.width - a.width)[0],
@@ -152,14 +170,14 @@ export class Flame {
     else if (event.key === "Escape") this.zoom(null);
     else if (event.key in moves) this.moveCursor(moves[/** @type {keyof moves} */ (event.key)] ?? cursor);
     else return;
-    byId("flame").querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
+    this.outline.scrollIntoView({ block: "nearest" });
     event.preventDefault();
   }
 
   /** @param {Box} cursor */
   moveCursor(cursor) {
     this.cursor = cursor;
-    for (const [drawn, box] of this.boxes) /** @type {Element} */ (drawn).classList.toggle("cursor", box === cursor);
+    this.outline.style.cssText = this.place(cursor);
     byId("frame").textContent = this.describe(cursor).join(" · ");
   }
 
@@ -176,26 +194,59 @@ export class Flame {
     return weight;
   }
 
+  /** @param {Box} box */
+  place({ depth, left, width }) {
+    return `top:${depth * ROW_PIXELS}px;left:${100 * left}%;width:${100 * (width - 1 / this.pixels)}%`;
+  }
+
+  /**
+   * Most frames are too narrow for a name. A path for each colour is far quicker than an element each.
+   * @param {Box[]} boxes
+   * @param {number} height
+   */
+  drawSlivers(boxes, height) {
+    const { pixels, model: { matches } } = this;
+    const picture = document.createElementNS(SVG, "svg");
+    /** @type {Map<string, string>} */
+    const paths = new Map();
+    for (const box of boxes) {
+      const colour = matches[box.frame.function] ? "var(--match)" : this.colour(box);
+      const [x, width] = [box.left * pixels, box.width * pixels - 1].map((length) => length.toFixed(1));
+      const outline = `M${x} ${box.depth * ROW_PIXELS}h${width}v${ROW_PIXELS - 1}H${x}z`;
+      paths.set(colour, (paths.get(colour) ?? "") + outline);
+    }
+    for (const [colour, outlines] of paths) {
+      const path = picture.appendChild(document.createElementNS(SVG, "path"));
+      path.setAttribute("d", outlines);
+      path.style.fill = colour;
+    }
+    picture.setAttribute("viewBox", `0 0 ${pixels} ${height}`);
+    picture.setAttribute("preserveAspectRatio", "none");
+    return picture;
+  }
+
   draw() {
-    const { model, model: { tree, functions } } = this;
+    const { model, model: { tree, functions }, pixels } = this;
     const costs = model.costs();
     const other = model.costs(model.sides.find((side) => side !== model.side));
     const root = this.isInverted ? calleesFirst(tree, costs, other, functions) : callersFirst(tree, costs, other);
-    const pixels = byId("flame").clientWidth || 1;
     const { boxes, zoomed } = layOut(root, this.path, NARROWEST_PIXELS / pixels);
+    const height = (boxes.reduce((depth, box) => Math.max(depth, box.depth), 0) + 1) * ROW_PIXELS;
+    const isNamed = (/** @type {Box} */ box) => box.width * pixels >= LABEL_PIXELS;
     const graph = element("div", "");
 
-    this.boxes.clear();
-    for (const box of boxes) {
-      const label = box.width * pixels < LABEL_PIXELS ? "" : functions[box.frame.function].name;
-      const drawn = graph.appendChild(label ? element("div", "frame named", label) : element("div", "frame"));
+    this.boxes = boxes;
+    this.boxOfElement.clear();
+    graph.append(this.drawSlivers(boxes.filter((box) => !isNamed(box)), height));
+    for (const box of boxes.filter(isNamed)) {
+      const drawn = graph.appendChild(element("div", "frame", functions[box.frame.function].name));
       if (box.depth < zoomed.depth) drawn.classList.add("above");
       if (model.matches[box.frame.function]) drawn.classList.add("match");
-      drawn.style.cssText = `top:${box.depth * ROW_PIXELS}px;left:${100 * box.left}%;` +
-        `width:${100 * (box.width - 1 / pixels)}%;background:${this.colour(box)}`;
-      this.boxes.set(drawn, box);
+      drawn.style.cssText = `${this.place(box)};background:${this.colour(box)}`;
+      this.boxOfElement.set(drawn, box);
     }
-    graph.style.height = `${(boxes.reduce((depth, box) => Math.max(depth, box.depth), 0) + 1) * ROW_PIXELS}px`;
+    graph.append(this.outline);
+    graph.style.height = `${height}px`;
     byId("flame").replaceChildren(graph);
     this.moveCursor(zoomed);
     inputById("unzoom").disabled = !this.path.length;

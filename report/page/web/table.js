@@ -113,13 +113,27 @@ export class SortableTable {
     for (const [other, line] of this.drawn) line.ariaCurrent = String(other === row);
   }
 
-  draw() {
-    const { value } = this.columns[this.sortedBy];
+  /** The rows to draw, in order. Of many thousands, only those that can be among them are sorted. */
+  firstRows() {
+    const { value, className } = this.columns[this.sortedBy];
+    const tieBreak = (this.columns[this.sortedBy + 1] ?? this.columns[this.sortedBy]).value;
     const sign = this.descending ? -1 : 1;
-    const keyed = this.rows.map((row) => ({ row, key: value(row) }));
+    /** @type {(a: number | string, b: number | string) => number} */
+    const compare = (a, b) => a < b ? -sign : a > b ? sign : 0;
+    let { rows } = this;
+    if (className === "number" && rows.length > this.limit) {
+      const keys = new Float64Array(rows.map((row) => sign * Number(value(row))));
+      const last = keys.slice().sort()[this.limit - 1];
+      rows = rows.filter((_, index) => keys[index] <= last);
+    }
+    return rows.map((row) => ({ row, key: value(row), tie: tieBreak(row) }))
+      .sort((a, b) => compare(a.key, b.key) || compare(a.tie, b.tie))
+      .slice(0, this.limit).map(({ row }) => row);
+  }
+
+  draw() {
     const hadFocus = this.container.contains(document.activeElement);
-    keyed.sort((a, b) => a.key < b.key ? -sign : a.key > b.key ? sign : 0);
-    this.drawn = new Map(keyed.slice(0, this.limit).map(({ row }) => [row, this.drawRow(row)]));
+    this.drawn = new Map(this.firstRows().map((row) => [row, this.drawRow(row)]));
 
     const lines = [...this.drawn.values()];
     const titles = this.columns.map((column, index) => this.drawTitle(column, index));

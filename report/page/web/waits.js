@@ -45,7 +45,7 @@ function sumByStack(waits, threads) {
     const sum = sums.get(key) ?? { longest: wait, total: 0, count: 0, threads: new Set() };
     sum.total += wait.length;
     sum.count++;
-    sum.threads.add(threads[wait.thread].name);
+    sum.threads.add(threads[wait.thread].name || "[unknown]");
     sums.set(key, sum);
   }
   return [...sums.values()];
