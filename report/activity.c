@@ -137,11 +137,11 @@ struct error *activity_build(struct activity *activity, const struct report *rep
 			     uint32_t max_rows)
 {
 	const struct profile *profile = report->profile;
-	CLEANUP(vec_free) time_range_list ranges = {};
+	time_range_list *ranges = &activity->ranges;
 
-	TRY(timeline_list_ranges(profile, &report->request->spec, &ranges));
+	TRY(timeline_list_ranges(profile, &report->request->spec, ranges));
 
-	struct time_range span = timeline_span(profile, &ranges);
+	struct time_range span = timeline_span(profile, ranges);
 	uint64_t interval =
 		report->layout->interval_us ?: round_interval(profile->bucket_us, span, max_rows);
 
@@ -156,7 +156,7 @@ struct error *activity_build(struct activity *activity, const struct report *rep
 	activity->span.to_us = ((span.to_us - 1) / interval + 1) * interval;
 	vec_for_each(kept, &profile->notes)
 		if (timeline_shows_note(&kept->note) &&
-		    timeline_selects(&ranges, kept->note.time_us))
+		    timeline_selects(ranges, kept->note.time_us))
 			TRY_ALLOC(vec_push(&activity->notes, kept->note));
 	vec_sort(&activity->notes, compare_notes);
 	TRY(list_threads(activity));
@@ -165,10 +165,27 @@ struct error *activity_build(struct activity *activity, const struct report *rep
 
 void activity_free(struct activity *activity)
 {
+	vec_free(&activity->ranges);
 	vec_free(&activity->threads);
 	vec_free(&activity->notes);
 	vec_free(&activity->points);
 	arena_free(&activity->strings);
+}
+
+uint64_t activity_selected_us(const struct activity *activity, struct time_range range)
+{
+	uint64_t selected = 0;
+
+	/* Ranges may overlap, so this steps from each of their edges to the next. */
+	for (uint64_t at = range.from_us, next; at < range.to_us; at = next) {
+		next = range.to_us;
+		vec_for_each(other, &activity->ranges)
+			if (other->to_us > at)
+				next = MIN(next,
+					   other->from_us > at ? other->from_us : other->to_us);
+		selected += timeline_selects(&activity->ranges, at) ? next - at : 0;
+	}
+	return selected;
 }
 
 bool activity_next_row(struct activity *a)

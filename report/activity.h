@@ -19,6 +19,7 @@ struct activity {
 	const struct profile *profile;
 	uint32_t event;
 	uint64_t interval_us;
+	time_range_list ranges;		     /* of time: specs */
 	struct time_range span;		     /* whole intervals */
 	VEC(struct activity_thread) threads; /* the busiest first, and idle last */
 	VEC(struct session_note) notes;	     /* marks and losses, by time */
@@ -42,6 +43,8 @@ void activity_needs(const struct layout *layout, struct profile_needs *needs);
 struct error *activity_build(struct activity *activity, const struct report *report,
 			     uint32_t max_rows);
 void activity_free(struct activity *activity);
+/* How much of a range the time: specs let through. */
+uint64_t activity_selected_us(const struct activity *activity, struct time_range range);
 /*
  * Moves to the first or next interval; false after the last. Samples are rounded so that they add
  * up to each thread's, and those to the report's.

@@ -121,7 +121,13 @@ static struct error *take_interval(struct settings *settings, enum view view, co
 		uint64_t nanoseconds = 0;
 
 		TRY_ALLOC(duration);
-		TRY(parse_duration(duration, option, &nanoseconds));
+
+		struct error *err = parse_duration(duration, option, &nanoseconds);
+
+		if (err)
+			return error_hint(
+				err, "give a number of %s, or a time from 1ms such as 500ms or 2s",
+				strcmp(unit, "ms") ? "seconds" : "milliseconds");
 		settings->layout.interval_us = (nanoseconds + NSEC_PER_USEC / 2) / NSEC_PER_USEC;
 	}
 	return set_view(settings, view, option);

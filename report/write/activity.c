@@ -42,8 +42,10 @@ static void draw_run(const struct chart *chart, size_t thread, size_t length)
 		fputs("\033[m", chart->out);
 }
 
-static void write_busy(const struct chart *chart, uint64_t weight, uint64_t length_us)
+static void write_busy(const struct chart *chart, uint64_t weight, struct time_range range)
 {
+	uint64_t length_us = activity_selected_us(chart->activity, range);
+
 	if (chart->is_time)
 		fprintf(chart->out, " %6.1f%%", percent_of(weight, length_us * NSEC_PER_USEC));
 }
@@ -65,7 +67,7 @@ static void write_legend(const struct chart *chart, double threshold)
 			draw_run(chart, thread - activity->threads.items, 1);
 		fprintf(chart->out, " %9" PRIu64 " %6.1f%%", thread->samples,
 			percent_of(thread->weight, total));
-		write_busy(chart, thread->weight, thread->active.to_us - thread->active.from_us);
+		write_busy(chart, thread->weight, thread->active);
 		snprintf(range, sizeof(range), "time:%.15g-%.15g", thread->active.from_us / 1e3,
 			 thread->active.to_us / 1e3);
 		fprintf(chart->out, "  %-18s %7" PRIu32 "  ", range,
@@ -128,7 +130,9 @@ static struct error *write_row(const struct chart *chart)
 		weight += thread->is_idle ? 0 : thread->row_weight;
 	}
 	fprintf(chart->out, "%9.15g %8" PRIu64, activity->row_us / 1e3, samples);
-	write_busy(chart, weight, activity->interval_us);
+	write_busy(
+		chart, weight,
+		(struct time_range){ activity->row_us, activity->row_us + activity->interval_us });
 	fputs(" |", chart->out);
 	weight = 0;
 	vec_for_each(thread, &activity->threads) {

@@ -99,6 +99,14 @@ def test_timer_samples_read_as_a_share_of_one_cpu(tool, tmp_path):
     assert legend(chart) == {"app": (250, 25.0)}
 
 
+@pytest.mark.parametrize("spec", ["time:400-600", "time:400-520,480-600", "time:0-100,900-1000"])
+def test_busy_is_a_share_of_the_selected_time(tool, tmp_path, spec):
+    session = Session(Event("TIMER", 1000000)).add(250, Thread("app", 1), MAIN, step_us=4000)
+    chart = tool("opreport", session.write(tmp_path), "--activity=500", spec)
+    assert re.findall(r" 25 +(\S+)% \|", chart.stdout) == ["25.0", "25.0"]
+    assert legend(chart) == {"app": (50, 25.0)}
+
+
 def test_cycles_are_not_called_time(tool, tmp_path):
     chart = tool("opreport", player().write(tmp_path), "--activity")
     assert "One sample is 100000 CPU_CYCLES events, not a length of time" in chart.stdout
@@ -156,6 +164,11 @@ def test_a_bad_request_is_explained(tool, tmp_path, arguments):
     done = tool("opreport", player().write(tmp_path), *arguments, check=False)
     assert (done.returncode, done.stdout) == (1, "")
     assert "hint: " in done.stderr
+
+
+@pytest.mark.parametrize("option, unit", [("--activity", "milliseconds"), ("--live", "seconds")])
+def test_a_bad_interval_names_its_unit(tool, option, unit):
+    assert f"a number of {unit}," in tool("opreport", f"{option}=0", check=False).stderr
 
 
 def test_hostile_names_stay_text(tool, tmp_path):
