@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/command.h"
 
+#include <errno.h>
+
 #include "lib/base/text.h"
 
 const char *command_name = "opscope";
@@ -48,6 +50,14 @@ struct error *command_option_error(poptContext options, int code)
 	return error_hint(error_new("%s: %s", poptBadOption(options, POPT_BADOPTION_NOALIAS),
 				    poptStrerror(code)),
 			  "see %s --help", command_name);
+}
+
+struct error *command_add_directory(string_list *list, const char *option, const char *directory)
+{
+	if (access(directory, F_OK))
+		return error_os(errno, "%s %s", option, directory);
+	TRY_ALLOC(vec_push(list, directory));
+	return NULL;
 }
 
 void command_print_version(void)

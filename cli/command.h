@@ -5,6 +5,7 @@
 #include <popt.h>
 
 #include "lib/base/error.h"
+#include "report/words.h"
 
 struct command {
 	const char *name;
@@ -33,4 +34,6 @@ void command_print_error(const char *prefix, struct error *err);
 int command_status(struct error *err);
 /* The error for `code`, a failure that poptGetNextOpt() returned. */
 struct error *command_option_error(poptContext options, int code);
+/* Takes the value of an option such as --root, which must exist. */
+struct error *command_add_directory(string_list *list, const char *option, const char *directory);
 void command_print_version(void);

@@ -91,14 +91,6 @@ static struct error *parse_threshold(const char *text, double *percent)
 	return NULL;
 }
 
-static struct error *add_directory(string_list *list, const char *option, const char *directory)
-{
-	if (access(directory, F_OK))
-		return error_os(errno, "%s %s", option, directory);
-	TRY_ALLOC(vec_push(list, directory));
-	return NULL;
-}
-
 static struct error *take_option(struct request *request, int code, const char *argument)
 {
 	unsigned int value = 0;
@@ -115,9 +107,9 @@ static struct error *take_option(struct request *request, int code, const char *
 		return string_list_split(&request->search.source_prefixes, &request->strings,
 					 argument);
 	case OPTION_ROOT:
-		return add_directory(&request->search.roots, "--root", argument);
+		return command_add_directory(&request->search.roots, "--root", argument);
 	case OPTION_DEBUG_DIR:
-		return add_directory(&request->search.debug_dirs, "--debug-dir", argument);
+		return command_add_directory(&request->search.debug_dirs, "--debug-dir", argument);
 	case OPTION_VERBOSE:
 		return choose_flags(verbosities, "--verbose", argument, &value);
 	case REPORT_OPTION_THRESHOLD:

@@ -72,14 +72,6 @@ static void job_free(struct job *job)
 	arena_free(&job->strings);
 }
 
-static struct error *add_directory(string_list *list, const char *option, const char *directory)
-{
-	if (access(directory, F_OK))
-		return error_os(errno, "%s %s", option, directory);
-	TRY_ALLOC(vec_push(list, directory));
-	return NULL;
-}
-
 static struct error *take_option(struct job *job, int code, const char *value)
 {
 	AUTO(free) char *absolute = NULL;
@@ -92,11 +84,11 @@ static struct error *take_option(struct job *job, int code, const char *value)
 		job->append = true;
 		return NULL;
 	case 'R':
-		return add_directory(&job->search.roots, "--root", value);
+		return command_add_directory(&job->search.roots, "--root", value);
 	case 'p':
 		return string_list_split(&job->search.image_paths, &job->strings, value);
 	case OPTION_DEBUG_DIR:
-		return add_directory(&job->search.debug_dirs, "--debug-dir", value);
+		return command_add_directory(&job->search.debug_dirs, "--debug-dir", value);
 	case 'k':
 		absolute = realpath(value, NULL);
 		TRY_ALLOC(job->options.vmlinux = arena_strdup(&job->strings, absolute ?: value));
