@@ -12,9 +12,9 @@
 struct pace {
 	uint64_t count; /* these two as in struct event */
 	uint32_t frequency;
-	double peak;	    /* events a second on the busiest CPU */
 	bool peak_is_known; /* time and cycles; the peak of any other event is followed */
 	bool was_seen;
+	double peak;	  /* events a second on the busiest CPU */
 	double allowance; /* samples a second, set by pace_share() */
 	uint64_t period;  /* the one in force */
 	uint64_t least_period;

@@ -1,19 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """opimport on made-up files with known answers, and on two public recordings if at hand."""
 
+import os
 import random
 import struct
+from pathlib import Path
 
 import pytest
 
-from support import REPOSITORY, perf_data
+from support import perf_data
 from support.binaries import build
 from support.host import execute
 from support.perf_data import (FINISHED_ROUND, HARDWARE, KERNEL, KERNEL_CHAIN, SOFTWARE, USER_CHAIN,
                                PerfData, message, record)
 from support.reports import parse_folded, parse_health
-
-OUTSIDE_DATA = REPOSITORY.parent / "shared/data"
 
 
 class Imported:
@@ -262,9 +262,10 @@ def test_damaged_bytes_give_an_error_or_a_readable_session(tool, tmp_path):
 
 
 def outside(name: str) -> bytes:
-    if not (OUTSIDE_DATA / name).exists():
-        pytest.skip(f"needs ../shared/data/{name}")
-    return (OUTSIDE_DATA / name).read_bytes()
+    folder = os.environ.get("OPSCOPE_TEST_DATA")
+    if not folder:
+        pytest.skip(f"needs {name}, in the folder that OPSCOPE_TEST_DATA names")
+    return Path(folder, name).read_bytes()
 
 
 def test_perf_3_4_on_an_armv7_board_has_perfs_counts_and_shares(imported):
