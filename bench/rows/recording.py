@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from .measure import (BUILD, MIB, PERF_FLAT, PERF_RECORD, REPOSITORY, WORK_SQL, Row, cost,
-                      health, perf_count, run, session_size, sqlite, times_less)
+                      health, ms, perf_count, run, session_size, sqlite, times_less)
 
 SIZE_SAMPLES = 40000
 RATE = 10000
@@ -53,7 +53,11 @@ def size() -> Iterator[Row]:
 
 
 def fixed_cost() -> Iterator[Row]:
-    yield times_less("`operf true` against `perf record true`",
+    for cache in Path("/run/opscope").glob("kallsyms*"):
+        cache.unlink()
+    first = cost("operf", "true", repeats=1)
+    yield times_less(f"`operf true` against `perf record true` "
+                     f"(the first of a boot: {ms(first.cpu)})",
                      cost(*PERF_FLAT, "true", repeats=11),
                      cost("operf", "true", repeats=11), 5)
 

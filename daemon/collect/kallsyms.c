@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "daemon/collect/kallsyms_cache.h"
 #include "lib/base/file.h"
 #include "lib/base/intern.h"
 #include "lib/base/text.h"
@@ -129,6 +130,8 @@ struct loading {
 	const char *root;
 	size_t module;
 	bool is_sorted, is_hidden;
+	const char *cache_dir; /* NULL once it has been tried */
+	struct kallsyms_key key;
 };
 
 /* `label` is "[NAME]": a module, or generated code such as [bpf], which keeps its brackets. */
@@ -234,6 +237,10 @@ static struct error *add_lines(struct loading *loading, FILE *symbols)
 			*end = '\0';
 			TRY(add_line(loading, line, end));
 		}
+		/* The kernel's base is near the top, and is all that the cache lacks. */
+		if (loading->cache_dir && loading->table->images.items[0]->base &&
+		    kallsyms_cache_read(TAKE(loading->cache_dir), &loading->key, loading->table))
+			break;
 		kept = limit - line;
 		memmove(text, line, kept);
 	}
@@ -295,8 +302,8 @@ static void keep_functions(struct kallsyms *table)
 	table->symbols.count = kept;
 }
 
-static struct error *load(const char *root, FILE *symbols, const struct session_image *kernel,
-			  struct kallsyms **out)
+static struct error *load(const char *root, const char *cache_dir, FILE *symbols,
+			  const struct session_image *kernel, struct kallsyms **out)
 {
 	AUTO(kallsyms_destroy) struct kallsyms *table = calloc(1, sizeof(*table));
 	AUTO(fclose) FILE *modules = root ? open_proc(root, "modules") : NULL;
@@ -306,30 +313,37 @@ static struct error *load(const char *root, FILE *symbols, const struct session_
 	TRY(add_image(table, root, *kernel, 0, 0));
 	for (struct module_line module; read_module(modules, &module);)
 		TRY(add_module(table, root, module.name, module.base, module.size));
+	if (cache_dir && !kallsyms_cache_key(table, &loading.key))
+		cache_dir = NULL;
+	loading.cache_dir = cache_dir;
 	if (symbols) {
 		/* /proc claims blocks of 1 KiB, and stdio would read it so. */
 		setvbuf(symbols, NULL, _IONBF, 0);
 		TRY(add_lines(&loading, symbols));
 	}
-	if (!loading.is_sorted)
-		vec_sort(&table->symbols, compare_symbols);
-	keep_functions(table);
+	if (!table->is_from_cache) {
+		if (!loading.is_sorted)
+			vec_sort(&table->symbols, compare_symbols);
+		keep_functions(table);
+		if (cache_dir)
+			kallsyms_cache_write(cache_dir, &loading.key, table);
+	}
 	*out = TAKE(table);
 	return NULL;
 }
 
-struct error *kallsyms_load(const char *root, const struct session_image *kernel,
-			    struct kallsyms **out)
+struct error *kallsyms_load(const char *root, const char *cache_dir,
+			    const struct session_image *kernel, struct kallsyms **out)
 {
 	AUTO(fclose) FILE *symbols = open_proc(root, "kallsyms");
 
-	return load(root, symbols, kernel, out);
+	return load(root, cache_dir, symbols, kernel, out);
 }
 
 struct error *kallsyms_read(FILE *symbols, struct kallsyms **out)
 {
-	return load(NULL, symbols, &(struct session_image){ .path = "", .kind = IMAGE_KERNEL },
-		    out);
+	return load(NULL, NULL, symbols,
+		    &(struct session_image){ .path = "", .kind = IMAGE_KERNEL }, out);
 }
 
 void kallsyms_destroy(struct kallsyms *table)

@@ -23,14 +23,15 @@ struct kallsyms {
 	VEC(char) names;
 	VEC(struct kernel_image *) images; /* the first is the kernel itself */
 	uint64_t text;			   /* the address of _text, or 0 */
+	bool is_from_cache;		   /* and so lacks generated code */
 };
 
 /*
  * Reads `root`/proc and `root`/sys; `root` is "" for this machine. Where addresses are hidden the
- * table is empty. `kernel` describes the kernel's own image.
+ * table is empty. `kernel` describes the kernel's own image. `cache_dir` may be NULL.
  */
-struct error *kallsyms_load(const char *root, const struct session_image *kernel,
-			    struct kallsyms **out);
+struct error *kallsyms_load(const char *root, const char *cache_dir,
+			    const struct session_image *kernel, struct kallsyms **out);
 /* From a copy of /proc/kallsyms alone. A module's image is then named "[NAME]". */
 struct error *kallsyms_read(FILE *symbols, struct kallsyms **out);
 void kallsyms_destroy(struct kallsyms *table); /* accepts NULL */

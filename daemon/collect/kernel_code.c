@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/kernel_code.h"
 
+#include "daemon/runtime_dir.h"
 #include "lib/base/text.h"
 #include "lib/image/layout.h"
 
@@ -35,7 +36,8 @@ static struct error *load(struct kernel_code *kernel)
 	uint64_t signature = kallsyms_modules_signature(kernel->root);
 	struct kallsyms *table;
 
-	TRY(kallsyms_load(kernel->root, &kernel->about, &table));
+	TRY(kallsyms_load(kernel->root, kernel->current || *kernel->root ? NULL : RUNTIME_DIR,
+			  &kernel->about, &table));
 	kallsyms_destroy(kernel->previous);
 	kernel->previous = kernel->current;
 	kernel->current = table;
@@ -152,8 +154,10 @@ static void catch_up(struct kernel_code *kernel, uint64_t time, bool address_is_
 		return;
 	kernel->checked_at = clock_ns(CLOCK_MONOTONIC);
 
-	bool may_be_generated = !address_is_known && kernel->is_stale &&
-				kernel->checked_at - kernel->loaded_at > GENERATED_CODE_INTERVAL;
+	bool may_be_generated =
+		!address_is_known && (kernel->current->is_from_cache ||
+				      (kernel->is_stale && kernel->checked_at - kernel->loaded_at >
+								   GENERATED_CODE_INTERVAL));
 
 	/* Without memory for a new table the old one serves, and new code is unknown. */
 	if (may_be_generated || kallsyms_modules_signature(kernel->root) != kernel->signature)

@@ -7,9 +7,8 @@
 
 #include <sys/types.h>
 
+#include "daemon/runtime_dir.h"
 #include "lib/base/error.h"
-
-#define RUNTIME_DIR "/run/opscope"
 
 struct error *runtime_dir_create(void);
 /* Waits until no other opcontrol is at work. Closing `fd` lets the next one in. */

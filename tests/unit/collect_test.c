@@ -6,6 +6,7 @@
 
 #include "daemon/budget.h"
 #include "daemon/collect/kallsyms.h"
+#include "daemon/collect/kallsyms_cache.h"
 #include "daemon/collect/process.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -33,7 +34,7 @@ static struct kallsyms *load_kallsyms(const char *symbols, const char *modules)
 
 	put_proc_file(root, "kallsyms", symbols);
 	put_proc_file(root, "modules", modules);
-	assert_ok(kallsyms_load(root, &kernel, &table));
+	assert_ok(kallsyms_load(root, NULL, &kernel, &table));
 	return table;
 }
 
@@ -52,6 +53,28 @@ static const char *kernel_name(const struct kallsyms *table, uint64_t address)
 		 kallsyms_name(table, symbol), (unsigned int)(symbol->address - image->base));
 	return name;
 }
+
+START_TEST(cached_symbols_follow_their_bases_and_serve_only_their_own_key)
+{
+	const struct kallsyms_key key = { "boot", "7", 2 }, later = { "boot", "8", 2 };
+	const char *directory = scratch_directory();
+	AUTO(kallsyms_destroy)
+	struct kallsyms *full = load_kallsyms("c0100000 T _stext\nc0100100 T schedule\n"
+					      "c0100200 T _etext\nbf000040 t spin\t[busy]\n"
+					      "bf100000 t bpf_prog_1\t[bpf]\n",
+					      "busy 16384 0 - Live 0xbf000000\n");
+	AUTO(kallsyms_destroy)
+	struct kallsyms *moved =
+		load_kallsyms("d0100000 T _stext\n", "busy 16384 0 - Live 0xbe000000\n");
+
+	kallsyms_cache_write(directory, &key, full);
+	ck_assert(!kallsyms_cache_read(directory, &later, moved));
+	ck_assert(kallsyms_cache_read(directory, &key, moved));
+	ck_assert_str_eq(kernel_name(moved, 0xd0100104), "vmlinux:schedule+100");
+	ck_assert_str_eq(kernel_name(moved, 0xbe000044), "busy:spin+40");
+	ck_assert_uint_eq(moved->symbols.count, full->symbols.count - 1);
+}
+END_TEST
 
 START_TEST(kernel_functions_end_at_the_next_symbol_and_are_relative_to_their_image)
 {
@@ -260,6 +283,7 @@ TEST_SUITE("collect", kernel_functions_end_at_the_next_symbol_and_are_relative_t
 	   hidden_kernel_addresses_give_no_names,
 	   jit_map_takes_whole_lines_and_later_code_replaces_earlier,
 	   jit_map_is_the_same_however_its_lines_arrive,
+	   cached_symbols_follow_their_bases_and_serve_only_their_own_key,
 	   mappings_agree_with_a_page_table_under_random_overlaps,
 	   only_old_mappings_that_have_gone_are_pruned,
 	   processes_share_one_vdso_even_before_their_machine_is_known,

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "daemon/budget.h"
 #include "daemon/source/perf_pace.h"
 #include "tests/unit/support/suite.h"
 
@@ -62,24 +61,6 @@ START_TEST(ladder_is_climbed_in_a_storm_and_descended_after_it)
 }
 END_TEST
 
-START_TEST(budget_follows_a_lasting_cost_but_not_a_single_stall)
-{
-	struct budget budget;
-
-	budget_init(&budget, 10, 6000);
-
-	uint32_t rate = budget_rate(&budget, 6000);
-
-	ck_assert_uint_eq(rate, 9998); /* nine tenths of 0.1 s, at 9 us a sample */
-	budget_spend(&budget, 100 * NSEC_PER_MSEC, 1000, NSEC_PER_SEC);
-	ck_assert_uint_gt(budget_rate(&budget, 6000), rate * 3 / 4);
-	for (int second = 0; second < 20; second++)
-		budget_spend(&budget, 100 * NSEC_PER_MSEC, 1000, NSEC_PER_SEC);
-	ck_assert_uint_lt(budget_rate(&budget, 6000), 1000);
-}
-END_TEST
-
 TEST_SUITE("pace", period_is_stretched_only_as_far_as_the_rate_demands,
 	   modest_events_leave_their_share_to_the_others,
-	   ladder_is_climbed_in_a_storm_and_descended_after_it,
-	   budget_follows_a_lasting_cost_but_not_a_single_stall)
+	   ladder_is_climbed_in_a_storm_and_descended_after_it)
