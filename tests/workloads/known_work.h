@@ -28,6 +28,7 @@ static inline __attribute__((always_inline)) void cause_page_faults(long count)
 		*page = 1;
 		madvise((void *)page, size, MADV_DONTNEED);
 	}
+	munmap((void *)page, size);
 }
 
 void linked_work(long units);
