@@ -9,6 +9,8 @@ from support.score_corpus import GROUPS, score_subject
 FUNCTIONS = 400
 SAMPLE = [pytest.param(architecture, subject, id=f"{architecture}-{subject.packages.split()[0]}")
           for architecture, subjects in GROUPS["tuned"].items() for subject in subjects[:3]]
+# Many of its functions load a literal before their push.
+SAMPLE.append(pytest.param("armel", GROUPS["tuned"]["armel"][-1], id="armel-trousers"))
 
 
 @pytest.mark.parametrize("architecture, subject", SAMPLE)
