@@ -19,8 +19,8 @@ void cpu_history_add(struct cpu_history *cpu, uint64_t start, uint32_t tid)
 		cpu->slices[cpu->count++ % RECENT_SLICES] = (struct slice){ start, tid };
 }
 
-struct error *cpu_history_longest(const struct cpu_history *cpu, uint64_t from, uint64_t now,
-				  struct cpu_share *longest)
+struct error *cpu_history_longest(const struct cpu_history *cpu, uint32_t waiter, uint64_t from,
+				  uint64_t now, struct cpu_share *longest)
 {
 	CLEANUP(u64_map_free) struct u64_map shares = {};
 	uint64_t reach =
@@ -36,7 +36,8 @@ struct error *cpu_history_longest(const struct cpu_history *cpu, uint64_t from, 
 
 		if (ns)
 			TRY_ALLOC(u64_map_set(&shares, slice->tid, ns));
-		if (ns > longest->ns)
+		/* Threads that have exited all have one id, so their sum means nothing. */
+		if (ns > longest->ns && slice->tid != waiter && slice->tid != UINT32_MAX)
 			*longest = (struct cpu_share){ slice->tid, ns };
 		end = start;
 	}

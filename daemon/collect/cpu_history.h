@@ -23,8 +23,8 @@ struct cpu_share {
 /* Does nothing if that thread has the CPU already. */
 void cpu_history_add(struct cpu_history *cpu, uint64_t start, uint32_t tid);
 /*
- * Who had the CPU for longest from a time until `now`. `ns` is 0 if that is not known: the
- * answer for only a part of the time would be a guess.
+ * Who but `waiter` had the CPU for longest from a time until `now`. `ns` is 0 if that is not
+ * known: the answer for only a part of the time would be a guess.
  */
-struct error *cpu_history_longest(const struct cpu_history *cpu, uint64_t from, uint64_t now,
-				  struct cpu_share *longest);
+struct error *cpu_history_longest(const struct cpu_history *cpu, uint32_t waiter, uint64_t from,
+				  uint64_t now, struct cpu_share *longest);

@@ -167,7 +167,8 @@ static struct error *end_wait(struct waits *waits, const struct runner *runner,
 	uint32_t cpu = was_held_off ? change->cpu : runner->left_cpu;
 	uint64_t from = was_held_off ? runner->ready_at : runner->left_at;
 
-	TRY(cpu_history_longest(&waits->cpus.items[cpu], from, change->time, &instead));
+	TRY(cpu_history_longest(&waits->cpus.items[cpu], runner->tid, from, change->time,
+				&instead));
 	in.instead = instead.ns ? runner_id(waits, instead.tid) : 0;
 	in.instead_us = instead.ns / NSEC_PER_USEC;
 	return session_writer_switch(waits->output->writer, &in);

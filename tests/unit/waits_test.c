@@ -28,7 +28,7 @@ static struct cpu_share longest(uint64_t from, uint64_t now)
 {
 	struct cpu_share share;
 
-	assert_ok(cpu_history_longest(&history, from, now, &share));
+	assert_ok(cpu_history_longest(&history, TICKER, from, now, &share));
 	return share;
 }
 
@@ -58,6 +58,15 @@ START_TEST(nobody_is_named_for_a_wait_that_the_history_does_not_cover)
 }
 END_TEST
 
+START_TEST(a_thread_never_runs_instead_of_itself)
+{
+	history.count = 0;
+	cpu_history_add(&history, 0, HOG);
+	cpu_history_add(&history, 2 * US, TICKER);
+	ck_assert_uint_eq(longest(0, 50 * US).tid, HOG);
+}
+END_TEST
+
 START_TEST(the_idle_task_is_seen_without_records_of_its_own)
 {
 	struct machine machine = { .cpu_count = 1 };
@@ -71,7 +80,7 @@ START_TEST(the_idle_task_is_seen_without_records_of_its_own)
 	change.time = 10 * MS;
 	change.flags = 0;
 	assert_ok(waits_hand_over_cpu(&waits, &change));
-	assert_ok(cpu_history_longest(waits.cpus.items, 10 * MS, 90 * MS, &share));
+	assert_ok(cpu_history_longest(waits.cpus.items, TICKER, 10 * MS, 90 * MS, &share));
 	ck_assert_uint_eq(share.tid, 0);
 	ck_assert_uint_eq(share.ns, 80 * MS);
 }
@@ -121,5 +130,5 @@ END_TEST
 
 TEST_SUITE("waits", a_hog_that_is_often_interrupted_is_charged_with_all_its_time,
 	   nobody_is_named_for_a_wait_that_the_history_does_not_cover,
-	   the_idle_task_is_seen_without_records_of_its_own,
+	   a_thread_never_runs_instead_of_itself, the_idle_task_is_seen_without_records_of_its_own,
 	   a_wakeup_that_overtakes_the_switch_counts_unless_another_follows)
