@@ -77,6 +77,18 @@ static const struct profile_frame *next_sampled(const struct pass *pass, uint64_
 	return NULL;
 }
 
+/* A call of a stripped function gets the name that reports give that function. */
+static const char *name_by_address(struct pass *pass, uint64_t target)
+{
+	const struct profile_image *image =
+		&pass->reader->profile->images.items[pass->function->image];
+
+	if (image->recorded.kind != IMAGE_FILE)
+		return arena_printf(pass->strings, "%" PRIx64, target);
+	return arena_printf(pass->strings, "%" PRIx64 " <%s+0x%" PRIx64 ">", target,
+			    image->short_name, target);
+}
+
 static const char *name_in_image(struct pass *pass, uint64_t target)
 {
 	const struct profile_function *function = pass->function;
@@ -85,7 +97,7 @@ static const char *name_in_image(struct pass *pass, uint64_t target)
 
 	if (target - symbol.start >= symbol.size) {
 		if (!image_symbol_at(pass->image, target, &symbol))
-			return arena_printf(pass->strings, "%" PRIx64, target);
+			return name_by_address(pass, target);
 		symbol.name = demangle(symbol.name, pass->reader->demangling, pass->strings);
 		if (!symbol.name)
 			return NULL;

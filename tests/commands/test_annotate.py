@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 from support import WORKLOADS
-from support.binaries import build, line_with, nameless, session_of
+from support.binaries import PREFIXES, build, line_with, nameless, session_of
 from support.host import execute
 from support.reports import annotated_instructions, parse_annotation
 from support.sessions import ANONYMOUS, Event, Image, Session, Thread
@@ -278,3 +278,16 @@ def test_a_function_without_a_name_is_listed_whole(tool, tmp_path):
     assert f"<app+0x{case.hot.start:x}>:" in text
     assert list(annotated_instructions(text)) == expected
     assert "\tmla\t" in text
+
+
+@pytest.mark.parametrize("arch", PREFIXES)
+def test_a_call_of_a_stripped_function_has_that_functions_name(tool, arch, tmp_path):
+    full = build("hot_line.c", tmp_path / "full", arch=arch)
+    bare = full.copy(tmp_path / "bare", "--strip-all")
+    churn, scramble = map(full.functions(str(bare.path)).get, ("churn", "scramble"))
+    session = session_of(tmp_path, {nameless(churn): 1, nameless(scramble): 1})
+    text = tool("opannotate", "-a", session).stdout
+    name = f"<bare+0x{scramble.start:x}>"
+    assert f"{name}: /*" in text
+    assert f"\t{scramble.start:x} {name}\n" in text.split(f"<bare+0x{churn.start:x}>:")[1].split(
+        "total:")[1]
