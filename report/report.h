@@ -57,12 +57,12 @@ struct report {
 struct writer {
 	const char *format;
 	enum view view;
+	bool takes_baseline;
+	bool takes_calls; /* shows probe data beside the samples, or without any */
 	struct profile_needs needs;
 	/* Optional: adds what depends on the options. */
 	void (*adjust_needs)(const struct layout *layout, struct profile_needs *needs);
 	struct error *(*write)(const struct report *report);
-	bool takes_baseline;
-	bool takes_calls; /* shows probe data beside the samples, or without any */
 };
 
 /* The error says which formats there are. */
