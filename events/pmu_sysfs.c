@@ -23,9 +23,8 @@ static bool read_core_pmu(const char *root, const char *name, struct pmu *pmu)
 	}
 	if (!file_read_number(&type, PMU_DIRECTORY "/%s/type", root, name))
 		return false;
-	snprintf(pmu->name, sizeof(pmu->name), "%s", name);
 	pmu->type = type;
-	return true;
+	return snprintf(pmu->name, sizeof(pmu->name), "%s", name) < (int)sizeof(pmu->name);
 }
 
 struct error *pmu_list_read(const char *root, pmu_list *pmus)

@@ -7,7 +7,7 @@
 
 #include "lib/base/file.h"
 
-#define MEMORY_MIN (256 << 20) /* a smaller machine needs the 1 to 3 MB more than the time */
+#define MEMORY_MIN (256 << 20) /* a smaller machine needs these few MB more than the time */
 #define CACHE_SIZE_MAX (64 << 20)
 
 /* The symbols follow, and then their names. The file is named after its layout. */

@@ -11,7 +11,11 @@ uint64_t hash_bytes(const void *bytes, size_t size)
 		uint64_t word = 0;
 		size_t step = MIN(size, sizeof(word));
 
-		memcpy(&word, next, step);
+		/* A copy of a known size is one load, not a call. */
+		if (likely(step == sizeof(word)))
+			memcpy(&word, next, sizeof(word));
+		else
+			memcpy(&word, next, step);
 		hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
 		hash ^= hash >> 29;
 		next += step;

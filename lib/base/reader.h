@@ -62,10 +62,10 @@ static inline struct reader read_slice(struct reader *r, uint64_t size)
 #define DEFINE_READ(name, type, convert) \
 	static inline type name(struct reader *r) \
 	{ \
-		const void *bytes = read_bytes(r, sizeof(type)); \
 		type value = 0; \
-		if (bytes) \
-			memcpy(&value, bytes, sizeof(value)); \
+		if (likely(reader_left(r) >= sizeof(value))) \
+			memcpy(&value, r->next, sizeof(value)); \
+		read_bytes(r, sizeof(value)); \
 		return convert(value); \
 	}
 DEFINE_READ(read_u8, uint8_t, )

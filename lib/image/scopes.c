@@ -37,8 +37,7 @@ static bool add_functions(struct scopes *scopes, Dwarf_Die *die, bool is_thoroug
 {
 	Dwarf_Die child;
 
-	for_each_child(child, die)
-	{
+	for_each_child(child, die) {
 		int tag = dwarf_tag(&child);
 		bool is_container = is_thorough || tag == DW_TAG_namespace || tag == DW_TAG_module;
 
@@ -60,8 +59,7 @@ static bool add_calls(struct scopes *scopes, Dwarf_Die *die, uint32_t parent, in
 {
 	Dwarf_Die child;
 
-	for_each_child(child, die)
-	{
+	for_each_child(child, die) {
 		int tag = dwarf_tag(&child);
 		size_t known = scopes->list.count;
 

@@ -10,7 +10,7 @@
 #include "lib/session/segment_files.h"
 #include "lib/session/segment_reader.h"
 
-#define COMPRESSION_LEVEL 3
+#define COMPRESSION_LEVEL 1
 #define BLOCK_SIZE (128 * 1024)
 #define SEGMENT_SIZE (8 * 1024 * 1024)
 /* The cap is kept by deleting whole segments, so this many fit within it. */

@@ -245,9 +245,9 @@ END_TEST
 static enum stack_end follow(struct fake_process *process, const uint64_t *addresses, size_t depth)
 {
 	process->context.pc = addresses[0];
-	return unwind_follow_chain(&process->context, (struct call_chain){ addresses, depth, false },
-				   &process->space, process->frames, FAKE_FRAMES_MAX,
-				   &process->frame_count);
+	return unwind_follow_chain(&process->context,
+				   (struct call_chain){ addresses, depth, false }, &process->space,
+				   process->frames, FAKE_FRAMES_MAX, &process->frame_count);
 }
 
 START_TEST(foreign_chain_regains_the_leafs_caller_and_is_cut_where_nothing_called)
