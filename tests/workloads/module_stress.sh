@@ -50,8 +50,12 @@ touch /tmp/done
 for load in $loads; do wait "$load"; done
 umount /tmp/ballast
 exec 3</dev/opscope
-sleep 1 # perf frees its events after a grace period
 echo "allocations while open: $(count_allocations)"
 exec 3<&-
+# perf frees through RCU, and kfree_rcu() collects objects for 5 seconds first.
+for _ in $(seq 20); do
+	[ "$(count_allocations)" -gt 0 ] || break
+	sleep 1
+done
 echo "allocations after close: $(count_allocations)"
 rmmod opscope
