@@ -48,9 +48,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         # Tests that can share a module's recording stay together, in one process.
         item.add_marker(pytest.mark.xdist_group(f"{item.path.stem}-{name}"))
         source = item.callspec.params.get("source", "") if name else ""
-        order[item] = (item.path, name, source, len(order))
+        order[id(item)] = (item.path, name, source, len(order))
     yield
-    items.sort(key=order.get)
+    items.sort(key=lambda item: order[id(item)])  # xdist changes an item's hash
 
 
 @pytest.fixture(scope="module")
