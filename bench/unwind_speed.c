@@ -59,7 +59,8 @@ static void sample_sqlite(const char *script_path)
 		dlsym(library, "sqlite3_exec");
 
 	own_space = own_address_space();
-	signal(SIGALRM, take_sample);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = take_sample, .sa_flags = SA_RESTART },
+		  NULL);
 	if (!own_space || timer_create(CLOCK_MONOTONIC, NULL, &timer) ||
 	    timer_settime(timer, 0, &interval, NULL))
 		err(1, "cannot start sampling");

@@ -150,7 +150,7 @@ static struct error *check_no_value_is_missing(const struct poptOption *table, c
 	for (const struct poptOption *option = table; option->longName || option->arg; option++) {
 		if (!option->longName)
 			TRY(check_no_value_is_missing(option->arg, words));
-		if (option->argInfo != POPT_ARG_STRING)
+		if (!option->longName || option->argInfo != POPT_ARG_STRING)
 			continue;
 		for (const char **word = words; *word; word++) {
 			bool is_named = (text_starts_with(*word, "--") &&

@@ -40,7 +40,7 @@ static struct error *resolve(const struct machine *machine, const struct request
 
 static struct error *print_counters(const struct machine *machine, const struct event_set *set)
 {
-	int numbers[EVENTS_MAX];
+	int numbers[EVENTS_MAX] = {};
 
 	for (uint32_t i = machine->core_type_count; i--;)
 		TRY(counters_assign(machine, i, set, numbers));
@@ -69,7 +69,7 @@ static uint64_t number_of(const struct event *event, enum query query)
 
 static struct error *answer(const struct machine *machine, const struct request *request)
 {
-	struct event_set set;
+	struct event_set set = {};
 
 	if (request->query == QUERY_CPU_TYPE) {
 		puts(machine_has_pmu(machine) ? machine->core_types[0].display_name :

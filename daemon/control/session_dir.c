@@ -93,8 +93,7 @@ struct error *session_dir_resolve(const char *path, char **resolved)
 	char done[PATH_MAX] = "";
 	int links_left = MAX_LINKS;
 
-	if (*path != '/' && !getcwd(done, sizeof(done)))
-		return cannot_resolve(path, errno);
+	TRY(*path == '/' || getcwd(done, sizeof(done)) ? NULL : cannot_resolve(path, errno));
 	if (!strcmp(done, "/"))
 		*done = '\0';
 	TRY(resolve_onto(done, path, &links_left));

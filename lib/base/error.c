@@ -5,8 +5,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-/* Static, since it must exist when nothing can be allocated. */
-static struct error no_memory = { .os_code = ENOMEM, .message = "out of memory" };
+struct error error_out_of_memory = { .os_code = ENOMEM, .message = "out of memory" };
 
 #define FORMAT_ARGUMENTS(format) \
 	({ \
@@ -32,7 +31,7 @@ static struct error *error_with_message(int os_code, char *message)
 
 	if (!err) {
 		free(message);
-		return &no_memory;
+		return &error_out_of_memory;
 	}
 	*err = (struct error){ .os_code = os_code, .message = message };
 	return err;
@@ -52,19 +51,14 @@ struct error *error_os(int os_code, const char *format, ...)
 
 struct error *error_with_code(int os_code, struct error *err)
 {
-	if (err != &no_memory)
+	if (err != &error_out_of_memory)
 		err->os_code = os_code;
 	return err;
 }
 
-struct error *error_no_memory(void)
-{
-	return &no_memory;
-}
-
 struct error *error_hint(struct error *err, const char *format, ...)
 {
-	if (err != &no_memory) {
+	if (err != &error_out_of_memory) {
 		char *hint = FORMAT_ARGUMENTS(format);
 
 		free(err->hint);
@@ -76,7 +70,7 @@ struct error *error_hint(struct error *err, const char *format, ...)
 struct error *error_context(struct error *err, const char *format, ...)
 {
 	AUTO(free) char *context = FORMAT_ARGUMENTS(format);
-	char *message = err == &no_memory ? NULL : join(context, err->message);
+	char *message = err == &error_out_of_memory ? NULL : join(context, err->message);
 
 	if (message) {
 		free(err->message);
@@ -87,7 +81,7 @@ struct error *error_context(struct error *err, const char *format, ...)
 
 void error_free(struct error *err)
 {
-	if (!err || err == &no_memory)
+	if (!err || err == &error_out_of_memory)
 		return;
 	free(err->message);
 	free(err->hint);
@@ -101,7 +95,7 @@ void notify(const struct notifier *notifier, const char *format, ...)
 
 	AUTO(free) char *text = FORMAT_ARGUMENTS(format);
 
-	notifier->emit(notifier, text ?: no_memory.message);
+	notifier->emit(notifier, text ?: error_out_of_memory.message);
 }
 
 void notify_error(const struct notifier *notifier, struct error *err)

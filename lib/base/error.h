@@ -20,11 +20,19 @@ NEW_ERROR struct error *error_new(const char *format, ...) PRINTF(1, 2);
 NEW_ERROR struct error *error_os(int os_code, const char *format, ...) PRINTF(2, 3);
 /* Sets the os_code by which callers tell this failure from others, and returns `err`. */
 NEW_ERROR struct error *error_with_code(int os_code, struct error *err);
-NEW_ERROR struct error *error_no_memory(void);
 /* Sets the remedy of `err`, and returns it. */
 NEW_ERROR struct error *error_hint(struct error *err, const char *format, ...) PRINTF(2, 3);
 /* Puts "CONTEXT: " before the message of `err`, and returns it. */
 NEW_ERROR struct error *error_context(struct error *err, const char *format, ...) PRINTF(2, 3);
+
+/* It must exist when nothing can be allocated. Inline, so that analysers see that it is not NULL.
+ */
+extern struct error error_out_of_memory;
+
+MUST_CHECK static inline struct error *error_no_memory(void)
+{
+	return &error_out_of_memory;
+}
 
 void error_free(struct error *err); /* accepts NULL */
 DEFINE_AUTO(struct error *, error_free)

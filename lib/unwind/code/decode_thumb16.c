@@ -127,8 +127,8 @@ static void decode_multiple(struct instruction *insn, uint32_t half)
 	uint32_t base = bits(half, 10, 8), loads = bit(half, 11);
 	uint32_t writes_back = !loads || !bit(half, base);
 
-	decode_arm_multiple(insn, 1 << 23 | writes_back << 21 | loads << 20 | base << 16 |
-					  bits(half, 7, 0));
+	decode_arm_multiple(insn, 1 << 23 | (writes_back ? 1 << 21 : 0) | (loads ? 1 << 20 : 0) |
+					  base << 16 | bits(half, 7, 0));
 }
 
 static void decode_conditional_branch(struct instruction *insn, uint32_t half)
