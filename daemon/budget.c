@@ -2,6 +2,8 @@
 #include "daemon/budget.h"
 
 #define MIN_RATE 10
+#define USEFUL_RATE 200
+#define USUAL_COST_RATIO 4 /* of all that a sample costs, to what its source does */
 #define MAX_RATE 1000000
 /* Fewer samples than this mostly measure the cost of waking up. */
 #define SAMPLES_TO_JUDGE 32
@@ -53,6 +55,11 @@ uint32_t budget_rate(const struct budget *budget, uint64_t source_ns)
 
 	double affordable_ns = NSEC_PER_SEC * (1 - WARM_UP_SHARE) * budget->percent / 100;
 	double rate = affordable_ns / (source_ns + budget->daemon_ns + 1);
+	double useful_rate = MIN(affordable_ns / (USUAL_COST_RATIO * source_ns + 1), USEFUL_RATE);
+
+	/* So high a cost is that of reading new binaries, which sampling less would only put off.
+	 */
+	rate = MAX(rate, useful_rate);
 
 	return MAX(MIN(rate, MAX_RATE), MIN_RATE);
 }

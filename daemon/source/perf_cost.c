@@ -7,7 +7,7 @@
 #include "events/perf_open.h"
 
 #define TRIAL_PERIOD_NS (400 * NSEC_PER_USEC)
-#define TRIAL_LIMIT_NS (20 * NSEC_PER_MSEC)
+#define TRIAL_LIMIT_NS (200 * NSEC_PER_MSEC) /* a busy machine may keep us waiting that long */
 #define TRIAL_SAMPLES 5
 #define TRIAL_RING_SIZE (128 * 1024)
 #define USUAL_STACK_SIZE (16 * 1024)
@@ -35,7 +35,8 @@ static __attribute__((noinline)) uint64_t time_samples(const volatile __u64 *hea
 		earlier = last;
 		last = now;
 	}
-	return least == UINT64_MAX ? USUAL_COST_NS : least;
+	/* A gap that is longer than the period was no sample's doing. */
+	return least == UINT64_MAX ? USUAL_COST_NS : MIN(least, TRIAL_PERIOD_NS);
 }
 
 uint64_t perf_measure_sample_cost(const struct perf_event_attr *model)

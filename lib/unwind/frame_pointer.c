@@ -7,7 +7,7 @@ static const struct record_layout {
 	const struct arch *arch;
 	bool thumb;
 	uint8_t fp;
-	int8_t saved_fp, return_address, end;
+	int16_t saved_fp, return_address, end;
 } layouts[] = {
 	{ &arch_x86_64, false, 6, 0, 8, 16 }, { &arch_arm64, false, 29, 0, 8, 16 },
 	{ &arch_arm, true, 7, 0, 4, 8 },      { &arch_arm, true, 11, 0, 4, 8 },

@@ -43,7 +43,7 @@ struct error *unwind_rules_create(struct image *image, struct unwind_rules **out
 		rules->arch = arch;
 	rules->cfi = (struct cfi){ .image = image, .arch = rules->arch };
 	TRY(step_cache_init(&rules->cache, start_of_code(image_file(image))));
-	if (rules->arch && code_analysis_supports(arch->elf_machine))
+	if (rules->arch && code_analysis_supports(rules->arch->elf_machine))
 		TRY(code_analysis_create(image, &rules->analysis));
 	*out = TAKE(rules);
 	return NULL;

@@ -19,8 +19,11 @@ static bool use_linker_table(struct fde_index *index, const struct elf_file *ima
 	struct reader r = elf_segment_bytes(image, segment);
 
 	/* The version and three encodings, which every linker chooses alike. */
-	if (read_u8(&r) != 1 || read_u8(&r) != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
-	    read_u8(&r) != DW_EH_PE_udata4 || read_u8(&r) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	const void *header = read_bytes(&r, sizeof(usual));
+
+	if (!header || memcmp(header, usual, sizeof(usual)) != 0)
 		return false;
 	read_le32(&r);
 
