@@ -287,6 +287,11 @@ static struct error *do_round(struct recorder *recorder)
 	uint64_t now = recorder->drained_at;
 	bool is_flush_due = now >= recorder->next_flush;
 
+	/* A CPU that has just come is unwatched until the sources have been told. */
+	if (machine_refresh_online(recorder->options.machine)) {
+		recorder->maintenance_interval = FIRST_MAINTENANCE;
+		recorder->next_maintenance = now;
+	}
 	if (now >= recorder->next_maintenance || is_flush_due) {
 		TRY(maintain(recorder));
 		recorder->maintenance_interval =

@@ -63,6 +63,8 @@ static int cpu_arrived(unsigned int cpu, struct hlist_node *node)
 	if (session->samplers[cpu]) {
 		sampler_cpu_arrived(session->samplers[cpu]);
 		queue_work(system_highpri_wq, &session->restart);
+		/* The reader has its own events to open on it. */
+		session_wake_reader(session);
 	}
 	return 0;
 }

@@ -28,7 +28,7 @@ lint-tidy: $(GENERATED)
 tidy/%: %
 	$(call say,TIDY,$<)
 	$(Q)clang-tidy --quiet --header-filter='^\./' $< -- -std=gnu11 -fno-caret-diagnostics \
-		$(ALL_CPPFLAGS)
+		$(ALL_CPPFLAGS) $(if $(filter tests/workloads/%,$<),$(shell $(PKG_CONFIG) --cflags pixman-1))
 
 # In folders of their own: an object that was built with warnings would hide them.
 lint-warnings: $(LINT_TARGETS:%=lint-warnings-%)

@@ -158,9 +158,9 @@ def daemon(guest, tool):
         echo 0 >$online
         opcontrol --source=module --session-dir=/share/hotplug --start --event=default
         for name in first second; do
-            cp counted_loop $name
+            cp counted_loop /tmp/$name
             echo 1 >$online
-            taskset -c 1 ./$name 200
+            taskset -c 1 /tmp/$name 200
             echo 0 >$online
         done
         opcontrol --shutdown

@@ -83,7 +83,8 @@ START_TEST(walks_agree_with_libunwind)
 	struct address_space *space = own_address_space();
 
 	ck_assert(space);
-	signal(SIGPROF, take_sample);
+	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = take_sample, .sa_flags = SA_RESTART },
+		  NULL);
 	setitimer(ITIMER_PROF, &timer, NULL);
 	while (sample_count < SAMPLES)
 		call_through_expression(work);

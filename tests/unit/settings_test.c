@@ -51,8 +51,7 @@ START_TEST(daemonrc_as_people_keep_it_reads_as_the_clean_one)
 		"# board 2\n\n  \nSESSION_DIR=/mes données # the card\n\t#CALLGRAPH=9\nCALLGRAPH=3\n",
 		"SESSION_DIR=\"/mes données\"\nCALLGRAPH='3' # isn't deep\n",
 		"export SESSION_DIR=/mes\\ données\nexport\tCALLGRAPH=3\n",
-		"  SESSION_DIR = /mes données  \nCALLGRAPH\t=\xc2\xa0"
-		"3\xc2\xa0\n",
+		"  SESSION_DIR = /mes données  \nCALLGRAPH\t=\302\2403\302\240\n",
 		"session_dir=/mes données\nCallGraph=3\n",
 		"CALLGRAPH=9\nBUF_SIZE=5\nSESSION_DIR=/mes données\nCALLGRAPH=3\nBUF_SIZE=\n",
 		"CHOSEN_EVENTS[0]=TIMER\nNR_CHOSEN=0\nSESSION_DIR=/mes données\nCALLGRAPH=3\n",

@@ -2,6 +2,10 @@
 /* A library with one function of each kind that has to get the right name. */
 #include <stdio.h>
 
+#ifndef VARIANT
+#define VARIANT 1
+#endif
+
 static __attribute__((noinline)) int hidden(int x)
 {
 	return puts("hidden") + x * VARIANT;
