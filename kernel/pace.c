@@ -3,11 +3,13 @@
 #include <linux/kernel.h>
 #include <linux/math64.h>
 #include <linux/random.h>
+#include <linux/time64.h>
 
 #include "abi.h"
 #include "pace.h"
 
 #define WINDOW_SAMPLES 16
+#define WINDOW_NS_MAX (10 * NSEC_PER_MSEC) /* or a long period would outlast its cause */
 #define DEBT_SAMPLES_MAX 4
 
 void pace_start(struct pace *pace, u64 now, u64 least_period, u64 interval, u32 burst)
@@ -31,7 +33,8 @@ bool pace_count(struct pace *pace, u64 now, u64 events)
 				   now + DEBT_SAMPLES_MAX * interval);
 	pace->window_events += events;
 	pace->window_samples++;
-	if (pace->window_samples >= WINDOW_SAMPLES || elapsed >= WINDOW_SAMPLES * interval)
+	if (pace->window_samples >= WINDOW_SAMPLES ||
+	    elapsed >= min_t(u64, WINDOW_SAMPLES * interval, WINDOW_NS_MAX))
 		return true;
 	/* A storm cannot wait for the window's end. */
 	return (s64)(pace->paid_until - now) > 0 && pace->window_samples >= 2 &&

@@ -8,7 +8,7 @@ import pytest
 from support.reports import parse_folded, parse_health
 from support.steps import run_steps
 
-ROWS = 2000
+ROWS = 4000
 EVENTS = "--event=CPU_CYCLES:7500 --event=BR_INST_MISS_PRED:7500 --event=DCACHE_MISS:7500"
 TOO_MANY = " ".join(f"--event=r{code:x}:100000" for code in range(1, 9))
 SOURCE_OPTIONS = {"module": "--no-vmlinux", "perf": "--source=perf"}

@@ -159,7 +159,7 @@ FUNCTION void vdso(long units)
 {
 	struct timespec now;
 
-	for (long i = 0; i < 500 * units; i++)
+	for (long i = 0; i < 5000 * units; i++)
 		clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
 }
 
