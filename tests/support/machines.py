@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """One interface to this machine and to the guests, so that a test is written once."""
 
+import fcntl
 import os
 import platform
 import re
@@ -80,8 +81,11 @@ class Native(Machine):
         for package in packages:
             if execute("dpkg-query", "--status", package, check=False).returncode:
                 pytest.skip(f"needs the package {package}")
-        return execute(REPOSITORY / "tests/support/isolate", timeout, "sh", "-ec", script,
-                       cwd=self.share, check=check)
+        # One at a time: a recording of the whole system would see another test's programs too.
+        with open(__file__) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return execute(REPOSITORY / "tests/support/isolate", timeout, "sh", "-ec", script,
+                           cwd=self.share, check=check)
 
 
 # A 32-bit kernel warns when perf_event copies a stack from the last 64 KiB of user space, where
