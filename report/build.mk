@@ -39,4 +39,4 @@ $(BUILD)/report/page/template.inc: report/page/assemble $(DYGRAPHS) \
 	$(Q)report/page/assemble $(DYGRAPHS) $(PAGE_MODULES) > $@
 
 $(DYGRAPHS):
-	$(error $@ is missing: install libjs-dygraphs, name it with DYGRAPHS=, or build with PAGE=0)
+	$(if $(wildcard $@),,$(error $@ is missing: install libjs-dygraphs, name it with DYGRAPHS=, or build with PAGE=0))
