@@ -67,7 +67,7 @@ def watch_during_build(*recorder: str) -> tuple[int, int]:
     with subprocess.Popen(recorder, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as child:
         time.sleep(1)
         private = 0
-        with subprocess.Popen(compile_ourselves(4)) as build:
+        with subprocess.Popen(compile_ourselves(4), stdout=subprocess.DEVNULL) as build:
             while build.poll() is None:
                 status = Path(f"/proc/{child.pid}/status").read_text()
                 private = max(private, *(int(kib) * 1024
@@ -93,16 +93,16 @@ def highest_rate() -> Iterator[Row]:
     one = shlex.join(sqlite(300000))
     cpus = sorted(os.sched_getaffinity(0))[:2]
     both = ["sh", "-c", "".join(f"taskset -c {cpu} {one} & " for cpu in cpus) + "wait"]
-    peer_losses, losses, rates = 0, 0, []
+    peer_losses, losses, rates = 0, [], []
     for _ in range(RATE_RUNS):
         run(*PERF_FLAT, "--call-graph", "dwarf", "-F", RATE, *both)
         peer_losses += bool(perf_count("LOST") or perf_count("LOST_SAMPLES"))
         run("operf", f"--frequency={RATE}", "--max-overhead=100", *both)
-        losses += bool(health()["samples lost"])
+        losses.append(health()["samples lost"])
         rates.append(min(health("oprofile_data", f"cpu:{cpu}", "time:200-1200")["samples selected"]
                          for cpu in cpus))
     yield Row(f"{RATE // 1000} kHz on each of two busy cores, default rings",
               f"8 KiB stacks: lost data in {peer_losses} of {RATE_RUNS} runs",
-              f"whole stacks: lost data in {losses} of {RATE_RUNS}; "
+              f"whole stacks: lost {', '.join(map(str, losses))} samples; "
               f"at least {min(rates):,} samples a second from each",
-              "no loss", not losses and min(rates) > 0.9 * RATE)
+              "no loss", not any(losses) and min(rates) > 0.9 * RATE)

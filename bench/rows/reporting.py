@@ -23,12 +23,12 @@ def record_both(command: Sequence[str], *perf_record: str) -> str:
 
 
 def reports() -> Iterator[Row]:
-    samples = record_both(sqlite(600000), *PERF_RECORD)
-    yield times_less(f"`opreport -l` against `perf report --no-children -g none` ({samples})",
-                     cost(*PERF_REPORT, "--no-children", "-g", "none", repeats=3),
-                     cost("opreport", "-l", repeats=11), 25)
-    yield times_less("`opreport -c` against `perf report`", cost(*PERF_REPORT, repeats=3),
-                     cost("opreport", "-c", repeats=11), 25)
+    samples = record_both(sqlite(900000), *PERF_RECORD)
+    peer, flat = cost(*PERF_REPORT, repeats=3), cost("opreport", "-l", repeats=11)
+    yield times_less(f"`opreport -l` against `perf report --no-inline` ({samples})", peer, flat, 25)
+    yield times_less("`opreport -c` against the same", peer, cost("opreport", "-c", repeats=11), 25)
+    yield times_less("`opreport -l` against perf's cheapest report, `--no-children -g none`",
+                     cost(*PERF_REPORT, "--no-children", "-g", "none", repeats=3), flat, 25)
 
 
 def source_lines() -> Iterator[Row]:

@@ -14,6 +14,7 @@
 #define STACK_COPY_MAX 65528 /* a record's size has 16 bits */
 #define RING_SIZE_LEAST (256 * 1024)
 #define RING_SIZE_ROOMY (8 * 1024 * 1024)
+#define RING_SECONDS 0.1
 #define RING_FILLS_PER_SECOND 40
 #define BRAKE_RATE_MIN 100
 #define BRAKE_RELEASE_NS 1e9 /* to double the rate again */
@@ -27,6 +28,21 @@ static struct perf_sampler *sampler_of(struct source *source)
 	for (struct perf_cpu *cpu = (sampler)->cpus; \
 	     cpu < (sampler)->cpus + (sampler)->options->machine->cpu_count; cpu++)
 
+/* A ring must last while the daemon reads a program that is new to it. */
+static size_t roomy_ring_size(const struct perf_sampler *sampler)
+{
+	size_t usual = sampler->options->ring_size,
+	       size = MAX(usual, MIN(4 * usual, RING_SIZE_ROOMY));
+	double rate = 0;
+
+	for (uint32_t i = 0; i <= EVENT_TICK; i++)
+		if (sampler->paces[i].period && sampler->paces[i].peak_is_known)
+			rate += sampler->paces[i].peak / sampler->paces[i].period;
+	while (size < 4 * usual && size < rate * sampler->attr.sample_stack_user * RING_SECONDS)
+		size *= 2;
+	return size;
+}
+
 static struct error *open_cpu(struct perf_sampler *sampler, struct perf_cpu *cpu)
 {
 	struct perf_ring_size size = {
@@ -38,12 +54,10 @@ static struct error *open_cpu(struct perf_sampler *sampler, struct perf_cpu *cpu
 	/* Without stacks a record is hundreds of times smaller. */
 	if (!sampler->attr.sample_stack_user)
 		size.wanted = MIN(size.wanted, 4 * RING_SIZE_LEAST);
-	/* At the same rate, it must last while the daemon analyses a program that is new to it. */
-	if (sampler->attr.sample_stack_user && sampler->options->ring_size_was_chosen &&
-	    size.wanted < RING_SIZE_ROOMY) {
+	if (sampler->attr.sample_stack_user && sampler->options->ring_size_was_chosen) {
 		size_t wake_at = size.wanted / 4;
 
-		size.wanted = MIN(4 * size.wanted, RING_SIZE_ROOMY);
+		size.wanted = roomy_ring_size(sampler);
 		size.watershed = size.wanted - wake_at;
 	}
 	cpu->ring.ring.deliver = perf_deliver;
