@@ -12,6 +12,17 @@ SQLITE = "sqlite3 -cmd '.parameter set @rows {rows}' :memory: '.read /share/work
 COST_GOAL = 9000
 COST_ROWS = 50000
 IDLE_SECONDS = 60
+# perf sleeps, so its CPU time is taken; and it loses samples at our rates, so it gets lower ones.
+PEER_SCRIPT = f"""
+    for period in 5000000 600000 200000; do
+        cpu=$(bash -c 'TIMEFORMAT="%3U %3S"; time "$@" >/dev/null 2>&1' - \
+            {shlex.join(PERF_RECORD)} --no-buildid -m 32M -e cycles -c $period \
+            sh -c {shlex.quote(SQLITE.format(rows=COST_ROWS // 2))} 2>&1)
+        echo peer $(echo $cpu | awk '{{ printf "%.0f", ($1 + $2) * 1e9 }}') \
+            $(perf report --stats -i perf.data | awk '/SAMPLE events/ {{ print $3; exit }}')
+        rm perf.data
+    done | tail -2  # the first only warms the caches
+    """
 
 
 def boot(guest: str, script: str, *options: object) -> str:
@@ -35,8 +46,6 @@ def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]
         echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
         timed() {{ start=$(date +%s%N); "$@" >/dev/null 2>&1; echo $(($(date +%s%N) - start)); }}
         operf {SQLITE.format(rows=COST_ROWS // 100)}
-        {shlex.join(PERF_RECORD)} -m 16M {SQLITE.format(rows=COST_ROWS // 100)}
-        rm perf.data
         alone=$((10 * $(timed sh -c {shlex.quote(tenth)})))
         for run in module-20000 module-60000 perf-20000 perf-60000; do
             mkdir $run
@@ -44,13 +53,7 @@ def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]
                 -e CPU_CYCLES:$((alone / ${{run#*-}})) sh -c {shlex.quote(work)})
             cp -r $run /share
         done
-        # perf writes 64 KiB for each sample, so it gets a tenth of the work and of the samples.
-        for samples in 2000 6000; do
-            echo peer $(timed {shlex.join(PERF_RECORD)} -e cycles -c $((alone / 10 / samples)) \
-                -m 16M sh -c {shlex.quote(tenth)}) \
-                $(perf report --stats -i perf.data | awk '/SAMPLE events/ {{ print $3; exit }}')
-            rm perf.data
-        done
+        {PEER_SCRIPT}
         """
     lines = boot(guest, script, "--icount", "--cpus", 1, "--memory", 2048,
                  "--packages", "sqlite3,linux-perf").splitlines()
@@ -72,7 +75,7 @@ def cost() -> Iterator[Row]:
         module, own_perf, peer = (slope(*runs[name]) for name in ("module", "perf", "peer"))
         between = " and ".join(f"{samples:,}" for _, samples in runs["module"])
         yield Row(f"Instructions a sample, `{guest}` (emulated), between {between} samples",
-                  f"{peer:,} before any unwinding, between 2,000 and 6,000",
+                  f"{peer:,} before any unwinding, at lower rates",
                   f"{module:,} through the module, {own_perf:,} through perf_event; {lost} lost",
                   f"{COST_GOAL:,}, and the module cheaper",
                   module <= min(COST_GOAL, own_perf - 1) and not lost)
