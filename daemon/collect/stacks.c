@@ -19,6 +19,7 @@ struct error *stacks_init(struct stacks *stacks, struct output *output, struct k
 	/* Large, but only the pages that a deep stack reaches are ever touched. */
 	TRY_ALLOC(stacks->frames = calloc(stacks->frame_capacity, sizeof(*stacks->frames)));
 	TRY_ALLOC(vec_resize(&stacks->last, options->machine->cpu_count));
+	TRY_ALLOC(vec_resize(&stacks->idle, options->machine->cpu_count));
 	return NULL;
 }
 
@@ -27,6 +28,7 @@ void stacks_free(struct stacks *stacks)
 	vec_for_each(last, &stacks->last)
 		vec_free(&last->callers);
 	vec_free(&stacks->last);
+	vec_free(&stacks->idle);
 	free(stacks->frames);
 	recorded_image_free(&stacks->unmapped);
 }
@@ -149,8 +151,8 @@ static bool is_arm_entry_code(const struct stacks *stacks, const struct raw_samp
 	       stacks->kernel->about.elf_machine == EM_ARM;
 }
 
-struct error *stacks_record(struct stacks *stacks, struct process *process,
-			    const struct raw_sample *raw, struct session_sample *sample)
+static struct error *record_stack(struct stacks *stacks, struct process *process,
+				  const struct raw_sample *raw, struct session_sample *sample)
 {
 	uint32_t kernel_frames[KERNEL_FRAMES_MAX], roles = 0;
 	size_t kernel_depth = MIN(raw->kernel_depth, KERNEL_FRAMES_MAX);
@@ -185,5 +187,29 @@ struct error *stacks_record(struct stacks *stacks, struct process *process,
 	}
 	while (kernel_depth--)
 		push_frame(stacks, sample, kernel_frames[kernel_depth]);
+	return NULL;
+}
+
+struct error *stacks_record(struct stacks *stacks, struct process *process,
+			    const struct raw_sample *raw, struct session_sample *sample)
+{
+	if (process->kind != PROCESS_IDLE || raw->user || !raw->kernel_depth ||
+	    raw->kernel_depth > IDLE_CHAIN_MAX)
+		return record_stack(stacks, process, raw, sample);
+
+	struct last_idle *last = &stacks->idle.items[raw->cpu];
+	size_t size = raw->kernel_depth * sizeof(*last->chain);
+
+	if (last->segment != stacks->output->segment || last->depth != raw->kernel_depth ||
+	    last->is_cut != raw->kernel_cut || memcmp(last->chain, raw->kernel_chain, size) != 0) {
+		*last = (struct last_idle){ .depth = raw->kernel_depth, .is_cut = raw->kernel_cut };
+		memcpy(last->chain, raw->kernel_chain, size);
+		TRY(record_stack(stacks, process, raw, &last->recorded));
+		last->segment = stacks->output->segment;
+	}
+	sample->frame = last->recorded.frame;
+	sample->callers = last->recorded.callers;
+	sample->stack_end = last->recorded.stack_end;
+	sample->flags |= last->recorded.flags;
 	return NULL;
 }

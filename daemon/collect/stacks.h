@@ -19,6 +19,16 @@ struct last_stack {
 	struct walk_memo memo; /* of the first of those */
 };
 
+#define IDLE_CHAIN_MAX 16
+
+/* An idle CPU repeats one kernel chain, thousands of times a second. */
+struct last_idle {
+	uint64_t chain[IDLE_CHAIN_MAX];
+	uint32_t depth, segment;
+	bool is_cut;
+	struct session_sample recorded;
+};
+
 struct stacks {
 	struct output *output;
 	struct kernel_code *kernel;
@@ -27,6 +37,7 @@ struct stacks {
 	struct walk_frame *frames;
 	size_t frame_capacity;
 	VEC(struct last_stack) last; /* by CPU */
+	VEC(struct last_idle) idle;  /* by CPU */
 };
 
 /* Call stacks_free() also after a failure. */
