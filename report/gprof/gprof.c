@@ -92,6 +92,14 @@ static uint32_t take_heaviest(struct u64_map *weights)
 	return image;
 }
 
+static bool has_claimed_samples(const struct conversion *c)
+{
+	vec_for_each(cell, &c->profile->cells)
+		if (claim_of(c, cell, profile_frame_of(c->profile, cell->stack)->image))
+			return true;
+	return false;
+}
+
 static struct error *choose_image(struct conversion *c)
 {
 	const struct profile *profile = c->profile;
@@ -385,6 +393,9 @@ struct error *gprof_run(const struct request *request, const struct gprof_option
 		.gmon = { .rate = 1, .unit = "samples", .abbreviation = '1' },
 	};
 
+	/* A probed program may have spent all of its samples in its libraries or the kernel. */
+	if (calls && calls->processes.count && !has_claimed_samples(&c))
+		return counted_write(request, calls, options);
 	TRY(choose_image(&c));
 	TRY(choose_event(&c));
 	TRY(open_image(&c));
