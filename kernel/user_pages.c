@@ -6,6 +6,7 @@
  * through the kernel's own mapping of them.
  */
 #include <linux/mm.h>
+#include <linux/sizes.h>
 #include <linux/uaccess.h>
 
 #ifdef CONFIG_ARM
@@ -14,6 +15,8 @@
 
 #include "compat.h"
 #include "user_pages.h"
+
+#define AT_ONE_GO_MAX SZ_32K /* bounds the work that a fault at its end wastes */
 
 static size_t part_in_page(unsigned long address, size_t size)
 {
@@ -28,16 +31,15 @@ static void copy_from_page(void *to, struct page *page, unsigned long address, s
 	opscope_unmap_page(mapped);
 }
 
+/* Returns `size` or 0: how far a failed copy got is not told to the byte. */
 static size_t copy_as_user(void *to, unsigned long address, size_t size)
 {
-	size_t part = part_in_page(address, size);
-
 	/* Not copy_from_user_nofault(): around Linux 6.0 its hardening takes vmalloc's lock. */
 	pagefault_disable();
-	if (raw_copy_from_user(to, (const void __user *)address, part))
-		part = 0;
+	if (raw_copy_from_user(to, (const void __user *)address, size))
+		size = 0;
 	pagefault_enable();
-	return part;
+	return size;
 }
 
 #if defined(CONFIG_ARM64) || defined(CONFIG_ARM_LPAE)
@@ -118,17 +120,21 @@ static size_t copy_as_kernel(void *to, unsigned long address, size_t size)
 static size_t copy_some(void *to, unsigned long address, size_t size)
 {
 	if (!can_copy_as_kernel())
-		return copy_as_user(to, address, size);
+		return copy_as_user(to, address, part_in_page(address, size));
 	/* arm64's user accesses move one register at a time: memcpy() is twice as fast. */
 	if (IS_ENABLED(CONFIG_ARM64))
 		return copy_as_kernel(to, address, size);
-	return copy_as_user(to, address, size) ?: copy_as_kernel(to, address, size);
+	return copy_as_user(to, address, part_in_page(address, size)) ?:
+		       copy_as_kernel(to, address, size);
 }
 
 size_t user_pages_copy(void *to, unsigned long address, size_t size)
 {
 	size_t done = 0;
 
+	/* Most stacks have no page missing, and each call costs as much as half a kilobyte. */
+	if (!IS_ENABLED(CONFIG_ARM64) && size <= AT_ONE_GO_MAX)
+		done = copy_as_user(to, address, size);
 	while (done < size) {
 		size_t part = copy_some(to + done, address + done, size - done);
 

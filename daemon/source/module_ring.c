@@ -68,14 +68,15 @@ static void decode_user(struct module_decoder *decoder, struct reader *r,
 	uint32_t count = sample->register_count;
 	const uint64_t *registers = read_bytes(r, count * sizeof(*registers));
 
-	if (!registers || count > ARCH_REGISTERS_MAX || sample->range_count > OPSCOPE_RANGES_MAX) {
+	if (!registers || count > ARCH_REGISTERS_MAX || count % 8 ||
+	    sample->range_count > OPSCOPE_RANGES_MAX) {
 		reader_fail(r);
 		return;
 	}
 	user->arch = sample->record.flags & OPSCOPE_SAMPLE_32BIT ? &arch_arm : &arch_arm64;
 	user->thumb = sample->record.flags & OPSCOPE_SAMPLE_THUMB ? THUMB_YES : THUMB_NO;
 	user->pc = sample->user_pc;
-	memcpy(user->registers, registers, count * sizeof(*registers));
+	copy_registers(user->registers, registers, count);
 	user->known_registers = (UINT64_C(1) << count) - 1;
 	user->ranges = decoder->ranges;
 	user->range_count = sample->range_count;
@@ -106,24 +107,21 @@ static struct error *deliver(struct ring *self, struct collector *collector)
 
 	const struct opscope_sample *sample = (const void *)record_at(ring, ring->tail);
 	struct reader r = reader_over(sample + 1, sample->record.size - sizeof(*sample));
+	struct raw_sample *raw = &decoder->raw;
 	uint16_t flags = sample->record.flags;
 
 	decode_weights(decoder, &r, sample->weight_count);
-
-	const struct raw_sample raw = {
-		.time = sample->time,
-		.pid = sample->pid,
-		.tid = sample->tid,
-		.cpu = ring->cpu,
-		.at_tick = flags & OPSCOPE_SAMPLE_AT_TICK,
-		.weights = decoder->weights,
-		.weight_count = sample->weight_count,
-		.kernel_chain = read_bytes(&r, sample->kernel_depth * sizeof(uint64_t)),
-		.kernel_depth = sample->kernel_depth,
-		.kernel_cut = flags & OPSCOPE_SAMPLE_CHAIN_CUT,
-		.user = flags & OPSCOPE_SAMPLE_USER ? &decoder->user : NULL,
-	};
-
+	raw->time = sample->time;
+	raw->pid = sample->pid;
+	raw->tid = sample->tid;
+	raw->cpu = ring->cpu;
+	raw->at_tick = flags & OPSCOPE_SAMPLE_AT_TICK;
+	raw->weights = decoder->weights;
+	raw->weight_count = sample->weight_count;
+	raw->kernel_chain = read_bytes(&r, sample->kernel_depth * sizeof(uint64_t));
+	raw->kernel_depth = sample->kernel_depth;
+	raw->kernel_cut = flags & OPSCOPE_SAMPLE_CHAIN_CUT;
+	raw->user = flags & OPSCOPE_SAMPLE_USER ? &decoder->user : NULL;
 	if (flags & OPSCOPE_SAMPLE_USER)
 		decode_user(decoder, &r, sample);
 	if (unlikely(r.overrun))
@@ -132,7 +130,7 @@ static struct error *deliver(struct ring *self, struct collector *collector)
 		decoder->kernel_generation = sample->kernel_generation;
 		collector_kernel_changed(collector);
 	}
-	TRY(collector_sample(collector, &raw));
+	TRY(collector_sample(collector, raw));
 	consume(ring);
 	return NULL;
 }

@@ -9,6 +9,7 @@
 struct module_decoder {
 	uint32_t event_count;
 	uint16_t kernel_generation; /* of the last sample */
+	struct raw_sample raw;
 	struct user_context user;
 	struct sample_weight weights[OPSCOPE_EVENTS_MAX];
 	struct stack_range ranges[OPSCOPE_RANGES_MAX];

@@ -21,6 +21,7 @@
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define UNUSED __attribute__((unused))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 #ifndef TEMP_FAILURE_RETRY /* musl has none */
 #define TEMP_FAILURE_RETRY(call) \

@@ -78,9 +78,10 @@ static void unguard(struct mapped_file *file)
 struct error *mapped_file_open(struct mapped_file *file, int fd, const char *path)
 {
 	CLEANUP(close_auto) int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	struct file_stamp stamp;
 	struct stat status;
 
-	if (own_fd < 0 || fstat(own_fd, &status))
+	if (own_fd < 0 || !file_stamp_read(own_fd, &stamp) || fstat(own_fd, &status))
 		return error_os(errno, "cannot read %s", path);
 	if (!S_ISREG(status.st_mode))
 		return error_new("%s is not a regular file", path);
@@ -96,8 +97,8 @@ struct error *mapped_file_open(struct mapped_file *file, int fd, const char *pat
 	*file = (struct mapped_file){ .bytes = bytes,
 				      .size = status.st_size,
 				      .fd = take_fd(&own_fd),
-				      .modified = status.st_mtim,
-				      .status_changed = status.st_ctim };
+				      .modified = status.st_mtime,
+				      .stamp = stamp };
 	guard(file);
 	return NULL;
 }
@@ -142,22 +143,17 @@ void mapped_files_trim(void)
 	pthread_mutex_unlock(&files_lock);
 }
 
-static bool same_time(struct timespec a, struct timespec b)
-{
-	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
 enum file_change mapped_file_check(struct mapped_file *file)
 {
-	struct stat status;
+	struct file_stamp now;
 
 	if (file->fd < 0)
 		return FILE_UNCHANGED;
-	if (file->has_lost_pages || fstat(file->fd, &status) ||
-	    (uint64_t)status.st_size != file->size || !same_time(status.st_mtim, file->modified))
+	if (file->has_lost_pages || !file_stamp_read(file->fd, &now) || now.size != file->size ||
+	    now.modified != file->stamp.modified)
 		return FILE_REWRITTEN;
-	if (same_time(status.st_ctim, file->status_changed))
+	if (now.status_changed == file->stamp.status_changed)
 		return FILE_UNCHANGED;
-	file->status_changed = status.st_ctim;
+	file->stamp = now;
 	return FILE_STATUS_CHANGED;
 }

@@ -9,12 +9,14 @@
 #include <sys/stat.h>
 
 #include "lib/base/error.h"
+#include "lib/image/file_stamp.h"
 
 struct mapped_file {
 	const uint8_t *bytes;
 	size_t size;
 	int fd; /* -1 for a copy of memory */
-	struct timespec modified, status_changed;
+	time_t modified;
+	struct file_stamp stamp;
 	volatile sig_atomic_t has_lost_pages;
 	struct mapped_file *next, **link;
 };

@@ -281,7 +281,7 @@ struct error *session_writer_create(const struct session_writer_options *options
 	TRY_ALLOC(writer->zstd = ZSTD_createCCtx());
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	/* That level's own. The static build leaves the slower ones out (mk/static.mk). */
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_strategy, ZSTD_dfast);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_strategy, ZSTD_fast);
 	TRY(session_writer_next_segment(writer));
 	*out = TAKE(writer);
 	return NULL;

@@ -65,8 +65,8 @@ static inline enum stack_end read_slot(struct cursor *cursor, uint64_t address, 
 						     cursor_read_failure(cursor, address);
 }
 
-static inline enum stack_end fetch(struct cursor *cursor, struct place place, uint64_t cfa,
-				   uint64_t *value)
+static ALWAYS_INLINE enum stack_end fetch(struct cursor *cursor, struct place place, uint64_t cfa,
+					  uint64_t *value)
 {
 	if (place.kind == PLACE_STACK)
 		return read_slot(cursor, cfa + place.offset, value);
@@ -109,20 +109,20 @@ static enum stack_end find_cfa(struct cursor *cursor, const struct frame_rule *r
 	return end;
 }
 
-/* gcc's CFI for an x86-64 epilogue still names the slot of a register that has been popped. */
-static struct place unless_popped(const struct cursor *cursor, struct place place, uint8_t reg,
-				  uint64_t cfa)
+static bool is_in_place(const struct cursor *cursor, const struct place *place, uint8_t reg,
+			uint64_t cfa)
 {
-	bool is_below_sp = place.kind == PLACE_STACK && cfa + place.offset < cursor_sp(cursor);
-
-	return is_below_sp ? place_in_register(reg) : place;
+	/* gcc's CFI for an x86-64 epilogue still names the slot of what has been popped. */
+	if (place->kind == PLACE_STACK)
+		return cfa + place->offset < cursor_sp(cursor);
+	return place->kind == PLACE_REGISTER && place->reg == reg;
 }
 
 enum stack_end cursor_apply_rule(struct cursor *cursor, const struct frame_rule *rule)
 {
 	const struct arch *arch = cursor->arch;
-	uint64_t cfa = 0, return_address = 0, values[FRAME_REGISTERS_MAX] = {};
-	uint32_t known = register_bit(arch->sp);
+	uint64_t cfa = 0, return_address = 0, values[FRAME_REGISTERS_MAX];
+	uint32_t known = register_bit(arch->sp), changed = 0;
 	enum stack_end end = find_cfa(cursor, rule, &cfa);
 
 	if (end != STACK_GOES_ON)
@@ -136,13 +136,19 @@ enum stack_end cursor_apply_rule(struct cursor *cursor, const struct frame_rule 
 
 	for (size_t i = 0; i < arch->frame_register_count; i++) {
 		uint8_t reg = arch->frame_registers[i];
-		struct place place = unless_popped(cursor, rule->frame_registers[i], reg, cfa);
+		const struct place *place = &rule->frame_registers[i];
 
-		if (fetch(cursor, place, cfa, &values[i]) == STACK_GOES_ON)
+		if (is_in_place(cursor, place, reg, cfa)) {
+			known |= cursor->known_registers & register_bit(reg);
+		} else if (fetch(cursor, *place, cfa, &values[i]) == STACK_GOES_ON) {
 			known |= register_bit(reg);
+			changed |= 1U << i;
+		}
 	}
-	for (size_t i = 0; i < arch->frame_register_count; i++)
-		cursor->registers[arch->frame_registers[i]] = values[i];
+	/* Only now, since one of them may have been saved in another. */
+	for (size_t i = 0; changed >> i; i++)
+		if (changed >> i & 1)
+			cursor->registers[arch->frame_registers[i]] = values[i];
 	cursor->registers[arch->sp] = cfa;
 	cursor->known_registers = known;
 	cursor->pc = return_address;

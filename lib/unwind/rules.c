@@ -42,7 +42,7 @@ struct error *unwind_rules_create(struct image *image, struct unwind_rules **out
 	if (arch && arch->word_size == image_file(image)->word_size)
 		rules->arch = arch;
 	rules->cfi = (struct cfi){ .image = image, .arch = rules->arch };
-	TRY(step_cache_init(&rules->cache, start_of_code(image_file(image))));
+	TRY(step_cache_init(&rules->cache, rules->arch, start_of_code(image_file(image))));
 	if (rules->arch && code_analysis_supports(rules->arch->elf_machine))
 		TRY(code_analysis_create(image, &rules->analysis));
 	*out = TAKE(rules);
@@ -272,7 +272,7 @@ const struct step *unwind_rules_step(struct unwind_rules *rules, uint64_t addres
 	if (image_has_changed(rules->image))
 		return &unreadable;
 	if (has_key)
-		step_cache_add(&rules->cache, rules->arch, step_key(offset, role), &rules->latest);
+		step_cache_add(&rules->cache, offset, role, &rules->latest);
 	return &rules->latest;
 }
 

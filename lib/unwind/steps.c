@@ -5,9 +5,9 @@
 #define SLOTS_MAX (1 << 17) /* 1 MiB */
 #define DISTINCT_MAX 4096
 
-struct error *step_cache_init(struct step_cache *cache, uint64_t base)
+struct error *step_cache_init(struct step_cache *cache, const struct arch *arch, uint64_t base)
 {
-	*cache = (struct step_cache){ .mask = SLOTS_MIN - 1, .base = base };
+	*cache = (struct step_cache){ .mask = SLOTS_MIN - 1, .base = base, .arch = arch };
 	TRY_ALLOC(cache->slots = calloc(SLOTS_MIN, sizeof(*cache->slots)));
 	return NULL;
 }
@@ -48,13 +48,16 @@ static bool is_in_frame(const struct arch *arch, struct place place)
 	return place.kind == PLACE_STACK && place.offset <= -arch->word_size;
 }
 
-static void digest(const struct arch *arch, struct step *step)
+static void digest(const struct arch *arch, enum step_role role, struct step *step)
 {
 	const struct frame_rule *rule = &step->rule;
-	int64_t lowest = rule->return_address.offset;
+	bool is_saved = is_in_frame(arch, rule->return_address);
+	int64_t lowest = is_saved ? rule->return_address.offset : 0;
 
-	if (step->call == CALL_NONE || rule->kind != RULE_FRAME || rule->cfa_is_loaded ||
-	    !is_in_frame(arch, rule->return_address))
+	if (rule->kind != RULE_FRAME || rule->cfa_is_loaded || step->landmark)
+		return;
+	if (role == ROLE_RETURN ? step->call == CALL_NONE || !is_saved :
+				  !is_saved && rule->return_address.kind != PLACE_REGISTER)
 		return;
 	for (size_t i = 0; i < arch->frame_register_count; i++) {
 		struct place place = rule->frame_registers[i];
@@ -68,12 +71,15 @@ static void digest(const struct arch *arch, struct step *step)
 		lowest = MIN(lowest, place.offset);
 	}
 	step->depth = -lowest;
+	step->is_plain = true;
 }
 
-void step_cache_add(struct step_cache *cache, const struct arch *arch, uint32_t key,
+void step_cache_add(struct step_cache *cache, uint32_t offset, enum step_role role,
 		    struct step *step)
 {
-	digest(arch, step);
+	uint32_t key = step_key(offset, role);
+
+	digest(cache->arch, role, step);
 	if ((cache->count > cache->mask / 2 && !grow(cache)) ||
 	    intern_count(&cache->distinct) == DISTINCT_MAX)
 		forget_all(cache);

@@ -15,9 +15,10 @@ enum step_role {
 
 struct step {
 	/*
-	 * The common case, digested: a return address, whose frame holds its own return address and
-	 * all that it saved in the `depth` bytes below the CFA. Else `depth` is 0.
+	 * The common case, digested: the frame holds all that it saved in the `depth` bytes below
+	 * the CFA. That includes its return address, unless it was interrupted.
 	 */
+	bool is_plain;
 	uint32_t depth;
 	uint32_t saved_mask;		    /* by register number */
 	int32_t saved[FRAME_REGISTERS_MAX]; /* offsets from the CFA; 0 where it is untouched */
@@ -37,17 +38,18 @@ struct step_slot {
 struct step_cache {
 	struct step_slot *slots; /* never full */
 	uint32_t mask, count;
-	uint64_t base; /* the link-time address that keys count from */
+	uint64_t base;		 /* the link-time address that keys count from */
+	const struct arch *arch; /* NULL for a machine that we cannot unwind */
 	struct intern_table distinct;
 };
 
 /* Keys reach this far from the base. */
 #define STEP_OFFSET_LIMIT (UINT32_C(1) << 30)
 
-struct error *step_cache_init(struct step_cache *cache, uint64_t base);
+struct error *step_cache_init(struct step_cache *cache, const struct arch *arch, uint64_t base);
 void step_cache_free(struct step_cache *cache);
 /* Fills in the digest of `step` and remembers it, memory permitting. May forget all others. */
-void step_cache_add(struct step_cache *cache, const struct arch *arch, uint32_t key,
+void step_cache_add(struct step_cache *cache, uint32_t offset, enum step_role role,
 		    struct step *step);
 
 /* On ARM, `offset` carries the Thumb bit. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/walk.h"
 
-#include "lib/unwind/cursor.h"
+#include "lib/unwind/plain_frames.h"
 #include "lib/unwind/walk_memo.h"
 
 /* The helpers of the vector page keep nothing on the stack, except for the first. */
@@ -19,105 +19,15 @@ struct output {
 	bool has_joined;
 };
 
-/*
- * The hot loop: walks on while the frames are plain, cached, and within one region of code and one
- * range of the stack. It is inlined for each architecture so that `word_size` and `register_count`
- * are constants, and it counts in offsets, which fit a register of a 32-bit machine.
- */
-static inline __attribute__((always_inline)) void
-walk_plain_frames(struct cursor *cursor, struct output *output, const struct stack_range *range,
-		  const uint8_t word_size, const size_t register_count)
-{
-	const struct code_region *region = cursor->region;
-	const struct step_cache *cache = unwind_rules_cache(region->rules);
-	const uint64_t narrow = word_size == 4 ? UINT32_MAX : UINT64_MAX;
-	const uint64_t address_mask = word_size == 4 ? UINT32_MAX : cursor->address_mask;
-	const uint64_t key_base = (region->bias + cache->base) & narrow;
-	const uint64_t start = region->start & narrow,
-		       size = (region->end - region->start) & narrow;
-	const uint8_t *numbers = cursor->arch->frame_registers, sp_number = cursor->arch->sp;
-	const uint8_t *stack = range->bytes;
-	const size_t stack_size = range->size;
-	size_t sp = cursor_sp(cursor) - range->start;
-	const uint32_t stack_start = range->start;
-	/* Past the innermost frame that the walk could join, the caller has to look. */
-	const size_t sp_limit =
-		output->joinable ? output->memo->frames[output->joinable - 1].sp - stack_start :
-				   SIZE_MAX;
-	uint64_t pc = cursor->pc & address_mask;
-	struct walk_frame *frame = output->next, *end = output->end;
-
-	for (; frame < end && sp < sp_limit && ((pc - start) & narrow) < size; frame++) {
-		uint64_t offset = (pc - key_base) & narrow;
-		const struct step *step = step_cache_find(cache, step_key(offset, ROLE_RETURN));
-
-		if (unlikely(offset >= STEP_OFFSET_LIMIT || !step || !step->depth))
-			break;
-
-		size_t cfa = sp;
-
-		if (step->rule.cfa_register != sp_number) {
-			uint64_t base = cursor->registers[step->rule.cfa_register] - range->start;
-
-			if (!cursor_knows(cursor, step->rule.cfa_register) || base > stack_size)
-				break;
-			cfa = base;
-		}
-		cfa += step->rule.cfa_offset;
-		if (unlikely(cfa > stack_size || cfa < sp + step->depth))
-			break;
-
-		frame->address = ((word_size == 4 ? pc & ~UINT64_C(1) : pc) - 1) & narrow;
-		frame->region = region;
-		frame->interrupted = false;
-		frame->thumb = word_size == 4 && pc & 1;
-		frame->sp = stack_start + sp;
-		frame->return_slot = step->rule.cfa_register == sp_number ?
-					     stack_start + cfa + step->rule.return_address.offset :
-					     0;
-
-#pragma GCC unroll 4
-		for (size_t i = 0; i < register_count; i++)
-			if (step->saved[i])
-				cursor->registers[numbers[i]] =
-					load_word(stack + cfa + step->saved[i], word_size);
-		cursor->known_registers |= step->saved_mask;
-		pc = load_word(stack + cfa + step->rule.return_address.offset, word_size) &
-		     address_mask;
-		sp = cfa;
-	}
-	cursor->pc = pc;
-	cursor->registers[sp_number] = range->start + sp;
-	output->next = frame;
-}
-
-static __attribute__((noinline)) void
-walk_plain_frames_32(struct cursor *cursor, struct output *output, const struct stack_range *range)
-{
-	walk_plain_frames(cursor, output, range, 4, 4);
-}
-
-static __attribute__((noinline)) void
-walk_plain_frames_64(struct cursor *cursor, struct output *output, const struct stack_range *range)
-{
-	walk_plain_frames(cursor, output, range, 8, 2);
-}
-
 /* Returns whether it walked a frame. */
 static bool try_plain_frames(struct cursor *cursor, struct output *output)
 {
 	const struct walk_frame *first = output->next;
+	/* From the innermost frame that the walk could join, joins_memo() has to look. */
+	const uint32_t *stop_sp =
+		output->joinable ? &output->memo->frames[output->joinable - 1].sp : NULL;
 
-	if (cursor->role != ROLE_RETURN || cursor->sp_is_guess ||
-	    cursor->region->kind != CODE_IMAGE || !cursor->region->rules)
-		return false;
-
-	const struct stack_range *range = cursor_range_at(cursor, cursor_sp(cursor));
-
-	if (range && cursor->arch->word_size == 4)
-		walk_plain_frames_32(cursor, output, range);
-	else if (range)
-		walk_plain_frames_64(cursor, output, range);
+	output->next = walk_plain_frames(cursor, stop_sp, output->next, output->end);
 	return output->next != first;
 }
 
@@ -315,7 +225,7 @@ static void cursor_start(struct cursor *cursor, const struct user_context *conte
 	cursor->space = space;
 	cursor->pc = context->pc;
 	cursor->role = ROLE_INTERRUPTED;
-	memcpy(cursor->registers, context->registers, sizeof(cursor->registers));
+	copy_registers(cursor->registers, context->registers, arch->register_count);
 	cursor->known_registers = context->known_registers;
 	cursor->address_mask = arch_address_mask(arch);
 	cursor->region = NULL;

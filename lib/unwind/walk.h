@@ -33,6 +33,14 @@ static inline uint64_t load_word(const uint8_t *bytes, uint8_t size)
 	return le64toh(wide);
 }
 
+/* `count` is a multiple of 8: 32-bit ARM copies so many in line, and more only by a dear call. */
+static inline void copy_registers(uint64_t *to, const uint64_t *from, size_t count)
+{
+	for (const uint64_t *end = from + count; from < end; from += 8, to += 8)
+		memcpy(__builtin_assume_aligned(to, 8), __builtin_assume_aligned(from, 8),
+		       8 * sizeof(*to));
+}
+
 /* A thread's user state when it was sampled. */
 struct user_context {
 	const struct arch *arch;

@@ -16,8 +16,8 @@ static const struct stack_range *outer_range(const struct user_context *context)
 		       NULL;
 }
 
-static inline __attribute__((always_inline)) size_t
-count_intact(const struct walk_memo *memo, const struct stack_range *range, const uint8_t word_size)
+static ALWAYS_INLINE size_t count_intact(const struct walk_memo *memo,
+					 const struct stack_range *range, const uint8_t word_size)
 {
 	const struct remembered_frame *frame = memo->frames + 1, *end = memo->frames + memo->count;
 	const uint32_t start = range->start, last = range->size - word_size;

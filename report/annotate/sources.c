@@ -154,8 +154,8 @@ static void check_age(const struct sources *sources, const char *path, struct im
 	struct stat status;
 
 	/* Reproducible builds give their files a time of 0 or so. */
-	if (binary->map.modified.tv_sec > SAME_AGE_S && !stat(path, &status) &&
-	    status.st_mtime > binary->map.modified.tv_sec + SAME_AGE_S)
+	if (binary->map.modified > SAME_AGE_S && !stat(path, &status) &&
+	    status.st_mtime > binary->map.modified + SAME_AGE_S)
 		notify(sources->notifier, "warning: %s is newer than %s; its lines may have moved.",
 		       path, binary->path);
 }

@@ -1,12 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/tables/cfi.h"
 
+#include "lib/base/map.h"
 #include "lib/image/layout.h"
 #include "lib/unwind/tables/cfi_row.h"
 
 /* libdw keeps every entry that it has parsed, so it gets a fresh start now and then. */
 #define EH_FRAME_USES_MAX 4096
 #define DEBUG_FRAME_SIZE_MAX (16 << 20)
+#define RECENT_ROWS 64
+
+/* A function's new addresses mostly share one row, which libdw would work out again for each. */
+struct recent_row {
+	uint64_t start, end;
+	struct frame_rule rule;
+	bool is_outer;
+};
 
 static bool is_small_enough(Elf_Scn *section, const GElf_Shdr *header)
 {
@@ -68,6 +77,7 @@ static void open_debug_frame(struct cfi *cfi)
 
 void cfi_free(struct cfi *cfi)
 {
+	free(cfi->recent);
 	fde_index_free(&cfi->eh_index);
 	fde_index_free(&cfi->debug_index);
 	dwarf_cfi_end(cfi->eh_frame);
@@ -107,21 +117,49 @@ static Dwarf_CFI *use_eh_frame(struct cfi *cfi)
 	return cfi->eh_frame;
 }
 
+static bool read_row(struct cfi *cfi, Dwarf_CFI *table, const struct fde_range *function,
+		     uint64_t address, struct recent_row *row)
+{
+	CLEANUP(free_auto) Dwarf_Frame *frame = NULL;
+	Dwarf_Addr start, end;
+	Dwarf_Op *cfa;
+	size_t cfa_length;
+
+	if (!table || dwarf_cfi_addrframe(table, address, &frame))
+		return false;
+	dwarf_frame_info(frame, &start, &end, NULL);
+	row->rule = cfi_row_rule(cfi->arch, frame, address);
+	row->is_outer = start == function->start || end == function->start + function->size;
+	/* After DW_CFA_restore_state, libdw gives the start of the row that was remembered. */
+	row->start = address;
+	/* A longer expression, such as a PLT's, may depend on the address. */
+	row->end = !dwarf_frame_cfa(frame, &cfa, &cfa_length) && cfa_length == 1 ? end : address;
+	return true;
+}
+
+static struct recent_row *recent_row_of(struct cfi *cfi, const struct fde_range *function)
+{
+	if (!cfi->recent)
+		cfi->recent = calloc(RECENT_ROWS, sizeof(*cfi->recent));
+	return cfi->recent ? &cfi->recent[hash_u64(function->start) % RECENT_ROWS] : NULL;
+}
+
 struct frame_rule cfi_rule(struct cfi *cfi, uint64_t address, bool *is_outer_row)
 {
-	CLEANUP(free_auto) Dwarf_Frame *row = NULL;
+	static const struct frame_rule no_rule = { .kind = RULE_UNKNOWN };
 	struct fde_range function;
-	Dwarf_CFI *table = NULL;
-	Dwarf_Addr start, end;
+	struct recent_row spare = {};
+	bool is_in_eh_frame = find_in_eh_frame(cfi, address, &function);
 
-	if (find_in_eh_frame(cfi, address, &function))
-		table = use_eh_frame(cfi);
-	else if (find_in_debug_frame(cfi, address, &function))
-		table = dwarf_getcfi(cfi->debug_dwarf);
-	if (!table || dwarf_cfi_addrframe(table, address, &row))
-		return (struct frame_rule){ .kind = RULE_UNKNOWN };
+	if (!is_in_eh_frame && !find_in_debug_frame(cfi, address, &function))
+		return no_rule;
 
-	dwarf_frame_info(row, &start, &end, NULL);
-	*is_outer_row = start == function.start || end == function.start + function.size;
-	return cfi_row_rule(cfi->arch, row, address);
+	struct recent_row *row = recent_row_of(cfi, &function) ?: &spare;
+
+	if ((address < row->start || address >= row->end) &&
+	    !read_row(cfi, is_in_eh_frame ? use_eh_frame(cfi) : dwarf_getcfi(cfi->debug_dwarf),
+		      &function, address, row))
+		return no_rule;
+	*is_outer_row = row->is_outer;
+	return row->rule;
 }

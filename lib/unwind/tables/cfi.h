@@ -7,6 +7,8 @@
 #include "lib/unwind/rule.h"
 #include "lib/unwind/tables/fde_index.h"
 
+struct recent_row;
+
 /* Set `image` and `arch`, and zero the rest. Each table is opened when it is first needed. */
 struct cfi {
 	struct image *image;
@@ -17,6 +19,7 @@ struct cfi {
 	unsigned int eh_frame_uses;
 	Elf *debug_elf;
 	Dwarf *debug_dwarf;
+	struct recent_row *recent; /* by a hash of the function; may be NULL */
 };
 
 void cfi_free(struct cfi *cfi);
