@@ -275,6 +275,11 @@ static struct error *add_sample(struct aggregator *a, const struct session_sampl
 	struct profile_event *event = &a->profile->events.items[a->map.events[sample->event]];
 	const struct known_thread *thread = &a->threads.items[sample->thread];
 
+	/* Every other sum is a part of this one. */
+	if (unlikely(sample->weight > UINT64_MAX - event->recorded.weight))
+		return error_hint(
+			error_new("the counts of %s add up to more than 64 bits hold", event->name),
+			"no machine counts so many: the session was not written by a recording");
 	cost_add(&event->recorded, (struct cost){ sample->weight, sample->raw_count });
 	event->read_at_ticks |= sample->flags & SAMPLE_AT_TICK && event->unit == UNIT_EVENTS;
 	if (!(sample->flags & SAMPLE_SAME_TICK)) {
