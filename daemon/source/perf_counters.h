@@ -27,9 +27,9 @@ struct perf_cpu {
 	struct perf_ring ring;
 	struct perf_sampler *sampler;
 	VEC(struct perf_counter) counters;
-	struct u64_map by_id;				     /* the counter's index, plus 1 */
-	uint64_t last_seen_alive;			     /* whole CPUs only */
-	uint64_t delivered, lost, stack_bytes, throttled_ns; /* not yet noted */
+	struct u64_map by_id;	  /* the counter's index, plus 1 */
+	uint64_t last_seen_alive; /* whole CPUs only */
+	uint64_t delivered, lost, stack_bytes, throttled_ns, overslept_ns; /* not yet noted */
 };
 
 struct perf_sampler {

@@ -18,16 +18,34 @@ static uint16_t size_of_next(const struct perf_ring *ring)
 	return ring->data[at & mask] | ring->data[(at + 1) & mask] << 8;
 }
 
+static void read_head(struct perf_ring *ring)
+{
+	/* A 32-bit kernel's count wraps, and a 32-bit read of it may tear: use its low half. */
+	uint32_t used = *(volatile __u64 *)&ring->header->data_head - ring->tail;
+
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	ring->head = ring->tail + used;
+	/* Since the last look we have freed one record, and another may have found no room. */
+	ring->was_crowded |= used + 2 * RECORD_SIZE_MAX >= ring->size;
+}
+
+bool perf_ring_may_have_overflowed(struct perf_ring *ring)
+{
+	if (!ring->header)
+		return false;
+	read_head(ring);
+
+	bool was_crowded = ring->was_crowded;
+
+	ring->was_crowded = false;
+	return was_crowded;
+}
+
 static uint64_t peek(struct ring *self)
 {
 	struct perf_ring *ring = container_of(self, struct perf_ring, ring);
 
-	if (ring->tail == ring->head) {
-		ring->head = *(volatile __u64 *)&ring->header->data_head;
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	}
-	/* A 32-bit kernel's count wraps, and a 32-bit read of it may tear: use its low half. */
-	ring->head = ring->tail + (uint32_t)(ring->head - ring->tail);
+	read_head(ring);
 	if (ring->tail == ring->head)
 		return RING_EMPTY;
 

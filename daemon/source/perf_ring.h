@@ -19,6 +19,7 @@ struct perf_ring {
 	struct perf_record next; /* this and its time are set by peek() */
 	uint64_t next_time;
 	uint16_t next_size;
+	bool was_crowded; /* see perf_ring_may_have_overflowed() */
 };
 
 struct perf_ring_size {
@@ -32,6 +33,8 @@ struct error *perf_ring_open(struct perf_ring *ring, int cpu, struct perf_ring_s
 void perf_ring_close(struct perf_ring *ring);
 /* Frees the room of ring->next. */
 void perf_ring_advance(struct perf_ring *ring);
+/* False if the ring has had room for every record since the last call. */
+bool perf_ring_may_have_overflowed(struct perf_ring *ring);
 
 /* What every event that writes to a ring has in common. It starts disabled. */
 struct perf_event_attr perf_ring_attr(void);

@@ -4,6 +4,7 @@
 
 #include "daemon/budget.h"
 #include "daemon/source/common.h"
+#include "daemon/source/perf_capacity.h"
 #include "daemon/source/perf_cost.h"
 #include "daemon/source/perf_counters.h"
 #include "daemon/source/perf_delivery.h"
@@ -12,12 +13,6 @@
 #include "lib/base/file.h"
 
 #define STACK_COPY_MAX 65528 /* a record's size has 16 bits */
-#define RING_SIZE_LEAST (256 * 1024)
-#define RING_SIZE_ROOMY (8 * 1024 * 1024)
-#define RING_SECONDS 0.1
-#define RING_FILLS_PER_SECOND 40
-#define BRAKE_RATE_MIN 100
-#define BRAKE_RELEASE_NS 1e9 /* to double the rate again */
 
 static struct perf_sampler *sampler_of(struct source *source)
 {
@@ -28,60 +23,13 @@ static struct perf_sampler *sampler_of(struct source *source)
 	for (struct perf_cpu *cpu = (sampler)->cpus; \
 	     cpu < (sampler)->cpus + (sampler)->options->machine->cpu_count; cpu++)
 
-/* A ring must last while the daemon reads a program that is new to it. */
-static size_t roomy_ring_size(const struct perf_sampler *sampler)
-{
-	size_t usual = sampler->options->ring_size,
-	       size = MAX(usual, MIN(4 * usual, RING_SIZE_ROOMY));
-	double rate = 0;
-
-	for (uint32_t i = 0; i <= EVENT_TICK; i++)
-		if (sampler->paces[i].period && sampler->paces[i].peak_is_known)
-			rate += sampler->paces[i].peak / sampler->paces[i].period;
-	while (size < 4 * usual && size < rate * sampler->attr.sample_stack_user * RING_SECONDS)
-		size *= 2;
-	return size;
-}
-
 static struct error *open_cpu(struct perf_sampler *sampler, struct perf_cpu *cpu)
 {
-	struct perf_ring_size size = {
-		.wanted = sampler->options->ring_size,
-		.least = sampler->attr.sample_stack_user ? RING_SIZE_LEAST : 0,
-		.watershed = sampler->options->ring_watershed,
-	};
-
-	/* Without stacks a record is hundreds of times smaller. */
-	if (!sampler->attr.sample_stack_user)
-		size.wanted = MIN(size.wanted, 4 * RING_SIZE_LEAST);
-	if (sampler->attr.sample_stack_user && sampler->options->ring_size_was_chosen) {
-		size_t wake_at = size.wanted / 4;
-
-		size.wanted = roomy_ring_size(sampler);
-		size.watershed = size.wanted - wake_at;
-	}
 	cpu->ring.ring.deliver = perf_deliver;
 	if (!cpu->ring.header)
-		TRY(perf_ring_open(&cpu->ring, cpu - sampler->cpus, size, &sampler->layout,
-				   &sampler->source));
+		TRY(perf_ring_open(&cpu->ring, cpu - sampler->cpus, perf_choose_ring_size(sampler),
+				   &sampler->layout, &sampler->source));
 	return perf_counters_open(cpu);
-}
-
-/* A record takes the room of a whole stack copy, however little of it was filled. */
-static double ring_rate(const struct perf_sampler *sampler)
-{
-	uint64_t size = MAX(sampler->options->ring_size, RING_SIZE_LEAST);
-
-	return (double)size / MAX(sampler->attr.sample_stack_user, 128) * RING_FILLS_PER_SECOND;
-}
-
-/* After a loss or a throttle, fewer samples that weigh more are better than further gaps. */
-static void brake(struct perf_sampler *sampler, const struct perf_cpu *cpu, uint64_t elapsed_ns)
-{
-	double rate = (cpu->delivered + cpu->lost) * 1e9 / MAX(elapsed_ns, NSEC_PER_MSEC);
-
-	if (cpu->lost || cpu->throttled_ns)
-		sampler->brake_rate = MAX(MIN(sampler->brake_rate, rate / 2), BRAKE_RATE_MIN);
 }
 
 static void share_rate(struct perf_sampler *sampler)
@@ -145,6 +93,12 @@ static double rate_of(const struct pace *pace, const struct progress *progress, 
 	       MAX(when_busy ? MIN(progress->enabled_ns, elapsed_ns) : elapsed_ns, NSEC_PER_MSEC);
 }
 
+static bool is_timer(const struct perf_sampler *sampler, const struct perf_counter *counter)
+{
+	return counter->event == EVENT_TICK ||
+	       sampler->options->events->events[counter->event].kind == EVENT_TIMER;
+}
+
 /* Returns false if they have stopped for good. */
 static bool read_counters(struct perf_cpu *cpu, struct progress *events, bool *is_pmu_busy)
 {
@@ -152,6 +106,7 @@ static bool read_counters(struct perf_cpu *cpu, struct progress *events, bool *i
 	uint64_t format = sampler->layout.read_format;
 	bool must_check = sampler->whole_cpus && sampler->is_running;
 	bool is_alive = cpu->counters.count;
+	uint64_t dropped_ticks = 0, dropped_ns = 0;
 
 	vec_for_each(counter, &cpu->counters) {
 		struct perf_values now;
@@ -164,7 +119,14 @@ static bool read_counters(struct perf_cpu *cpu, struct progress *events, bool *i
 		}
 		events[counter->event].count += now.values[0] - counter->read_value;
 		events[counter->event].enabled_ns += now.time_enabled - counter->read_enabled_ns;
-		cpu->lost += now.lost - counter->read_lost;
+		if (is_timer(sampler, counter)) {
+			dropped_ticks += now.lost - counter->read_lost;
+			dropped_ns +=
+				(now.lost - counter->read_lost) *
+				pace_programmed(&sampler->paces[counter->event], counter->rung);
+		} else {
+			cpu->lost += now.lost - counter->read_lost;
+		}
 		counter->read_value = now.values[0];
 		counter->read_enabled_ns = now.time_enabled;
 		counter->read_lost = now.lost;
@@ -172,6 +134,11 @@ static bool read_counters(struct perf_cpu *cpu, struct progress *events, bool *i
 			is_alive = !perf_has_died(counter->fd, format, &now);
 		must_check = false;
 	}
+	/* New kernels count a timer's periods as lost also when its interrupt came too late. */
+	if (perf_ring_may_have_overflowed(&cpu->ring))
+		cpu->lost += dropped_ticks;
+	else
+		cpu->overslept_ns += dropped_ns;
 	return is_alive;
 }
 
@@ -184,7 +151,9 @@ static struct error *note_cpu(struct perf_cpu *cpu, const struct note_target *to
 	TRY(source_note(to, NOTE_STACK_BYTES, cpu->stack_bytes, NULL));
 	TRY(source_note(to, NOTE_THROTTLED, cpu->throttled_ns, NULL));
 	TRY(source_note(to, NOTE_HANDLER_NS, cpu->delivered * cost, NULL));
-	cpu->delivered = cpu->lost = cpu->stack_bytes = cpu->throttled_ns = 0;
+	TRY(source_note(to, NOTE_UNSAMPLED, cpu->overslept_ns,
+			"the timer's interrupt came late, as when a hypervisor has the CPU"));
+	cpu->delivered = cpu->lost = cpu->stack_bytes = cpu->throttled_ns = cpu->overslept_ns = 0;
 	return NULL;
 }
 
@@ -244,8 +213,7 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 	double rates[EVENT_TICK + 1] = {};
 	bool has_run[EVENT_TICK + 1] = {}, is_pmu_busy = false;
 
-	sampler->brake_rate =
-		MIN(sampler->brake_rate * (1 + elapsed / BRAKE_RELEASE_NS), ring_rate(sampler));
+	perf_release_brake(sampler, elapsed);
 	for_each_cpu(cpu, sampler) {
 		struct note_target to = { collector, all.time, cpu - sampler->cpus, NOTE_ANY };
 		struct progress events[EVENT_TICK + 1] = {};
@@ -255,7 +223,7 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 			has_run[i] |= events[i].enabled_ns != 0;
 			rates[i] = MAX(rates[i], rate_of(&sampler->paces[i], &events[i], elapsed));
 		}
-		brake(sampler, cpu, elapsed);
+		perf_brake(sampler, cpu, elapsed);
 		TRY(note_cpu(cpu, &to));
 		if (!is_alive && sampler->whole_cpus && sampler->is_running)
 			TRY(revive_cpu(sampler, cpu, &to));
@@ -398,7 +366,7 @@ static void choose_first_periods(struct perf_sampler *sampler)
 	struct source *source = &sampler->source;
 	struct budget budget;
 
-	sampler->brake_rate = ring_rate(sampler);
+	sampler->brake_rate = perf_ring_rate(sampler);
 	source->sample_cost_ns = perf_measure_sample_cost(&sampler->attr);
 	budget_init(&budget, sampler->options->max_overhead, source->sample_cost_ns);
 	source->max_rate = budget_rate(&budget, source->sample_cost_ns);

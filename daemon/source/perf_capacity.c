@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/perf_capacity.h"
+
+#define RING_SIZE_LEAST (256 * 1024)
+#define RING_SIZE_ROOMY (8 * 1024 * 1024)
+#define RING_SECONDS 0.1
+#define RING_FILLS_PER_SECOND 40
+#define BRAKE_RATE_MIN 100
+#define BRAKE_RELEASE_NS 1e9 /* to double the rate again */
+
+/* A ring must last while the daemon reads a program that is new to it. */
+static size_t roomy_ring_size(const struct perf_sampler *sampler)
+{
+	size_t usual = sampler->options->ring_size,
+	       size = MAX(usual, MIN(4 * usual, RING_SIZE_ROOMY));
+	double rate = 0;
+
+	for (uint32_t i = 0; i <= EVENT_TICK; i++)
+		if (sampler->paces[i].period && sampler->paces[i].peak_is_known)
+			rate += sampler->paces[i].peak / sampler->paces[i].period;
+	while (size < 4 * usual && size < rate * sampler->attr.sample_stack_user * RING_SECONDS)
+		size *= 2;
+	return size;
+}
+
+struct perf_ring_size perf_choose_ring_size(const struct perf_sampler *sampler)
+{
+	const struct recording_options *options = sampler->options;
+	struct perf_ring_size size = { options->ring_size, RING_SIZE_LEAST,
+				       options->ring_watershed };
+
+	if (!sampler->attr.sample_stack_user) {
+		/* Without stacks a record is hundreds of times smaller. */
+		size.wanted = MIN(size.wanted, 4 * RING_SIZE_LEAST);
+		size.least = 0;
+	} else if (options->ring_size_was_chosen) {
+		size.wanted = roomy_ring_size(sampler);
+		size.watershed = size.wanted - options->ring_size / 4;
+	}
+	return size;
+}
+
+/* A record takes the room of a whole stack copy, however little of it was filled. */
+double perf_ring_rate(const struct perf_sampler *sampler)
+{
+	uint64_t size = MAX(sampler->options->ring_size, RING_SIZE_LEAST);
+
+	return (double)size / MAX(sampler->attr.sample_stack_user, 128) * RING_FILLS_PER_SECOND;
+}
+
+/* After a loss or a throttle, fewer samples that weigh more are better than further gaps. */
+void perf_brake(struct perf_sampler *sampler, const struct perf_cpu *cpu, uint64_t elapsed_ns)
+{
+	double rate = (cpu->delivered + cpu->lost) * 1e9 / MAX(elapsed_ns, NSEC_PER_MSEC);
+
+	if (cpu->lost || cpu->throttled_ns)
+		sampler->brake_rate = MAX(MIN(sampler->brake_rate, rate / 2), BRAKE_RATE_MIN);
+}
+
+void perf_release_brake(struct perf_sampler *sampler, uint64_t elapsed_ns)
+{
+	sampler->brake_rate = MIN(sampler->brake_rate * (1 + elapsed_ns / BRAKE_RELEASE_NS),
+				  perf_ring_rate(sampler));
+}
