@@ -258,7 +258,6 @@ static struct error *drain(struct recorder *recorder)
 
 static struct error *maintain(struct recorder *recorder)
 {
-	machine_refresh_online(recorder->options.machine);
 	set_rate(recorder);
 	for (size_t i = 0; i < recorder->source_count; i++)
 		TRY(recorder->sources[i]->ops->maintain(recorder->sources[i], recorder->collector));
@@ -341,10 +340,16 @@ struct error *recorder_run(struct recorder *recorder, struct pollfd *fds, size_t
 	return NULL;
 }
 
-struct error *recorder_dump(struct recorder *recorder)
+static struct error *catch_up(struct recorder *recorder)
 {
 	TRY(drain(recorder));
-	TRY(maintain(recorder));
+	machine_refresh_online(recorder->options.machine);
+	return maintain(recorder);
+}
+
+struct error *recorder_dump(struct recorder *recorder)
+{
+	TRY(catch_up(recorder));
 	TRY(collector_tidy(recorder->collector, recorder->drained_at - LINGER_AT_DUMP));
 	collector_close_unused_files(recorder->collector);
 	return flush(recorder, true);
@@ -354,8 +359,7 @@ struct error *recorder_stop(struct recorder *recorder, bool sync)
 {
 	for (size_t i = recorder->source_count; i--;)
 		TRY(recorder->sources[i]->ops->stop(recorder->sources[i]));
-	TRY(drain(recorder));
-	TRY(maintain(recorder));
+	TRY(catch_up(recorder));
 	TRY(collector_note_now(recorder->collector, NOTE_END, 0, NULL));
 	return flush(recorder, sync);
 }
