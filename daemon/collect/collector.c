@@ -82,7 +82,7 @@ struct error *collector_create(const struct recording_options *options, uint32_t
 	TRY(tasks_init(&collector->tasks));
 	TRY(kernel_code_init(&collector->kernel, options, ""));
 	TRY(stacks_init(&collector->stacks, &collector->output, &collector->kernel, options));
-	TRY(held_samples_init(&collector->held, &collector->output, options));
+	TRY(held_samples_init(&collector->held, &collector->output, &collector->tasks));
 	TRY(waits_init(&collector->waits, &collector->output, options));
 	collector->waits.recorded_id = recorded_thread_id;
 	*out = TAKE(collector);
@@ -165,7 +165,7 @@ static struct error *keep_wait_stack(struct collector *collector, struct thread 
 	struct session_sample sample = { 0 };
 	struct runner *runner;
 
-	collector->filtered++;
+	collector->filtered += 1 + raw->repeats;
 	collector->busy_samples++;
 	if (!thread || !thread->tid)
 		return NULL;
@@ -189,8 +189,6 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 	if (unlikely(raw->cpu >= collector->output.run->cpu_count))
 		return error_new("a sample is from CPU %u, which this machine does not have",
 				 raw->cpu);
-	if (unlikely(collector->held.early.count && tasks_id_was_reused(&collector->tasks, raw)))
-		TRY(held_samples_write_early(&collector->held, 0));
 	TRY(tasks_find_sampled(&collector->tasks, raw, &thread));
 	if (thread && raw->user)
 		thread->process->elf_machine = raw->user->arch->elf_machine;
@@ -198,7 +196,7 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 		return keep_wait_stack(collector, thread, raw);
 	if (!thread || !raw->weight_count ||
 	    !passes_image_filter(collector, thread->process, raw)) {
-		collector->filtered++;
+		collector->filtered += 1 + raw->repeats;
 		return NULL;
 	}
 	if (unlikely(session_writer_is_full(collector->output.writer)))
@@ -208,7 +206,7 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 
 	struct session_sample sample = {
 		.time_us = output_time(&collector->output, raw->time),
-		.raw_count = 1,
+		.raw_count = 1 + raw->repeats,
 		.cpu = raw->cpu,
 		.flags = raw->at_tick ? SAMPLE_AT_TICK : 0,
 	};
@@ -223,9 +221,11 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 		sample.flags |= SAMPLE_SAME_TICK;
 	}
 	collector->busy_samples += thread->process->kind != PROCESS_IDLE;
-	collector->totals.kept++;
-	collector->totals.kernel += raw->kernel_depth > 0;
-	collector->totals.truncated += stack_is_truncated(sample.stack_end);
+	collector->totals.kept += sample.raw_count;
+	if (raw->kernel_depth)
+		collector->totals.kernel += sample.raw_count;
+	if (stack_is_truncated(sample.stack_end))
+		collector->totals.truncated += sample.raw_count;
 	collector->totals.at_ticks |= raw->at_tick;
 	return NULL;
 }
@@ -277,7 +277,6 @@ struct error *collector_mapping(struct collector *collector, const struct raw_ma
 struct error *collector_fork(struct collector *collector, uint64_t time, uint32_t pid, uint32_t tid,
 			     uint32_t parent_pid, uint32_t parent_tid)
 {
-	TRY(held_samples_write_early(&collector->held, tid));
 	TRY(waits_fork(&collector->waits, pid, tid, parent_tid));
 	return tasks_fork(&collector->tasks, time, pid, tid, parent_pid, parent_tid);
 }
@@ -289,10 +288,8 @@ struct error *collector_name(struct collector *collector, uint64_t time, uint32_
 	TRY(waits_rename(&collector->waits, pid, tid, name));
 	if (is_exec)
 		return tasks_exec(&collector->tasks, time, pid, name);
-	if (collector->options->offline && pid) {
-		TRY(held_samples_write_early(&collector->held, 0));
+	if (collector->options->offline && pid)
 		TRY(tasks_introduce(&collector->tasks, pid, tid, name));
-	}
 	tasks_rename(&collector->tasks, tid, name);
 	return NULL;
 }

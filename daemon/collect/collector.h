@@ -13,6 +13,8 @@ struct sample_weight {
 	uint64_t weight;
 };
 
+#define IDLE_REPEATS_NS (25 * NSEC_PER_MSEC)
+
 struct raw_sample {
 	uint64_t time;
 	uint32_t pid, tid; /* both 0 for the idle task */
@@ -20,6 +22,7 @@ struct raw_sample {
 	bool at_tick; /* taken by a timer; only then may there be several weights */
 	const struct sample_weight *weights; /* none of them 0 */
 	size_t weight_count;
+	uint32_t repeats; /* of an idle sample, within IDLE_REPEATS_NS; the weights are their sum */
 
 	/* Empty for a sample in user mode. Else the pc, then return addresses outwards. */
 	const uint64_t *kernel_chain;

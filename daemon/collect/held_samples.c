@@ -4,14 +4,17 @@
 #include "daemon/collect/task_ids.h"
 
 /* An idle CPU repeats one sample. Runs of it are stored as one, of at most this length. */
-#define IDLE_RUN_US 250000
+#define IDLE_RUN_US 500000
 
 struct error *held_samples_init(struct held_samples *held, struct output *output,
-				const struct recording_options *options)
+				struct tasks *tasks)
 {
+	const struct recording_options *options = tasks->binaries.options;
 	uint32_t cpus = options->machine->cpu_count;
 
-	*held = (struct held_samples){ .output = output, .event_count = options->events->count };
+	*held = (struct held_samples){ .output = output,
+				       .tasks = tasks,
+				       .event_count = options->events->count };
 	TRY_ALLOC(vec_resize(&held->idle_runs, cpus * held->event_count));
 	TRY_ALLOC(vec_resize(&held->is_idle, cpus));
 	return NULL;
@@ -19,6 +22,8 @@ struct error *held_samples_init(struct held_samples *held, struct output *output
 
 void held_samples_free(struct held_samples *held)
 {
+	vec_for_each(early, &held->early)
+		thread_release(held->tasks, early->thread);
 	vec_free(&held->early);
 	vec_free(&held->idle_runs);
 	vec_free(&held->is_idle);
@@ -26,18 +31,20 @@ void held_samples_free(struct held_samples *held)
 
 struct error *held_samples_write_early(struct held_samples *held, uint32_t pid)
 {
+	struct error *err = NULL;
 	size_t kept = 0;
 
 	vec_for_each(early, &held->early) {
-		if (pid && early->thread->process->pid != pid) {
+		if (err || (pid && early->thread->process->pid != pid)) {
 			held->early.items[kept++] = *early;
 			continue;
 		}
 		early->sample.thread = thread_output_id(early->thread, held->output);
-		TRY(session_writer_sample(held->output->writer, &early->sample));
+		err = session_writer_sample(held->output->writer, &early->sample);
+		thread_release(held->tasks, early->thread);
 	}
 	held->early.count = kept;
-	return NULL;
+	return err;
 }
 
 static struct error *end_idle_run(struct held_samples *held, struct session_sample *run)
@@ -67,9 +74,10 @@ static struct error *add_idle_sample(struct held_samples *held, const struct ses
 
 	held->is_idle.items[sample->cpu] = true;
 	if (run->weight && run->frame == sample->frame && run->callers == sample->callers &&
-	    run->flags == sample->flags && sample->time_us - run->time_us < IDLE_RUN_US) {
+	    run->flags == sample->flags &&
+	    sample->time_us - run->time_us < IDLE_RUN_US - IDLE_REPEATS_NS / NSEC_PER_USEC) {
 		run->weight += sample->weight;
-		run->raw_count++;
+		run->raw_count += sample->raw_count;
 		return NULL;
 	}
 	TRY(end_idle_run(held, run));
@@ -84,6 +92,7 @@ struct error *held_samples_add(struct held_samples *held, struct thread *thread,
 
 	if (unlikely(process->is_in_exec && !process->program.source)) {
 		TRY_ALLOC(vec_push(&held->early, (struct early_sample){ thread, *sample }));
+		thread->references++;
 		return NULL;
 	}
 	sample->thread = thread_output_id(thread, held->output);

@@ -6,12 +6,13 @@
 
 /* A sample of an exec that has not yet mapped its program, to which it will be charged. */
 struct early_sample {
-	struct thread *thread;
+	struct thread *thread; /* counted in its references */
 	struct session_sample sample;
 };
 
 struct held_samples {
 	struct output *output;
+	struct tasks *tasks;
 	uint32_t event_count;
 	VEC(struct early_sample) early;
 	VEC(struct session_sample) idle_runs; /* by CPU and event; none where the weight is 0 */
@@ -20,11 +21,11 @@ struct held_samples {
 
 /* Call held_samples_free() also after a failure. */
 struct error *held_samples_init(struct held_samples *held, struct output *output,
-				const struct recording_options *options);
+				struct tasks *tasks);
 void held_samples_free(struct held_samples *held);
 
 struct error *held_samples_add(struct held_samples *held, struct thread *thread,
 			       struct session_sample *sample);
-/* Writes the early samples of `pid`, or of all if it is 0. Call before a thread changes or goes. */
+/* Writes the early samples of `pid`, or of all if it is 0. Call before a thread changes. */
 struct error *held_samples_write_early(struct held_samples *held, uint32_t pid);
 struct error *held_samples_write_all(struct held_samples *held);

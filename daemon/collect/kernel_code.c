@@ -164,6 +164,14 @@ static void catch_up(struct kernel_code *kernel, uint64_t time, bool address_is_
 		error_free(load(kernel));
 }
 
+bool kernel_code_is_one_function(const struct kernel_code *kernel, uint64_t a, uint64_t b)
+{
+	const struct kernel_symbol *symbol =
+		kernel->current ? kallsyms_find(kernel->current, a) : NULL;
+
+	return symbol && symbol == kallsyms_find(kernel->current, b);
+}
+
 static struct kernel_image *image_at(const struct kallsyms *table, uint64_t address)
 {
 	const struct kernel_symbol *symbol = table ? kallsyms_find(table, address) : NULL;

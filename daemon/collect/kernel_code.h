@@ -40,6 +40,8 @@ struct error *kernel_code_init(struct kernel_code *kernel, const struct recordin
 void kernel_code_free(struct kernel_code *kernel);
 
 bool kernel_code_has_names(const struct kernel_code *kernel);
+/* False also where it is not known. */
+bool kernel_code_is_one_function(const struct kernel_code *kernel, uint64_t a, uint64_t b);
 /* `address` is within the instruction: for a caller, the return address less one. */
 struct kernel_frame kernel_code_frame(struct kernel_code *kernel, struct output *output,
 				      uint64_t time, uint64_t address, uint8_t flags);

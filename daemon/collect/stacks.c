@@ -190,6 +190,22 @@ static struct error *record_stack(struct stacks *stacks, struct process *process
 	return NULL;
 }
 
+/* The idle loop goes to sleep from several places in its functions, by turns. */
+static bool is_same_idle_chain(const struct stacks *stacks, const struct last_idle *last,
+			       const struct raw_sample *raw)
+{
+	const uint64_t *chain = raw->kernel_chain;
+
+	if (last->segment != stacks->output->segment || last->depth != raw->kernel_depth ||
+	    last->is_cut != raw->kernel_cut || last->chain[0] != chain[0])
+		return false;
+	for (size_t i = 1; i < last->depth; i++)
+		if (last->chain[i] != chain[i] &&
+		    !kernel_code_is_one_function(stacks->kernel, last->chain[i] - 1, chain[i] - 1))
+			return false;
+	return true;
+}
+
 struct error *stacks_record(struct stacks *stacks, struct process *process,
 			    const struct raw_sample *raw, struct session_sample *sample)
 {
@@ -198,12 +214,10 @@ struct error *stacks_record(struct stacks *stacks, struct process *process,
 		return record_stack(stacks, process, raw, sample);
 
 	struct last_idle *last = &stacks->idle.items[raw->cpu];
-	size_t size = raw->kernel_depth * sizeof(*last->chain);
 
-	if (last->segment != stacks->output->segment || last->depth != raw->kernel_depth ||
-	    last->is_cut != raw->kernel_cut || memcmp(last->chain, raw->kernel_chain, size) != 0) {
+	if (!is_same_idle_chain(stacks, last, raw)) {
 		*last = (struct last_idle){ .depth = raw->kernel_depth, .is_cut = raw->kernel_cut };
-		memcpy(last->chain, raw->kernel_chain, size);
+		memcpy(last->chain, raw->kernel_chain, raw->kernel_depth * sizeof(*last->chain));
 		TRY(record_stack(stacks, process, raw, &last->recorded));
 		last->segment = stacks->output->segment;
 	}

@@ -17,10 +17,11 @@ static void process_release(struct tasks *tasks, struct process *process)
 	process_destroy(process);
 }
 
-static void thread_destroy(struct tasks *tasks, struct thread *thread)
+void thread_release(struct tasks *tasks, struct thread *thread)
 {
-	if (thread)
-		process_release(tasks, thread->process);
+	if (!thread || --thread->references)
+		return;
+	process_release(tasks, thread->process);
 	free(thread);
 }
 
@@ -35,7 +36,8 @@ static struct thread *thread_create(struct tasks *tasks, struct process *process
 		process_release(tasks, process);
 		return NULL;
 	}
-	*thread = (struct thread){ .process = process, .tid = tid, .birth = birth };
+	*thread =
+		(struct thread){ .process = process, .references = 1, .tid = tid, .birth = birth };
 	SET_NAME(thread, name);
 	return thread;
 }
@@ -60,10 +62,10 @@ static struct error *add_thread(struct tasks *tasks, struct process *process, ui
 	TRY_ALLOC(thread);
 	if (!u64_map_set(&tasks->processes, process->pid, (uintptr_t)process) ||
 	    !u64_map_set(&tasks->threads, tid, (uintptr_t)thread)) {
-		thread_destroy(tasks, thread);
+		thread_release(tasks, thread);
 		return error_no_memory();
 	}
-	thread_destroy(tasks, old);
+	thread_release(tasks, old);
 	return NULL;
 }
 
@@ -116,10 +118,10 @@ struct error *tasks_init(struct tasks *tasks)
 void tasks_free(struct tasks *tasks)
 {
 	u64_map_for_each(entry, &tasks->threads)
-		thread_destroy(tasks, (struct thread *)(uintptr_t)entry->value);
-	thread_destroy(tasks, tasks->idle);
-	thread_destroy(tasks, tasks->outside);
-	thread_destroy(tasks, tasks->reaped);
+		thread_release(tasks, (struct thread *)(uintptr_t)entry->value);
+	thread_release(tasks, tasks->idle);
+	thread_release(tasks, tasks->outside);
+	thread_release(tasks, tasks->reaped);
 	u64_map_free(&tasks->threads);
 	u64_map_free(&tasks->processes);
 	binaries_free(&tasks->binaries);
@@ -213,13 +215,6 @@ static bool is_sampled(const struct thread *thread, const struct raw_sample *sam
 	return thread && (thread->process->pid == sample->pid || sample->pid == NO_ID);
 }
 
-bool tasks_id_was_reused(const struct tasks *tasks, const struct raw_sample *sample)
-{
-	const struct thread *thread = find_thread(tasks, sample->tid);
-
-	return thread && !is_sampled(thread, sample);
-}
-
 struct error *tasks_find_sampled(struct tasks *tasks, const struct raw_sample *sample,
 				 struct thread **out)
 {
@@ -262,7 +257,7 @@ static void forget_thread(struct tasks *tasks, uint32_t tid)
 	struct thread *thread = find_thread(tasks, tid);
 
 	u64_map_remove(&tasks->threads, tid);
-	thread_destroy(tasks, thread);
+	thread_release(tasks, thread);
 }
 
 struct error *tasks_fork(struct tasks *tasks, uint64_t time, uint32_t pid, uint32_t tid,

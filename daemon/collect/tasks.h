@@ -6,6 +6,7 @@
 
 struct thread {
 	struct process *process;
+	uint32_t references; /* it may outlive its id, which another task can take at any time */
 	uint32_t tid;
 	char name[32];
 	uint64_t birth;		 /* 0 if it was there first */
@@ -28,6 +29,7 @@ struct tasks {
 /* Call tasks_free() also after a failure. */
 struct error *tasks_init(struct tasks *tasks);
 void tasks_free(struct tasks *tasks);
+void thread_release(struct tasks *tasks, struct thread *thread);
 
 /* Learns of a process that is already running, or of all if `pid` is 0. */
 struct error *tasks_scan(struct tasks *tasks, uint32_t pid);
@@ -35,8 +37,6 @@ struct error *tasks_scan(struct tasks *tasks, uint32_t pid);
 /* In an import, adds a thread that was there first, unless it is known. `name` may be NULL. */
 struct error *tasks_introduce(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *name);
 
-/* If so, finding the thread of `sample` replaces the one that had its id. */
-bool tasks_id_was_reused(const struct tasks *tasks, const struct raw_sample *sample);
 /* Sets *out to the thread of a sample, or to NULL if it is not being recorded. */
 struct error *tasks_find_sampled(struct tasks *tasks, const struct raw_sample *sample,
 				 struct thread **out);

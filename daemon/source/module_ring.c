@@ -21,9 +21,9 @@ static bool record_fits(const struct module_ring *ring, uint32_t position, uint3
 	       record->size <= ring->size - (position & (ring->size - 1));
 }
 
-static void consume(struct module_ring *ring)
+static void consume(struct module_ring *ring, uint32_t size)
 {
-	ring->tail += record_at(ring, ring->tail)->size;
+	ring->tail += size;
 	__atomic_store_n(&ring->header->tail, ring->tail, __ATOMIC_RELEASE);
 }
 
@@ -31,7 +31,7 @@ static uint64_t peek(struct ring *self)
 {
 	struct module_ring *ring = container_of(self, struct module_ring, ring);
 
-	for (;; consume(ring)) {
+	for (;; consume(ring, record_at(ring, ring->tail)->size)) {
 		if (ring->tail == ring->head)
 			ring->head = __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE);
 		if (ring->tail == ring->head)
@@ -92,6 +92,42 @@ static void decode_user(struct module_decoder *decoder, struct reader *r,
 	}
 }
 
+static const struct opscope_weight *weights_of(const struct opscope_sample *sample)
+{
+	return (const void *)(sample + 1);
+}
+
+/* Whether `next` differs from the idle sample `first` only in its time and weights. */
+static bool repeats(const struct opscope_sample *first, const struct opscope_sample *next)
+{
+	uint32_t count = first->weight_count;
+
+	if (memcmp(&first->record, &next->record, sizeof(first->record)) != 0 || next->pid ||
+	    next->weight_count != count || next->kernel_generation != first->kernel_generation ||
+	    next->time - first->time >= IDLE_REPEATS_NS)
+		return false;
+	for (uint32_t i = 0; i < count; i++)
+		if (weights_of(next)[i].event != weights_of(first)[i].event)
+			return false;
+	return !memcmp(weights_of(first) + count, weights_of(next) + count,
+		       first->kernel_depth * sizeof(uint64_t));
+}
+
+/* Taken one by one, an idle CPU's samples would be most of what the daemon does all day. */
+static void fold_repeats(const struct module_ring *ring, const struct opscope_sample *first)
+{
+	struct module_decoder *decoder = ring->decoder;
+	uint32_t size = first->record.size, offset = ring->tail & (ring->size - 1);
+	uint32_t left = MIN(ring->head - ring->tail, ring->size - offset) - size;
+
+	for (const uint8_t *at = (const uint8_t *)first + size;
+	     left >= size && repeats(first, (const void *)at); at += size, left -= size) {
+		for (uint32_t i = 0; i < first->weight_count; i++)
+			decoder->weights[i].weight += weights_of((const void *)at)[i].weight;
+		decoder->raw.repeats++;
+	}
+}
+
 static struct error *damaged(const struct module_ring *ring)
 {
 	return error_new("the module's ring for CPU %" PRIu32 " holds a damaged record", ring->cpu);
@@ -118,6 +154,7 @@ static struct error *deliver(struct ring *self, struct collector *collector)
 	raw->at_tick = flags & OPSCOPE_SAMPLE_AT_TICK;
 	raw->weights = decoder->weights;
 	raw->weight_count = sample->weight_count;
+	raw->repeats = 0;
 	raw->kernel_chain = read_bytes(&r, sample->kernel_depth * sizeof(uint64_t));
 	raw->kernel_depth = sample->kernel_depth;
 	raw->kernel_cut = flags & OPSCOPE_SAMPLE_CHAIN_CUT;
@@ -130,8 +167,10 @@ static struct error *deliver(struct ring *self, struct collector *collector)
 		decoder->kernel_generation = sample->kernel_generation;
 		collector_kernel_changed(collector);
 	}
+	if (!raw->pid && !raw->user)
+		fold_repeats(ring, sample);
 	TRY(collector_sample(collector, raw));
-	consume(ring);
+	consume(ring, (1 + raw->repeats) * sample->record.size);
 	return NULL;
 }
 
