@@ -22,10 +22,15 @@ def compile_with_musl(machine, *flags: str) -> None:
                     "-lgcc_eh", "-Wl,--end-group", f"{library}/crtn.o", output="musl")
 
 
+def case_ns(machine) -> int:
+    """Each case is given CPU time, so that a fast machine does not get fewer samples."""
+    return 15_000_000 if machine.is_guest else 50_000_000
+
+
 @pytest.fixture(scope="module")
 def programs(machine) -> None:
     flags = ["-mbranch-protection=standard"] if machine.name == "arm64-pac" else []
-    flags.append(f"-DCASE_NS={15_000_000 if machine.is_guest else 50_000_000}")
+    flags.append(f"-DCASE_NS={case_ns(machine)}")
     machine.compile("stack_cases.c", *flags)
     machine.compile("stack_cases.c", *flags, "-static", output="static")
     machine.compile("stack_cxx.cc", *flags, output="cxx")
@@ -45,7 +50,7 @@ def stacks(machine, source, programs, tool) -> Folded:
             ./static static- fork thread signal
             ./musl musl- fork thread signal
             ./cxx
-            ./go'""", packages=["libstdc++6"], **boot)
+            ./go {2 * case_ns(machine)}ns'""", packages=["libstdc++6"], **boot)
     report = tool("opreport", f"--session-dir={machine.share / source}", "--format=folded")
     return parse_folded(report.stdout)
 
