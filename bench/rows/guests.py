@@ -4,6 +4,7 @@
 import shlex
 import shutil
 from pathlib import Path
+from statistics import median
 from typing import Iterator
 
 from .measure import PERF_RECORD, REPOSITORY, WORK_SQL, Row, health, run, session_size
@@ -11,6 +12,8 @@ from .measure import PERF_RECORD, REPOSITORY, WORK_SQL, Row, health, run, sessio
 SQLITE = "sqlite3 -cmd '.parameter set @rows {rows}' :memory: '.read /share/work.sql' >/dev/null"
 COST_GOAL = 9000
 COST_ROWS = 50000
+# A chance sample in a large function that runs once costs 500 instructions a sample to analyse.
+COST_PAIRS = 3
 IDLE_SECONDS = 60
 # perf sleeps, so its CPU time is taken; and it loses samples at our rates, so it gets lower ones.
 PEER_SCRIPT = f"""
@@ -47,11 +50,11 @@ def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]
         timed() {{ start=$(date +%s%N); "$@" >/dev/null 2>&1; echo $(($(date +%s%N) - start)); }}
         operf {SQLITE.format(rows=COST_ROWS // 100)}
         alone=$((10 * $(timed sh -c {shlex.quote(tenth)})))
-        for run in module-20000 module-60000 perf-20000 perf-60000; do
-            mkdir $run
-            echo $run $(timed operf --source=${{run%-*}} -d $run --max-overhead=100 \
+        for run in {"module-20000 module-60000 " * COST_PAIRS} perf-20000 perf-60000; do
+            directory=$(mktemp -d $run-XXXX)
+            echo $directory $(timed operf --source=${{run%-*}} -d $directory --max-overhead=100 \
                 -e CPU_CYCLES:$((alone / ${{run#*-}})) sh -c {shlex.quote(work)})
-            cp -r $run /share
+            cp -r $directory /share
         done
         {PEER_SCRIPT}
         """
@@ -72,11 +75,13 @@ def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]
 def cost() -> Iterator[Row]:
     for guest in ("arm64", "armv7"):
         runs, lost = timed_recordings(guest)
-        module, own_perf, peer = (slope(*runs[name]) for name in ("module", "perf", "peer"))
-        between = " and ".join(f"{samples:,}" for _, samples in runs["module"])
+        slopes = sorted(map(slope, runs["module"][::2], runs["module"][1::2]))
+        module, own_perf, peer = median(slopes), slope(*runs["perf"]), slope(*runs["peer"])
+        between = " and ".join(f"{samples:,}" for _, samples in runs["module"][:2])
         yield Row(f"Instructions a sample, `{guest}` (emulated), between {between} samples",
                   f"{peer:,} before any unwinding, at lower rates",
-                  f"{module:,} through the module, {own_perf:,} through perf_event; {lost} lost",
+                  f"{module:,} through the module ({slopes[0]:,} to {slopes[-1]:,}), "
+                  f"{own_perf:,} through perf_event; {lost} lost",
                   f"{COST_GOAL:,}, and the module cheaper",
                   module <= min(COST_GOAL, own_perf - 1) and not lost)
 

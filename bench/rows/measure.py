@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from math import ceil
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -77,7 +78,8 @@ def cost(*command: object, repeats: int = 5) -> Cost:
 
 def health(session_dir: object = "oprofile_data", *specs: str) -> dict[str, int]:
     text = run("opreport", f"--session-dir={session_dir}", "--health", *specs)
-    return {key: int(value) for key, value in re.findall(r"^(.+): (\d+)$", text, re.MULTILINE)}
+    figures = re.findall(r"^(.+): ([\d.]+)(?: ms)?$", text, re.MULTILINE)
+    return {key: ceil(float(value)) for key, value in figures}
 
 
 def session_size(session_dir: object = "oprofile_data") -> int:

@@ -93,16 +93,19 @@ def highest_rate() -> Iterator[Row]:
     one = shlex.join(sqlite(300000))
     cpus = sorted(os.sched_getaffinity(0))[:2]
     both = ["sh", "-c", "".join(f"taskset -c {cpu} {one} & " for cpu in cpus) + "wait"]
-    peer_losses, losses, rates = 0, [], []
+    peer_losses, losses, rates, late_ms = 0, [], [], 0
     for _ in range(RATE_RUNS):
         run(*PERF_FLAT, "--call-graph", "dwarf", "-F", RATE, *both)
         peer_losses += bool(perf_count("LOST") or perf_count("LOST_SAMPLES"))
         run("operf", f"--frequency={RATE}", "--max-overhead=100", *both)
-        losses.append(health()["samples lost"])
+        figures = health()
+        losses.append(figures["samples lost"])
+        late_ms = max(late_ms, figures.get("time unsampled", 0))
         rates.append(min(health("oprofile_data", f"cpu:{cpu}", "time:200-1200")["samples selected"]
                          for cpu in cpus))
     yield Row(f"{RATE // 1000} kHz on each of two busy cores, default rings",
               f"8 KiB stacks: lost data in {peer_losses} of {RATE_RUNS} runs",
               f"whole stacks: lost {', '.join(map(str, losses))} samples; "
-              f"at least {min(rates):,} samples a second from each",
+              f"at least {min(rates):,} samples a second from each; "
+              f"the kernel's timer was late for up to {late_ms} ms a run",
               "no loss", not any(losses) and min(rates) > 0.9 * RATE)
