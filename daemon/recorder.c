@@ -12,6 +12,8 @@
 
 /* A crash loses what was not flushed, and an idle machine should be left asleep. */
 #define FLUSH_INTERVAL NSEC_PER_SEC
+#define QUIET_FLUSH_INTERVAL (1500 * NSEC_PER_MSEC)
+#define QUIET_RATE 20
 #define FIRST_MAINTENANCE (10 * NSEC_PER_MSEC)
 /* While programs run we look sooner, to open their files before they are gone. */
 #define BUSY_INTERVAL (100 * NSEC_PER_MSEC)
@@ -52,7 +54,7 @@ struct recorder {
 	VEC(struct queued_ring) rings;
 	VEC(struct pollfd) waits;
 
-	uint64_t next_drain, next_maintenance, maintenance_interval, next_flush;
+	uint64_t next_drain, next_maintenance, maintenance_interval, next_flush, flush_interval;
 	uint64_t drained_at, busy_samples; /* at the last drain */
 	uint64_t noted_cpu_ns, noted_busy_samples;
 };
@@ -247,12 +249,14 @@ static struct error *drain(struct recorder *recorder)
 	uint64_t busy_samples =
 		collector_busy_samples(recorder->collector) - recorder->busy_samples;
 	bool is_busy = busy_samples * NSEC_PER_SEC > elapsed * BUSY_RATE;
+	bool is_quiet = busy_samples * NSEC_PER_SEC < elapsed * QUIET_RATE;
 
 	budget_spend(&recorder->budget, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns, busy_samples,
 		     elapsed);
 	recorder->busy_samples += busy_samples;
 	recorder->drained_at = horizon;
-	recorder->next_drain = horizon + (is_busy ? BUSY_INTERVAL : FLUSH_INTERVAL);
+	recorder->flush_interval = is_quiet ? QUIET_FLUSH_INTERVAL : FLUSH_INTERVAL;
+	recorder->next_drain = horizon + (is_busy ? BUSY_INTERVAL : recorder->flush_interval);
 	return NULL;
 }
 
@@ -275,7 +279,7 @@ static struct error *flush(struct recorder *recorder, bool sync)
 		recorder->noted_cpu_ns = cpu_ns;
 		recorder->noted_busy_samples = recorder->busy_samples;
 	}
-	recorder->next_flush = recorder->drained_at + FLUSH_INTERVAL;
+	recorder->next_flush = recorder->drained_at + recorder->flush_interval;
 	return collector_flush(recorder->collector, sync);
 }
 
@@ -294,7 +298,7 @@ static struct error *do_round(struct recorder *recorder)
 	if (now >= recorder->next_maintenance || is_flush_due) {
 		TRY(maintain(recorder));
 		recorder->maintenance_interval =
-			MIN(recorder->maintenance_interval * 2, FLUSH_INTERVAL);
+			MIN(recorder->maintenance_interval * 2, recorder->flush_interval);
 		recorder->next_maintenance = now + recorder->maintenance_interval;
 	}
 	if (!is_flush_due)

@@ -7,10 +7,11 @@
 #include "report/aggregate.h"
 
 #include "report/cells.h"
+#include "report/merged_samples.h"
 #include "report/time_range.h"
 #include "report/translate.h"
 
-#define PIECES_MAX 500
+#define PIECES_MAX 2000
 #define PREFETCH_AHEAD 8 /* samples */
 
 struct known_thread {
@@ -40,7 +41,8 @@ struct aggregator {
 	VEC(struct time_range) times;
 	struct translator translator;
 	VEC(struct known_thread) threads;
-	id_list roots; /* by path: its outermost frame, in the segment */
+	id_list roots;	     /* by path: its outermost frame, in the segment */
+	length_list lengths; /* of the current block; empty until it is needed */
 };
 
 struct error *aggregator_create(struct profile *profile, const struct spec *spec,
@@ -76,6 +78,7 @@ void aggregator_destroy(struct aggregator *aggregator)
 	translator_free(&aggregator->translator);
 	vec_free(&aggregator->threads);
 	vec_free(&aggregator->roots);
+	vec_free(&aggregator->lengths);
 	wait_pairs_free(&aggregator->pairs);
 	free(aggregator);
 }
@@ -304,26 +307,34 @@ static struct error *add_sample(struct aggregator *a, const struct session_sampl
 	return keep_sample(a, sample, thread);
 }
 
-static bool spans_time(const struct aggregator *a, const struct session_sample *sample)
+static bool spans_time(const struct aggregator *a, uint64_t start_us, uint32_t length_us)
 {
-	uint64_t end_us = sample->time_us + sample->weight / NSEC_PER_USEC,
-		 bucket_us = a->profile->bucket_us;
+	uint64_t bucket_us = a->profile->bucket_us;
 
-	return a->run->events[sample->event].unit == UNIT_NANOSECONDS &&
-	       (a->times.count ||
-		(a->detail & DETAIL_TIME && sample->time_us / bucket_us != end_us / bucket_us));
+	return length_us &&
+	       (a->times.count || start_us / bucket_us != (start_us + length_us) / bucket_us);
 }
 
-/* An idle CPU's timer samples are stored as one. Where time matters, they are spread out again. */
-static struct error *add_merged_samples(struct aggregator *a, struct session_sample rest)
+static struct error *add_merged_sample(struct aggregator *a, const struct segment_block *block,
+				       size_t index)
 {
+	struct session_sample rest = block->samples.items[index];
+
+	if (!a->lengths.count)
+		TRY(merged_samples_measure(a->run, block, &a->lengths));
+
+	uint32_t length_us = a->lengths.items[index];
+
+	if (!spans_time(a, rest.time_us, length_us))
+		return add_sample(a, &rest);
 	for (uint32_t left = MIN(rest.raw_count, PIECES_MAX); left; left--) {
 		struct session_sample piece = rest;
 
 		piece.weight /= left;
 		piece.raw_count /= left;
 		TRY(add_sample(a, &piece));
-		rest.time_us += piece.weight / NSEC_PER_USEC;
+		rest.time_us += length_us / left;
+		length_us -= length_us / left;
 		rest.weight -= piece.weight;
 		rest.raw_count -= piece.raw_count;
 	}
@@ -391,6 +402,7 @@ struct error *aggregator_add_block(struct aggregator *a, const struct segment_bl
 {
 	const struct segment_tables *tables = a->tables;
 
+	a->lengths.count = 0;
 	TRY(translator_grow(&a->translator));
 	TRY_ALLOC(vec_resize(&a->threads, tables->threads.count));
 	for (size_t i = 0; i < block->samples.count; i++) {
@@ -398,8 +410,8 @@ struct error *aggregator_add_block(struct aggregator *a, const struct segment_bl
 
 		if (i + PREFETCH_AHEAD < block->samples.count)
 			translator_prefetch(&a->translator, sample[PREFETCH_AHEAD].frame);
-		if (unlikely(sample->raw_count > 1) && spans_time(a, sample))
-			TRY(add_merged_samples(a, *sample));
+		if (unlikely(sample->raw_count > 1) && (a->times.count || a->detail & DETAIL_TIME))
+			TRY(add_merged_sample(a, block, i));
 		else
 			TRY(add_sample(a, sample));
 	}

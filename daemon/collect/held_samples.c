@@ -3,8 +3,8 @@
 
 #include "daemon/collect/task_ids.h"
 
-/* An idle CPU repeats one sample. Runs of it are stored as one, of at most this length. */
-#define IDLE_RUN_US 500000
+/* A sample joins a run this long after its start at most, since it may have repeats. */
+#define IDLE_JOIN_US (SESSION_MERGED_US_MAX - IDLE_REPEATS_NS / NSEC_PER_USEC)
 
 struct error *held_samples_init(struct held_samples *held, struct output *output,
 				struct tasks *tasks)
@@ -74,8 +74,7 @@ static struct error *add_idle_sample(struct held_samples *held, const struct ses
 
 	held->is_idle.items[sample->cpu] = true;
 	if (run->weight && run->frame == sample->frame && run->callers == sample->callers &&
-	    run->flags == sample->flags &&
-	    sample->time_us - run->time_us < IDLE_RUN_US - IDLE_REPEATS_NS / NSEC_PER_USEC) {
+	    run->flags == sample->flags && sample->time_us - run->time_us < IDLE_JOIN_US) {
 		run->weight += sample->weight;
 		run->raw_count += sample->raw_count;
 		return NULL;

@@ -164,6 +164,8 @@ enum session_sample_flag {
 		4, /* another event of the sample before: not counted as a sample again */
 };
 
+#define SESSION_MERGED_US_MAX 2000000 /* what a run of idle samples covers at most */
+
 struct session_sample {
 	uint64_t time_us;
 	uint64_t weight;    /* the events that it stands for */

@@ -196,6 +196,22 @@ def test_a_merged_run_of_idle_samples_is_divided_by_a_time_range(tool, tmp_path)
     assert samples(tool, option, "time:0-10,100-110") == {"sys_write": 20}
 
 
+def test_merged_cycles_last_until_their_cpus_next_sample_or_the_blocks_end(tool, tmp_path):
+    idle = Thread("swapper", 0, kind=IDLE)
+    session = (Session(Event("CPU_CYCLES"))
+               .add(1, COOK, STIR, cpu=1, at_ms=100).add(1, idle, WRITE, raw_count=200, at_ms=0)
+               .add(1, idle, WRITE, raw_count=100, at_ms=400, step_us=500_000))
+    option = session.note(Note.HANDLER_NS, 1).write(tmp_path)
+    assert samples(tool, option, "time:200-260") == {"sys_write": 30}
+    assert samples(tool, option, "time:800-1000") == {"sys_write": 20}
+
+
+def test_weights_beyond_64_bits_are_refused(tool, tmp_path):
+    option = Session(Event("CPU_CYCLES")).add(3, COOK, STIR, weight=2**63 - 1).write(tmp_path)
+    done = tool("opreport", option, "--activity", check=False)
+    assert done.returncode == 1 and "more than 64 bits" in done.stderr
+
+
 def test_gaps_are_told_once_and_only_on_stderr(tool, tmp_path):
     session = pickling(Event("BR_MIS_PRED", unadvertised=1)).note(Note.LOST, 50, cpu=0)
     for _ in range(2):

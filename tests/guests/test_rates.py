@@ -5,6 +5,7 @@ import pytest
 from support.reports import parse_folded, parse_health
 
 MILLIONS = 100
+IDLE_SECONDS = 4
 # With the count that each is reported by.
 RECORDINGS = {
     "plain": ("CPU_CYCLES:500000:0:0:1", 500000),
@@ -30,6 +31,11 @@ def sessions(guest):
             ./counted_loop {MILLIONS}
             opcontrol --shutdown
             """
+    script += f"""
+        opcontrol --source=module --session-dir=/share/idle --start --event=TIMER:1000000
+        sleep {IDLE_SECONDS}
+        opcontrol --shutdown
+        """
     guest.run(script, icount=True, cpus=1)
     return guest.share
 
@@ -71,3 +77,12 @@ def test_a_loop_as_long_as_the_period_is_not_misreported(report):
     stacks = parse_folded(report("in-step", "--format=folded").stdout)
     assert stacks.percent("first_half") == pytest.approx(50, abs=12)
     assert stacks.percent("second_half") == pytest.approx(50, abs=12)
+
+
+def test_an_idle_cpu_is_counted_whole_and_in_its_time(sessions, tool):
+    option = f"--session-dir={sessions / 'idle'}"
+    health = parse_health(tool("opreport", option, "--health").stdout)
+    assert health["samples taken"] == health["samples kept"] > IDLE_SECONDS * 900
+    for start in (2100, 2900, 3600):
+        done = tool("opreport", option, "--format=folded", f"time:{start}-{start + 200}")
+        assert parse_folded(done.stdout).samples == pytest.approx(200, abs=10)
