@@ -9,7 +9,7 @@ from typing import Iterator
 
 from .measure import PERF_RECORD, REPOSITORY, WORK_SQL, Row, health, run, session_size
 
-SQLITE = "sqlite3 -cmd '.parameter set @rows {rows}' :memory: '.read /share/work.sql' >/dev/null"
+SQLITE = "sqlite3 -cmd '.parameter set @rows {rows}' :memory: '.read /tmp/work.sql' >/dev/null"
 COST_GOAL = 9000
 COST_ROWS = 50000
 # A chance sample in a large function that runs once costs 500 instructions a sample to analyse.
@@ -29,10 +29,11 @@ PEER_SCRIPT = f"""
 
 
 def boot(guest: str, script: str, *options: object) -> str:
+    """Nothing timed may wait for the host, whose time would count as instructions."""
     shutil.copy(WORK_SQL, ".")
     Path.cwd().chmod(0o777)
     return run(REPOSITORY / "tests/vm/run", guest, "--share", Path.cwd(), "--timeout", 3000,
-               *options, "--", "sh", "-ec", script)
+               *options, "--", "sh", "-ec", f"cp /share/work.sql /tmp\n{script}")
 
 
 def slope(first: tuple[int, int], second: tuple[int, int]) -> int:

@@ -223,13 +223,13 @@ START_TEST(cache_stays_bounded_and_right)
 	CLEANUP(step_cache_free) struct step_cache cache = {};
 	size_t failures = 0;
 
-	assert_ok(step_cache_init(&cache, 0));
+	assert_ok(step_cache_init(&cache, &arch_arm, 0));
 	for (uint32_t i = 0; i < 300000; i++) {
 		struct step step;
 
 		memset(&step, 0, sizeof(step));
 		step.rule.cfa_offset = i < 200000 ? i % 100 : i;
-		step_cache_add(&cache, &arch_arm, step_key(2 * i, ROLE_RETURN), &step);
+		step_cache_add(&cache, 2 * i, ROLE_RETURN, &step);
 
 		const struct step *found = step_cache_find(&cache, step_key(2 * i, ROLE_RETURN));
 
