@@ -397,6 +397,12 @@ def test_beside_samples_gprof_gets_true_counts_and_timers_get_session_times(nati
     assert "spinner" in before and "spinner" not in during
 
 
+def test_gprof_gets_true_counts_where_all_samples_are_the_kernels(native, probed, tool):
+    native.run("mkdir kernel; operf -d kernel -e TIMER:100000:0:1:0 ./probed clocks")
+    tool("opgprof", "--session-dir=kernel", probed, cwd=native.share)
+    assert gprof_calls(native.share, probed)["sleeper"] == "1"
+
+
 def test_damage_is_told_and_never_changes_a_count(run, probed, tool):
     session_dir = run(probed, "recursion")
     file, truth = probe_file(session_dir), Calls(session_dir).arcs
