@@ -2,6 +2,7 @@
 #include "daemon/source/perf_cost.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "events/perf_open.h"
@@ -39,6 +40,14 @@ static __attribute__((noinline)) uint64_t time_samples(const volatile __u64 *hea
 	return least == UINT64_MAX ? USUAL_COST_NS : MIN(least, TRIAL_PERIOD_NS);
 }
 
+/* A longer copy would cost no more, and could reach where a 32-bit ARM kernel warns. */
+static uint32_t own_stack_size(void)
+{
+	uintptr_t size = getauxval(AT_EXECFN) - (uintptr_t)__builtin_frame_address(0);
+
+	return (MIN(size, UINT16_MAX) + USUAL_STACK_SIZE) & ~7U;
+}
+
 uint64_t perf_measure_sample_cost(const struct perf_event_attr *model)
 {
 	struct perf_event_attr attr = *model;
@@ -49,6 +58,7 @@ uint64_t perf_measure_sample_cost(const struct perf_event_attr *model)
 	attr.sample_period = TRIAL_PERIOD_NS;
 	/* Newer kernels refuse a normal user the kernel's chain, even an empty one. */
 	attr.exclude_kernel = attr.exclude_callchain_kernel = 1;
+	attr.sample_stack_user = MIN(attr.sample_stack_user, own_stack_size());
 	attr.disabled = attr.inherit = attr.enable_on_exec = 0;
 
 	AUTO(close) int fd = perf_open(&attr, 0, -1, -1);

@@ -128,7 +128,7 @@ static void take_throttle(struct perf_cpu *cpu, bool begins)
 	if (!counter)
 		return;
 	if (!begins && counter->throttled_at)
-		cpu->throttled_ns += time - counter->throttled_at;
+		cpu->throttled_ns += time - MIN(time, counter->throttled_at);
 	counter->throttled_at = begins ? time : 0;
 	counter->is_after_gap = true;
 }

@@ -13,6 +13,7 @@
 #include "lib/base/file.h"
 
 #define STACK_COPY_MAX 65528 /* a record's size has 16 bits */
+#define LONGEST_TICK_NS (10 * NSEC_PER_MSEC)
 
 static struct perf_sampler *sampler_of(struct source *source)
 {
@@ -142,6 +143,22 @@ static bool read_counters(struct perf_cpu *cpu, struct progress *events, bool *i
 	return is_alive;
 }
 
+/*
+ * Only a tick lifts a throttle, and an idle CPU has none. In newer kernels no tick lifts that of
+ * a group whose PMU has no interrupt. Setting the period does.
+ */
+static struct error *lift_throttles(struct perf_cpu *cpu, uint64_t now)
+{
+	vec_for_each(counter, &cpu->counters) {
+		if (!counter->throttled_at || now < counter->throttled_at + LONGEST_TICK_NS)
+			continue;
+		cpu->throttled_ns += now - counter->throttled_at;
+		counter->throttled_at = now;
+		TRY(perf_counters_apply(cpu, counter->event));
+	}
+	return NULL;
+}
+
 static struct error *note_cpu(struct perf_cpu *cpu, const struct note_target *to)
 {
 	uint64_t cost = cpu->sampler->source.sample_cost_ns;
@@ -223,6 +240,8 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 			has_run[i] |= events[i].enabled_ns != 0;
 			rates[i] = MAX(rates[i], rate_of(&sampler->paces[i], &events[i], elapsed));
 		}
+		if (sampler->whole_cpus)
+			TRY(lift_throttles(cpu, all.time));
 		perf_brake(sampler, cpu, elapsed);
 		TRY(note_cpu(cpu, &to));
 		if (!is_alive && sampler->whole_cpus && sampler->is_running)

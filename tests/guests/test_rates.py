@@ -35,6 +35,12 @@ def sessions(guest):
         opcontrol --source=module --session-dir=/share/idle --start --event=TIMER:1000000
         sleep {IDLE_SECONDS}
         opcontrol --shutdown
+        opcontrol --source=perf --session-dir=/share/wakes --start --event=CPU_CYCLES:1000000 \
+            --max-overhead=100
+        sleep {IDLE_SECONDS}
+        opcontrol --dump
+        ./counted_loop {MILLIONS}
+        opcontrol --shutdown
         """
     guest.run(script, icount=True, cpus=1)
     return guest.share
@@ -86,3 +92,11 @@ def test_an_idle_cpu_is_counted_whole_and_in_its_time(sessions, tool):
     for start in (2100, 2900, 3600):
         done = tool("opreport", option, "--format=folded", f"time:{start}-{start + 200}")
         assert parse_folded(done.stdout).samples == pytest.approx(200, abs=10)
+
+
+def test_perf_event_samples_again_after_idling_and_tells_of_the_gap(guest, sessions, tool):
+    option = f"--session-dir={sessions / 'wakes'}"
+    stacks = parse_folded(tool("opreport", option, "--format=folded").stdout)
+    assert stacks.thread("counted_loop").samples == pytest.approx(MILLIONS, rel=0.15)
+    health = parse_health(tool("opreport", option, "--health").stdout)
+    assert guest.pmu_interrupt or "time throttled" in health
