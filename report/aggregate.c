@@ -315,30 +315,47 @@ static bool spans_time(const struct aggregator *a, uint64_t start_us, uint32_t l
 	       (a->times.count || start_us / bucket_us != (start_us + length_us) / bucket_us);
 }
 
+/* The first `some` of `count` even parts of `total`. */
+static uint64_t parts_of(uint64_t total, uint32_t some, uint32_t count)
+{
+	return total / count * some + total % count * some / count;
+}
+
+static struct error *add_in_pieces(struct aggregator *a, const struct session_sample *whole,
+				   uint32_t length_us)
+{
+	uint32_t count = MIN(whole->raw_count, PIECES_MAX);
+	bool was_counted = whole->flags & SAMPLE_SAME_TICK && a->tick_is_counted;
+	bool is_counted = was_counted;
+	struct session_sample piece = *whole;
+
+	for (uint32_t i = 0; i < count; i++) {
+		piece.time_us = whole->time_us + parts_of(length_us, i, count);
+		piece.weight =
+			parts_of(whole->weight, i + 1, count) - parts_of(whole->weight, i, count);
+		piece.raw_count = parts_of(whole->raw_count, i + 1, count) -
+				  parts_of(whole->raw_count, i, count);
+		a->tick_is_counted = was_counted;
+		TRY(add_sample(a, &piece));
+		is_counted |= a->tick_is_counted;
+	}
+	a->tick_is_counted = is_counted;
+	return NULL;
+}
+
 static struct error *add_merged_sample(struct aggregator *a, const struct segment_block *block,
 				       size_t index)
 {
-	struct session_sample rest = block->samples.items[index];
+	const struct session_sample *sample = &block->samples.items[index];
 
 	if (!a->lengths.count)
 		TRY(merged_samples_measure(a->run, block, &a->lengths));
 
 	uint32_t length_us = a->lengths.items[index];
 
-	if (!spans_time(a, rest.time_us, length_us))
-		return add_sample(a, &rest);
-	for (uint32_t left = MIN(rest.raw_count, PIECES_MAX); left; left--) {
-		struct session_sample piece = rest;
-
-		piece.weight /= left;
-		piece.raw_count /= left;
-		TRY(add_sample(a, &piece));
-		rest.time_us += length_us / left;
-		length_us -= length_us / left;
-		rest.weight -= piece.weight;
-		rest.raw_count -= piece.raw_count;
-	}
-	return NULL;
+	if (!spans_time(a, sample->time_us, length_us))
+		return add_sample(a, sample);
+	return add_in_pieces(a, sample, length_us);
 }
 
 /* For a thread that is named whether or not it is selected. `id` may be 0. */

@@ -3,7 +3,7 @@
 
 #include "lib/base/map.h"
 
-/* A block's notes are made as it is written, which is what ends its last merged samples. */
+/* NOTE_TAKEN dates from when the block was written, which ended its last merged samples. */
 static uint64_t end_of(const struct segment_block *block)
 {
 	uint64_t end_us = 0;

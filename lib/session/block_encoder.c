@@ -161,6 +161,9 @@ void encode_note(struct block_encoder *encoder, const struct session_note *note)
 		    amount->event == note->event) {
 			amount->value = is_largest ? MAX(amount->value, note->value) :
 						     amount->value + note->value;
+			/* Readers take it for the block's end. */
+			if (note->kind == NOTE_TAKEN)
+				amount->time_us = note->time_us;
 			return;
 		}
 	}

@@ -141,6 +141,14 @@ static struct error *list_stacks(struct listing *listing)
 	return NULL;
 }
 
+/* Only the module times every sample, and so knows the longest. */
+static const char *overhead_caveat(const uint64_t *notes)
+{
+	if (!notes[NOTE_HANDLER_NS])
+		return ", without the kernel's part, which is unknown";
+	return notes[NOTE_HANDLER_MAX_NS] ? "" : ", with the handler's time estimated";
+}
+
 static void list_costs(struct listing *listing)
 {
 	const struct health *health = &listing->profile->health;
@@ -150,8 +158,7 @@ static void list_costs(struct listing *listing)
 
 	if (spent && health->cpu_time_us)
 		put(listing, "overhead", "%.2f%% of each CPU%s",
-		    percent_of(spent, health->cpu_time_us * NSEC_PER_USEC),
-		    notes[NOTE_HANDLER_NS] ? "" : ", without the kernel's part, which is unknown");
+		    percent_of(spent, health->cpu_time_us * NSEC_PER_USEC), overhead_caveat(notes));
 	if (notes[NOTE_DAEMON_NS])
 		put(listing, "daemon time", "%.1f ms", notes[NOTE_DAEMON_NS] / 1e6);
 	if (notes[NOTE_HANDLER_NS])

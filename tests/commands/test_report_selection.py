@@ -206,6 +206,27 @@ def test_merged_cycles_last_until_their_cpus_next_sample_or_the_blocks_end(tool,
     assert samples(tool, option, "time:800-1000") == {"sys_write": 20}
 
 
+def test_a_later_count_of_samples_taken_moves_the_blocks_end(tool, tmp_path):
+    session = (Session(Event("CPU_CYCLES"))
+               .add(1, Thread("swapper", 0, kind=IDLE), WRITE, raw_count=100, step_us=200_000)
+               .note(Note.TAKEN, 0))
+    session.time_us = 1_000_000
+    option = session.note(Note.TAKEN, 0).write(tmp_path)
+    assert samples(tool, option, "time:500-700") == {"sys_write": 20}
+
+
+@pytest.mark.parametrize("spec", [[], ["event:BR_MIS_PRED"]])
+def test_merged_ticks_of_two_events_count_once_and_evenly(tool, tmp_path, spec):
+    idle = Thread("swapper", 0, kind=IDLE)
+    session = (Session(Event("CPU_CYCLES"), Event("BR_MIS_PRED"))
+               .add(1, idle, WRITE, raw_count=3000, flags=AT_TICK, step_us=0)
+               .add(1, idle, WRITE, raw_count=3000, flags=AT_TICK | SAME_TICK, event=1,
+                    step_us=1_500_000))
+    option = session.note(Note.HANDLER_NS, 1).write(tmp_path)
+    health = tool("opreport", option, "--health", "time:0-300", *spec).stdout
+    assert "stacks complete: 600\n" in health
+
+
 def test_weights_beyond_64_bits_are_refused(tool, tmp_path):
     option = Session(Event("CPU_CYCLES")).add(3, COOK, STIR, weight=2**63 - 1).write(tmp_path)
     done = tool("opreport", option, "--activity", check=False)
