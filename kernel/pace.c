@@ -11,6 +11,7 @@
 #define WINDOW_SAMPLES 16
 #define WINDOW_NS_MAX (10 * NSEC_PER_MSEC) /* or a long period would outlast its cause */
 #define DEBT_SAMPLES_MAX 4
+#define JITTER_HOLD_SAMPLES 8
 
 void pace_start(struct pace *pace, u64 now, u64 least_period, u64 interval, u32 burst)
 {
@@ -67,8 +68,12 @@ void pace_adjust(struct pace *pace, u64 now, u64 interval)
 
 u64 pace_next_period(struct pace *pace)
 {
-	/* Sixteen steps are enough to wander through a loop, and cost a session four bits. */
-	pace->random = pace->random * 1664525 + 1013904223;
+	/*
+	 * One of sixteen steps, held so that it carries the samples through a loop. Steps drawn
+	 * afresh each time would mostly cancel, and leave the samples in one part of it for long.
+	 */
+	if (pace->periods_given++ % JITTER_HOLD_SAMPLES == 0)
+		pace->random = pace->random * 1664525 + 1013904223;
 
 	int step = 2 * (int)(pace->random >> 28) - 15;
 

@@ -16,6 +16,7 @@ struct pace {
 	u64 paid_until; /* each sample costs an interval: ahead of the clock means too many */
 	u32 burst;	/* samples that a quiet spell can save up */
 	u32 random;
+	u32 periods_given;
 	/* Since the period was last chosen. */
 	u64 window_start;
 	u64 window_events;

@@ -25,7 +25,7 @@ def sessions(guest):
         script += f"""
             record {source}-default --source={source} ./counted_loop {MILLIONS}
             record {source}-in-step --source={source} --max-overhead=100 \
-                -e CPU_CYCLES:200000:0:0:1 ./in_step 600
+                -e CPU_CYCLES:200000:0:0:1 ./in_step 2400
             opcontrol --source={source} --session-dir=/share/{source}-system --start \
                 --event={RECORDINGS["stretched"][0]} --max-overhead=5
             ./counted_loop {MILLIONS}
@@ -81,8 +81,9 @@ def test_the_default_is_cycles_at_about_2_khz(report):
 
 def test_a_loop_as_long_as_the_period_is_not_misreported(report):
     stacks = parse_folded(report("in-step", "--format=folded").stdout)
-    assert stacks.percent("first_half") == pytest.approx(50, abs=12)
-    assert stacks.percent("second_half") == pytest.approx(50, abs=12)
+    # The module's jitter is random: 10 points are five standard deviations.
+    assert stacks.percent("first_half") == pytest.approx(50, abs=10)
+    assert stacks.percent("second_half") == pytest.approx(50, abs=10)
 
 
 def test_an_idle_cpu_is_counted_whole_and_in_its_time(sessions, tool):
