@@ -25,7 +25,8 @@ def time_event(machine):
 def steps(machine):
     build_known_work(machine)
     # A unit takes about 0.1 ms under --icount, and less on a workstation.
-    scale = 1 if machine.is_guest else 12
+    # Without the PMU's interrupt, a sample comes only once in five periods.
+    scale = 12 if not machine.is_guest else 1 if machine.pmu_interrupt else 5
     period = 100000 if machine.is_guest else 250000
     return run_steps(machine, f"""
         mkdir /run/work && cp known_work lib*.so /run/work && cd /run/work
@@ -51,7 +52,7 @@ def steps(machine):
             for run in $(seq {BRIEF_RUNS}); do ./brief library 45; done
             if {str(machine.is_guest).lower()}; then
                 modprobe opscope_busy
-                ./known_work module 10
+                ./known_work module 60  # ms by the clock, of which the daemon takes some
             fi
             opcontrol --shutdown
             rm $map
