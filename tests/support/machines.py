@@ -88,11 +88,6 @@ class Native(Machine):
                            cwd=self.share, check=check)
 
 
-# A 32-bit kernel warns when perf_event copies a stack from the last 64 KiB of user space, where
-# chance puts one in 130 (docs/sampling.md). An environment of that size keeps stacks below it.
-LOWER_STACKS = "export STACK_PADDING=$(printf %65536s .)\n"
-
-
 class Emulated(Machine):
     is_guest = True
 
@@ -110,7 +105,7 @@ class Emulated(Machine):
                    for name, value in boot.items() if value]
         module_alone = "source=module" in script and not re.search(r"\bperf\b", script)
         if self.has_32_bit_kernel and not module_alone:
-            script = LOWER_STACKS + script
+            options.append("--low-stacks")
         done = execute(REPOSITORY / "tests/vm/run", self.name, "--share", self.share,
                        "--packages", ",".join(packages), "--timeout", timeout, *options,
                        "--", "sh", "-ec", f"cd /share\n{script}", check=check)
