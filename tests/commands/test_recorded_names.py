@@ -59,7 +59,7 @@ def test_program_deleted_before_its_first_sample_keeps_its_names(native, tool):
 def test_two_builds_at_one_path_keep_their_own_names(native, tool, replace, build_id):
     build(native, "before", f"-Wl,--build-id={build_id}", output="prog")
     build(native, "after", f"-Wl,--build-id={build_id}", "-O1")
-    native.run(f"{RECORD} sh -c './prog 600; {replace}; ./prog 300'")
+    native.run(f"{RECORD} sh -c './prog 1200; {replace}; ./prog 600'")
     totals = leaves(tool, native, "process:prog")
     assert share(totals, "before") == pytest.approx(2 / 3, abs=0.1)
     assert share(totals, "after") == pytest.approx(1 / 3, abs=0.1)

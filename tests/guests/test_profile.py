@@ -45,14 +45,15 @@ def steps(machine):
             work known_work split 500
             work first library 50 & work second library 150; wait
             step reload ./known_work reload {PAGES}
-            for case in exec threads zeroes vdso; do work known_work $case 50; done
+            work known_work exec 150
+            for case in threads zeroes vdso; do work known_work $case 50; done
             ./known_work generated $((50 * {scale})) & wait; map=/tmp/perf-$!.map
             work known_work faults 200
             SECRET={SECRET} work known_work secret 30
             for run in $(seq {BRIEF_RUNS}); do ./brief library 45; done
             if {str(machine.is_guest).lower()}; then
                 modprobe opscope_busy
-                ./known_work module 60  # ms by the clock, of which the daemon takes some
+                ./known_work module 40
             fi
             opcontrol --shutdown
             rm $map
@@ -138,7 +139,9 @@ def test_exec_charges_each_program_with_its_own_work(stacks_of):
 
 def test_a_library_in_the_place_of_a_closed_one_gets_its_own_samples(steps, stacks_of):
     assert steps["reload"].lines == ["same place: 1"]
-    faults = stacks_of("thread:reload", event="PAGE_FAULTS")
+    faults = stacks_of("thread:reload", event="PAGE_FAULTS").where(
+        lambda stack: stack.has("loaded_faults") or stack.has("other_faults"))
+    assert faults.samples * FAULTS_IN_SAMPLE == pytest.approx(PAGES, rel=0.05)
     assert faults.percent("reload", "loaded_faults") == pytest.approx(25, abs=5)
     assert faults.percent("reload", "other_faults") == pytest.approx(75, abs=5)
 

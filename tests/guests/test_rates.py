@@ -31,16 +31,18 @@ def sessions(guest):
             ./counted_loop {MILLIONS}
             opcontrol --shutdown
             """
+    # Not straight into /share: while a guest waits for a busy host, its clock runs on.
     script += f"""
-        opcontrol --source=module --session-dir=/share/idle --start --event=TIMER:1000000
+        opcontrol --source=module --session-dir=/run/idle --start --event=TIMER:1000000
         sleep {IDLE_SECONDS}
         opcontrol --shutdown
-        opcontrol --source=perf --session-dir=/share/wakes --start --event=CPU_CYCLES:1000000 \
+        opcontrol --source=perf --session-dir=/run/wakes --start --event=CPU_CYCLES:1000000 \
             --max-overhead=100
         sleep {IDLE_SECONDS}
         opcontrol --dump
         ./counted_loop {MILLIONS}
         opcontrol --shutdown
+        cp -r /run/idle /run/wakes /share
         """
     guest.run(script, icount=True, cpus=1)
     return guest.share

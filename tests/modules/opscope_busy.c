@@ -22,7 +22,11 @@ static int opscope_busy_burn(const char *text, const struct kernel_param *parame
 
 	if (kstrtouint(text, 10, &ms) || ms > BURN_MS_MAX)
 		return -EINVAL;
-	for (ktime_t end = ktime_add_ms(ktime_get(), ms); ktime_before(ktime_get(), end);) {
+
+	/* The task's own time, which advances at each tick: others may take most of the clock's. */
+	u64 end = current->se.sum_exec_runtime + (u64)ms * NSEC_PER_MSEC;
+
+	while (current->se.sum_exec_runtime < end) {
 		opscope_busy_spin();
 		cond_resched();
 	}
