@@ -53,18 +53,24 @@ char *arena_strdup(struct arena *arena, const char *text)
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
 	va_list arguments;
-	char *text;
+	char short_text[256];
 
 	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
+	int length = vsnprintf(short_text, sizeof(short_text), format, arguments);
 	va_end(arguments);
 	if (length < 0)
 		return NULL;
+	if ((size_t)length < sizeof(short_text))
+		return arena_copy(arena, short_text, length);
 
-	char *copy = arena_copy(arena, text, length);
+	char *text = arena_alloc(arena, (size_t)length + 1);
 
-	free(text);
-	return copy;
+	if (!text)
+		return NULL;
+	va_start(arguments, format);
+	vsnprintf(text, (size_t)length + 1, format, arguments);
+	va_end(arguments);
+	return text;
 }
 
 void arena_free(struct arena *arena)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "lib/base/arena.h"
 #include "lib/base/buffer.h"
 #include "lib/base/file.h"
 #include "lib/base/intern.h"
@@ -159,10 +160,23 @@ START_TEST(nanoseconds_become_microseconds_by_truncation)
 }
 END_TEST
 
+START_TEST(arena_prints_text_of_any_length_whole)
+{
+	CLEANUP(arena_free) struct arena arena = { 0 };
+
+	for (int width = 1; width < 600; width++) {
+		const char *text = arena_printf(&arena, "%*s", width, "x");
+
+		ck_assert_uint_eq(strspn(text, " "), width - 1);
+		ck_assert_str_eq(text + width - 1, "x");
+	}
+}
+END_TEST
+
 TEST_SUITE("base", sorting_by_a_member_is_stable_whichever_bytes_differ,
 	   nanoseconds_become_microseconds_by_truncation,
 	   map_agrees_with_an_array_under_random_changes, intern_gives_equal_bytes_one_id,
 	   varints_have_their_documented_bytes_and_read_back, reader_yields_nothing_past_its_end,
 	   text_is_printed_without_controls_or_broken_utf8, numbers_must_be_whole_and_unsigned,
 	   fifo_in_place_of_a_file_is_refused_without_blocking,
-	   error_keeps_cause_context_and_remedy)
+	   error_keeps_cause_context_and_remedy, arena_prints_text_of_any_length_whole)
