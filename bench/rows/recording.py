@@ -3,7 +3,6 @@
 
 import os
 import re
-import shlex
 import signal
 import subprocess
 import time
@@ -89,15 +88,26 @@ def memory() -> Iterator[Row]:
               ours[0] < 24 * MIB and not health()["samples lost"])
 
 
+def record_busy(cpus: list[int], *recorder: object) -> None:
+    busy = [subprocess.Popen(["taskset", "-c", str(cpu), *sqlite(2000000)],
+                             stdout=subprocess.DEVNULL) for cpu in cpus]
+    try:
+        run(*recorder)
+    finally:
+        for process in busy:
+            process.kill()
+            process.wait()
+
+
 def highest_rate() -> Iterator[Row]:
-    one = shlex.join(sqlite(300000))
+    """System-wide, so that a core is sampled also while it runs the recorder."""
     cpus = sorted(os.sched_getaffinity(0))[:2]
-    both = ["sh", "-c", "".join(f"taskset -c {cpu} {one} & " for cpu in cpus) + "wait"]
     peer_losses, losses, rates, late_ms = 0, [], [], 0
     for _ in range(RATE_RUNS):
-        run(*PERF_FLAT, "--call-graph", "dwarf", "-F", RATE, *both)
+        record_busy(cpus, *PERF_FLAT, "-a", "--call-graph", "dwarf", "-F", RATE, "sleep", 2)
         peer_losses += bool(perf_count("LOST") or perf_count("LOST_SAMPLES"))
-        run("operf", f"--frequency={RATE}", "--max-overhead=100", *both)
+        record_busy(cpus, "operf", "--system-wide", "--duration=2", f"--frequency={RATE}",
+                    "--max-overhead=100")
         figures = health()
         losses.append(figures["samples lost"])
         late_ms = max(late_ms, figures.get("time unsampled", 0))
