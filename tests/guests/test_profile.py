@@ -21,12 +21,18 @@ def time_event(machine):
     return "CPU_CYCLES" if machine.is_guest else "TIMER"
 
 
+def work_scale(machine):
+    """A unit takes about 0.1 ms under --icount, and less on a workstation."""
+    if not machine.is_guest:
+        return 12
+    # Without the PMU's interrupt, a sample comes only once in five periods.
+    return 1 if machine.pmu_interrupt else 5
+
+
 @pytest.fixture(scope="module")
 def steps(machine):
     build_known_work(machine)
-    # A unit takes about 0.1 ms under --icount, and less on a workstation.
-    # Without the PMU's interrupt, a sample comes only once in five periods.
-    scale = 12 if not machine.is_guest else 1 if machine.pmu_interrupt else 5
+    scale = work_scale(machine)
     period = 100000 if machine.is_guest else 250000
     return run_steps(machine, f"""
         mkdir /run/work && cp known_work lib*.so /run/work && cd /run/work

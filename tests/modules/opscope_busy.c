@@ -3,9 +3,9 @@
  * Burns CPU in opscope_busy_spin(), in the task that asks:
  *	echo MILLISECONDS > /sys/module/opscope_busy/parameters/burn_ms
  */
-#include <linux/ktime.h>
 #include <linux/module.h>
 #include <linux/sched.h>
+#include <linux/time64.h>
 
 #define BURN_MS_MAX 60000
 #define SPINS 200000
