@@ -12,6 +12,8 @@
 #include "lib/image/line_table.h"
 #include "lib/image/scopes.h"
 
+#define ENTRY_PADDING_MAX 64
+
 struct unit {
 	line_table lines;
 	struct scopes functions; /* the details of each are its inlined calls */
@@ -19,8 +21,10 @@ struct unit {
 };
 
 struct source_map {
-	struct dwarf_file main,
-		shared; /* dwz moves what several files have in common to `shared` */
+	struct image *image;
+	struct image_symbol last_symbol; /* listings ask about one function many times */
+	struct dwarf_file main;
+	struct dwarf_file shared; /* dwz moves here what several files have in common */
 	struct elf_file *shared_file;
 	struct scopes units;
 	struct intern_table paths;
@@ -69,6 +73,7 @@ struct error *source_map_create(struct image *image, struct source_map **out)
 	AUTO(source_map_destroy) struct source_map *map = calloc(1, sizeof(*map));
 
 	TRY_ALLOC(map);
+	map->image = image;
 	map->units.image = file;
 	TRY(dwarf_file_open(&map->main, file));
 	TRY(open_shared(map, image, file));
@@ -165,25 +170,19 @@ static struct scope *unit_at(struct source_map *map, uint64_t address)
 	return scope && scope->details ? scope : NULL;
 }
 
-struct source_line source_map_line_at(struct source_map *map, uint64_t address)
+static const struct line_row *row_at(struct source_map *map, struct scope *scope, uint64_t address)
 {
-	struct scope *scope = unit_at(map, address);
-	struct unit *unit = scope ? scope->details : NULL;
+	struct unit *unit = scope->details;
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 
-	if (!unit)
-		return (struct source_line){};
 	if (!unit->has_lines &&
 	    !dwarf_formudata(dwarf_attr(&scope->die, DW_AT_stmt_list, &attribute), &offset) &&
 	    !line_table_read(&unit->lines, reader_from(map->main.line_programs, offset),
 			     map->units.image))
 		vec_free(&unit->lines);
 	unit->has_lines = true;
-
-	const struct line_row *row = line_table_find(&unit->lines, address);
-
-	return row ? line_in_unit(map, &scope->die, row->file, row->line) : (struct source_line){};
+	return line_table_find(&unit->lines, address);
 }
 
 static void index_functions(struct source_map *map, struct scope *scope, bool is_thorough)
@@ -217,12 +216,56 @@ static struct scope *function_at(struct source_map *map, uint64_t address)
 	return scopes_find(&unit->functions, address);
 }
 
+/* All zero if there is none. */
+static const struct image_symbol *symbol_at(struct source_map *map, uint64_t address)
+{
+	struct image_symbol *symbol = &map->last_symbol;
+
+	if (address - symbol->start >= symbol->size &&
+	    !image_symbol_at(map->image, address, symbol))
+		*symbol = (struct image_symbol){};
+	return symbol;
+}
+
+/*
+ * On ARM, GCC 12 leaves the no-ops of -fpatchable-function-entry out of the debug information.
+ * Every function of an arm64 kernel with ftrace starts with them.
+ */
+static struct scope *function_behind_padding(struct source_map *map, uint64_t address)
+{
+	const struct image_symbol *symbol = symbol_at(map, address);
+	struct scope *function = NULL;
+
+	while (!function && ++address - symbol->start < MIN(symbol->size, ENTRY_PADDING_MAX))
+		function = function_at(map, address);
+	return function;
+}
+
 struct source_line source_map_function_at(struct source_map *map, uint64_t address)
 {
-	struct scope *function = function_at(map, address);
+	struct scope *function = function_at(map, address) ?: function_behind_padding(map, address);
 
 	return function ? line_of(map, &function->die, DW_AT_decl_file, DW_AT_decl_line) :
 			  (struct source_line){};
+}
+
+/* A function's last row runs on over whatever follows it and has no row of its own. */
+static bool is_of_earlier_function(struct source_map *map, const struct line_row *row,
+				   uint64_t address)
+{
+	return row->address < symbol_at(map, address)->start && !function_at(map, address) &&
+	       function_at(map, row->address);
+}
+
+struct source_line source_map_line_at(struct source_map *map, uint64_t address)
+{
+	struct scope *unit = unit_at(map, address);
+	const struct line_row *row = unit ? row_at(map, unit, address) : NULL;
+
+	if (row && !is_of_earlier_function(map, row, address))
+		return line_in_unit(map, &unit->die, row->file, row->line);
+	return function_at(map, address) ? (struct source_line){} :
+					   source_map_function_at(map, address);
 }
 
 static const struct scopes *calls_in(struct source_map *map, struct scope *function)

@@ -58,6 +58,33 @@ def test_source_lines_get_their_samples(tool, tmp_path, arch, flags):
     assert not done.stderr
 
 
+@pytest.mark.parametrize("arch", ["arm", "arm64"])
+@pytest.mark.parametrize("layout", ["-fno-function-sections", "-ffunction-sections"])
+def test_no_ops_for_patching_belong_to_the_function_that_they_start(tool, tmp_path, arch, layout):
+    functions = build("hot_line.c", tmp_path / "app", "-fpatchable-function-entry=2", layout,
+                      arch=arch).functions()
+    session = session_of(tmp_path, {functions["scramble"]: 3, functions["churn"]: 2})
+    scramble = line_with("hot_line.c", "int scramble(")
+    churn = SOURCE.index("unsigned int churn(long milliseconds)") + 1
+    lines = samples_by_line(tool("opannotate", "-s", session).stdout)
+    assert lines == {scramble: (3,), churn: (2,)}
+    assert re.search(rf"hot_line.c:{churn} +churn\n", tool("opreport", "-lg", session).stdout)
+
+
+def test_assembly_between_functions_takes_no_line_from_the_one_before(tool, tmp_path):
+    source = tmp_path / "app.c"
+    source.write_text("""
+        void before(void) {}
+        __asm__(".type bare, %function\\n bare: nop\\n ret\\n .size bare, . - bare");
+        int main(void) {}""")
+    functions = build(source, tmp_path / "app", "-O0").functions()
+    assert functions["before"].start < functions["bare"].start < functions["main"].start
+    session = session_of(tmp_path, {functions["bare"]: 1, functions["before"]: 1})
+    report = tool("opreport", "-lg", session).stdout
+    assert re.search(r"\(no location information\) +bare\n", report)
+    assert re.search(r"app.c:2 +before\n", report)
+
+
 def test_split_dwarf_gives_lines_and_inlined_calls(tool, case, tmp_path):
     split = build(case.source, tmp_path / "app", "-gsplit-dwarf")
     churn = split.functions()["churn"]
