@@ -173,6 +173,17 @@ static uint64_t parse_address(char **text)
 	return address;
 }
 
+/* `size` counts the NUL. */
+static struct error *add_name(struct kallsyms *table, struct kernel_symbol *symbol,
+			      const char *name, size_t size)
+{
+	TRY_ALLOC(vec_reserve(&table->names, table->names.count + size));
+	symbol->name = table->names.count;
+	memcpy(table->names.items + symbol->name, name, size);
+	table->names.count += size;
+	return NULL;
+}
+
 /* A line is "ADDRESS TYPE NAME", and then perhaps a tab and "[MODULE]". It has a NUL at `end`. */
 static struct error *add_line(struct loading *loading, char *line, const char *end)
 {
@@ -212,12 +223,8 @@ static struct error *add_line(struct loading *loading, char *line, const char *e
 	} else if (kernel->size) {
 		return NULL; /* data, or code that was freed after boot */
 	}
-	if (is_code) {
-		TRY_ALLOC(vec_reserve(&table->names, table->names.count + size));
-		symbol.name = table->names.count;
-		memcpy(table->names.items + symbol.name, name, size);
-		table->names.count += size;
-	}
+	if (is_code)
+		TRY(add_name(table, &symbol, name, size));
 	if (table->symbols.count && vec_last(&table->symbols)->address > symbol.address)
 		loading->is_sorted = false;
 	TRY_ALLOC(vec_push(&table->symbols, symbol));
@@ -243,6 +250,33 @@ static struct error *add_lines(struct loading *loading, FILE *symbols)
 			break;
 		kept = limit - line;
 		memmove(text, line, kept);
+	}
+	return NULL;
+}
+
+/*
+ * On ARM, a module reaches far functions through stubs that the kernel puts behind its code. They
+ * have no symbol, and would count as part of its last function.
+ */
+static struct error *add_module_stubs(struct loading *loading)
+{
+	static const char name[] = "[plt]";
+	struct kallsyms *table = loading->table;
+
+	for (size_t i = 1; i < table->images.count; i++) {
+		const struct kernel_image *module = table->images.items[i];
+		struct kernel_symbol symbol = { .image = i };
+		char text[32];
+
+		if (!file_read_line(text, sizeof(text), "%s/sys/module/%s/sections/.plt",
+				    loading->root, module->recorded.about.path))
+			continue;
+		symbol.address = strtoull(text, NULL, 16);
+		if (symbol.address - module->base >= module->size)
+			continue;
+		TRY(add_name(table, &symbol, name, sizeof(name)));
+		TRY_ALLOC(vec_push(&table->symbols, symbol));
+		loading->is_sorted = false;
 	}
 	return NULL;
 }
@@ -322,6 +356,8 @@ static struct error *load(const char *root, const char *cache_dir, FILE *symbols
 		TRY(add_lines(&loading, symbols));
 	}
 	if (!table->is_from_cache) {
+		if (root && table->symbols.count)
+			TRY(add_module_stubs(&loading));
 		if (!loading.is_sorted)
 			vec_sort(&table->symbols, compare_symbols);
 		keep_functions(table);

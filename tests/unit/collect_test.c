@@ -12,9 +12,9 @@
 #include "lib/base/text.h"
 #include "tests/unit/support/suite.h"
 
-static void put_proc_file(const char *root, const char *name, const char *text)
+static void put_file(const char *root, const char *folder, const char *name, const char *text)
 {
-	AUTO(free) char *directory = text_printf("%s/proc", root);
+	AUTO(free) char *directory = text_printf("%s/%s", root, folder);
 	AUTO(free) char *path = text_printf("%s/%s", directory, name);
 
 	assert_ok(make_directories(directory, 0700));
@@ -24,18 +24,22 @@ static void put_proc_file(const char *root, const char *name, const char *text)
 	assert_ok(file_write_all(fd, text, strlen(text), path));
 }
 
-static struct kallsyms *load_kallsyms(const char *symbols, const char *modules)
+static struct kallsyms *load_kallsyms_in(const char *root, const char *symbols, const char *modules)
 {
 	struct session_image kernel = { .path = "vmlinux",
 					.kind = IMAGE_KERNEL,
 					.elf_machine = EM_ARM };
-	const char *root = scratch_directory();
 	struct kallsyms *table = NULL;
 
-	put_proc_file(root, "kallsyms", symbols);
-	put_proc_file(root, "modules", modules);
+	put_file(root, "proc", "kallsyms", symbols);
+	put_file(root, "proc", "modules", modules);
 	assert_ok(kallsyms_load(root, NULL, &kernel, &table));
 	return table;
+}
+
+static struct kallsyms *load_kallsyms(const char *symbols, const char *modules)
+{
+	return load_kallsyms_in(scratch_directory(), symbols, modules);
 }
 
 /* IMAGE:FUNCTION+OFFSET_OF_ITS_START, or "none". */
@@ -103,6 +107,29 @@ START_TEST(kernel_functions_end_at_the_next_symbol_and_are_relative_to_their_ima
 	ck_assert_str_eq(kernel_name(table, 0xbf000060), "busy:spin+40");
 	ck_assert_str_eq(kernel_name(table, 0xbf000084), "none");
 	ck_assert_str_eq(kernel_name(table, 0xbf100010), "[bpf]:bpf_prog_1+0");
+}
+END_TEST
+
+START_TEST(a_modules_stubs_are_no_part_of_its_last_function)
+{
+	const char *root = scratch_directory();
+
+	put_file(root, "sys/module/busy/sections", ".plt", "0xbf000080\n");
+	put_file(root, "sys/module/hidden/sections", ".plt", "0x00000000\n");
+
+	AUTO(kallsyms_destroy)
+	struct kallsyms *table = load_kallsyms_in(root,
+						  "c0100000 T _stext\nc0100200 T _etext\n"
+						  "bf000040 t spin\t[busy]\n"
+						  "bf001000 d counter\t[busy]\n"
+						  "bf100000 t other\t[hidden]\n",
+						  "busy 16384 0 - Live 0xbf000000\n"
+						  "hidden 16384 0 - Live 0xbf100000\n");
+
+	ck_assert_str_eq(kernel_name(table, 0xbf00007c), "busy:spin+40");
+	ck_assert_str_eq(kernel_name(table, 0xbf000084), "busy:[plt]+80");
+	ck_assert_str_eq(kernel_name(table, 0xbf001000), "none");
+	ck_assert_str_eq(kernel_name(table, 0x10), "none");
 }
 END_TEST
 
@@ -280,7 +307,7 @@ START_TEST(budget_forgives_one_off_work)
 END_TEST
 
 TEST_SUITE("collect", kernel_functions_end_at_the_next_symbol_and_are_relative_to_their_image,
-	   hidden_kernel_addresses_give_no_names,
+	   a_modules_stubs_are_no_part_of_its_last_function, hidden_kernel_addresses_give_no_names,
 	   jit_map_takes_whole_lines_and_later_code_replaces_earlier,
 	   jit_map_is_the_same_however_its_lines_arrive,
 	   cached_symbols_follow_their_bases_and_serve_only_their_own_key,
