@@ -13,6 +13,7 @@ from selenium.webdriver.common.keys import Keys
 from support import PROGRAMS
 from support.browser import Browser, missing_program
 from support.examples import APP, HOSTILE_NAMES, hostile_everywhere, player
+from support.probes import PROBED, Calls
 from support.reports import parse_folded
 from support.sessions import Session, Thread
 
@@ -350,6 +351,33 @@ def test_two_probed_runs_are_compared_and_stray_stops_are_told(open_page, native
     assert rows["work"][:2] == ["6", "12"] and rows["work"][2].startswith("+53")
     assert rows["recursive_timer (timer)"][:2] == ["1", "2"]
     assert "stray: 4 stops without a start" in page.find("#probe-note").text
+
+
+def test_timers_have_their_figures(open_page, native):
+    native.compile("probed_timers.c", "-DOPPROBE", PROGRAMS.parent / "lib/libopprobe.a")
+    native.run("OPSCOPE_SESSION_DIR=timed ./probed_timers")
+    page = open_page(f"--session-dir={native.share}/timed")
+    rows = {name: figures for name, *figures in page.rows("#timers")}
+    assert list(rows) == ["request", "recursive_timer", "second", "first", "stray"]
+    assert rows["second"][:3] == ["1", "6 ms", "6 ms"]
+    count, total, mean, median, p99, longest = rows["request"]
+    assert (count, total, longest) == ("1,000", "501 ms", "1 ms")
+    assert [float(figure.removesuffix(" µs")) for figure in (mean, median, p99)] == \
+        pytest.approx([500.5, 500, 990], rel=1 / 32)
+
+
+def test_choosing_a_timer_selects_its_longest_run(open_page, native, tool):
+    native.compile("probed.c", *PROBED, PROGRAMS.parent / "lib/libopprobe.a", output="napping")
+    native.compile("spin_in.c")
+    # The time line ends at the last sample, so something must run after the nap.
+    native.run("mkdir naps\n"
+               "operf -d naps -e TIMER:1000000 sh -c './napping clocks; ./spin_in apple 50'")
+    nap = Calls(native.share / "naps").timers["nap"]["slowest"][0]
+    page = open_page(f"--session-dir={native.share}/naps")
+    page.find("#timers td", "nap").click()
+    start, end = map(float, re.search(r"time:([\d.]+)-([\d.]+)", page.text("#command")).groups())
+    assert 0 <= nap["session_ms"] - start < 10
+    assert 0 <= end - nap["session_ms"] - nap["length"] / 1e6 < 10
 
 
 def test_probe_data_makes_a_page_without_samples(open_page, native, tool):
