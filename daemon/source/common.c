@@ -3,6 +3,8 @@
 
 #include "lib/base/file.h"
 
+#define COST_SAMPLES_MIN 16
+
 struct error *source_note(const struct note_target *to, enum session_note_kind kind, uint64_t value,
 			  const char *text)
 {
@@ -18,6 +20,14 @@ struct error *source_warn(const struct note_target *to, const struct notifier *n
 {
 	notify(notifier, "%s", text);
 	return source_note(to, NOTE_WARNING, 0, text);
+}
+
+void cost_tally_settle(struct cost_tally *tally, uint64_t *sample_cost_ns)
+{
+	if (tally->samples < COST_SAMPLES_MIN)
+		return;
+	*sample_cost_ns = tally->ns / tally->samples;
+	*tally = (struct cost_tally){};
 }
 
 int64_t kernel_rate(void)

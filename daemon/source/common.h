@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the sources of samples have in common: their notes, and the kernel's limit on rates. */
+/* What the sources of samples have in common: notes, costs, and the kernel's limit on rates. */
 #pragma once
 
 #include "daemon/collect/collector.h"
@@ -21,6 +21,14 @@ struct error *source_note(const struct note_target *to, enum session_note_kind k
 /* Tells both the user who records and whoever reads a report. */
 struct error *source_warn(const struct note_target *to, const struct notifier *notifier,
 			  const char *text);
+
+/* What the latest samples have cost. */
+struct cost_tally {
+	uint64_t samples, ns;
+};
+
+/* Once there are enough samples, stores their mean cost and starts afresh. */
+void cost_tally_settle(struct cost_tally *tally, uint64_t *sample_cost_ns);
 
 /* The interrupts a second above which the kernel stops a counter; 0 if unknown. */
 int64_t kernel_rate(void);

@@ -13,7 +13,6 @@
 #define FIRST_SAMPLE_COST_NS 5000
 /* What the handler cannot time: taking the interrupt, and the driver's work. */
 #define INTERRUPT_COST_NS 1500
-#define COST_SAMPLES_MIN 16
 
 struct module_cpu {
 	struct module_ring ring;
@@ -27,7 +26,7 @@ struct module_source {
 	int fd;
 	int64_t first_kernel_rate; /* 0 if unknown */
 	bool told_of_ticks;
-	uint64_t cost_samples, cost_ns; /* since sample_cost_ns was last set */
+	struct cost_tally tally;
 	struct module_decoder decoder;
 	struct module_cpu cpus[];
 };
@@ -131,8 +130,10 @@ static struct error *note_cpu(struct module_source *module, struct note_target t
 	for (to.event = 0; (uint32_t)to.event < module->decoder.event_count; to.event++)
 		TRY(note_event(module, &to, &now.events[to.event], &before->events[to.event]));
 
-	module->cost_samples += now.taken - before->taken;
-	module->cost_ns += now.handler_ns - before->handler_ns;
+	uint64_t samples = now.taken - before->taken;
+
+	module->tally.samples += samples;
+	module->tally.ns += now.handler_ns - before->handler_ns + samples * INTERRUPT_COST_NS;
 	cpu->noted = now;
 	cpu->noted_taken = taken;
 	return NULL;
@@ -150,11 +151,7 @@ static struct error *module_maintain(struct source *source, struct collector *co
 
 	for (; (uint32_t)to.cpu < module->options->machine->cpu_count; to.cpu++)
 		TRY(note_cpu(module, to));
-	if (module->cost_samples >= COST_SAMPLES_MIN) {
-		source->sample_cost_ns = module->cost_ns / module->cost_samples + INTERRUPT_COST_NS;
-		module->cost_samples = 0;
-		module->cost_ns = 0;
-	}
+	cost_tally_settle(&module->tally, &source->sample_cost_ns);
 	/* Far below what we measure to be affordable, the limit is the mark of a passing stall. */
 	if (kernel_rate() < (int64_t)MIN(source->max_rate, affordable_rate(source)))
 		restore_kernel_rate(module);

@@ -48,7 +48,7 @@ static uint32_t own_stack_size(void)
 	return (MIN(size, UINT16_MAX) + USUAL_STACK_SIZE) & ~7U;
 }
 
-uint64_t perf_measure_sample_cost(const struct perf_event_attr *model)
+static uint64_t run_trial(const struct perf_event_attr *model, uint32_t stack_size)
 {
 	struct perf_event_attr attr = *model;
 	size_t size = sysconf(_SC_PAGESIZE) + TRIAL_RING_SIZE;
@@ -58,7 +58,7 @@ uint64_t perf_measure_sample_cost(const struct perf_event_attr *model)
 	attr.sample_period = TRIAL_PERIOD_NS;
 	/* Newer kernels refuse a normal user the kernel's chain, even an empty one. */
 	attr.exclude_kernel = attr.exclude_callchain_kernel = 1;
-	attr.sample_stack_user = MIN(attr.sample_stack_user, own_stack_size());
+	attr.sample_stack_user = stack_size;
 	attr.disabled = attr.inherit = attr.enable_on_exec = 0;
 
 	AUTO(close) int fd = perf_open(&attr, 0, -1, -1);
@@ -72,4 +72,17 @@ uint64_t perf_measure_sample_cost(const struct perf_event_attr *model)
 
 	munmap(ring, size);
 	return cost;
+}
+
+struct perf_cost perf_measure_cost(const struct perf_event_attr *model)
+{
+	uint32_t stack_size = MIN(model->sample_stack_user, own_stack_size());
+	uint64_t whole_ns = run_trial(model, stack_size);
+	uint64_t bare_ns = stack_size ? run_trial(model, 0) : whole_ns;
+
+	if (bare_ns >= whole_ns)
+		return (struct perf_cost){ .usual_ns = whole_ns, .fixed_ns = whole_ns };
+	return (struct perf_cost){ .usual_ns = whole_ns,
+				   .fixed_ns = bare_ns,
+				   .byte_ns = (double)(whole_ns - bare_ns) / stack_size };
 }

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include "daemon/source/common.h"
+#include "daemon/source/perf_cost.h"
 #include "daemon/source/perf_pace.h"
 #include "daemon/source/perf_ring.h"
 #include "lib/base/map.h"
@@ -44,6 +46,8 @@ struct perf_sampler {
 	uint64_t noted_periods[EVENTS_MAX];
 	uint64_t maintained_at;
 	double brake_rate; /* samples a second that the rings are trusted to carry */
+	struct perf_cost cost;
+	struct cost_tally tally;
 	struct perf_sample sample;
 	struct perf_cpu cpus[];
 };

@@ -5,7 +5,6 @@
 #include "daemon/budget.h"
 #include "daemon/source/common.h"
 #include "daemon/source/perf_capacity.h"
-#include "daemon/source/perf_cost.h"
 #include "daemon/source/perf_counters.h"
 #include "daemon/source/perf_delivery.h"
 #include "events/perf_open.h"
@@ -161,13 +160,17 @@ static struct error *lift_throttles(struct perf_cpu *cpu, uint64_t now)
 
 static struct error *note_cpu(struct perf_cpu *cpu, const struct note_target *to)
 {
-	uint64_t cost = cpu->sampler->source.sample_cost_ns;
+	struct perf_sampler *sampler = cpu->sampler;
+	uint64_t cost_ns =
+		cpu->delivered * sampler->cost.fixed_ns + cpu->stack_bytes * sampler->cost.byte_ns;
 
+	sampler->tally.samples += cpu->delivered;
+	sampler->tally.ns += cost_ns;
 	TRY(source_note(to, NOTE_TAKEN, cpu->delivered + cpu->lost, NULL));
 	TRY(source_note(to, NOTE_LOST, cpu->lost, NULL));
 	TRY(source_note(to, NOTE_STACK_BYTES, cpu->stack_bytes, NULL));
 	TRY(source_note(to, NOTE_THROTTLED, cpu->throttled_ns, NULL));
-	TRY(source_note(to, NOTE_HANDLER_NS, cpu->delivered * cost, NULL));
+	TRY(source_note(to, NOTE_HANDLER_NS, cost_ns, NULL));
 	TRY(source_note(to, NOTE_UNSAMPLED, cpu->overslept_ns,
 			"the timer's interrupt came late, as when a hypervisor has the CPU"));
 	cpu->delivered = cpu->lost = cpu->stack_bytes = cpu->throttled_ns = cpu->overslept_ns = 0;
@@ -248,6 +251,7 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 			TRY(revive_cpu(sampler, cpu, &to));
 		cpu->last_seen_alive = all.time;
 	}
+	cost_tally_settle(&sampler->tally, &source->sample_cost_ns);
 	if (sampler->is_user_only)
 		TRY(warn_once(
 			sampler, &all, &sampler->told_of_modes,
@@ -386,7 +390,8 @@ static void choose_first_periods(struct perf_sampler *sampler)
 	struct budget budget;
 
 	sampler->brake_rate = perf_ring_rate(sampler);
-	source->sample_cost_ns = perf_measure_sample_cost(&sampler->attr);
+	sampler->cost = perf_measure_cost(&sampler->attr);
+	source->sample_cost_ns = sampler->cost.usual_ns;
 	budget_init(&budget, sampler->options->max_overhead, source->sample_cost_ns);
 	source->max_rate = budget_rate(&budget, source->sample_cost_ns);
 	share_rate(sampler);
