@@ -234,19 +234,26 @@ static const struct image_symbol *symbol_at(struct source_map *map, uint64_t add
 static struct scope *function_behind_padding(struct source_map *map, uint64_t address)
 {
 	const struct image_symbol *symbol = symbol_at(map, address);
+	uint64_t end = symbol->start + MIN(symbol->size, ENTRY_PADDING_MAX);
 	struct scope *function = NULL;
 
-	while (!function && ++address - symbol->start < MIN(symbol->size, ENTRY_PADDING_MAX))
+	if (address >= end || function_at(map, address))
+		return NULL;
+	while (!function && ++address < end)
 		function = function_at(map, address);
 	return function;
 }
 
-struct source_line source_map_function_at(struct source_map *map, uint64_t address)
+static struct source_line declaration_of(struct source_map *map, struct scope *function)
 {
-	struct scope *function = function_at(map, address) ?: function_behind_padding(map, address);
-
 	return function ? line_of(map, &function->die, DW_AT_decl_file, DW_AT_decl_line) :
 			  (struct source_line){};
+}
+
+struct source_line source_map_function_at(struct source_map *map, uint64_t address)
+{
+	return declaration_of(map,
+			      function_at(map, address) ?: function_behind_padding(map, address));
 }
 
 /* A function's last row runs on over whatever follows it and has no row of its own. */
@@ -259,13 +266,17 @@ static bool is_of_earlier_function(struct source_map *map, const struct line_row
 
 struct source_line source_map_line_at(struct source_map *map, uint64_t address)
 {
+	struct scope *padded = function_behind_padding(map, address);
+
+	if (padded)
+		return declaration_of(map, padded);
+
 	struct scope *unit = unit_at(map, address);
 	const struct line_row *row = unit ? row_at(map, unit, address) : NULL;
 
-	if (row && !is_of_earlier_function(map, row, address))
-		return line_in_unit(map, &unit->die, row->file, row->line);
-	return function_at(map, address) ? (struct source_line){} :
-					   source_map_function_at(map, address);
+	if (!row || is_of_earlier_function(map, row, address))
+		return (struct source_line){};
+	return line_in_unit(map, &unit->die, row->file, row->line);
 }
 
 static const struct scopes *calls_in(struct source_map *map, struct scope *function)
