@@ -40,6 +40,13 @@ DEFINE_AUTO(struct kallsyms *, kallsyms_destroy)
 /* The function that holds run-time `address`, or NULL. */
 const struct kernel_symbol *kallsyms_find(const struct kallsyms *table, uint64_t address);
 
+static inline struct kernel_image *kallsyms_image_at(const struct kallsyms *table, uint64_t address)
+{
+	const struct kernel_symbol *symbol = kallsyms_find(table, address);
+
+	return symbol ? table->images.items[symbol->image] : NULL;
+}
+
 static inline const char *kallsyms_name(const struct kallsyms *table,
 					const struct kernel_symbol *symbol)
 {

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/kernel_code.h"
 
+#include "daemon/collect/module_history.h"
 #include "daemon/runtime_dir.h"
 #include "lib/base/text.h"
 #include "lib/image/layout.h"
 
 /* Reading kallsyms takes about 0.1 s, and generated code can change all the time. */
 #define GENERATED_CODE_INTERVAL (10 * NSEC_PER_SEC)
+#define LOAD_TRIES 3
 
 static const struct {
 	const char *name;
@@ -33,11 +35,19 @@ static uint32_t role_of(const char *name)
 
 static struct error *load(struct kernel_code *kernel)
 {
-	uint64_t signature = kallsyms_modules_signature(kernel->root);
-	struct kallsyms *table;
+	const char *cache_dir = kernel->current || *kernel->root ? NULL : RUNTIME_DIR;
+	uint64_t signature, next_signature = kallsyms_modules_signature(kernel->root);
+	struct kallsyms *table = NULL;
+	int tries = 0;
 
-	TRY(kallsyms_load(kernel->root, kernel->current || *kernel->root ? NULL : RUNTIME_DIR,
-			  &kernel->about, &table));
+	/* A module that comes while the list is read is in one file and not in the other. */
+	do {
+		signature = next_signature;
+		kallsyms_destroy(table);
+		TRY(kallsyms_load(kernel->root, cache_dir, &kernel->about, &table));
+		kernel->checked_at = clock_ns(CLOCK_MONOTONIC);
+		next_signature = kallsyms_modules_signature(kernel->root);
+	} while (next_signature != signature && ++tries < LOAD_TRIES);
 	kallsyms_destroy(kernel->previous);
 	kernel->previous = kernel->current;
 	kernel->current = table;
@@ -123,7 +133,6 @@ struct error *kernel_code_init(struct kernel_code *kernel, const struct recordin
 		.about = { .path = options->vmlinux ?: "/proc/kallsyms",
 			   .kind = IMAGE_KERNEL,
 			   .elf_machine = machine },
-		.checked_at = clock_ns(CLOCK_MONOTONIC),
 	};
 	TRY_ALLOC(recorded_image_init(&kernel->unknown, &unknown));
 	if (options->offline || !samples_kernel(options->events))
@@ -172,38 +181,21 @@ bool kernel_code_is_one_function(const struct kernel_code *kernel, uint64_t a, u
 	return symbol && symbol == kallsyms_find(kernel->current, b);
 }
 
-static struct kernel_image *image_at(const struct kallsyms *table, uint64_t address)
+bool kernel_code_returns_elsewhere(const struct kernel_code *kernel, uint64_t pc, uint64_t link)
 {
-	const struct kernel_symbol *symbol = table ? kallsyms_find(table, address) : NULL;
+	const struct kernel_symbol *caller =
+		kernel->current ? kallsyms_find(kernel->current, link) : NULL;
 
-	return symbol ? table->images.items[symbol->image] : NULL;
-}
-
-static bool is_still_loaded(const struct kallsyms *table, const struct kernel_image *module)
-{
-	vec_for_each(image, &table->images)
-		if (module->size && (*image)->base == module->base &&
-		    !strcmp((*image)->recorded.about.path, module->recorded.about.path))
-			return true;
-	return false;
+	/* The start of a function is a pointer to it. */
+	return caller && link != caller->address && caller != kallsyms_find(kernel->current, pc);
 }
 
 static struct kernel_image *find_module(struct kernel_code *kernel, uint64_t time, uint64_t address)
 {
-	catch_up(kernel, time, image_at(kernel->current, address));
-
-	struct kernel_image *now = image_at(kernel->current, address);
-	struct kernel_image *before =
-		time < kernel->loaded_at ? image_at(kernel->previous, address) : NULL;
-
-	/* Since Linux 6.4 a module lies in pieces, so its size may reach over the next one's code.
-	 */
-	if (now && before && is_still_loaded(kernel->current, before))
-		return now;
-	/* One module took another's place at some moment since the last look. */
-	if (now && before && strcmp(now->recorded.about.path, before->recorded.about.path) != 0)
-		return NULL;
-	return now ?: before;
+	catch_up(kernel, time, kallsyms_find(kernel->current, address));
+	if (kernel->previous && time < kernel->loaded_at)
+		return module_between(kernel->previous, kernel->current, address);
+	return kallsyms_image_at(kernel->current, address);
 }
 
 static struct kernel_frame add_frame(struct kernel_code *kernel, struct output *output,

@@ -42,6 +42,8 @@ void kernel_code_free(struct kernel_code *kernel);
 bool kernel_code_has_names(const struct kernel_code *kernel);
 /* False also where it is not known. */
 bool kernel_code_is_one_function(const struct kernel_code *kernel, uint64_t a, uint64_t b);
+/* Whether `link` could be where the function at `pc` returns to, in another function. */
+bool kernel_code_returns_elsewhere(const struct kernel_code *kernel, uint64_t pc, uint64_t link);
 /* `address` is within the instruction: for a caller, the return address less one. */
 struct kernel_frame kernel_code_frame(struct kernel_code *kernel, struct output *output,
 				      uint64_t time, uint64_t address, uint8_t flags);

@@ -7,6 +7,7 @@
 #include "daemon/budget.h"
 #include "daemon/collect/kallsyms.h"
 #include "daemon/collect/kallsyms_cache.h"
+#include "daemon/collect/module_history.h"
 #include "daemon/collect/process.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -130,6 +131,51 @@ START_TEST(a_modules_stubs_are_no_part_of_its_last_function)
 	ck_assert_str_eq(kernel_name(table, 0xbf000084), "busy:[plt]+80");
 	ck_assert_str_eq(kernel_name(table, 0xbf001000), "none");
 	ck_assert_str_eq(kernel_name(table, 0x10), "none");
+}
+END_TEST
+
+#define KERNEL_SYMBOLS "c0100000 T _stext\nc0100200 T _etext\n"
+#define RAID "bf000000 t raid_add\t[raid]\n"
+#define RAID_INIT "bf010000 t raid_init\t[raid]\n"
+#define RAID_LINE "raid 4096 0 - Live 0xbf000000\n"
+#define XOR "bf010000 t xor_add\t[xor]\n"
+#define XOR_LINE "xor 4096 0 - Live 0xbf010000\n"
+
+static const struct {
+	const char *symbols_before, *modules_before, *symbols_after, *modules_after, *owner;
+} module_changes[] = {
+	/* One came; one went; one finished starting. */
+	{ RAID, RAID_LINE, RAID XOR, XOR_LINE RAID_LINE, "xor" },
+	{ XOR, XOR_LINE, "", "", "xor" },
+	{ RAID RAID_INIT, RAID_LINE, RAID, RAID_LINE, "raid" },
+	/* Init code made way for the next module, whether it had been seen or not. */
+	{ RAID RAID_INIT, RAID_LINE, RAID XOR, XOR_LINE RAID_LINE, "unknown" },
+	{ "", "", RAID XOR, XOR_LINE RAID_LINE, "unknown" },
+	/* Of two that came, the first took nobody's place. */
+	{ "", "", RAID XOR, RAID_LINE XOR_LINE, "xor" },
+	/* A module in pieces only seemed to reach so far. */
+	{ RAID, "raid 131072 0 - Live 0xbf000000\n", RAID XOR,
+	  XOR_LINE "raid 131072 0 - Live 0xbf000000\n", "xor" },
+	/* One took another's place. */
+	{ "bf010000 t old\t[old]\n", "old 4096 0 - Live 0xbf010000\n", XOR, XOR_LINE, "unknown" },
+};
+
+START_TEST(an_address_that_two_modules_may_have_had_is_neithers)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(module_changes); i++) {
+		AUTO(free)
+		char *old = text_printf(KERNEL_SYMBOLS "%s", module_changes[i].symbols_before);
+		AUTO(free)
+		char *new = text_printf(KERNEL_SYMBOLS "%s", module_changes[i].symbols_after);
+		AUTO(kallsyms_destroy)
+		struct kallsyms *before = load_kallsyms(old, module_changes[i].modules_before);
+		AUTO(kallsyms_destroy)
+		struct kallsyms *after = load_kallsyms(new, module_changes[i].modules_after);
+		const struct kernel_image *module = module_between(before, after, 0xbf010040);
+		const char *owner = module ? module->recorded.about.path : "unknown";
+
+		ck_assert_msg(!strcmp(owner, module_changes[i].owner), "case %zu: %s", i, owner);
+	}
 }
 END_TEST
 
@@ -307,7 +353,9 @@ START_TEST(budget_forgives_one_off_work)
 END_TEST
 
 TEST_SUITE("collect", kernel_functions_end_at_the_next_symbol_and_are_relative_to_their_image,
-	   a_modules_stubs_are_no_part_of_its_last_function, hidden_kernel_addresses_give_no_names,
+	   a_modules_stubs_are_no_part_of_its_last_function,
+	   an_address_that_two_modules_may_have_had_is_neithers,
+	   hidden_kernel_addresses_give_no_names,
 	   jit_map_takes_whole_lines_and_later_code_replaces_earlier,
 	   jit_map_is_the_same_however_its_lines_arrive,
 	   cached_symbols_follow_their_bases_and_serve_only_their_own_key,
