@@ -138,6 +138,8 @@ struct opscope_record {
 #define OPSCOPE_SAMPLE_THUMB 4
 #define OPSCOPE_SAMPLE_CHAIN_CUT 8
 #define OPSCOPE_SAMPLE_AT_TICK 16
+/* The kernel chain's second entry is the link register, which may or may not hold a caller. */
+#define OPSCOPE_SAMPLE_CHAIN_HAS_LR 32
 
 /*
  * What follows it, in this order:

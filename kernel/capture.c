@@ -56,6 +56,7 @@ static void find_kernel_chain(struct sampler *sampler, const struct capture *cap
 {
 	struct kernel_chain *chain = &sampler->chain;
 
+	chain->has_lr = false;
 	if (user_mode(capture->regs)) {
 		chain->depth = 0;
 		chain->cut = false;
@@ -72,7 +73,8 @@ static u16 sample_flags(const struct capture *capture, const struct kernel_chain
 			const struct pt_regs *user)
 {
 	u16 flags = (capture->at_tick ? OPSCOPE_SAMPLE_AT_TICK : 0) |
-		    (chain->cut ? OPSCOPE_SAMPLE_CHAIN_CUT : 0);
+		    (chain->cut ? OPSCOPE_SAMPLE_CHAIN_CUT : 0) |
+		    (chain->has_lr ? OPSCOPE_SAMPLE_CHAIN_HAS_LR : 0);
 
 	if (!user)
 		return flags;

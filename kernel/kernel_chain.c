@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/sched/task_stack.h>
-#include <linux/sizes.h>
-#include <linux/uaccess.h>
 
 #include "compat.h"
 #include "kernel_chain.h"
@@ -30,45 +28,25 @@ void kernel_chain_walk_from_here(struct kernel_chain *chain, struct pt_regs *reg
 
 #ifdef CONFIG_ARM64
 
-#define BL_MASK 0xfc000000
-#define BL_OPCODE 0x94000000
-#define LEAF_SIZE_MAX SZ_4K
+#define KERNEL_HALF BIT(55)
 
 /*
- * Whether `lr` follows a direct call to the function at `pc`. It may also be left over from a
- * call which that function made, but is then near the pc itself.
+ * Frame records leave out the caller of a function that has none, such as memcpy(), or has none
+ * yet. The link register names it then; else it holds what only the symbols can tell from a caller.
  */
-static bool returns_from(unsigned long lr, unsigned long pc)
-{
-	unsigned long call = lr - sizeof(u32);
-	__le32 bytes;
-
-	/* Used as scratch, lr could point at a device; code lies within a call's reach. */
-	if (!IS_ALIGNED(lr, sizeof(u32)) || call - pc + SZ_128M >= 2 * SZ_128M ||
-	    copy_from_kernel_nofault(&bytes, (void *)call, sizeof(bytes)))
-		return false;
-
-	u32 instruction = le32_to_cpu(bytes);
-	unsigned long callee = call + sign_extend64(instruction, 25) * sizeof(u32);
-
-	return (instruction & BL_MASK) == BL_OPCODE && pc - callee < LEAF_SIZE_MAX &&
-	       (lr <= callee || lr > pc + LEAF_SIZE_MAX);
-}
-
 void kernel_chain_walk(struct kernel_chain *chain, struct pt_regs *regs)
 {
 	unsigned long *entries = chain->entries;
-	unsigned long lr = regs->regs[30];
+	unsigned long lr = regs->regs[30] | ~0UL << vabits_actual; /* less its signature */
 
 	/* No walk from given registers is exported, but this one crosses the exception. */
 	kernel_chain_walk_from_here(chain, regs);
-
-	/* Frame records leave out the caller of a function that has none, such as memcpy(). */
-	if (chain->cut || (chain->depth > 1 && entries[1] == lr) || !returns_from(lr, regs->pc))
+	if (chain->cut || !(regs->regs[30] & KERNEL_HALF) || (chain->depth > 1 && entries[1] == lr))
 		return;
 	memmove(entries + 2, entries + 1, (chain->depth - 1) * sizeof(entries[0]));
 	entries[1] = lr;
 	chain->depth++;
+	chain->has_lr = true;
 }
 
 #else

@@ -10,6 +10,7 @@
 struct kernel_chain {
 	unsigned int depth;
 	bool cut;
+	bool has_lr;				  /* see OPSCOPE_SAMPLE_CHAIN_HAS_LR */
 	unsigned long entries[OPSCOPE_CHAIN_MAX]; /* the pc, then return addresses */
 };
 

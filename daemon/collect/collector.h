@@ -27,7 +27,8 @@ struct raw_sample {
 	/* Empty for a sample in user mode. Else the pc, then return addresses outwards. */
 	const uint64_t *kernel_chain;
 	size_t kernel_depth;
-	bool kernel_cut; /* the chain is known to be incomplete */
+	bool kernel_cut;    /* the chain is known to be incomplete */
+	bool kernel_has_lr; /* its second entry is the link register, and perhaps no caller */
 
 	/* NULL without a user context. With no stack copied it still has the arch and the pc. */
 	const struct user_context *user;

@@ -151,19 +151,30 @@ static bool is_arm_entry_code(const struct stacks *stacks, const struct raw_samp
 	       stacks->kernel->about.elf_machine == EM_ARM;
 }
 
+/* Once a function has made a call, lr points into the function itself, or is scratch. */
+static bool has_stale_lr(const struct stacks *stacks, const struct raw_sample *raw)
+{
+	return raw->kernel_has_lr &&
+	       !kernel_code_returns_elsewhere(stacks->kernel, raw->kernel_chain[0],
+					      raw->kernel_chain[1]);
+}
+
 static struct error *record_stack(struct stacks *stacks, struct process *process,
 				  const struct raw_sample *raw, struct session_sample *sample)
 {
 	uint32_t kernel_frames[KERNEL_FRAMES_MAX], roles = 0;
-	size_t kernel_depth = MIN(raw->kernel_depth, KERNEL_FRAMES_MAX);
+	size_t kernel_depth = 0;
 
-	for (size_t i = 0; i < kernel_depth; i++) {
+	for (size_t i = 0; i < MIN(raw->kernel_depth, KERNEL_FRAMES_MAX); i++) {
+		if (i == 1 && has_stale_lr(stacks, raw))
+			continue;
+
 		bool is_caller = i && !is_arm_entry_code(stacks, raw, i);
 		struct kernel_frame frame = kernel_code_frame(
 			stacks->kernel, stacks->output, raw->time, raw->kernel_chain[i] - is_caller,
 			is_caller ? FRAME_CALLER : 0);
 
-		kernel_frames[i] = frame.id;
+		kernel_frames[kernel_depth++] = frame.id;
 		roles |= frame.roles;
 	}
 
@@ -182,7 +193,7 @@ static struct error *record_stack(struct stacks *stacks, struct process *process
 		kernel_depth = stacks->depth + 1;
 		if (stack_is_complete(sample->stack_end))
 			sample->stack_end = STACK_LIMITED;
-	} else if (stacks->depth && (raw->kernel_cut || kernel_depth < raw->kernel_depth)) {
+	} else if (stacks->depth && (raw->kernel_cut || raw->kernel_depth > KERNEL_FRAMES_MAX)) {
 		sample->flags |= SAMPLE_KERNEL_CUT;
 	}
 	while (kernel_depth--)

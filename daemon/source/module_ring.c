@@ -158,6 +158,7 @@ static struct error *deliver(struct ring *self, struct collector *collector)
 	raw->kernel_chain = read_bytes(&r, sample->kernel_depth * sizeof(uint64_t));
 	raw->kernel_depth = sample->kernel_depth;
 	raw->kernel_cut = flags & OPSCOPE_SAMPLE_CHAIN_CUT;
+	raw->kernel_has_lr = flags & OPSCOPE_SAMPLE_CHAIN_HAS_LR;
 	raw->user = flags & OPSCOPE_SAMPLE_USER ? &decoder->user : NULL;
 	if (flags & OPSCOPE_SAMPLE_USER)
 		decode_user(decoder, &r, sample);

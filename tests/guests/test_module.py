@@ -139,6 +139,14 @@ def test_a_module_that_came_and_went_is_named_under_its_system_call(counted):
     assert "opscope_busy" in counted.report("busy")
 
 
+def test_a_kernel_function_has_its_caller_once_with_or_without_a_frame(counted):
+    spinning = counted.stacks("busy").where(lambda stack: stack.leaf == "opscope_busy_spin_[k]")
+    assert spinning.percent("param_attr_store_[k]", "opscope_busy_burn_[k]") > 95
+    in_kernel = counted.stacks("shell").where(lambda stack: stack.leaf.endswith("_[k]"))
+    doubled = in_kernel.where(lambda stack: stack.frames[-2:] == (stack.leaf,) * 2)
+    assert doubled.samples < 0.05 * in_kernel.samples
+
+
 @pytest.fixture(scope="module")
 def daemon(guest, tool):
     """Through opcontrol, on two CPUs."""
