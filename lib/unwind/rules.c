@@ -8,6 +8,7 @@
 #include "lib/unwind/tables/cfi.h"
 #include "lib/unwind/tables/exidx.h"
 #include "lib/unwind/tables/go.h"
+#include "lib/unwind/tables/patch_sites.h"
 #include "lib/unwind/x86/frames.h"
 
 struct unwind_rules {
@@ -15,6 +16,7 @@ struct unwind_rules {
 	struct image *image;
 	const struct arch *arch; /* NULL for a machine that we cannot unwind */
 	struct cfi cfi;
+	struct patch_sites patch_sites;
 	struct code_analysis *analysis; /* NULL but for ARM */
 	struct step latest;
 	struct u64_map checked_bounds; /* by start: the size, plus 1 */
@@ -42,6 +44,7 @@ struct error *unwind_rules_create(struct image *image, struct unwind_rules **out
 	if (arch && arch->word_size == image_file(image)->word_size)
 		rules->arch = arch;
 	rules->cfi = (struct cfi){ .image = image, .arch = rules->arch };
+	rules->patch_sites.file = image_file(image);
 	TRY(step_cache_init(&rules->cache, rules->arch, start_of_code(image_file(image))));
 	if (rules->arch && code_analysis_supports(rules->arch->elf_machine))
 		TRY(code_analysis_create(image, &rules->analysis));
@@ -55,6 +58,7 @@ void unwind_rules_destroy(struct unwind_rules *rules)
 		return;
 	code_analysis_destroy(rules->analysis);
 	cfi_free(&rules->cfi);
+	patch_sites_free(&rules->patch_sites);
 	step_cache_free(&rules->cache);
 	u64_map_free(&rules->checked_bounds);
 	free(rules);
@@ -157,6 +161,14 @@ static bool mend_lazy_binder(struct unwind_rules *rules, uint64_t address, struc
 	return true;
 }
 
+static bool is_in_patch_site(struct unwind_rules *rules, uint64_t address)
+{
+	uint64_t next;
+	const struct patch_site *site = patch_sites_find(&rules->patch_sites, address, &next);
+
+	return site && address < site->body;
+}
+
 static struct frame_rule rule_by_best_method(struct unwind_rules *rules,
 					     const struct rule_query *query)
 {
@@ -168,6 +180,8 @@ static struct frame_rule rule_by_best_method(struct unwind_rules *rules,
 
 	if (rule.kind != RULE_UNKNOWN)
 		return rule;
+	if (!query->is_return && is_in_patch_site(rules, address))
+		return rule_at_entry(rules->arch, METHOD_CODE);
 	rule = cfi_rule(&rules->cfi, address, &is_outer_row);
 	if (mend_lazy_binder(rules, address, &rule))
 		return rule;
@@ -279,9 +293,22 @@ const struct step *unwind_rules_step(struct unwind_rules *rules, uint64_t addres
 static bool find_bounds(struct unwind_rules *rules, uint64_t address, bool thumb,
 			struct fde_range *bounds)
 {
-	return cfi_function_at(&rules->cfi, address, bounds) ||
-	       (rules->analysis && code_analysis_function_at(rules->analysis, address, thumb,
-							     &bounds->start, &bounds->size));
+	uint64_t limit;
+	const struct patch_site *site = patch_sites_find(&rules->patch_sites, address, &limit);
+
+	if (site && site->body < limit)
+		address = MAX(address, site->body);
+	if (!cfi_function_at(&rules->cfi, address, bounds) &&
+	    !(rules->analysis && code_analysis_function_at(rules->analysis, address, thumb,
+							   &bounds->start, &bounds->size)))
+		return false;
+
+	uint64_t end = MIN(bounds->start + bounds->size, limit);
+
+	if (site && bounds->start <= site->body)
+		bounds->start = site->start;
+	bounds->size = end - bounds->start;
+	return true;
 }
 
 /* Bounds that were found before need no second look at whether the file has changed. */

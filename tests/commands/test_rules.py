@@ -4,6 +4,7 @@
 import pytest
 
 from support import WORKLOADS
+from support.binaries import build
 from support.host import execute
 
 
@@ -55,3 +56,21 @@ def test_aarch64_lazy_binder_is_right_at_every_instruction(tool, tmp_path):
     assert [" ".join(line.split()[1:3]) for line in done.stdout.splitlines()] == [
         "cfa=sp+16 ra=cfa-8", "cfa=sp+16 ra=cfa-8", "cfa=sp+48 ra=cfa-8", "cfa=sp+16 ra=cfa-8",
         "cfa=sp+0 ra=lr"]
+
+
+@pytest.mark.parametrize("arch, flag", [
+    ("arm64", "-mbranch-protection=none"), ("arm64", "-mbranch-protection=standard"),
+    ("arm", "-mthumb"), ("arm", "-marm")])
+def test_no_ops_for_patching_start_their_function_in_a_stripped_file(tool, tmp_path, arch, flag):
+    full = build("phases.c", tmp_path / "full", "-D_GNU_SOURCE", "-fpatchable-function-entry=4",
+                 flag, arch=arch)
+    stripped = full.copy(tmp_path / "stripped", "--strip-all")
+    thumb = flag == "-mthumb"
+    for name in ("read_input", "parse_tokens", "draw_picture", "keep_pace", "run_phase", "main"):
+        function = full.functions()[name]
+        offsets = (0, 4, 6 if thumb else 12, 32)
+        answers = tool("opscope", "rules", "--function", stripped.path, input="".join(
+            f"{function.start + offset + thumb:x}\n" for offset in offsets)).stdout.splitlines()
+        assert len(answers) == len(offsets)
+        assert all(f"function={function.start:#x}-" in answer for answer in answers), name
+        assert all("cfa=sp+0 ra=lr" in answer for answer in answers[:-1]), name
