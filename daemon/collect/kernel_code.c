@@ -183,11 +183,16 @@ bool kernel_code_is_one_function(const struct kernel_code *kernel, uint64_t a, u
 
 bool kernel_code_returns_elsewhere(const struct kernel_code *kernel, uint64_t pc, uint64_t link)
 {
-	const struct kernel_symbol *caller =
-		kernel->current ? kallsyms_find(kernel->current, link) : NULL;
+	const struct kallsyms *table = kernel->current;
+
+	/* The caller's module may have gone since. */
+	if (table && !kallsyms_find(table, link))
+		table = kernel->previous;
+
+	const struct kernel_symbol *caller = table ? kallsyms_find(table, link) : NULL;
 
 	/* The start of a function is a pointer to it. */
-	return caller && link != caller->address && caller != kallsyms_find(kernel->current, pc);
+	return caller && link != caller->address && caller != kallsyms_find(table, pc);
 }
 
 static struct kernel_image *find_module(struct kernel_code *kernel, uint64_t time, uint64_t address)
