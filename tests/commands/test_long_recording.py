@@ -11,6 +11,9 @@ from support.steps import run_steps
 DIR = "/var/lib/oprofile"
 PROCESSES = int(os.environ.get("OPSCOPE_STRESS_PROCESSES", "8000"))
 CAP_KIB = 64
+# In each quarter. The dead are remembered for a moment, so without batches the peak of memory
+# would follow how fast the machine starts processes, which changes with its load.
+BATCHES = 10
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +29,11 @@ def storm(native):
         opcontrol --dump
         stacks early
         for part in 1 2 3 4; do
-            ./short_processes {PROCESSES // 4} ./brief
-            sleep 0.1
-            opcontrol --dump
+            for batch in $(seq {BATCHES}); do
+                ./short_processes {PROCESSES // 4 // BATCHES} ./brief
+                sleep 0.1
+                opcontrol --dump
+            done
             step memory$part awk '/^RssAnon/ {{ print $2 }}' /proc/$pid/status
             step files$part ls /proc/$pid/fd
             step size$part stat -c %s {DIR}/samples/current/*
