@@ -130,7 +130,8 @@ def test_exec_and_exit_leave_no_broken_stacks(counted):
 
 def test_context_switches_have_their_kernel_callers(counted):
     sleeps = counted.stacks("switches").where(lambda stack: stack.has("do_nanosleep_[k]"))
-    assert sleeps.samples == 10
+    # One for each sleep. schedule() switches again if the woken task is pre-empted at once.
+    assert 10 <= sleeps.samples <= 13
 
 
 def test_a_module_that_came_and_went_is_named_under_its_system_call(counted):
