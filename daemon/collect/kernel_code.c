@@ -184,13 +184,13 @@ bool kernel_code_is_one_function(const struct kernel_code *kernel, uint64_t a, u
 bool kernel_code_returns_elsewhere(const struct kernel_code *kernel, uint64_t pc, uint64_t link)
 {
 	const struct kallsyms *table = kernel->current;
-
-	/* The caller's module may have gone since. */
-	if (table && !kallsyms_find(table, link))
-		table = kernel->previous;
-
 	const struct kernel_symbol *caller = table ? kallsyms_find(table, link) : NULL;
 
+	/* The caller's module may have gone since. */
+	if (!caller && kernel->previous) {
+		table = kernel->previous;
+		caller = kallsyms_find(table, link);
+	}
 	/* The start of a function is a pointer to it. */
 	return caller && link != caller->address && caller != kallsyms_find(table, pc);
 }

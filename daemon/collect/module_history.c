@@ -6,10 +6,15 @@ static bool have_one_name(const struct kernel_image *a, const struct kernel_imag
 	return !strcmp(a->recorded.about.path, b->recorded.about.path);
 }
 
+static bool is_one_load(const struct kernel_image *a, const struct kernel_image *b)
+{
+	return a->base == b->base && have_one_name(a, b);
+}
+
 static bool is_new(const struct kallsyms *before, const struct kernel_image *module)
 {
 	vec_for_each(image, &before->images)
-		if ((*image)->base == module->base && have_one_name(*image, module))
+		if (is_one_load(*image, module))
 			return false;
 	return module->size;
 }
@@ -34,7 +39,7 @@ static bool is_still_there(const struct kallsyms *before, const struct kallsyms 
 	const struct kernel_image *owner = before->images.items[symbol->image];
 	const struct kernel_image *heir = kallsyms_image_at(after, symbol->address);
 
-	return heir && owner->size && heir->base == owner->base && have_one_name(owner, heir);
+	return heir && owner->size && is_one_load(owner, heir);
 }
 
 struct kernel_image *module_between(const struct kallsyms *before, const struct kallsyms *after,
