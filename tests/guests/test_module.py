@@ -57,7 +57,9 @@ def counted(guest, tool):
         record timer -e TIMER:100000:0:0:1 ./counted_loop {LOOP_MILLIONS}
         record stacks ./awkward_stacks
         record shell sh -c 'for i in $(seq 30); do /bin/true; done'
-        record switches -e CONTEXT_SWITCHES:1 sh -c 'for i in $(seq 10); do sleep 0.001; done'
+        # Real-time, since schedule() switches again if a sleeper is pre-empted as it wakes.
+        record switches -e CONTEXT_SWITCHES:1 chrt -f 1 sh -c '
+            for i in $(seq 10); do sleep 0.001; done'
         record busy sh -c 'modprobe opscope_busy
             echo 50 >/sys/module/opscope_busy/parameters/burn_ms
             rmmod opscope_busy'
@@ -130,8 +132,7 @@ def test_exec_and_exit_leave_no_broken_stacks(counted):
 
 def test_context_switches_have_their_kernel_callers(counted):
     sleeps = counted.stacks("switches").where(lambda stack: stack.has("do_nanosleep_[k]"))
-    # One for each sleep. schedule() switches again if the woken task is pre-empted at once.
-    assert 10 <= sleeps.samples <= 13
+    assert sleeps.samples == 10
 
 
 def test_a_module_that_came_and_went_is_named_under_its_system_call(counted):
