@@ -5,7 +5,7 @@
 #include <popt.h>
 
 #include "lib/base/error.h"
-#include "report/words.h"
+#include "lib/base/words.h"
 
 struct command {
 	const char *name;

@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
-#include "report/load.h"
-#include "report/write/live.h"
+#include "report/load/load.h"
+#include "report/views/live.h"
 
 #define HOME_AND_CLEAR "\033[H\033[J"
 #define STATUS_LINES 2

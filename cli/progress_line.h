@@ -2,7 +2,7 @@
 /* One line of progress on stderr, if that is a terminal and the work takes a while. */
 #pragma once
 
-#include "report/progress.h"
+#include "report/query/progress.h"
 
 /* NULL where there is no one to show it to. */
 const struct progress *progress_line_start(void);

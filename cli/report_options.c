@@ -5,8 +5,8 @@
 #include "events/names.h"
 #include "lib/base/text.h"
 #include "lib/session/directory.h"
-#include "report/load.h"
-#include "report/session_authors.h"
+#include "report/load/load.h"
+#include "report/load/session_authors.h"
 
 enum {
 	OPTION_SESSION_DIR = REPORT_OPTION_PRIVATE,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "report/request.h"
+#include "report/query/request.h"
 
 /* Where sessions and binaries are, and --help. Every tool includes this table in its own. */
 extern const struct poptOption report_common_options[];

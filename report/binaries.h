@@ -6,9 +6,9 @@
  */
 #pragma once
 
+#include "lib/base/words.h"
 #include "lib/image/source_map.h"
 #include "lib/session/model.h"
-#include "report/words.h"
 
 /* Where to look, before the recorded path. */
 struct binary_search {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/report.h"
 
-#include "report/calls/view.h"
-#include "report/gaps.h"
-#include "report/load.h"
-#include "report/output.h"
+#include "report/formats/output.h"
+#include "report/load/load.h"
+#include "report/model/gaps.h"
+#include "report/views/calls_view.h"
 
 static struct error *tell_gaps(const struct profile *profile, const struct layout *layout,
 			       const struct writer *writer, const struct profile_needs *needs,

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "report/catalog.h"
-#include "report/order.h"
+#include "report/analysis/order.h"
+#include "report/load/catalog.h"
 
 enum view {
 	VIEW_IMAGES,

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "report/write/writers.h"
-#include "report/activity.h"
-#include "report/calls/view.h"
+#include "report/views/writers.h"
+#include "report/analysis/activity.h"
+#include "report/analysis/ranking.h"
 #include "report/page/page.h"
-#include "report/table.h"
+#include "report/views/calls_view.h"
 
 #define TABLE(format_name, table_view, function) \
 	{ \

@@ -7,7 +7,7 @@
 #include "cli/ocount_run.h"
 #include "events/range_list.h"
 #include "lib/base/text.h"
-#include "report/output.h"
+#include "report/formats/output.h"
 
 #define PID_LIMIT (4 * 1024 * 1024)
 #define OPTION_REPEAT 256

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/annotate/annotate.h"
 
-#include "report/annotate/sheet.h"
-#include "report/gaps.h"
-#include "report/load.h"
+#include "report/annotate/annotation.h"
+#include "report/load/load.h"
+#include "report/model/gaps.h"
 
 struct error *annotate_run(const struct request *request, const struct annotate_options *options,
 			   const struct notifier *notifier)
@@ -16,16 +16,17 @@ struct error *annotate_run(const struct request *request, const struct annotate_
 	gaps_tell_recording(profile, notifier);
 	gaps_tell_core_types(profile, notifier);
 
-	CLEANUP(sheet_free)
-	struct sheet sheet = {
+	CLEANUP(annotation_free)
+	struct annotation annotation = {
 		.request = request,
 		.options = options,
 		.notifier = notifier,
 		.profile = profile,
 	};
 
-	TRY(sheet_fill(&sheet));
-	TRY(options->assembly ? sheet_write_assembly(&sheet) : sheet_write_sources(&sheet));
+	TRY(annotation_fill(&annotation));
+	TRY(options->assembly ? annotation_write_assembly(&annotation) :
+				annotation_write_sources(&annotation));
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
 		return error_os(errno, "cannot write the listing");
 	return NULL;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/annotate/disassembler.h"
-#include "report/request.h"
+#include "report/query/request.h"
 
 struct annotate_options {
 	bool source, assembly;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/annotate/disassembler.h"
-#include "report/profile.h"
+#include "report/model/profile.h"
 
 /* Of a longer function, the rest is listed only where it was sampled. */
 #define FUNCTION_BYTES_MAX (4 << 20)

@@ -4,7 +4,7 @@
 
 #include "report/annotate/disassembler.h"
 #include "report/annotate/sources.h"
-#include "report/profile.h"
+#include "report/model/profile.h"
 
 enum line_kind {
 	LINE_SOURCE,

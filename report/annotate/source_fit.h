@@ -2,8 +2,8 @@
 /* Judges whether a text can be the source file that was compiled. */
 #pragma once
 
+#include "lib/base/words.h"
 #include "lib/image/source_map.h"
-#include "report/words.h"
 
 /* Whether this build can compare `compiled` by its checksum. */
 bool source_has_checksum(const struct compiled_file *compiled);

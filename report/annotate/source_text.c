@@ -4,8 +4,8 @@
 #include <limits.h>
 
 #include "lib/base/text.h"
-#include "report/annotate/sheet.h"
-#include "report/output_tree.h"
+#include "report/annotate/annotation.h"
+#include "report/formats/output_tree.h"
 
 #define IMAGES_TOLD 3
 #define FUNCTIONS_TOLD 3
@@ -27,8 +27,8 @@ struct file {
 	const struct mark *marks, *marks_end;
 };
 
-struct source_sheet {
-	struct sheet *sheet;
+struct annotated_files {
+	struct annotation *annotation;
 	struct intern_table names;
 	VEC(struct mark) marks; /* by file, then by line */
 	VEC(struct file) files; /* hottest first */
@@ -38,7 +38,7 @@ struct source_sheet {
 	size_t shared_told;
 };
 
-static void source_sheet_free(struct source_sheet *s)
+static void annotated_files_free(struct annotated_files *s)
 {
 	intern_table_free(&s->names);
 	vec_free(&s->marks);
@@ -49,7 +49,7 @@ static void source_sheet_free(struct source_sheet *s)
 	output_tree_close(&s->tree);
 }
 
-static struct error *add_mark(struct source_sheet *s, uint32_t image, struct source_line source,
+static struct error *add_mark(struct annotated_files *s, uint32_t image, struct source_line source,
 			      struct mark mark)
 {
 	mark.file = intern_string(&s->names, source.file);
@@ -63,17 +63,17 @@ static struct error *add_mark(struct source_sheet *s, uint32_t image, struct sou
 	return NULL;
 }
 
-static struct error *mark_function(struct source_sheet *s, uint32_t id)
+static struct error *mark_function(struct annotated_files *s, uint32_t id)
 {
-	const struct sheet *sheet = s->sheet;
-	const struct profile *profile = sheet->profile;
+	const struct annotation *annotation = s->annotation;
+	const struct profile *profile = annotation->profile;
 	const struct profile_function *function = &profile->functions.items[id];
 	bool lacks_shared_lines = false;
 	size_t count;
-	const uint32_t *frames = annotator_frames(sheet->annotator, id, &count);
+	const uint32_t *frames = annotator_frames(annotation->annotator, id, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		const uint64_t *weights = costs_of(sheet, &sheet->by_frame, frames[i]);
+		const uint64_t *weights = costs_of(annotation, &annotation->by_frame, frames[i]);
 		struct source_line source = profile_line_at(
 			profile, function->image, profile->frames.items[frames[i]].address);
 
@@ -83,10 +83,11 @@ static struct error *mark_function(struct source_sheet *s, uint32_t id)
 		else if (strstr(function->symbol, NAME_OR))
 			lacks_shared_lines = true;
 		else
-			weights_add(sheet, costs_of(sheet, &s->unplaced, function->image), weights);
+			weights_add(annotation, costs_of(annotation, &s->unplaced, function->image),
+				    weights);
 	}
 	if (lacks_shared_lines && s->shared_told++ < FUNCTIONS_TOLD)
-		notify(sheet->notifier,
+		notify(annotation->notifier,
 		       "note: %s may be any of these functions, so it has no source lines; see --assembly.",
 		       function->name);
 
@@ -106,71 +107,72 @@ static int compare_marks(const void *left, const void *right)
 						   COMPARE(a->function, b->function);
 }
 
-static const uint64_t *file_weights(const struct source_sheet *s, const struct file *file)
+static const uint64_t *file_weights(const struct annotated_files *s, const struct file *file)
 {
-	return costs_of(s->sheet, &s->by_file, file->id);
+	return costs_of(s->annotation, &s->by_file, file->id);
 }
 
 static int compare_files(const void *left, const void *right, void *context)
 {
-	const struct source_sheet *s = context;
+	const struct annotated_files *s = context;
 	const struct file *a = left, *b = right;
 
-	return weights_compare(s->sheet, file_weights(s, a), file_weights(s, b)) ?:
+	return weights_compare(s->annotation, file_weights(s, a), file_weights(s, b)) ?:
 		       strcmp(a->name, b->name);
 }
 
-static struct error *gather(struct source_sheet *s)
+static struct error *gather(struct annotated_files *s)
 {
-	const struct sheet *sheet = s->sheet;
+	const struct annotation *annotation = s->annotation;
 
-	TRY(costs_reset(sheet, &s->unplaced, sheet->profile->images.count));
-	vec_for_each(function, &sheet->functions)
+	TRY(costs_reset(annotation, &s->unplaced, annotation->profile->images.count));
+	vec_for_each(function, &annotation->functions)
 		TRY(mark_function(s, *function));
 	if (!s->files.count)
 		return error_hint(error_new("no debug information for any of the selected samples"),
 				  "compile with -g, name the debug files with --debug-dir, or use "
 				  "--assembly");
 	vec_sort(&s->marks, compare_marks);
-	TRY(costs_reset(sheet, &s->by_file, s->files.count + 1));
+	TRY(costs_reset(annotation, &s->by_file, s->files.count + 1));
 	vec_for_each(mark, &s->marks) {
 		struct file *file = &s->files.items[mark->file - 1];
 
 		file->marks = file->marks ?: mark;
 		file->marks_end = mark + 1;
-		weights_add(sheet, costs_of(sheet, &s->by_file, mark->file),
-			    costs_of(sheet, &sheet->by_frame, mark->frame));
+		weights_add(annotation, costs_of(annotation, &s->by_file, mark->file),
+			    costs_of(annotation, &annotation->by_frame, mark->frame));
 	}
 	qsort_r(s->files.items, s->files.count, sizeof(*s->files.items), compare_files, s);
 	return NULL;
 }
 
-static void tell_of_unplaced(struct source_sheet *s)
+static void tell_of_unplaced(struct annotated_files *s)
 {
-	const struct sheet *sheet = s->sheet;
+	const struct annotation *annotation = s->annotation;
 	size_t column = 0;
 
-	while (column + 1 < sheet->columns.list.count &&
-	       !sheet->columns.list.items[column].total.weight)
+	while (column + 1 < annotation->columns.list.count &&
+	       !annotation->columns.list.items[column].total.weight)
 		column++;
 	for (int told = 0; told < IMAGES_TOLD; told++) {
-		uint64_t *most = costs_of(sheet, &s->unplaced, 0) + column;
+		uint64_t *most = costs_of(annotation, &s->unplaced, 0) + column;
 		size_t image = 0;
 
-		for (size_t id = 1; id < sheet->profile->images.count; id++) {
-			if (costs_of(sheet, &s->unplaced, id)[column] > *most) {
-				most = costs_of(sheet, &s->unplaced, id) + column;
+		for (size_t id = 1; id < annotation->profile->images.count; id++) {
+			if (costs_of(annotation, &s->unplaced, id)[column] > *most) {
+				most = costs_of(annotation, &s->unplaced, id) + column;
 				image = id;
 			}
 		}
 
-		double percent = percent_of(*most, sheet->columns.list.items[column].total.weight);
+		double percent =
+			percent_of(*most, annotation->columns.list.items[column].total.weight);
 
 		if (percent < 1)
 			break;
-		notify(sheet->notifier,
+		notify(annotation->notifier,
 		       "note: %.1f%% of the samples are in code of %s with no source lines; see --debug-dir",
-		       percent, sheet->profile->images.items[image].name);
+		       percent, annotation->profile->images.items[image].name);
 		*most = 0;
 	}
 }
@@ -194,23 +196,23 @@ static bool matches(const string_list *patterns, const char *path)
 	return false;
 }
 
-static bool is_shown(const struct source_sheet *s, const struct file *file)
+static bool is_shown(const struct annotated_files *s, const struct file *file)
 {
-	const struct annotate_options *options = s->sheet->options;
+	const struct annotate_options *options = s->annotation->options;
 
-	return (weights_reach_threshold(s->sheet, file_weights(s, file)) ||
-		!s->sheet->request->threshold) &&
+	return (weights_reach_threshold(s->annotation, file_weights(s, file)) ||
+		!s->annotation->request->threshold) &&
 	       !matches(&options->exclude_files, file->name) &&
 	       (!options->include_files.count || matches(&options->include_files, file->name));
 }
 
-static void write_summary(const struct source_sheet *s, FILE *out, const struct file *file,
+static void write_summary(const struct annotated_files *s, FILE *out, const struct file *file,
 			  const struct source_text *text)
 {
 	fputs(SUMMARY_START, out);
 	write_in_comment(out, file->name);
 	fputs("\"\n * \n * ", out);
-	sheet_write_weights(s->sheet, out, file_weights(s, file));
+	annotation_write_weights(s->annotation, out, file_weights(s, file));
 	if (text && strcmp(text->path, file->name) != 0) {
 		fputs("\n * \n * Read from \"", out);
 		write_in_comment(out, text->path);
@@ -220,28 +222,29 @@ static void write_summary(const struct source_sheet *s, FILE *out, const struct 
 }
 
 /* Steps `mark` past those of line `number`. `text` is NULL if the file does not have that line. */
-static void write_line(struct source_sheet *s, FILE *out, const struct file *file,
+static void write_line(struct annotated_files *s, FILE *out, const struct file *file,
 		       const struct mark **mark, uint32_t number, const char *text)
 {
-	const struct sheet *sheet = s->sheet;
+	const struct annotation *annotation = s->annotation;
 	const struct mark *first = *mark;
 	uint64_t *weights = s->line.weights.items;
 
 	memset(weights, 0, s->line.weights.count * sizeof(*weights));
 	for (; *mark < file->marks_end && (*mark)->line == number; ++*mark)
-		weights_add(sheet, weights, costs_of(sheet, &sheet->by_frame, (*mark)->frame));
-	sheet_write_margin(sheet, out, weights);
+		weights_add(annotation, weights,
+			    costs_of(annotation, &annotation->by_frame, (*mark)->frame));
+	annotation_write_margin(annotation, out, weights);
 	if (text)
 		write_code(out, text);
 	else
 		fprintf(out, "/* line %u */", number);
 	for (; first < *mark; first++)
 		if (first->function)
-			sheet_write_total(sheet, out, first->function);
+			annotation_write_total(annotation, out, first->function);
 	fputc_unlocked('\n', out);
 }
 
-static void write_lines(struct source_sheet *s, FILE *out, const struct file *file,
+static void write_lines(struct annotated_files *s, FILE *out, const struct file *file,
 			const struct source_text *text)
 {
 	const struct mark *mark = file->marks;
@@ -264,7 +267,7 @@ static bool is_earlier_listing(int fd)
 }
 
 /* The comments come last, so that every line keeps its number. */
-static struct error *write_to_tree(struct source_sheet *s, const struct file *file,
+static struct error *write_to_tree(struct annotated_files *s, const struct file *file,
 				   const struct source_text *text)
 {
 	CLEANUP(output_file_discard) struct output_file output = {};
@@ -285,12 +288,13 @@ static struct error *write_to_tree(struct source_sheet *s, const struct file *fi
 	write_lines(s, output.out, file, text);
 	write_summary(s, output.out, file, text);
 	fputs("\n\n", output.out);
-	sheet_write_header(s->sheet, output.out);
+	annotation_write_header(s->annotation, output.out);
 	return output_file_commit(&output);
 }
 
 /* The file has the samples of every image that was compiled from it, so it must suit them all. */
-static const struct source_text *find_text(const struct sheet *sheet, const struct file *file)
+static const struct source_text *find_text(const struct annotation *annotation,
+					   const struct file *file)
 {
 	const struct source_text *text = NULL;
 	uint32_t image = 0;
@@ -300,25 +304,27 @@ static const struct source_text *find_text(const struct sheet *sheet, const stru
 			continue;
 		image = mark->image;
 
-		const struct source_text *own = sources_find(
-			annotator_sources(sheet->annotator), file->name, sheet->profile->binaries,
-			&sheet->profile->images.items[image].recorded);
+		const struct source_text *own =
+			sources_find(annotator_sources(annotation->annotator), file->name,
+				     annotation->profile->binaries,
+				     &annotation->profile->images.items[image].recorded);
 
 		if (own && text && own->lines.count != text->lines.count)
 			return NULL;
 		text = text ?: own;
 	}
-	return sources_have_refused(annotator_sources(sheet->annotator), file->name) ? NULL : text;
+	return sources_have_refused(annotator_sources(annotation->annotator), file->name) ? NULL :
+											    text;
 }
 
-static struct error *write_file(struct source_sheet *s, const struct file *file, size_t *missing)
+static struct error *write_file(struct annotated_files *s, const struct file *file, size_t *missing)
 {
-	const struct sheet *sheet = s->sheet;
-	const struct source_text *text = find_text(sheet, file);
+	const struct annotation *annotation = s->annotation;
+	const struct source_text *text = find_text(annotation, file);
 
-	if (!text && !sources_have_refused(annotator_sources(sheet->annotator), file->name) &&
+	if (!text && !sources_have_refused(annotator_sources(annotation->annotator), file->name) &&
 	    ++*missing <= MISSING_FILES_TOLD)
-		notify(sheet->notifier, "warning: the source file %s could not be found.",
+		notify(annotation->notifier, "warning: the source file %s could not be found.",
 		       file->name);
 	if (s->tree.path)
 		return text ? write_to_tree(s, file, text) : NULL;
@@ -328,18 +334,18 @@ static struct error *write_file(struct source_sheet *s, const struct file *file,
 	return NULL;
 }
 
-struct error *sheet_write_sources(struct sheet *sheet)
+struct error *annotation_write_sources(struct annotation *annotation)
 {
-	CLEANUP(source_sheet_free) struct source_sheet s = { .sheet = sheet };
+	CLEANUP(annotated_files_free) struct annotated_files s = { .annotation = annotation };
 	size_t shown = 0, missing = 0;
 
 	TRY(gather(&s));
-	TRY(costs_reset(sheet, &s.line, 1));
+	TRY(costs_reset(annotation, &s.line, 1));
 	tell_of_unplaced(&s);
-	if (sheet->options->output_dir)
-		TRY(output_tree_open(&s.tree, sheet->options->output_dir));
+	if (annotation->options->output_dir)
+		TRY(output_tree_open(&s.tree, annotation->options->output_dir));
 	else
-		sheet_write_header(sheet, stdout);
+		annotation_write_header(annotation, stdout);
 	vec_for_each(file, &s.files) {
 		if (is_shown(&s, file) && !ferror(stdout)) {
 			TRY(write_file(&s, file, &missing));
@@ -347,10 +353,10 @@ struct error *sheet_write_sources(struct sheet *sheet)
 		}
 	}
 	if (!shown)
-		notify(sheet->notifier,
+		notify(annotation->notifier,
 		       "note: --threshold, --include-file and --exclude-file leave no file to show.");
 	if (missing)
-		notify(sheet->notifier,
+		notify(annotation->notifier,
 		       "note: %zu of %zu source files are missing; name their tree with --search-dirs.",
 		       missing, shown);
 	return NULL;

@@ -2,7 +2,7 @@
 /* One run of oparchive: sessions, and all that reports on them need, in one directory. */
 #pragma once
 
-#include "report/request.h"
+#include "report/query/request.h"
 
 struct archive_options {
 	const char *directory; /* NULL only with `lists_files` */

@@ -5,7 +5,7 @@
 #include "lib/base/buffer.h"
 #include "lib/base/intern.h"
 #include "lib/image/elf_file.h"
-#include "report/output_tree.h"
+#include "report/formats/output_tree.h"
 
 /* Zeroed, it lists. To copy, open `tree`. */
 struct copier {

@@ -3,8 +3,8 @@
 
 #include "lib/base/text.h"
 #include "lib/session/segment_copy.h"
-#include "report/load.h"
-#include "report/runs.h"
+#include "report/load/load.h"
+#include "report/load/runs.h"
 
 struct selection {
 	struct sample_tap tap;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/archive/copier.h"
-#include "report/profile.h"
+#include "report/model/profile.h"
 
 /* `profile` was loaded for `request`. `places` has a directory of the archive for each session. */
 struct error *selection_write(struct copier *copier, const struct request *request,

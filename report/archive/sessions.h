@@ -6,7 +6,7 @@
 #pragma once
 
 #include "report/archive/copier.h"
-#include "report/calls/calls.h"
+#include "report/load/calls.h"
 
 /* `profile` is NULL if only probe data is selected. */
 struct error *archive_add_sessions(struct copier *copier, const struct request *request,

@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "lib/image/layout.h"
-#include "report/output.h"
+#include "report/formats/output.h"
 
 #define HITS_IN_A_BIN 60000
 

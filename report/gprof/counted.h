@@ -2,9 +2,9 @@
 /* The part of gmon.out that comes from probe data: true call counts, and times if need be. */
 #pragma once
 
-#include "report/calls/calls.h"
 #include "report/gprof/gmon.h"
 #include "report/gprof/gprof.h"
+#include "report/load/calls.h"
 
 /* Replaces the arcs of `gmon` with the counted ones, if `image` has any. */
 struct error *counted_replace_arcs(const struct calls *calls, const struct session_image *image,

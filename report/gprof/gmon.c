@@ -3,7 +3,7 @@
 
 #include "lib/base/buffer.h"
 #include "lib/base/file.h"
-#include "report/output.h"
+#include "report/formats/output.h"
 
 #define BIN_BYTES 2
 #define UNIT_SIZE 15

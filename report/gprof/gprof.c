@@ -7,11 +7,11 @@
 #include "lib/base/path.h"
 #include "lib/base/text.h"
 #include "lib/image/layout.h"
-#include "report/gaps.h"
+#include "report/formats/output.h"
 #include "report/gprof/counted.h"
 #include "report/gprof/visible.h"
-#include "report/load.h"
-#include "report/output.h"
+#include "report/load/load.h"
+#include "report/model/gaps.h"
 
 #define MISNAMED_PERCENT_TOLD 0.5
 

@@ -2,7 +2,7 @@
 /* One run of opgprof: the samples of one image and one event, as gmon.out. */
 #pragma once
 
-#include "report/request.h"
+#include "report/query/request.h"
 
 struct gprof_options {
 	const char *output_path;

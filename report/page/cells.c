@@ -3,8 +3,8 @@
  * The samples that the page filters and sums. Sorted by time and stack, and written a field at a
  * time, they compress to about three bytes each.
  */
+#include "report/formats/export.h"
 #include "report/page/side.h"
-#include "report/write/export.h"
 
 /* Above this many, the page would be slow: time is then told less finely, down to a floor. */
 #define CELLS_WANTED 1200000

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The tables that the page's columns refer to. web/types.d.ts is the reader's view of them. */
 #include "lib/base/text.h"
+#include "report/analysis/timeline.h"
+#include "report/formats/export.h"
+#include "report/formats/json_recording.h"
 #include "report/page/side.h"
-#include "report/timeline.h"
-#include "report/write/export.h"
-#include "report/write/json_recording.h"
 
 /* A value of a spec that matches `name`, and that can be pasted into a shell. */
 static struct error *write_glob(struct json *json, const char *key, const char *name)

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "report/annotate/listing.h"
-#include "report/write/export.h"
+#include "report/formats/export.h"
 
 #define FUNCTIONS_MAX 500
 #define LINES_MAX 100000 /* in all; they pack to under a megabyte */

@@ -5,9 +5,9 @@
 #include <zlib.h>
 
 #include "lib/base/reader.h"
-#include "report/calls/view.h"
+#include "report/formats/export.h"
 #include "report/page/listings.h"
-#include "report/write/export.h"
+#include "report/views/calls_view.h"
 
 #define BUCKETS_MAX 10000
 

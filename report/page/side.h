@@ -2,8 +2,8 @@
 /* One profile on the page: the only one, or the old or new one of a comparison. */
 #pragma once
 
+#include "report/formats/json.h"
 #include "report/page/tree.h"
-#include "report/write/json.h"
 
 #define PAGE_WAITS_MAX 100000
 

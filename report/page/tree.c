@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/page/tree.h"
 
-#include "report/write/export.h"
+#include "report/formats/export.h"
 
 struct error *page_tree_init(struct page_tree *tree)
 {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "report/pairing.h"
+#include "report/analysis/pairing.h"
 
 enum {
 	PAGE_ROOT_FUNCTION,

@@ -2,8 +2,8 @@
 /* Each line of the input is a word of a command line: a profile spec, an event or a quantity. */
 #include "cli/quantity.h"
 #include "events/event.h"
-#include "report/request.h"
-#include "report/time_range.h"
+#include "report/query/request.h"
+#include "report/query/time_range.h"
 #include "tests/fuzz/support.h"
 
 #define WORDS_MAX 32

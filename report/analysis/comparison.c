@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/analysis/comparison.h"
+
+#include <math.h>
+
+#include "report/analysis/mismatches.h"
+
+#define FALSE_ALARM_CHANCE 0.05
+
+/* One side, with a column for each session and event. */
+struct tally {
+	struct columns columns;
+	struct rows rows;
+	id_list aliases;
+	row_list by_key;	      /* NULL for a function that this side lacks */
+	VEC(double) weights, samples; /* by session: scratch */
+};
+
+static void tallies_free(struct tally (*tallies)[SIDE_COUNT])
+{
+	for (struct tally *tally = *tallies; tally < *tallies + SIDE_COUNT; tally++) {
+		rows_free(&tally->rows);
+		columns_free(&tally->columns);
+		vec_free(&tally->aliases);
+		vec_free(&tally->by_key);
+		vec_free(&tally->weights);
+		vec_free(&tally->samples);
+	}
+}
+
+static struct error *tally_make(struct tally *tally, const struct pairing *pairing, enum side side,
+				bool is_inclusive)
+{
+	const struct profile *profile = pairing->profiles[side];
+	const uint32_t *keys = pairing->function_keys[side].items;
+	CLEANUP(vec_free) id_list firsts = {};
+
+	TRY(columns_along(&tally->columns, profile, AXIS_SESSION));
+	TRY_ALLOC(vec_resize(&firsts, pairing->function_names.count) &&
+		  vec_resize(&tally->by_key, pairing->function_names.count) &&
+		  vec_resize(&tally->aliases, profile->functions.count) &&
+		  vec_resize(&tally->weights, profile->sessions.count) &&
+		  vec_resize(&tally->samples, profile->sessions.count));
+	for (uint32_t id = 1; id < profile->functions.count; id++) {
+		uint32_t *first = &firsts.items[keys[id]];
+
+		if (!*first)
+			*first = id;
+		tally->aliases.items[id] = *first;
+	}
+	tally->rows = (struct rows){ .columns = &tally->columns, .aliases = tally->aliases.items };
+	TRY(rows_by_function(&tally->rows,
+			     ROWS_ANY_APPLICATION | (is_inclusive ? ROWS_INCLUSIVE : 0)));
+	vec_for_each(row, &tally->rows.top)
+		tally->by_key.items[keys[(*row)->function]] = *row;
+	return NULL;
+}
+
+/* `costs` is by column, or NULL for none. A session that did not count the event is no repeat. */
+static struct measurements measure(struct tally *tally, uint32_t event, const struct cost *costs,
+				   bool is_total)
+{
+	const struct profile *profile = tally->columns.profile;
+	uint32_t count = 0;
+
+	for (size_t session = 0; session < profile->sessions.count; session++) {
+		uint32_t position =
+			u64_map_get(&tally->columns.positions, pair_key(session, event));
+		struct cost cost = {};
+
+		if (!(profile->sessions.items[session].events >> event & 1))
+			continue;
+		if (position && is_total)
+			cost = tally->columns.list.items[position - 1].total;
+		else if (position && costs)
+			cost = costs[position - 1];
+		tally->weights.items[count] = (double)cost.weight;
+		tally->samples.items[count++] = (double)cost.raw;
+	}
+	return measurements_of(tally->weights.items, tally->samples.items, count);
+}
+
+static void judge(struct compared_row *row, size_t rivals)
+{
+	row->change = change_between(&row->sides[SIDE_OLD], &row->sides[SIDE_NEW]);
+	if (fabs(row->change.amount) > row->change.margin)
+		row->verdict = row->change.chance * (double)rivals < FALSE_ALARM_CHANCE ?
+				       VERDICT_CHANGED :
+				       VERDICT_DOUBTFUL;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct compared_row *a = left, *b = right;
+	const struct order *order = context;
+	int result = COMPARE(fabs(b->change.amount), fabs(a->change.amount));
+
+	if (order->key_count && order->keys[0] == SORT_SYMBOL)
+		result = strcmp(a->name, b->name) ?: result;
+	if (order->key_count && order->keys[0] == SORT_IMAGE)
+		result = strcmp(a->image, b->image) ?: result;
+	result = result ?: strcmp(a->image, b->image) ?: strcmp(a->name, b->name);
+	return order->is_reversed ? COMPARE(0, result) : result;
+}
+
+static bool reaches(const struct compared_row *row, const struct compared_row *total,
+		    const struct request *request)
+{
+	for (int side = 0; side < SIDE_COUNT; side++)
+		if (row->sides[side].mean > 0 &&
+		    request_reaches(request, row->sides[side].mean, total->sides[side].mean))
+			return true;
+	return false;
+}
+
+static struct error *compare_event(struct compared_event *compared, const struct report *report,
+				   const struct pairing *pairing, struct tally *tallies,
+				   const uint32_t *events)
+{
+	size_t kept = 0;
+
+	compared->total = (struct compared_row){ .image = "", .name = "[total]" };
+	for (int side = 0; side < SIDE_COUNT; side++)
+		compared->total.sides[side] = measure(&tallies[side], events[side], NULL, true);
+	judge(&compared->total, 1);
+	for (size_t key = 1; key < pairing->function_names.count; key++) {
+		struct compared_row row = { .name = pairing->function_names.items[key],
+					    .is_hidden =
+						    pairing_hides(pairing, report->request, key) };
+
+		for (int side = 0; side < SIDE_COUNT; side++) {
+			const struct row *own = tallies[side].by_key.items[key];
+			const struct cost *costs = NULL;
+
+			if (own) {
+				costs = report->layout->inclusive ? own->inclusive : own->self;
+				row.image = report_image_name(report, own->profile, own->image);
+				row.is_inlined = row_function(own)->is_inlined;
+			}
+			row.sides[side] = measure(&tallies[side], events[side], costs, false);
+		}
+		if (row.sides[SIDE_OLD].mean > 0 || row.sides[SIDE_NEW].mean > 0)
+			TRY_ALLOC(vec_push(&compared->rows, row));
+	}
+	/* Hidden rows are rivals too: a verdict does not depend on what is shown. */
+	vec_for_each(row, &compared->rows) {
+		judge(row, compared->rows.count);
+		if (!row->is_hidden && reaches(row, &compared->total, report->request))
+			compared->rows.items[kept++] = *row;
+	}
+	compared->rows.count = kept;
+	if (kept)
+		qsort_r(compared->rows.items, kept, sizeof(*compared->rows.items), compare_rows,
+			(void *)&report->layout->order);
+	return NULL;
+}
+
+struct error *comparison_make(struct comparison *comparison, const struct report *report)
+{
+	CLEANUP(tallies_free) struct tally tallies[SIDE_COUNT] = {};
+	const struct profile *old = report->baseline, *new = report->profile;
+
+	TRY(mismatches_tell(old, new, report->notifier));
+	TRY(pairing_make(&comparison->pairing, old, new, PAIR_ACROSS_BUILDS, report->request,
+			 report->notifier));
+	for (int side = 0; side < SIDE_COUNT; side++)
+		TRY(tally_make(&tallies[side], &comparison->pairing, side,
+			       report->layout->inclusive));
+	vec_for_each(event, &new->events) {
+		const struct profile_event *twin = profile_find_like_event(old, event);
+
+		if (!event->is_selected || !twin ||
+		    (!cost_is_any(event->total) && !cost_is_any(twin->total)))
+			continue;
+
+		const uint32_t events[SIDE_COUNT] = { twin - old->events.items,
+						      event - new->events.items };
+
+		TRY_ALLOC(vec_push(&comparison->events, (struct compared_event){ .event = event }));
+		TRY(compare_event(vec_last(&comparison->events), report, &comparison->pairing,
+				  tallies, events));
+	}
+	if (!comparison->events.count)
+		return error_hint(error_new("the two profiles have no event in common"),
+				  "record both with the same events");
+	return NULL;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+	vec_for_each(event, &comparison->events)
+		vec_free(&event->rows);
+	vec_free(&comparison->events);
+	pairing_free(&comparison->pairing);
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* --compare: what changed between two profiles, whose sessions are repeats of one experiment. */
+#pragma once
+
+#include "report/analysis/pairing.h"
+#include "report/analysis/statistics.h"
+#include "report/report.h"
+
+enum verdict {
+	VERDICT_NONE,	  /* the interval holds zero */
+	VERDICT_DOUBTFUL, /* it does not, but among so many functions noise gives some like this */
+	VERDICT_CHANGED,
+};
+
+/* A function, or the total. Amounts are events per session. */
+struct compared_row {
+	const char *image, *name;
+	bool is_inlined, is_hidden;
+	struct measurements sides[SIDE_COUNT];
+	struct change change;
+	enum verdict verdict;
+};
+
+struct compared_event {
+	const struct profile_event *event; /* the new profile's */
+	struct compared_row total;
+	VEC(struct compared_row) rows; /* the largest change first */
+};
+
+struct comparison {
+	struct pairing pairing;
+	VEC(struct compared_event) events; /* that both sides counted */
+};
+
+/*
+ * Needs DETAIL_SESSIONS. Tells the report's notifier of all that makes the sides unlike. Free the
+ * result also after a failure.
+ */
+struct error *comparison_make(struct comparison *comparison, const struct report *report);
+void comparison_free(struct comparison *comparison);

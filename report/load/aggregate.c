@@ -1,0 +1,525 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * This is the loop that every sample goes through. A segment's images and threads are judged once,
+ * when a sample first needs them; after that a sample costs some array reads and a hash probe or
+ * two.
+ */
+#include "report/load/aggregate.h"
+
+#include "report/load/cells.h"
+#include "report/load/merged_samples.h"
+#include "report/load/translate.h"
+#include "report/query/time_range.h"
+
+#define PIECES_MAX 2000
+#define PREFETCH_AHEAD 8 /* samples */
+
+struct known_thread {
+	bool is_known, is_selected;
+	struct known_image program;
+	uint32_t id; /* 0 until a sample of it is kept, and if threads are merged */
+};
+
+struct aggregator {
+	struct profile *profile;
+	const struct spec *spec;
+	const struct profile_needs *needs;
+	bool exclude_dependent;
+	bool selects_all_images;
+	struct cell_index cells;
+	struct u64_map column_tasks; /* the threads or processes that have a column so far */
+	bool has_kept_any, tick_is_counted;
+	struct wait_pairs pairs;
+	struct u64_map tapped_waits; /* by tid: those whose start the tap has heard */
+
+	/* Of the current segment. The lists are indexed by its own ids. */
+	const struct session_run *run;
+	const struct segment_tables *tables;
+	struct run_map map;
+	unsigned int detail;
+	bool selects_event[SESSION_EVENTS_MAX];
+	VEC(bool) selects_cpu;
+	bool selects_every_cpu;
+	VEC(struct time_range) times;
+	struct translator translator;
+	VEC(struct known_thread) threads;
+	id_list roots;	     /* by path: its outermost frame, in the segment */
+	length_list lengths; /* of the current block; empty until it is needed */
+};
+
+struct error *aggregator_create(struct profile *profile, const struct spec *spec,
+				const struct profile_needs *needs, bool exclude_dependent,
+				struct aggregator **out)
+{
+	struct aggregator *aggregator = malloc(sizeof(*aggregator));
+
+	TRY_ALLOC(aggregator);
+	*aggregator = (struct aggregator){
+		.profile = profile,
+		.spec = spec,
+		.needs = needs,
+		.exclude_dependent = exclude_dependent,
+		.selects_all_images = !exclude_dependent && spec_selects_all_images(spec),
+		.translator = { .profile = profile,
+				.spec = spec,
+				.keeps_addresses = needs->detail & DETAIL_ADDRESSES },
+	};
+	profile->bucket_us = MAX(needs->bucket_us, 1);
+	*out = aggregator;
+	return NULL;
+}
+
+void aggregator_destroy(struct aggregator *aggregator)
+{
+	if (!aggregator)
+		return;
+	cell_index_free(&aggregator->cells);
+	u64_map_free(&aggregator->column_tasks);
+	vec_free(&aggregator->selects_cpu);
+	vec_free(&aggregator->times);
+	translator_free(&aggregator->translator);
+	vec_free(&aggregator->threads);
+	vec_free(&aggregator->roots);
+	vec_free(&aggregator->lengths);
+	wait_pairs_free(&aggregator->pairs);
+	u64_map_free(&aggregator->tapped_waits);
+	free(aggregator);
+}
+
+struct error *aggregator_start_segment(struct aggregator *a, const struct segment_reader *reader,
+				       const struct run_map *map)
+{
+	const struct session_run *run = segment_reader_run(reader);
+
+	a->run = run;
+	a->tables = segment_reader_tables(reader);
+	a->map = *map;
+	a->detail = a->needs->detail;
+	if (a->detail & DETAIL_COLUMNS && a->profile->separation & SEPARATE_CPU)
+		a->detail |= DETAIL_CPUS;
+	if (a->detail & DETAIL_ALL_COLUMNS && a->profile->separation & SEPARATE_PROCESS)
+		a->detail |= DETAIL_THREADS;
+	translator_start_segment(&a->translator, a->tables);
+	a->threads.count = a->roots.count = a->times.count = 0;
+	for (uint32_t i = 0; i < run->event_count; i++)
+		a->selects_event[i] = spec_selects_event(a->spec, &run->events[i]);
+	TRY_ALLOC(vec_resize(&a->selects_cpu, run->cpu_count));
+	a->selects_every_cpu = true;
+	for (uint32_t cpu = 0; cpu < run->cpu_count; cpu++) {
+		a->selects_cpu.items[cpu] =
+			spec_selects_cpu(a->spec, profile_cpu(run, cpu)) &&
+			spec_selects_core_type(a->spec, &run->core_types[run->cpus[cpu].core_type]);
+		a->selects_every_cpu &= a->selects_cpu.items[cpu];
+	}
+	vec_for_each(range, &vec_last(&a->profile->sessions)->times)
+		TRY_ALLOC(vec_push(&a->times, *range));
+	return NULL;
+}
+
+static struct error *judge_thread(struct aggregator *a, uint32_t id)
+{
+	const struct session_thread *thread = &a->tables->threads.items[id];
+	const struct session_process *process = &a->tables->processes.items[thread->process];
+	struct known_thread *known = &a->threads.items[id];
+	struct session_image stand_in = { .kind = IMAGE_UNKNOWN, .path = process->name };
+
+	if (process->kind == PROCESS_IDLE) {
+		stand_in.path = "[idle]";
+		known->program = translator_add_image(&a->translator, &stand_in);
+		a->profile->idle_image = known->program.id;
+	} else if (process->executable) {
+		known->program = translate_image(&a->translator, process->executable);
+	} else if (process->kind == PROCESS_USER) {
+		stand_in.path = *process->name ? process->name : "[unknown]";
+		known->program = translator_add_image(&a->translator, &stand_in);
+	}
+	TRY_ALLOC(known->program.id || process->kind == PROCESS_KERNEL_THREAD);
+
+	const char *executable = a->profile->images.items[known->program.id].recorded.path;
+
+	known->is_known = true;
+	known->is_selected = spec_selects_thread(a->spec, thread, process, executable ?: "");
+	return NULL;
+}
+
+/* Thousands of threads would make a table unreadable, and the profile large for nothing. */
+static struct error *claim_column(struct aggregator *a, const struct profile_thread *thread)
+{
+	struct profile *profile = a->profile;
+	uint32_t task = profile->separation & SEPARATE_THREAD ? thread->tid : thread->pid;
+
+	TRY_ALLOC(u64_map_set(&a->column_tasks, task, 1));
+	profile->has_too_many_threads = a->column_tasks.count > PROFILE_COLUMNS_MAX;
+	return NULL;
+}
+
+static bool keeps_threads(const struct aggregator *a)
+{
+	return a->detail & (DETAIL_THREADS | DETAIL_THREAD_NAMES) ||
+	       (a->detail & DETAIL_COLUMNS && a->profile->separation & SEPARATE_PROCESS &&
+		!a->profile->has_too_many_threads);
+}
+
+static struct error *translate_thread(struct aggregator *a, uint32_t id)
+{
+	const struct session_thread *recorded = &a->tables->threads.items[id];
+	const struct session_process *process = &a->tables->processes.items[recorded->process];
+	struct known_thread *known = &a->threads.items[id];
+	struct profile_thread thread = {
+		.session = a->profile->sessions.count - 1,
+		.pid = process->pid,
+		.tid = recorded->tid,
+		.program = known->program.id,
+		.kind = process->kind,
+		.birth_us = recorded->birth_us,
+		.process_birth_us = process->birth_us,
+		.name = process->kind == PROCESS_IDLE ? "[idle]" : recorded->name,
+		.process_name = process->kind == PROCESS_IDLE ? "[idle]" : process->name,
+	};
+
+	if (a->detail & DETAIL_THREAD_NAMES)
+		thread = (struct profile_thread){ .name = thread.name, .process_name = "" };
+	known->id = profile_add_thread(a->profile, &thread);
+	TRY_ALLOC(known->id);
+	return claim_column(a, &thread);
+}
+
+static bool selects_time(const struct aggregator *a, uint64_t time_us)
+{
+	vec_for_each(range, &a->times)
+		if (time_us >= range->from_us && time_us < range->to_us)
+			return true;
+	return !a->times.count;
+}
+
+static bool selects_images(const struct aggregator *a, struct known_image program,
+			   struct known_image image)
+{
+	bool is_dependent = profile_application(a->profile, program.id, image.id) != image.id;
+
+	if (a->exclude_dependent)
+		return !is_dependent &&
+		       spec_selects_images(image.matches, image.matches, image.matches);
+	return spec_selects_images(program.matches, is_dependent ? program.matches : image.matches,
+				   image.matches);
+}
+
+static uint32_t outermost_frame(struct aggregator *a, const struct session_sample *sample)
+{
+	const struct session_path *paths = a->tables->paths.items;
+	uint32_t id = sample->callers;
+
+	if (!id)
+		return sample->frame;
+	while (!a->roots.items[id] && paths[id].parent)
+		id = paths[id].parent;
+	a->roots.items[sample->callers] = a->roots.items[id] ?: paths[id].frame;
+	return a->roots.items[sample->callers];
+}
+
+/* Stacks are counted once for each sample that was taken, and weighed once for each event. */
+static struct error *judge_stack(struct aggregator *a, const struct session_sample *sample)
+{
+	struct health *health = &a->profile->health;
+	uint32_t event = a->map.events[sample->event];
+	struct stack_weights *weights = &a->profile->events.items[event].weights;
+	uint32_t count = a->tick_is_counted ? 0 : sample->raw_count;
+
+	weights->taken += sample->weight;
+	health->selected += count;
+	if (sample->flags & SAMPLE_KERNEL_CUT)
+		health->kernel_cut += count;
+	if (stack_is_complete(sample->stack_end)) {
+		health->complete += count;
+		weights->complete += sample->weight;
+	} else if (!stack_is_truncated(sample->stack_end)) {
+		health->limited += count;
+	} else {
+		TRY_ALLOC(vec_resize(&a->roots, a->tables->paths.count));
+
+		uint32_t frame = outermost_frame(a, sample);
+		uint32_t image =
+			translate_image(&a->translator, a->tables->frames.items[frame].image).id;
+
+		health->truncated += count;
+		weights->truncated += sample->weight;
+		TRY_ALLOC(image && health_add_cut(health, sample->stack_end, image, count, event,
+						  sample->weight));
+	}
+	return NULL;
+}
+
+static struct error *add_unsampled(struct aggregator *a, const struct session_sample *sample)
+{
+	uint32_t recorded = a->tables->frames.items[sample->frame].image;
+	uint32_t image = translate_image(&a->translator, recorded).id;
+
+	TRY_ALLOC(image);
+	if (a->tables->images.items[recorded].flags & IMAGE_UNSAMPLED && sample->weight)
+		TRY_ALLOC(u64_map_add(&a->profile->health.unsampled,
+				      pair_key(a->map.events[sample->event], image),
+				      sample->weight));
+	return NULL;
+}
+
+/* The first selected event of a tick stands for the sample. */
+static void tap_sample(const struct aggregator *a, struct session_sample sample)
+{
+	if (!a->tick_is_counted)
+		sample.flags &= ~SAMPLE_SAME_TICK;
+	a->needs->tap->sample(a->needs->tap, &sample);
+}
+
+static struct error *keep_sample(struct aggregator *a, const struct session_sample *sample,
+				 const struct known_thread *thread)
+{
+	struct profile *profile = a->profile;
+	bool is_taken = !(sample->flags & SAMPLE_NOT_TAKEN);
+	uint16_t cpu =
+		sample->flags & SAMPLE_NO_CPU ? SPEC_CPU_UNKNOWN : profile_cpu(a->run, sample->cpu);
+
+	if (!a->has_kept_any || sample->time_us < profile->first_us)
+		profile->first_us = sample->time_us;
+	a->has_kept_any = true;
+	profile->last_us = MAX(profile->last_us, sample->time_us);
+	if (unlikely(a->needs->tap))
+		tap_sample(a, *sample);
+	profile->events.items[a->map.events[sample->event]].weights.all += sample->weight;
+	TRY(likely(is_taken) ? judge_stack(a, sample) : add_unsampled(a, sample));
+	a->tick_is_counted = true;
+	if (!thread->id && keeps_threads(a))
+		TRY(translate_thread(a, sample->thread));
+	if (a->detail & DETAIL_TIME)
+		TRY(cells_fit_time(profile, &a->cells, a->needs->max_buckets));
+
+	uint32_t stack = a->detail & DETAIL_STACKS ?
+				 translate_stack(&a->translator, sample->callers, sample->frame) :
+				 translate_leaf(&a->translator, sample->frame);
+
+	TRY_ALLOC(stack);
+	*cells_next(&a->cells) = (struct profile_cell){
+		.cost = { sample->weight, is_taken ? sample->raw_count : 0 },
+		.stack = stack,
+		.bucket = a->detail & DETAIL_TIME ? sample->time_us / profile->bucket_us : 0,
+		.program = thread->program.id,
+		.thread = thread->id,
+		.session = a->detail & DETAIL_SESSIONS ? profile->sessions.count - 1 : 0,
+		.cpu = a->detail & DETAIL_CPUS ? cpu : 0,
+		.event = a->map.events[sample->event],
+		.core_type = a->map.core_types[a->run->cpus[sample->cpu].core_type],
+		.is_truncated = a->detail & DETAIL_STACKS && stack_is_truncated(sample->stack_end),
+	};
+	return cells_commit(profile, &a->cells);
+}
+
+static struct error *add_sample(struct aggregator *a, const struct session_sample *sample)
+{
+	struct profile_event *event = &a->profile->events.items[a->map.events[sample->event]];
+	const struct known_thread *thread = &a->threads.items[sample->thread];
+
+	/* Every other sum is a part of this one. */
+	if (unlikely(sample->weight > UINT64_MAX - event->recorded.weight))
+		return error_hint(
+			error_new("the counts of %s add up to more than 64 bits hold", event->name),
+			"no machine counts so many: the session was not written by a recording");
+
+	uint32_t taken = sample->flags & SAMPLE_NOT_TAKEN ? 0 : sample->raw_count;
+	bool selects_cpu = sample->flags & SAMPLE_NO_CPU ? a->selects_every_cpu :
+							   a->selects_cpu.items[sample->cpu];
+
+	cost_add(&event->recorded, (struct cost){ sample->weight, taken });
+	if (unlikely(!taken))
+		event->not_taken += sample->weight;
+	event->read_at_ticks |= sample->flags & SAMPLE_AT_TICK && event->unit == UNIT_EVENTS;
+	if (!(sample->flags & SAMPLE_SAME_TICK)) {
+		a->profile->health.kept += taken;
+		a->tick_is_counted = false;
+	}
+	if (!a->selects_event[sample->event] || !selects_cpu || !selects_time(a, sample->time_us))
+		return NULL;
+	if (unlikely(!thread->is_known))
+		TRY(judge_thread(a, sample->thread));
+	if (!thread->is_selected)
+		return NULL;
+	if (!a->selects_all_images) {
+		struct known_image image = translate_image(
+			&a->translator, a->tables->frames.items[sample->frame].image);
+
+		TRY_ALLOC(image.id);
+		if (!selects_images(a, thread->program, image))
+			return NULL;
+	}
+	return keep_sample(a, sample, thread);
+}
+
+static bool spans_time(const struct aggregator *a, uint64_t start_us, uint32_t length_us)
+{
+	uint64_t bucket_us = a->profile->bucket_us;
+
+	return length_us &&
+	       (a->times.count || start_us / bucket_us != (start_us + length_us) / bucket_us);
+}
+
+/* The first `some` of `count` even parts of `total`. */
+static uint64_t parts_of(uint64_t total, uint32_t some, uint32_t count)
+{
+	return total / count * some + total % count * some / count;
+}
+
+static struct error *add_in_pieces(struct aggregator *a, const struct session_sample *whole,
+				   uint32_t length_us)
+{
+	uint32_t count = MIN(whole->raw_count, PIECES_MAX);
+	bool was_counted = whole->flags & SAMPLE_SAME_TICK && a->tick_is_counted;
+	bool is_counted = was_counted;
+	struct session_sample piece = *whole;
+
+	for (uint32_t i = 0; i < count; i++) {
+		piece.time_us = whole->time_us + parts_of(length_us, i, count);
+		piece.weight =
+			parts_of(whole->weight, i + 1, count) - parts_of(whole->weight, i, count);
+		piece.raw_count = parts_of(whole->raw_count, i + 1, count) -
+				  parts_of(whole->raw_count, i, count);
+		a->tick_is_counted = was_counted;
+		TRY(add_sample(a, &piece));
+		is_counted |= a->tick_is_counted;
+	}
+	a->tick_is_counted = is_counted;
+	return NULL;
+}
+
+static struct error *add_merged_sample(struct aggregator *a, const struct segment_block *block,
+				       size_t index)
+{
+	const struct session_sample *sample = &block->samples.items[index];
+
+	if (!a->lengths.count)
+		TRY(merged_samples_measure(a->run, block, &a->lengths));
+
+	uint32_t length_us = a->lengths.items[index];
+
+	if (!spans_time(a, sample->time_us, length_us))
+		return add_sample(a, sample);
+	return add_in_pieces(a, sample, length_us);
+}
+
+/* For a thread that is named whether or not it is selected. `id` may be 0. */
+static struct error *name_thread(struct aggregator *a, uint32_t id, uint32_t *thread)
+{
+	const struct known_thread *known = &a->threads.items[id];
+
+	if (id && !known->is_known)
+		TRY(judge_thread(a, id));
+	if (id && !known->id)
+		TRY(translate_thread(a, id));
+	*thread = known->id;
+	return NULL;
+}
+
+/* A wait has no image of its own, so it goes by its thread's program. */
+static bool taps_thread(const struct aggregator *a, uint32_t id)
+{
+	const struct known_thread *thread = &a->threads.items[id];
+
+	return id && thread->is_selected &&
+	       (a->selects_all_images || selects_images(a, thread->program, thread->program));
+}
+
+static struct error *tap_switch(struct aggregator *a, struct session_switch change)
+{
+	uint32_t named;
+
+	if (change.flags & SWITCH_IN) {
+		if (!u64_map_get(&a->tapped_waits, change.tid))
+			return NULL;
+		TRY(name_thread(a, change.waker, &named));
+		TRY(name_thread(a, change.instead, &named));
+		if (!taps_thread(a, change.waker))
+			change.waker = 0;
+		if (!taps_thread(a, change.instead))
+			change.instead_us = change.instead = 0;
+	} else {
+		TRY(name_thread(a, change.thread, &named));
+		if (!taps_thread(a, change.thread) || !a->selects_cpu.items[change.cpu] ||
+		    !selects_time(a, change.time_us))
+			return NULL;
+	}
+	if (change.flags & SWITCH_IN)
+		u64_map_remove(&a->tapped_waits, change.tid);
+	else
+		TRY_ALLOC(u64_map_set(&a->tapped_waits, change.tid, 1));
+	a->needs->tap->change(a->needs->tap, &change);
+	return NULL;
+}
+
+static struct error *begin_wait(struct aggregator *a, const struct session_switch *out)
+{
+	uint32_t thread, stack = 0;
+
+	TRY(name_thread(a, out->thread, &thread));
+	if (!a->threads.items[out->thread].is_selected || !a->selects_cpu.items[out->cpu])
+		return NULL;
+	if (out->frame)
+		TRY_ALLOC(stack = translate_stack(&a->translator, out->callers, out->frame));
+	return wait_pairs_begin(&a->pairs, out, thread, stack);
+}
+
+static bool selects_wait(const struct aggregator *a, const struct profile_wait *wait)
+{
+	vec_for_each(range, &a->times)
+		if (wait->start_us + wait->length_us >= range->from_us &&
+		    wait->start_us < range->to_us)
+			return true;
+	return !a->times.count;
+}
+
+static struct error *end_wait(struct aggregator *a, const struct session_switch *in)
+{
+	struct profile_wait *wait = wait_pairs_end(&a->pairs, in);
+
+	if (!wait || !selects_wait(a, wait))
+		return NULL;
+	TRY(name_thread(a, in->waker, &wait->waker));
+	TRY(name_thread(a, in->instead, &wait->instead));
+	TRY_ALLOC(vec_push(&a->profile->waits, *wait));
+	return NULL;
+}
+
+struct error *aggregator_end_run(struct aggregator *a, uint64_t end_us)
+{
+	vec_for_each(wait, &a->pairs.begun) {
+		wait->length_us = end_us - MIN(end_us, wait->start_us);
+		if (wait->is_open && selects_wait(a, wait))
+			TRY_ALLOC(vec_push(&a->profile->waits, *wait));
+	}
+	wait_pairs_free(&a->pairs);
+	return NULL;
+}
+
+struct error *aggregator_add_block(struct aggregator *a, const struct segment_block *block)
+{
+	const struct segment_tables *tables = a->tables;
+
+	a->lengths.count = 0;
+	TRY(translator_grow(&a->translator));
+	TRY_ALLOC(vec_resize(&a->threads, tables->threads.count));
+	for (size_t i = 0; i < block->samples.count; i++) {
+		const struct session_sample *sample = &block->samples.items[i];
+
+		if (i + PREFETCH_AHEAD < block->samples.count)
+			translator_prefetch(&a->translator, sample[PREFETCH_AHEAD].frame);
+		if (unlikely(sample->raw_count > 1) && (a->times.count || a->detail & DETAIL_TIME))
+			TRY(add_merged_sample(a, block, i));
+		else
+			TRY(add_sample(a, sample));
+	}
+	TRY(cells_flush(a->profile, &a->cells));
+	if (a->needs->tap)
+		vec_for_each(change, &block->switches)
+			TRY(tap_switch(a, *change));
+	if (a->detail & DETAIL_WAITS)
+		vec_for_each(change, &block->switches)
+			TRY(change->flags & SWITCH_IN ? end_wait(a, change) :
+							begin_wait(a, change));
+	return NULL;
+}

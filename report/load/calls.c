@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/load/calls.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "lib/session/directory.h"
+#include "lib/session/segment_reader.h"
+#include "report/load/call_sums.h"
+#include "report/load/load.h"
+
+struct selected_file {
+	struct probe_data data;
+	bool has_run;
+	struct session_run run; /* only its time zero */
+};
+
+typedef VEC(struct selected_file) file_list;
+
+const char *calls_clock_name(enum probe_clock clock)
+{
+	static const char *const names[] = { "wall", "cpu", "cycles", "none", "custom" };
+
+	return names[clock];
+}
+
+const char *calls_unit(enum probe_clock clock)
+{
+	return clock == PROBE_CLOCK_NONE ? "" : clock == PROBE_CLOCK_CYCLES ? "cycles" : "ns";
+}
+
+static void file_list_free(file_list *files)
+{
+	vec_for_each(file, files)
+		probe_data_free(&file->data);
+	vec_free(files);
+}
+
+/* Dates the files from `first` on by the session's samples, where those are of the same boot. */
+static struct error *find_time_zero(const char *directory, file_list *files, size_t first)
+{
+	CLEANUP(segment_list_free) segment_list segments = {};
+
+	TRY(session_list_segments(directory, &segments));
+	for (size_t i = segments.count, left = files->count - first; left && i--;) {
+		AUTO(segment_reader_close) struct segment_reader *reader = NULL;
+
+		error_free(segment_reader_open(segments.items[i].path, &reader));
+		for (size_t j = first; reader && j < files->count; j++) {
+			const struct session_run *run = segment_reader_run(reader);
+			struct selected_file *file = &files->items[j];
+
+			if (file->has_run || !*run->boot_id ||
+			    strcmp(run->boot_id, file->data.header.boot_id) != 0)
+				continue;
+			file->run.zero_monotonic_ns = run->zero_monotonic_ns;
+			file->has_run = true;
+			left--;
+		}
+	}
+	return NULL;
+}
+
+static struct error *read_session(const char *directory, const struct spec *spec,
+				  const struct notifier *notifier, struct calls *calls,
+				  file_list *files)
+{
+	CLEANUP(probe_file_list_free) probe_file_list paths = {};
+	size_t first = files->count;
+
+	TRY(session_list_probe_files(directory, &paths));
+	vec_for_each(path, &paths) {
+		CLEANUP(probe_data_free) struct probe_data data = {};
+		AUTO(error_free) struct error *err = probe_data_read(*path, &data);
+
+		if (err && err->os_code != EBADMSG)
+			return TAKE(err);
+		if (err)
+			notify(notifier, "warning: %s; it is left out.", err->message);
+		else if (data.damaged_bytes)
+			notify(notifier,
+			       "warning: %s is cut short or damaged: %" PRIu64
+			       " bytes are left out, so counts and times may be too low.",
+			       *path, data.damaged_bytes);
+		calls->lacks_a_file |= !!err;
+		if (err || !sums_select(spec, &data))
+			continue;
+
+		const char *copy = arena_strdup(&calls->strings, *path);
+
+		TRY_ALLOC(copy && vec_push(&calls->files, copy));
+		TRY_ALLOC(vec_push(files, (struct selected_file){ .data = data }));
+		data = (struct probe_data){};
+	}
+	return find_time_zero(directory, files, first);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return COMPARE(((const struct selected_file *)a)->data.header.run_id,
+		       ((const struct selected_file *)b)->data.header.run_id);
+}
+
+static void tell_losses(const struct calls *calls, uint32_t flags, const struct notifier *notifier)
+{
+	if (flags & PROBE_CLOCK_REFUSED)
+		notify(notifier,
+		       "warning: the clock in OPPROBE_CLOCK is unknown or could not be had (cycles "
+		       "needs a PMU), so there are only counts.");
+	if (flags & PROBE_CLOCK_FAILED)
+		notify(notifier,
+		       "warning: a thread's cycle counter could not be opened or read, so "
+		       "some times are too low.");
+	if (flags & PROBE_USER_CYCLES)
+		notify(notifier,
+		       "note: cycles in the kernel were not counted, for lack of privilege.");
+	if (calls->overflowed_calls)
+		notify(notifier,
+		       "warning: the tables were full: %" PRIu64 " calls are counted under "
+		       "[overflow]. Raise OPPROBE_MAX_SIZE.",
+		       calls->overflowed_calls);
+	if (calls->lost_calls || calls->lost_intervals)
+		notify(notifier,
+		       "warning: %" PRIu64 " calls and %" PRIu64 " timer intervals found no room, "
+		       "and are in no row. Raise OPPROBE_MAX_SIZE.",
+		       calls->lost_calls, calls->lost_intervals);
+	if (calls->has_unseen_switches)
+		notify(notifier,
+		       "note: the time between the probes before and after a switch of coroutines is under [stack switch], as it is unknown which side took it.");
+	if (calls->has_unseen_jumps)
+		notify(notifier,
+		       "note: an inlined function was left by a jump at an unknown moment, so its "
+		       "time and the calls from it are under [unseen jump].");
+	if (calls->abandoned_calls)
+		notify(notifier,
+		       "note: %" PRIu64
+		       " calls were left by a jump, and end at the next probe after it.",
+		       calls->abandoned_calls);
+	vec_for_each(timer, &calls->timers) {
+		if (timer->is_shared)
+			notify(notifier,
+			       "warning: timer %s: coroutines shared it, so the lengths of its "
+			       "intervals are unknown. Give each coroutine its own timer.",
+			       timer->name);
+		if (timer->stray_stops)
+			notify(notifier,
+			       "warning: timer %s: %" PRIu64 " stops without a start were ignored.",
+			       timer->name, timer->stray_stops);
+	}
+}
+
+/* Times on different clocks cannot be added: the latest run's clock decides. */
+static struct error *add_files(struct sums *sums, file_list *files, const struct notifier *notifier)
+{
+	uint32_t flags = 0, clocks_told = 0, unfinished = 0;
+
+	vec_sort(files, compare_starts);
+	if (files->count)
+		sums->calls->clock = vec_last(files)->data.header.clock;
+	vec_for_each(file, files) {
+		const struct probe_header *header = &file->data.header;
+
+		if (header->clock == sums->calls->clock) {
+			sums->run = file->has_run ? &file->run : NULL;
+			flags |= header->flags;
+			unfinished += sums_is_unfinished(header);
+			TRY(sums_add(sums, &file->data));
+		} else if (!(clocks_told & 1 << header->clock)) {
+			clocks_told |= 1 << header->clock;
+			notify(notifier,
+			       "warning: earlier runs on another clock are left out; event:%s gives them.",
+			       calls_clock_name(header->clock));
+		}
+	}
+	TRY(sums_finish(sums));
+	if (unfinished)
+		notify(notifier,
+		       "warning: the data of %" PRIu32
+		       " of the processes is a snapshot from before "
+		       "their end, and lacks any later calls.",
+		       unfinished);
+	tell_losses(sums->calls, flags, notifier);
+	return NULL;
+}
+
+struct error *calls_load(const struct request *request, const struct spec *spec,
+			 const struct notifier *notifier, struct calls **out)
+{
+	AUTO(calls_destroy) struct calls *calls = calloc(1, sizeof(*calls));
+	CLEANUP(sums_free) struct sums sums = { calls, request, .spec = spec };
+	CLEANUP(file_list_free) file_list files = {};
+
+	TRY_ALLOC(calls);
+	calls->separation =
+		request->separation & ~request->merged & (SEPARATE_THREAD | SEPARATE_PROCESS);
+	TRY(spec_list_sessions(spec, request->session_dir, &calls->strings, &calls->sessions));
+	vec_for_each(directory, &calls->sessions)
+		TRY(read_session(*directory, spec, notifier, calls, &files));
+	TRY(binaries_create(&request->search, spec->archive, notifier, &sums.binaries));
+	TRY(add_files(&sums, &files, notifier));
+	*out = TAKE(calls);
+	return NULL;
+}
+
+static struct error *count_segments(const struct request *request, size_t *count)
+{
+	CLEANUP(arena_free) struct arena strings = {};
+	CLEANUP(vec_free) string_list directories = {};
+
+	TRY(spec_list_sessions(&request->spec, request->session_dir, &strings, &directories));
+	vec_for_each(directory, &directories) {
+		CLEANUP(segment_list_free) segment_list segments = {};
+
+		TRY(session_list_segments(*directory, &segments));
+		*count += segments.count;
+	}
+	return NULL;
+}
+
+struct error *calls_load_beside_samples(const struct request *request,
+					const struct profile_needs *needs,
+					const struct notifier *notifier, struct calls **calls,
+					struct profile **profile)
+{
+	size_t segment_count = 0;
+
+	TRY(calls_load(request, &request->spec, notifier, calls));
+	TRY(count_segments(request, &segment_count));
+	if ((*calls)->processes.count && !segment_count)
+		return NULL;
+
+	struct error *err = profile_load(request, &request->spec, needs, notifier, profile);
+
+	if (!err || !(*calls)->processes.count ||
+	    (err->os_code != LOAD_NOTHING_SELECTED && err->os_code != ENODATA))
+		return err;
+	error_free(err);
+	return NULL;
+}
+
+void calls_destroy(struct calls *calls)
+{
+	if (!calls)
+		return;
+	vec_free(&calls->sessions);
+	vec_free(&calls->files);
+	vec_free(&calls->images);
+	vec_free(&calls->processes);
+	vec_free(&calls->groups);
+	vec_free(&calls->functions);
+	vec_free(&calls->arcs);
+	vec_free(&calls->timers);
+	arena_free(&calls->strings);
+	free(calls);
+}

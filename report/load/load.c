@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/load/load.h"
+
+#include <sys/stat.h>
+
+#include "lib/session/directory.h"
+#include "lib/session/probe_reader.h"
+#include "report/load/aggregate.h"
+#include "report/load/names.h"
+#include "report/load/runs.h"
+#include "report/model/gaps.h"
+
+/* The run whose segments are being read. */
+struct run_progress {
+	bool is_open, has_ended;
+	uint64_t id;
+	uint64_t start_us, last_us;
+	uint32_t cpu_count;
+};
+
+struct loader {
+	struct profile *profile;
+	const struct spec *spec;
+	const struct notifier *notifier;
+	struct aggregator *aggregator;
+	struct run_progress run;
+	bool accepts_no_recording;
+	const struct progress *progress;
+	struct sample_tap *tap;		       /* or NULL */
+	uint64_t bytes_read, bytes_in_session; /* the first counts whole segments */
+	struct session_tail *tail;	       /* or NULL, to read everything */
+};
+
+static struct error *finish_run(struct loader *loader)
+{
+	struct health *health = &loader->profile->health;
+	struct run_progress *run = &loader->run;
+
+	if (run->is_open) {
+		health->runs++;
+		health->unfinished_runs += !run->has_ended;
+		health->duration_us += run->last_us - run->start_us;
+		health->cpu_time_us += (run->last_us - run->start_us) * run->cpu_count;
+	}
+	run->is_open = false;
+	return aggregator_end_run(loader->aggregator, run->last_us);
+}
+
+static struct error *enter_run(struct loader *loader, const struct session_run *run)
+{
+	if (loader->run.is_open && loader->run.id == run->id)
+		return NULL;
+	TRY(finish_run(loader));
+	loader->run = (struct run_progress){
+		.is_open = true,
+		.id = run->id,
+		.start_us = run->start_us,
+		.last_us = run->start_us,
+		.cpu_count = run->cpu_count,
+	};
+	return NULL;
+}
+
+static struct error *add_block(struct loader *loader, const struct run_map *map,
+			       const struct segment_block *block)
+{
+	struct run_progress *run = &loader->run;
+
+	vec_for_each(note, &block->notes) {
+		run->has_ended |= note->kind == NOTE_END;
+		run->last_us = MAX(run->last_us, note->time_us);
+		TRY(runs_add_note(loader->profile, map, note));
+	}
+	if (block->samples.count)
+		run->last_us = MAX(run->last_us, vec_last(&block->samples)->time_us);
+	TRY(aggregator_add_block(loader->aggregator, block));
+	return loader->tap ? loader->tap->end_block(loader->tap, block) : NULL;
+}
+
+static struct error *load_segment(struct loader *loader, const struct segment_file *file,
+				  bool is_last)
+{
+	struct health *health = &loader->profile->health;
+	AUTO(segment_reader_close)
+	struct segment_reader *reader = loader->tail ? TAKE(loader->tail->reader) : NULL;
+	struct error *err = reader ? NULL : segment_reader_open(file->path, &reader);
+	struct run_map map;
+
+	/* A running daemon removes old segments, and creates new ones empty. */
+	if (err && (err->os_code == ENOENT || (is_last && !file->size))) {
+		error_free(err);
+		return NULL;
+	}
+	if (err && err->os_code == EBADMSG) {
+		notify(loader->notifier, "warning: %s", err->message);
+		error_free(err);
+		health->unreadable_segments++;
+		health->damaged_bytes += file->size;
+		return NULL;
+	}
+	TRY(err);
+	TRY(enter_run(loader, segment_reader_run(reader)));
+	TRY(runs_add(loader->profile, loader->spec, segment_reader_run(reader), &map));
+	TRY(aggregator_start_segment(loader->aggregator, reader, &map));
+	if (loader->tap)
+		TRY(loader->tap->start_segment(loader->tap, loader->profile->sessions.count - 1,
+					       file, reader, &map));
+	for (;;) {
+		const struct segment_block *block;
+
+		TRY(segment_reader_next(reader, &block));
+		if (!block)
+			break;
+		TRY(add_block(loader, &map, block));
+		progress_update(loader->progress, "reading samples",
+				loader->bytes_read + segment_reader_offset(reader),
+				loader->bytes_in_session);
+	}
+	if (loader->tap)
+		TRY(loader->tap->end_segment(loader->tap));
+
+	const struct segment_damage *damage = segment_reader_damage(reader);
+
+	health->damaged_bytes += damage->bytes;
+	health->damaged_samples += damage->samples;
+	health->cut_segments += damage->cut_short;
+	loader->bytes_read += file->size;
+	if (loader->tail && is_last) {
+		loader->tail->reader = TAKE(reader);
+		loader->tail->has_ended = loader->run.has_ended;
+	}
+	return NULL;
+}
+
+/* The view is that of the first session's latest run, and must be known before any sample. */
+static void choose_separation(struct profile *profile, const struct request *request,
+			      const segment_list *segments)
+{
+	unsigned int separation = request->separation;
+
+	for (size_t i = segments->count; !request->has_separation && i--;) {
+		AUTO(segment_reader_close) struct segment_reader *reader = NULL;
+		AUTO(error_free)
+		struct error *err = segment_reader_open(segments->items[i].path, &reader);
+
+		if (!err) {
+			separation = segment_reader_run(reader)->separation &
+				     (SEPARATE_LIBRARY | SEPARATE_KERNEL | SEPARATE_THREAD |
+				      SEPARATE_CPU);
+			break;
+		}
+	}
+	if (separation & SEPARATE_KERNEL)
+		separation |= SEPARATE_LIBRARY;
+	if (separation & SEPARATE_THREAD)
+		separation |= SEPARATE_PROCESS;
+	profile->separation = separation & ~request->merged;
+}
+
+static ino_t inode_of(const struct segment_file *file)
+{
+	struct stat status;
+
+	return stat(file->path, &status) ? 0 : status.st_ino;
+}
+
+/* The segment to go on with: the one last read or, if a reset has removed that, the newest. */
+static size_t resume_tail(struct session_tail *tail, const segment_list *segments)
+{
+	size_t first = segments->count;
+
+	while (first && inode_of(&segments->items[first - 1]) != tail->inode)
+		first--;
+	if (!first) {
+		session_tail_close(tail);
+		first = segments->count;
+	}
+	tail->inode = inode_of(vec_last(segments));
+	return first - 1;
+}
+
+void session_tail_close(struct session_tail *tail)
+{
+	segment_reader_close(TAKE(tail->reader));
+}
+
+/* A time of day takes a pass of its own, since a later step of the clock may decide it. */
+static struct error *resolve_times(struct loader *loader, const segment_list *segments,
+				   size_t first)
+{
+	CLEANUP(vec_free) clock_history clock = {};
+
+	vec_for_each(text, &loader->spec->values[SPEC_TIME]) {
+		if (!clock.count && time_range_needs_clock(*text))
+			TRY(clock_history_read(&clock, segments, first));
+		TRY(time_range_resolve(*text, &clock,
+				       &vec_last(&loader->profile->sessions)->times));
+	}
+	return NULL;
+}
+
+static struct error *load_session(struct loader *loader, const struct request *request,
+				  const char *directory)
+{
+	struct profile *profile = loader->profile;
+	CLEANUP(segment_list_free) segment_list segments = {};
+	CLEANUP(probe_file_list_free) probe_file_list probe_files = {};
+
+	TRY(session_list_segments(directory, &segments));
+	if (!segments.count && loader->accepts_no_recording)
+		return runs_start_session(profile, directory);
+	if (!segments.count)
+		TRY(session_list_probe_files(directory, &probe_files));
+	if (probe_files.count)
+		return error_hint(
+			error_new("No sample file found: %s holds only probe data", directory),
+			"read it with opreport --calls");
+	if (!segments.count)
+		return error_hint(error_new("No sample file found: %s holds no session", directory),
+				  "record with operf or opcontrol --start, or name the session "
+				  "with --session-dir=DIR or session:NAME");
+	if (!profile->sessions.count)
+		choose_separation(profile, request, &segments);
+	if (profile->sessions.count == UINT16_MAX)
+		return error_new("too many sessions for one report");
+	TRY(runs_start_session(profile, directory));
+	profile->health.dropped_segments += MAX(segments.items[0].number, 1) - 1;
+	loader->bytes_read = loader->bytes_in_session = 0;
+	vec_for_each(file, &segments)
+		loader->bytes_in_session += file->size;
+
+	size_t first = loader->tail ? resume_tail(loader->tail, &segments) : 0;
+
+	TRY(resolve_times(loader, &segments, first));
+	for (size_t i = first; i < segments.count; i++)
+		TRY(load_segment(loader, &segments.items[i], i + 1 == segments.count));
+	if (vec_last(&profile->sessions)->has_unknown_cpus &&
+	    !spec_selects_cpu(loader->spec, SPEC_CPU_UNKNOWN))
+		notify(loader->notifier,
+		       "warning: cpu: leaves out the samples whose CPU is unknown; perf records it with --sample-cpu");
+	return finish_run(loader);
+}
+
+static void drop_hidden_cells(struct profile *profile)
+{
+	size_t kept = 0;
+
+	vec_for_each(cell, &profile->cells)
+		if (!profile_function_of(profile, cell->stack)->is_hidden)
+			profile->cells.items[kept++] = *cell;
+	profile->cells.count = kept;
+}
+
+static void sum_events(struct profile *profile)
+{
+	vec_for_each(cell, &profile->cells) {
+		struct profile_event *event = &profile->events.items[cell->event];
+
+		/* Every sample gives up the same share, so the percentages stay as they are. */
+		if (unlikely(event->surplus))
+			cell->cost.weight -=
+				(double)cell->cost.weight * event->surplus / event->recorded.weight;
+		cost_add(&event->total, cell->cost);
+	}
+	vec_for_each(event, &profile->events) {
+		const struct cost *all = &event->recorded;
+
+		/* Of all samples, so that the reports on parts of a session add up. */
+		event->count_is_mean = !event->count;
+		if (event->count_is_mean && all->raw)
+			event->count =
+				(all->weight - MIN(all->weight, event->not_taken + event->surplus) +
+				 all->raw / 2) /
+				all->raw;
+		else if (event->count_is_mean && event->unit == UNIT_NANOSECONDS)
+			event->count = NSEC_PER_SEC / MAX(event->frequency, 1);
+		event->count = MAX(event->count, 1);
+	}
+}
+
+static struct error *nothing_selected(const char *hint)
+{
+	return error_hint(
+		error_with_code(
+			LOAD_NOTHING_SELECTED,
+			error_new("no sample files found: profile specification too strict ?")),
+		"%s", hint);
+}
+
+struct error *load_error_all_hidden(void)
+{
+	return nothing_selected(
+		"-i and -e take whole names, as opreport -l prints them; for a function with no samples of its own, use opreport --inclusive, -c or --tree");
+}
+
+static struct error *explain_no_samples(const struct profile *profile,
+					const struct notifier *notifier)
+{
+	gaps_tell_recording(profile, notifier);
+	if (!profile->health.kept && !profile->health.unsampled.count)
+		return error_hint(
+			error_with_code(ENODATA, error_new("No sample found: %s holds no samples",
+							   profile->sessions.items[0].directory)),
+			"run opcontrol --dump if it is still recording; else record for "
+			"longer, or with a lower count");
+	if (profile->health.selected || profile->health.unsampled.count)
+		return load_error_all_hidden();
+	return nothing_selected("opreport without a specification lists the images, and "
+				"opreport --health the events, core types and duration");
+}
+
+static struct error *load(const struct request *request, const struct spec *spec,
+			  const struct profile_needs *needs, const struct notifier *notifier,
+			  struct session_tail *tail, struct profile **out)
+{
+	AUTO(profile_destroy) struct profile *profile = NULL;
+	AUTO(aggregator_destroy) struct aggregator *aggregator = NULL;
+	CLEANUP(vec_free) string_list directories = {};
+	struct profile_needs all_needs = *needs;
+
+	if (request->shows_inlined)
+		all_needs.detail |= DETAIL_ADDRESSES;
+	TRY(profile_create(&profile));
+	TRY(spec_list_sessions(spec, request->session_dir, &profile->strings, &directories));
+	TRY(aggregator_create(profile, spec, &all_needs, request->exclude_dependent, &aggregator));
+
+	struct loader loader = {
+		.profile = profile,
+		.spec = spec,
+		.notifier = notifier,
+		.aggregator = aggregator,
+		.progress = tail ? NULL : request->progress,
+		.tail = tail,
+		.tap = needs->tap,
+		.accepts_no_recording = needs->accepts_no_recording,
+	};
+
+	if (tail && directories.count > 1)
+		return error_hint(error_new("only one session can be followed"),
+				  "name one with session:");
+	vec_for_each(directory, &directories)
+		TRY(load_session(&loader, request, *directory));
+	TRY(binaries_create(&request->search, spec->archive, notifier, &profile->binaries));
+	progress_update(loader.progress, "looking up names", 0, 0);
+	waits_sort_longest_first(&profile->waits);
+	TRY(names_assign(profile, request, needs->detail & (DETAIL_STACKS | DETAIL_WAITS)));
+	progress_end(loader.progress);
+	if (needs->drops_hidden_cells)
+		drop_hidden_cells(profile);
+	sum_events(profile);
+
+	/* In a comparison, a function may be on the other side alone. */
+	bool has_rows =
+		request->has_baseline ? profile->cells.count : profile_shows_any(profile, true);
+
+	if (!has_rows && !profile->waits.count && !needs->accepts_no_samples)
+		return explain_no_samples(profile, notifier);
+	*out = TAKE(profile);
+	return NULL;
+}
+
+struct error *profile_load(const struct request *request, const struct spec *spec,
+			   const struct profile_needs *needs, const struct notifier *notifier,
+			   struct profile **out)
+{
+	return load(request, spec, needs, notifier, NULL, out);
+}
+
+struct error *profile_load_appended(const struct request *request,
+				    const struct profile_needs *needs, struct session_tail *tail,
+				    struct profile **out)
+{
+	return load(request, &request->spec, needs, NULL, tail, out);
+}

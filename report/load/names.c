@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/load/names.h"
+
+#include <inttypes.h>
+
+#include "lib/base/text.h"
+#include "report/load/inline.h"
+
+#define LABEL_BYTES 4 /* of a build ID */
+
+static const char *label_build(struct profile *profile, const struct session_image *image)
+{
+	char label[2 * LABEL_BYTES + 1] = "unknown";
+
+	for (int i = 0; i < MIN(image->id_size, LABEL_BYTES); i++)
+		snprintf(label + 2 * i, 3, "%02x", image->id[i]);
+	return arena_printf(&profile->strings, "%s#%s", image->path, label);
+}
+
+static struct error *name_image(struct profile *profile, struct profile_image *image,
+				bool shares_path)
+{
+	const struct session_image *recorded = &image->recorded;
+
+	if (recorded->kind == IMAGE_ANONYMOUS)
+		image->name =
+			arena_printf(&profile->strings,
+				     "%s (tgid:%" PRIu32 " range:0x%" PRIx64 "-0x%" PRIx64 ")",
+				     *recorded->path ? recorded->path : "anon", recorded->pid,
+				     recorded->start, recorded->end);
+	else
+		image->name = shares_path ? label_build(profile, recorded) : recorded->path;
+	TRY_ALLOC(image->name);
+	image->short_name = image->name[0] == '/' ? text_base_name(image->name) : image->name;
+	return NULL;
+}
+
+static struct error *name_images(struct profile *profile)
+{
+	CLEANUP(intern_table_free) struct intern_table paths = {};
+	CLEANUP(u64_map_free) struct u64_map builds = {};
+
+	for (size_t id = 1; id < profile->images.count; id++) {
+		const struct session_image *image = &profile->images.items[id].recorded;
+		uint32_t path = intern_string(&paths, image->path);
+
+		TRY_ALLOC(path && u64_map_add(&builds, pair_key(image->kind, path), 1));
+	}
+	for (size_t id = 1; id < profile->images.count; id++) {
+		struct profile_image *image = &profile->images.items[id];
+		uint32_t path = intern_string(&paths, image->recorded.path);
+
+		TRY(name_image(profile, image,
+			       u64_map_get(&builds, pair_key(image->recorded.kind, path)) > 1));
+	}
+	return NULL;
+}
+
+/* Only code without a name is looked up, so a report on named code opens no file. */
+static struct error *place_frame(struct profile *profile, struct profile_frame *frame)
+{
+	if (frame->function && profile->functions.items[frame->function].kind == FUNCTION_NAMED)
+		return NULL;
+
+	struct session_function function = { .image = frame->image, .name = "" };
+	struct image_symbol symbol;
+
+	if (binaries_symbol_at(profile->binaries, &profile->images.items[frame->image].recorded,
+			       frame->address, &symbol))
+		function = (struct session_function){ frame->image, symbol.start, symbol.size,
+						      symbol.name };
+	else if (frame->function)
+		return NULL;
+	frame->function = profile_add_function(profile, &function);
+	TRY_ALLOC(frame->function);
+	return NULL;
+}
+
+static int compare_functions(const void *left, const void *right, void *context)
+{
+	const struct profile_function *functions = context;
+	const struct profile_function *a = &functions[*(const uint32_t *)left];
+	const struct profile_function *b = &functions[*(const uint32_t *)right];
+
+	return COMPARE(a->image, b->image) ?: COMPARE(a->start, b->start) ?: COMPARE(a, b);
+}
+
+/* The last of the sorted `ids` that starts at or before `frame`, if it holds it; else 0. */
+static uint32_t function_around(const struct profile *profile, const id_list *ids,
+				const struct profile_frame *frame)
+{
+	const struct profile_function *functions = profile->functions.items;
+	size_t low = 0, high = ids->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct profile_function *function = &functions[ids->items[middle]];
+
+		if ((COMPARE(function->image, frame->image) ?:
+			     COMPARE(function->start, frame->address)) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+
+	const struct profile_function *found = &functions[low ? ids->items[low - 1] : 0];
+
+	return found->image == frame->image && frame->address - found->start < found->size ?
+		       found - functions :
+		       0;
+}
+
+/* Generated code that was sampled before its JIT named it. */
+static struct error *place_generated_frames(struct profile *profile)
+{
+	CLEANUP(vec_free) id_list ids = {};
+
+	for (size_t id = 1; id < profile->functions.count; id++)
+		if (profile->images.items[profile->functions.items[id].image].recorded.kind ==
+		    IMAGE_ANONYMOUS)
+			TRY_ALLOC(vec_push(&ids, id));
+	if (!ids.count)
+		return NULL;
+	qsort_r(ids.items, ids.count, sizeof(*ids.items), compare_functions,
+		profile->functions.items);
+	for (struct profile_frame *frame = profile->frames.items + 1;
+	     frame < profile->frames.items + profile->frames.count; frame++)
+		frame->function = frame->function ?: function_around(profile, &ids, frame);
+	return NULL;
+}
+
+static struct error *name_function(struct profile *profile, const struct request *request,
+				   struct profile_function *function)
+{
+	const struct profile_image *image = &profile->images.items[function->image];
+
+	if (function->kind == FUNCTION_NAMED)
+		function->name = demangle(function->symbol, request->demangling, &profile->strings);
+	else if (function->kind == FUNCTION_UNNAMED)
+		function->name = arena_printf(&profile->strings, "%s+0x%" PRIx64, image->short_name,
+					      function->start);
+	else
+		function->name = image->name;
+	TRY_ALLOC(function->name);
+	function->is_hidden =
+		request_hides(request, request_lists(request, function->name, function->symbol));
+	return NULL;
+}
+
+static struct error *list_module_functions(struct profile *profile)
+{
+	vec_for_each(function, &profile->functions) {
+		const struct session_image *image =
+			&profile->images.items[function->image].recorded;
+		struct image_symbol symbol = { function->symbol, function->start, function->size };
+
+		if (function->image && image->kind == IMAGE_MODULE &&
+		    function->kind == FUNCTION_NAMED)
+			TRY(binaries_add_module_function(profile->binaries, image, &symbol));
+	}
+	return NULL;
+}
+
+struct error *names_assign(struct profile *profile, const struct request *request, bool has_stacks)
+{
+	TRY(name_images(profile));
+	TRY(list_module_functions(profile));
+	TRY(place_generated_frames(profile));
+	for (size_t id = 1; id < profile->frames.count; id++)
+		TRY(place_frame(profile, &profile->frames.items[id]));
+	if (request->shows_inlined)
+		TRY(inline_expand(profile, has_stacks));
+	for (size_t id = 1; id < profile->functions.count; id++)
+		TRY(name_function(profile, request, &profile->functions.items[id]));
+	return NULL;
+}

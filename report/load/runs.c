@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/load/runs.h"
+
+/* Points *field at a copy of `text`, unless it already says that. */
+static bool keep(struct profile *profile, const char **field, const char *text)
+{
+	if (!*field || strcmp(*field, text) != 0)
+		*field = arena_strdup(&profile->strings, text);
+	return *field;
+}
+
+static struct error *too_many(const char *what, int limit)
+{
+	return error_hint(error_new("the sessions hold more than %d different %s", limit, what),
+			  "report on fewer sessions at once");
+}
+
+struct error *runs_start_session(struct profile *profile, const char *directory)
+{
+	struct profile_session session = { directory, "", "", "", "", "", "", .cpu_count = 0 };
+
+	TRY_ALLOC(vec_push(&profile->sessions, session));
+	return NULL;
+}
+
+static struct error *describe_session(struct profile *profile, const struct session_run *run)
+{
+	struct profile_session *session = vec_last(&profile->sessions);
+	const char *governor = "";
+
+	for (uint32_t i = 0; i < run->cpu_count; i++) {
+		const char *own = run->cpus[i].governor;
+
+		if (run->cpus[i].is_unknown)
+			session->has_unknown_cpus = true;
+		else
+			session->cpu_count = MAX(session->cpu_count, i + 1);
+		if (*own)
+			governor = !*governor || !strcmp(governor, own) ? own : "mixed";
+	}
+	session->zero_wall_ns = run->zero_wall_ns;
+	session->utc_offset_s = run->utc_offset_s;
+	session->is_undated = run->is_undated;
+	TRY_ALLOC(keep(profile, &session->host, run->host) &&
+		  keep(profile, &session->kernel_release, run->kernel_release) &&
+		  keep(profile, &session->kernel_machine, run->kernel_machine) &&
+		  keep(profile, &session->source, run->source) &&
+		  keep(profile, &session->command, run->command) &&
+		  keep(profile, &session->governor, governor));
+	return NULL;
+}
+
+static struct error *add_core_type(struct profile *profile, const struct session_core_type *type,
+				   uint8_t *index)
+{
+	struct profile_core_type added = {};
+
+	for (*index = 0; *index < profile->core_types.count; ++*index)
+		if (!strcmp(profile->core_types.items[*index].name, type->name))
+			return NULL;
+	if (*index == PROFILE_CORE_TYPES_MAX)
+		return too_many("core types", PROFILE_CORE_TYPES_MAX);
+	TRY_ALLOC(keep(profile, &added.name, type->name) &&
+		  keep(profile, &added.display_name, type->display_name) &&
+		  vec_push(&profile->core_types, added));
+	return NULL;
+}
+
+/* `taken` has a bit for each event of the run so far: one counted twice must not add up. */
+static struct error *find_event(struct profile *profile, const struct session_event *event,
+				uint64_t taken, uint8_t *index)
+{
+	struct profile_event added = {
+		.name = event->name,
+		.generic_name = event->generic_name,
+		.unit = event->unit,
+		.frequency = event->frequency,
+		.kernel = event->kernel,
+		.user = event->user,
+	};
+
+	for (*index = 0; *index < profile->events.count; ++*index)
+		if (!(taken >> *index & 1) &&
+		    profile_events_agree(&profile->events.items[*index], &added))
+			return NULL;
+	if (*index == PROFILE_EVENTS_MAX)
+		return too_many("events", PROFILE_EVENTS_MAX);
+	added.name = added.generic_name = NULL;
+	TRY_ALLOC(keep(profile, &added.name, event->name) &&
+		  keep(profile, &added.generic_name, event->generic_name) &&
+		  keep(profile, &added.description, event->description) &&
+		  vec_push(&profile->events, added));
+	return NULL;
+}
+
+static uint32_t map_core_types(const struct session_run *run, const struct run_map *map,
+			       uint32_t bits)
+{
+	uint32_t mapped = 0;
+
+	for (uint32_t i = 0; i < run->core_type_count; i++)
+		mapped |= (bits >> i & 1) << map->core_types[i];
+	return mapped;
+}
+
+static struct error *add_events(struct profile *profile, const struct spec *spec,
+				const struct session_run *run, struct run_map *map)
+{
+	uint64_t taken = 0;
+
+	for (uint32_t i = 0; i < run->event_count; i++) {
+		const struct session_event *event = &run->events[i];
+
+		TRY(find_event(profile, event, taken, &map->events[i]));
+		taken |= UINT64_C(1) << map->events[i];
+
+		struct profile_event *merged = &profile->events.items[map->events[i]];
+
+		merged->core_types |= map_core_types(run, map, event->core_types);
+		if (merged->run_id != run->id)
+			merged->before_run = merged->recorded.weight;
+		merged->run_id = run->id;
+		merged->unadvertised |= map_core_types(run, map, event->unadvertised);
+		if (!spec_selects_event(spec, event))
+			continue;
+		merged->is_selected = true;
+		vec_last(&profile->sessions)->events |= UINT64_C(1) << map->events[i];
+		merged->runs_hash += hash_u64(run->id + profile->sessions.count) + 1;
+		merged->counts_differ |= merged->count && merged->count != event->count;
+		merged->count = merged->count ?: event->count;
+	}
+	return NULL;
+}
+
+struct error *runs_add(struct profile *profile, const struct spec *spec,
+		       const struct session_run *run, struct run_map *map)
+{
+	*map = (struct run_map){ .event_count = run->event_count };
+	TRY(describe_session(profile, run));
+	for (uint32_t i = 0; i < run->core_type_count; i++)
+		TRY(add_core_type(profile, &run->core_types[i], &map->core_types[i]));
+	for (uint32_t cpu = 0; cpu < run->cpu_count; cpu++) {
+		uint32_t own = run->cpus[cpu].core_type;
+		struct profile_core_type *type = &profile->core_types.items[map->core_types[own]];
+
+		type->khz = MAX(type->khz, run->cpus[cpu].khz);
+		type->is_selected |= spec_selects_cpu(spec, profile_cpu(run, cpu)) &&
+				     spec_selects_core_type(spec, &run->core_types[own]);
+	}
+	return add_events(profile, spec, run, map);
+}
+
+static bool is_on_time_line(enum session_note_kind kind)
+{
+	return kind == NOTE_LOST || kind == NOTE_LOST_SIDEBAND || kind == NOTE_THROTTLED ||
+	       kind == NOTE_UNSAMPLED || kind == NOTE_MARK || kind == NOTE_WARNING ||
+	       kind == NOTE_CLOCK;
+}
+
+struct error *runs_add_note(struct profile *profile, const struct run_map *map,
+			    const struct session_note *note)
+{
+	if (note->kind >= NOTE_KIND_COUNT)
+		return NULL;
+
+	uint64_t *sum = &profile->health.notes[note->kind];
+	bool is_largest = note->kind == NOTE_STRETCHED || note->kind == NOTE_HANDLER_MAX_NS;
+	struct profile_note kept = { *note, profile->sessions.count - 1 };
+
+	*sum = is_largest ? MAX(*sum, note->value) : *sum + note->value;
+	kept.note.event =
+		(uint32_t)note->event < map->event_count ? map->events[note->event] : NOTE_ANY;
+	if (note->kind == NOTE_STRETCHED && kept.note.event != NOTE_ANY) {
+		struct profile_event *event = &profile->events.items[kept.note.event];
+
+		event->longest_period = MAX(event->longest_period, note->value);
+	}
+	if (note->kind == NOTE_SURPLUS && kept.note.event != NOTE_ANY && note->value < 1000000) {
+		struct profile_event *event = &profile->events.items[kept.note.event];
+
+		event->surplus +=
+			(event->recorded.weight - event->before_run) / 1000000 * note->value;
+		event->before_run = event->recorded.weight;
+	}
+	if (!is_on_time_line(note->kind))
+		return NULL;
+	kept.note.text = *note->text ? arena_strdup(&profile->strings, note->text) : "";
+	TRY_ALLOC(kept.note.text && vec_push(&profile->notes, kept));
+	return NULL;
+}

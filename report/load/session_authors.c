@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/load/session_authors.h"
+
+#include <sys/stat.h>
+
+#include "lib/session/directory.h"
+#include "lib/session/probe_reader.h"
+
+/* Of each link on the way. `path` is left as it was. */
+static void add_link_owners(struct authors *authors, char *path)
+{
+	for (char *end = path; *end;) {
+		struct stat status;
+
+		end = strchrnul(end + 1, '/');
+
+		char separator = *end;
+
+		*end = '\0';
+		if (!lstat(path, &status) && S_ISLNK(status.st_mode))
+			authors_add_untrusted(authors, status.st_uid);
+		*end = separator;
+	}
+}
+
+static struct error *add_file(struct authors *authors, char *path)
+{
+	struct authors of_links = {};
+	struct stat status;
+	AUTO(close) int fd = -1;
+
+	add_link_owners(&of_links, path);
+
+	AUTO(error_free) struct error *err = access_open(NULL, &of_links, path, &fd);
+
+	if (err && err->os_code == ACCESS_WITHHELD)
+		return error_hint(TAKE(err), "name the session by its real path");
+	if (!stat(path, &status))
+		authors_add_untrusted(authors, status.st_uid);
+	return NULL;
+}
+
+/* What cannot be listed is for the loader to tell of. */
+static struct error *add_sessions(struct request *request, const struct spec *spec)
+{
+	CLEANUP(vec_free) string_list directories = {};
+
+	error_free(spec_list_sessions(spec, request->session_dir, &request->strings, &directories));
+	vec_for_each(directory, &directories) {
+		CLEANUP(segment_list_free) segment_list segments = {};
+		CLEANUP(probe_file_list_free) probe_file_list probe_files = {};
+
+		error_free(session_list_segments(*directory, &segments));
+		error_free(session_list_probe_files(*directory, &probe_files));
+		vec_for_each(file, &segments)
+			TRY(add_file(&request->search.authors, file->path));
+		vec_for_each(path, &probe_files)
+			TRY(add_file(&request->search.authors, *path));
+	}
+	return NULL;
+}
+
+struct error *request_find_session_authors(struct request *request)
+{
+	TRY(add_sessions(request, &request->spec));
+	return request->has_baseline ? add_sessions(request, &request->baseline) : NULL;
+}

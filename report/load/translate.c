@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/load/translate.h"
+
+void translator_start_segment(struct translator *t, const struct segment_tables *tables)
+{
+	t->tables = tables;
+	t->images.count = t->functions.count = t->frames.count = 0;
+	t->paths.count = t->leaves.count = 0;
+}
+
+/* A JIT may name its code after it was sampled. No frame then refers to the function. */
+static struct error *add_generated_functions(struct translator *t, size_t first)
+{
+	for (size_t id = MAX(first, 1); id < t->tables->functions.count; id++) {
+		struct session_function function = t->tables->functions.items[id];
+
+		if (t->tables->images.items[function.image].kind != IMAGE_ANONYMOUS)
+			continue;
+		function.image = translate_image(t, function.image).id;
+		TRY_ALLOC(function.image && profile_add_function(t->profile, &function));
+	}
+	return NULL;
+}
+
+struct error *translator_grow(struct translator *t)
+{
+	const struct segment_tables *tables = t->tables;
+	size_t known_functions = t->functions.count;
+
+	TRY_ALLOC(vec_resize(&t->images, tables->images.count) &&
+		  vec_resize(&t->functions, tables->functions.count) &&
+		  vec_resize(&t->frames, tables->frames.count) &&
+		  vec_resize(&t->leaves, tables->frames.count));
+	return add_generated_functions(t, known_functions);
+}
+
+void translator_free(struct translator *t)
+{
+	vec_free(&t->images);
+	vec_free(&t->functions);
+	vec_free(&t->frames);
+	vec_free(&t->paths);
+	vec_free(&t->leaves);
+	vec_free(&t->pending);
+}
+
+struct known_image translator_add_image(struct translator *t, const struct session_image *image)
+{
+	return (struct known_image){
+		.id = profile_add_image(t->profile, image),
+		.matches = spec_match_image(t->spec, *image->path ? image->path : "anon"),
+	};
+}
+
+static bool translate_function(struct translator *t, uint32_t id, uint32_t image)
+{
+	struct session_function function = t->tables->functions.items[id];
+	struct known_function *known = &t->functions.items[id];
+
+	function.image = image;
+	known->id = profile_add_function(t->profile, &function);
+	/* Code without a name keeps its addresses, for a debug file to name it by. */
+	if (!known->id || t->keeps_addresses || !*function.name)
+		return known->id;
+
+	struct profile_function *added = &t->profile->functions.items[known->id];
+
+	if (!added->frame)
+		added->frame = profile_add_frame(
+			t->profile,
+			&(struct profile_frame){ function.start, image, known->id, 0, 0 });
+	known->frame = added->frame;
+	known->leaf = added->leaf;
+	return known->frame;
+}
+
+static uint32_t translate_frame(struct translator *t, uint32_t id)
+{
+	const struct session_frame *recorded = &t->tables->frames.items[id];
+	const struct known_function *function = &t->functions.items[recorded->function];
+
+	if (function->frame || t->frames.items[id])
+		return function->frame ?: t->frames.items[id];
+
+	uint32_t image = translate_image(t, recorded->image).id;
+
+	if (!image || (recorded->function && !function->id &&
+		       !translate_function(t, recorded->function, image)))
+		return 0;
+
+	struct profile_frame frame = { recorded->address, image, function->id, recorded->flags, 0 };
+
+	t->frames.items[id] = function->frame ?: profile_add_frame(t->profile, &frame);
+	return t->frames.items[id];
+}
+
+static uint32_t add_stack(struct translator *t, uint32_t parent, uint32_t segment_frame)
+{
+	uint32_t frame = translate_frame(t, segment_frame);
+
+	return frame ? profile_add_stack(t->profile, parent, frame) : 0;
+}
+
+uint32_t translator_add_leaf(struct translator *t, uint32_t id)
+{
+	struct known_function *known = &t->functions.items[t->tables->frames.items[id].function];
+	uint32_t frame = known->leaf ? 0 : translate_frame(t, id);
+
+	if (!frame || known->leaf)
+		return known->leaf;
+
+	uint32_t leaf = profile_add_stack(t->profile, 0, frame);
+
+	if (known->frame)
+		known->leaf = t->profile->functions.items[known->id].leaf = leaf;
+	return leaf;
+}
+
+static uint32_t translate_path(struct translator *t, uint32_t id)
+{
+	const struct session_path *paths = t->tables->paths.items;
+
+	if (id >= t->paths.count && !vec_resize(&t->paths, t->tables->paths.count))
+		return 0;
+	for (t->pending.count = 0; id && !t->paths.items[id]; id = paths[id].parent)
+		if (!vec_push(&t->pending, id))
+			return 0;
+
+	uint32_t stack = t->paths.items[id];
+
+	while (t->pending.count) {
+		id = t->pending.items[--t->pending.count];
+		stack = t->paths.items[id] = add_stack(t, stack, paths[id].frame);
+		if (!stack)
+			return 0;
+	}
+	return stack;
+}
+
+uint32_t translate_stack(struct translator *t, uint32_t callers, uint32_t frame)
+{
+	uint32_t parent = callers ? translate_path(t, callers) : 0;
+
+	return parent || !callers ? add_stack(t, parent, frame) : 0;
+}

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/query/request.h"
+
+#include "lib/base/text.h"
+
+#define SEPARATE_TASKS (SEPARATE_THREAD | SEPARATE_PROCESS)
+#define SEPARATE_IMAGES (SEPARATE_LIBRARY | SEPARATE_KERNEL)
+
+static const struct choice merges[] = {
+	{ "cpu", SEPARATE_CPU },
+	{ "tid", SEPARATE_THREAD },
+	{ "tgid", SEPARATE_TASKS },
+	{ "lib", SEPARATE_IMAGES },
+	{ "library", SEPARATE_IMAGES },
+	{ "unitmask", 0 }, /* ARM events have none */
+	{ "all", SEPARATE_CPU | SEPARATE_CORE | SEPARATE_TASKS | SEPARATE_IMAGES },
+	{},
+};
+
+static const struct choice separations[] = {
+	{ "none", 0 },
+	{ "lib", SEPARATE_LIBRARY },
+	{ "library", SEPARATE_LIBRARY },
+	{ "kernel", SEPARATE_IMAGES },
+	{ "process", SEPARATE_PROCESS },
+	{ "thread", SEPARATE_TASKS },
+	{ "cpu", SEPARATE_CPU },
+	{ "core", SEPARATE_CORE },
+	{ "all", SEPARATE_IMAGES | SEPARATE_TASKS | SEPARATE_CPU },
+	{},
+};
+
+struct error *request_parse_merge(struct request *request, const char *list)
+{
+	TRY(string_list_split(&request->merge_words, &request->strings, list));
+	return choose_flags(merges, "--merge", list, &request->merged);
+}
+
+struct error *request_parse_separate(struct request *request, const char *list)
+{
+	request->has_separation = true;
+	return choose_flags(separations, "--separate", list, &request->separation);
+}
+
+static struct error *bad_braces(const char *problem)
+{
+	return error_hint(error_new("invalid differential profile specification: %s", problem),
+			  "write it as { session:before } { session:after }, with the spaces");
+}
+
+/* The words outside braces, then those of each pair. */
+enum {
+	COMMON,
+	OLD,
+	NEW,
+	GROUP_COUNT
+};
+
+static struct error *group_words(const char *const *words, string_list *groups, int *pairs)
+{
+	int group = COMMON;
+
+	for (; words && *words; words++) {
+		bool is_empty_pair = !strcmp(*words, "{}");
+
+		if (is_empty_pair || !strcmp(*words, "{")) {
+			if (group != COMMON)
+				return bad_braces("braces do not nest");
+			if (++*pairs > NEW)
+				return bad_braces("more than two pairs of braces");
+			group = is_empty_pair ? COMMON : *pairs;
+		} else if (!strcmp(*words, "}")) {
+			if (group == COMMON)
+				return bad_braces("} without {");
+			group = COMMON;
+		} else if (string_list_has(&groups[group], *words)) {
+			return error_hint(error_new("tag specified more than once: %s", *words),
+					  "give it once");
+		} else {
+			TRY_ALLOC(vec_push(&groups[group], *words));
+		}
+	}
+	if (group != COMMON)
+		return bad_braces("{ without }");
+	if (*pairs == OLD)
+		return bad_braces("only one pair of braces");
+	if (*pairs && !groups[OLD].count)
+		return bad_braces("the first pair of braces is empty");
+	return NULL;
+}
+
+static struct error *add_words(struct spec *spec, struct arena *strings, const string_list *common,
+			       const string_list *own)
+{
+	vec_for_each(word, common)
+		TRY(spec_add_word(spec, strings, *word));
+	vec_for_each(word, own)
+		TRY(spec_add_word(spec, strings, *word));
+	return NULL;
+}
+
+struct error *request_parse_specs(struct request *request, const char *const *words)
+{
+	string_list groups[GROUP_COUNT] = {};
+	int pairs = 0;
+	struct error *err = group_words(words, groups, &pairs);
+
+	request->has_baseline = pairs;
+	if (!err)
+		err = add_words(&request->spec, &request->strings, &groups[COMMON], &groups[NEW]);
+	if (!err && pairs)
+		err = add_words(&request->baseline, &request->strings, &groups[COMMON],
+				&groups[OLD]);
+	for (int i = 0; i < GROUP_COUNT; i++)
+		vec_free(&groups[i]);
+	return err;
+}
+
+enum {
+	LISTED_TO_INCLUDE = 1,
+	LISTED_TO_EXCLUDE = 2,
+};
+
+/* Folded code answers to the name of each of its functions. */
+static bool has_alternative(const string_list *names, const char *joined)
+{
+	AUTO(free) char *copy = names->count && strstr(joined, NAME_OR) ? strdup(joined) : NULL;
+	char *name = copy;
+
+	for (char *bar = copy; bar && (bar = strstr(bar, NAME_OR)); bar++) {
+		*bar = '\0';
+		if (text_ends_with(name, "operator") || text_ends_with(name, "operator|"))
+			*bar = '|';
+		else if (string_list_has_joined(names, name))
+			return true;
+		else
+			name = bar + 1;
+	}
+	return name && string_list_has_joined(names, name);
+}
+
+static bool is_listed(const string_list *names, const char *name, const char *symbol)
+{
+	return string_list_has_joined(names, name) || string_list_has(names, symbol) ||
+	       has_alternative(names, name) || has_alternative(names, symbol);
+}
+
+unsigned int request_lists(const struct request *request, const char *name, const char *symbol)
+{
+	return (is_listed(&request->include_symbols, name, symbol) ? LISTED_TO_INCLUDE : 0) |
+	       (is_listed(&request->exclude_symbols, name, symbol) ? LISTED_TO_EXCLUDE : 0);
+}
+
+bool request_hides(const struct request *request, unsigned int lists)
+{
+	return lists & LISTED_TO_EXCLUDE ||
+	       (request->include_symbols.count && !(lists & LISTED_TO_INCLUDE));
+}
+
+/* The margin keeps a row that is exactly at a threshold, such as 29, which doubles miss. */
+bool request_reaches(const struct request *request, double part, double whole)
+{
+	return (whole > 0 ? 100 * part / whole : 0) >= request->threshold * (1 - 1e-12);
+}
+
+void request_free(struct request *request)
+{
+	spec_free(&request->spec);
+	spec_free(&request->baseline);
+	vec_free(&request->search.roots);
+	vec_free(&request->search.image_paths);
+	vec_free(&request->search.debug_dirs);
+	vec_free(&request->search.source_dirs);
+	vec_free(&request->search.source_prefixes);
+	vec_free(&request->merge_words);
+	vec_free(&request->include_symbols);
+	vec_free(&request->exclude_symbols);
+	arena_free(&request->strings);
+}

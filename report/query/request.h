@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the user asked of a report tool: which samples, where binaries are, how names look. */
+#pragma once
+
+#include "report/binaries.h"
+#include "report/load/demangle.h"
+#include "report/query/progress.h"
+#include "report/query/spec.h"
+
+/* Ways to divide a report beyond those of enum separation, which sessions store. */
+enum {
+	SEPARATE_PROCESS = 0x100, /* what is left of SEPARATE_THREAD after --merge=tid */
+	SEPARATE_CORE = 0x200,	  /* by core type */
+};
+
+/* Zeroed is the default of everything but `session_dir`. */
+struct request {
+	const char *session_dir;
+	struct spec spec;
+	struct spec baseline; /* OLD of `{ OLD } { NEW }`, where `spec` is NEW */
+	bool has_baseline;
+	struct binary_search search;
+	enum demangling demangling;
+	bool has_separation; /* `separation` replaces the one that the session was recorded with */
+	unsigned int separation;
+	unsigned int merged;	 /* kinds of separation to undo */
+	string_list merge_words; /* the same, as given */
+	bool exclude_dependent;
+	bool shows_inlined; /* inlined functions become frames */
+	string_list include_symbols, exclude_symbols;
+	double threshold; /* rows under this percentage are hidden */
+	const struct progress *progress;
+	struct arena strings; /* holds every string above */
+};
+
+/* Sets `spec` and `baseline` from the words of a command line, a list that ends in NULL. */
+struct error *request_parse_specs(struct request *request, const char *const *words);
+/* The lists of --merge and --separate. */
+struct error *request_parse_merge(struct request *request, const char *list);
+struct error *request_parse_separate(struct request *request, const char *list);
+/* Which of -i and -e name a function. For a row of several functions, join the answers with |. */
+unsigned int request_lists(const struct request *request, const char *name, const char *symbol);
+bool request_hides(const struct request *request, unsigned int lists);
+/* Whether `part` is at least the threshold's share of `whole`. */
+bool request_reaches(const struct request *request, double part, double whole);
+void request_free(struct request *request);

@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/query/spec.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <strings.h>
+
+#include "lib/base/text.h"
+#include "lib/session/directory.h"
+#include "report/query/time_range.h"
+
+enum value_kind {
+	NAMES,
+	PATHS,
+	NUMBERS,
+	TIMES
+};
+
+static const struct {
+	const char *prefix;
+	enum value_kind kind;
+} tags[] = {
+	[SPEC_SESSION] = { "session:", NAMES },
+	[SPEC_SESSION_EXCLUDE] = { "session-exclude:", NAMES },
+	[SPEC_IMAGE] = { "image:", PATHS },
+	[SPEC_LIB_IMAGE] = { "lib-image:", PATHS },
+	[SPEC_IMAGE_EXCLUDE] = { "image-exclude:", PATHS },
+	[SPEC_EVENT] = { "event:", NAMES },
+	[SPEC_COUNT] = { "count:", NUMBERS },
+	[SPEC_UNIT_MASK] = { "unit-mask:", NUMBERS },
+	[SPEC_CPU] = { "cpu:", NUMBERS },
+	[SPEC_TID] = { "tid:", NUMBERS },
+	[SPEC_TGID] = { "tgid:", NUMBERS },
+	[SPEC_THREAD] = { "thread:", NAMES },
+	[SPEC_PROCESS] = { "process:", NAMES },
+	[SPEC_CORE] = { "core:", NAMES },
+	[SPEC_TIME] = { "time:", TIMES },
+};
+
+static bool parse_number(const char *text, uint64_t *number)
+{
+	return text_to_u64(text, text_starts_with(text, "0x") ? 0 : 10, number);
+}
+
+/* Sessions hold real paths. The name as given stays too: the session may be another machine's. */
+static struct error *add_real_path(string_list *list, struct arena *strings, const char *path)
+{
+	CLEANUP(free_auto) char *real = realpath(path, NULL);
+
+	if (!real || string_list_has(list, real))
+		return NULL;
+
+	const char *copy = arena_strdup(strings, real);
+
+	TRY_ALLOC(copy && vec_push(list, copy));
+	return NULL;
+}
+
+static struct error *set_values(struct spec *spec, struct arena *strings, enum spec_tag tag,
+				const char *text)
+{
+	string_list *list = &spec->values[tag];
+	uint64_t number;
+
+	list->count = 0;
+	TRY(string_list_split(list, strings, text));
+	if (!list->count)
+		return error_hint(error_new("no value given for %s", tags[tag].prefix),
+				  "write the value right after the colon, with no space");
+	for (size_t i = 0, given = list->count; i < given; i++) {
+		const char *value = list->items[i];
+
+		if (tags[tag].kind == PATHS)
+			TRY(add_real_path(list, strings, value));
+		if (tags[tag].kind == TIMES)
+			TRY(time_range_check(value));
+		if (tags[tag].kind == NUMBERS && strcmp(value, "all") != 0 &&
+		    !parse_number(value, &number) &&
+		    !(tag == SPEC_CPU && !strcmp(value, "unknown")))
+			return error_hint(error_new("invalid number \"%s\" in %s%s", value,
+						    tags[tag].prefix, text),
+					  "give numbers with commas between them, or all");
+	}
+	return NULL;
+}
+
+struct error *spec_add_word(struct spec *spec, struct arena *strings, const char *word)
+{
+	if (text_starts_with(word, "archive:")) {
+		spec->archive = arena_strdup(strings, word + strlen("archive:"));
+		TRY_ALLOC(spec->archive);
+		if (!*spec->archive)
+			return error_hint(error_new("no value given for archive:"),
+					  "name the directory that oparchive wrote");
+		return NULL;
+	}
+	for (size_t tag = 0; tag < ARRAY_SIZE(tags); tag++)
+		if (text_starts_with(word, tags[tag].prefix))
+			return set_values(spec, strings, tag, word + strlen(tags[tag].prefix));
+
+	const char *path = arena_strdup(strings, word);
+
+	TRY_ALLOC(path && vec_push(&spec->values[SPEC_PATH], path));
+	return add_real_path(&spec->values[SPEC_PATH], strings, path);
+}
+
+struct error *spec_list_words(const struct spec *spec, struct arena *strings, string_list *words)
+{
+	if (spec->archive)
+		TRY(string_list_add_joined(words, strings, "archive:", &spec->archive, 1));
+	for (size_t tag = 0; tag < ARRAY_SIZE(tags); tag++)
+		TRY(string_list_add_joined(words, strings, tags[tag].prefix,
+					   spec->values[tag].items, spec->values[tag].count));
+	vec_for_each(path, &spec->values[SPEC_PATH])
+		TRY_ALLOC(vec_push(words, *path));
+	return NULL;
+}
+
+void spec_free(struct spec *spec)
+{
+	for (int tag = 0; tag < SPEC_TAG_COUNT; tag++)
+		vec_free(&spec->values[tag]);
+}
+
+static bool is_listed_directory(const string_list *directories, const char *directory)
+{
+	char real[PATH_MAX], other[PATH_MAX];
+
+	if (!realpath(directory, real))
+		return string_list_has(directories, directory);
+	vec_for_each(listed, directories)
+		if (realpath(*listed, other) && !strcmp(real, other))
+			return true;
+	return false;
+}
+
+static bool is_path(const char *session)
+{
+	return session[0] == '/' || session[0] == '.';
+}
+
+bool spec_needs_session_dir(const struct spec *spec)
+{
+	bool is_needed = !spec->values[SPEC_SESSION].count;
+
+	vec_for_each(name, &spec->values[SPEC_SESSION])
+		is_needed |= !is_path(*name);
+	return is_needed && !spec->archive;
+}
+
+/* A directory that operf -d wrote stands for its current session. NULL when memory runs out. */
+static const char *session_at(struct arena *strings, const char *path)
+{
+	const char *current = arena_printf(strings, "%s/samples/current", path);
+
+	return current && access(current, F_OK) ? path : current;
+}
+
+const char *spec_samples_directory(const struct spec *spec, const char *session_dir,
+				   struct arena *strings)
+{
+	if (spec->archive)
+		return arena_printf(strings, "%s" SESSION_DIR_SYSTEM "/samples", spec->archive);
+	return arena_printf(strings, "%s/samples", session_dir);
+}
+
+/* --save takes a name with commas. Joins the most names from `*index` on that make a session's. */
+static const char *take_session_name(const string_list *names, size_t *index, const char *samples,
+				     struct arena *strings)
+{
+	const char *name = names->items[*index], *joined = name;
+
+	for (size_t i = *index + 1; i < names->count && strlen(joined) <= NAME_MAX; i++) {
+		joined = arena_printf(strings, "%s,%s", joined, names->items[i]);
+
+		AUTO(free) char *path = joined ? text_printf("%s/%s", samples, joined) : NULL;
+
+		if (!path)
+			return NULL;
+		if (!access(path, F_OK)) {
+			name = joined;
+			*index = i;
+		}
+	}
+	return name;
+}
+
+struct error *spec_list_sessions(const struct spec *spec, const char *session_dir,
+				 struct arena *strings, string_list *directories)
+{
+	const string_list *names = &spec->values[SPEC_SESSION];
+	const char *samples = spec_samples_directory(spec, session_dir, strings);
+
+	TRY_ALLOC(samples);
+	for (size_t i = 0; i < MAX(names->count, 1); i++) {
+		const char *name =
+			names->count ? take_session_name(names, &i, samples, strings) : "current";
+
+		TRY_ALLOC(name);
+		if (string_list_has_joined(&spec->values[SPEC_SESSION_EXCLUDE], name))
+			continue;
+
+		const char *directory = is_path(name) ?
+						session_at(strings, name) :
+						arena_printf(strings, "%s/%s", samples, name);
+
+		TRY_ALLOC(directory);
+		if (!is_listed_directory(directories, directory))
+			TRY_ALLOC(vec_push(directories, directory));
+	}
+	if (!directories->count)
+		return error_hint(error_new("session-exclude: leaves no session"),
+				  "name the sessions to read with session:");
+	return NULL;
+}
+
+bool spec_selects_everything(const struct spec *spec)
+{
+	for (int tag = 0; tag < SPEC_TAG_COUNT; tag++)
+		if (tag != SPEC_SESSION && tag != SPEC_SESSION_EXCLUDE && spec->values[tag].count)
+			return false;
+	return true;
+}
+
+static bool selects_number(const struct spec *spec, enum spec_tag tag, uint64_t number)
+{
+	uint64_t wanted;
+
+	vec_for_each(value, &spec->values[tag])
+		if (parse_number(*value, &wanted) ? wanted == number : !strcmp(*value, "all"))
+			return true;
+	return !spec->values[tag].count;
+}
+
+/* A name such as [vdso] is no useful glob, so it also matches as it stands. */
+static bool matches(const char *glob, const char *name, int flags)
+{
+	return !strcmp(glob, name) || !fnmatch(glob, name, flags);
+}
+
+static bool selects_name(const struct spec *spec, enum spec_tag tag, const char *name, int flags)
+{
+	vec_for_each(glob, &spec->values[tag])
+		if (matches(*glob, name, flags))
+			return true;
+	return !spec->values[tag].count;
+}
+
+bool spec_selects_event(const struct spec *spec, const struct session_event *event)
+{
+	bool is_named = !spec->values[SPEC_EVENT].count;
+
+	vec_for_each(name, &spec->values[SPEC_EVENT])
+		is_named |= !strcmp(*name, "all") || !strcasecmp(*name, event->name) ||
+			    !strcasecmp(*name, event->generic_name);
+	return is_named && selects_number(spec, SPEC_COUNT, event->count) &&
+	       selects_number(spec, SPEC_UNIT_MASK, 0);
+}
+
+bool spec_selects_core_type(const struct spec *spec, const struct session_core_type *type)
+{
+	return selects_name(spec, SPEC_CORE, type->name, FNM_CASEFOLD) ||
+	       selects_name(spec, SPEC_CORE, type->display_name, FNM_CASEFOLD);
+}
+
+bool spec_selects_cpu(const struct spec *spec, uint32_t cpu)
+{
+	const string_list *values = &spec->values[SPEC_CPU];
+
+	if (cpu == SPEC_CPU_UNKNOWN)
+		return !values->count || string_list_has(values, "unknown") ||
+		       string_list_has(values, "all");
+	return selects_number(spec, SPEC_CPU, cpu);
+}
+
+bool spec_selects_thread(const struct spec *spec, const struct session_thread *thread,
+			 const struct session_process *process, const char *executable)
+{
+	/* The kernel cuts a process's name to 15 bytes, so its file's name counts as well. */
+	return selects_number(spec, SPEC_TID, thread->tid) &&
+	       selects_number(spec, SPEC_TGID, process->pid) &&
+	       selects_name(spec, SPEC_THREAD, thread->name, 0) &&
+	       (selects_name(spec, SPEC_PROCESS, process->name, 0) ||
+		selects_name(spec, SPEC_PROCESS, text_base_name(executable), 0));
+}
+
+static const enum spec_tag image_tags[] = { SPEC_IMAGE, SPEC_LIB_IMAGE, SPEC_IMAGE_EXCLUDE,
+					    SPEC_PATH };
+
+bool spec_selects_all_images(const struct spec *spec)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(image_tags); i++)
+		if (spec->values[image_tags[i]].count)
+			return false;
+	return true;
+}
+
+unsigned int spec_match_image(const struct spec *spec, const char *path)
+{
+	unsigned int matched = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(image_tags); i++)
+		if (selects_name(spec, image_tags[i], path, 0) ||
+		    selects_name(spec, image_tags[i], text_base_name(path), 0))
+			matched |= 1U << image_tags[i];
+	if (!spec->values[SPEC_IMAGE_EXCLUDE].count)
+		matched &= ~(1U << SPEC_IMAGE_EXCLUDE);
+	return matched;
+}
+
+bool spec_selects_images(unsigned int program, unsigned int charged, unsigned int image)
+{
+	return (program | charged) & 1U << SPEC_IMAGE && image & 1U << SPEC_LIB_IMAGE &&
+	       (program | image) & 1U << SPEC_PATH &&
+	       !((program | image) & 1U << SPEC_IMAGE_EXCLUDE);
+}

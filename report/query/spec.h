@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Profile specifications: the words, such as `event:CPU_CYCLES`, that select samples. */
+#pragma once
+
+#include "lib/base/words.h"
+#include "lib/session/model.h"
+
+#define SPEC_CPU_UNKNOWN UINT16_MAX /* of a sample that does not say its CPU */
+
+enum spec_tag {
+	SPEC_SESSION,
+	SPEC_SESSION_EXCLUDE,
+	SPEC_IMAGE,
+	SPEC_LIB_IMAGE,
+	SPEC_IMAGE_EXCLUDE,
+	SPEC_EVENT,
+	SPEC_COUNT,
+	SPEC_UNIT_MASK,
+	SPEC_CPU,
+	SPEC_TID,
+	SPEC_TGID,
+	SPEC_THREAD,
+	SPEC_PROCESS,
+	SPEC_CORE,
+	SPEC_TIME,
+	SPEC_PATH, /* words without a tag */
+	SPEC_TAG_COUNT,
+};
+
+/* Tags are ANDed and the values of one are ORed. Zeroed selects all of the session `current`. */
+struct spec {
+	const char *archive; /* or NULL */
+	string_list values[SPEC_TAG_COUNT];
+};
+
+/* The spec's strings are kept in `strings`. */
+struct error *spec_add_word(struct spec *spec, struct arena *strings, const char *word);
+/* Appends words that would make the same spec again. */
+struct error *spec_list_words(const struct spec *spec, struct arena *strings, string_list *words);
+void spec_free(struct spec *spec);
+
+/* False if it names its sessions by path, or an archive. */
+bool spec_needs_session_dir(const struct spec *spec);
+
+/* Where the sessions that it names are. NULL when memory runs out. */
+const char *spec_samples_directory(const struct spec *spec, const char *session_dir,
+				   struct arena *strings);
+/* Appends the directory of each selected session, once each. */
+struct error *spec_list_sessions(const struct spec *spec, const char *session_dir,
+				 struct arena *strings, string_list *directories);
+
+/* Whether it takes its sessions whole. */
+bool spec_selects_everything(const struct spec *spec);
+bool spec_selects_event(const struct spec *spec, const struct session_event *event);
+bool spec_selects_core_type(const struct spec *spec, const struct session_core_type *type);
+bool spec_selects_cpu(const struct spec *spec, uint32_t cpu);
+bool spec_selects_thread(const struct spec *spec, const struct session_thread *thread,
+			 const struct session_process *process, const char *executable);
+
+bool spec_selects_all_images(const struct spec *spec);
+/* Globs are slow, so an image is matched once, and each sample is judged from the results. */
+unsigned int spec_match_image(const struct spec *spec, const char *path);
+/*
+ * Takes results of spec_match_image() for the program that ran, for the application that the
+ * report charges the sample to, and for the image that holds its address.
+ */
+bool spec_selects_images(unsigned int program, unsigned int charged, unsigned int image);

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The values of `time:`: FROM-TO in milliseconds, in seconds with `s`, or as times of day. */
+#pragma once
+
+#include "report/load/clock_history.h"
+
+/* From the session's time zero. It includes `from_us` and excludes `to_us`. */
+struct time_range {
+	uint64_t from_us, to_us;
+};
+
+typedef VEC(struct time_range) time_range_list;
+
+struct error *time_range_check(const char *text);
+
+/* For these two, `text` has passed the check. */
+bool time_range_needs_clock(const char *text);
+/* Appends at least one range: a clock that was set back shows a time of day more than once. */
+struct error *time_range_resolve(const char *text, const clock_history *clock,
+				 time_range_list *ranges);

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* --activity: a stacked bar for each interval, or the table behind it. */
+#include "report/analysis/activity.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "lib/base/text.h"
+#include "report/formats/csv.h"
+#include "report/views/writers.h"
+
+#define CHART_ROWS 50
+#define TABLE_ROWS 500
+#define BAR_WIDTH 50
+#define LETTERS 26
+#define OTHER_THREADS '+'
+
+struct chart {
+	struct activity *activity;
+	const struct profile_event *event;
+	FILE *out;
+	bool has_colour;
+	bool is_time;	     /* weights are nanoseconds */
+	uint64_t bar_weight; /* of a full bar */
+};
+
+static char symbol_of(size_t thread)
+{
+	return thread < LETTERS ? 'A' + thread : OTHER_THREADS;
+}
+
+static void draw_run(const struct chart *chart, size_t thread, size_t length)
+{
+	static const int backgrounds[] = { 46, 43, 42, 45, 44, 41 };
+	bool has_colour = chart->has_colour && length && thread < LETTERS;
+
+	if (has_colour)
+		fprintf(chart->out, "\033[30;%dm", backgrounds[thread % ARRAY_SIZE(backgrounds)]);
+	while (length--)
+		fputc(symbol_of(thread), chart->out);
+	if (has_colour)
+		fputs("\033[m", chart->out);
+}
+
+static void write_busy(const struct chart *chart, uint64_t weight, struct time_range range)
+{
+	uint64_t length_us = activity_selected_us(chart->activity, range);
+
+	if (chart->is_time)
+		fprintf(chart->out, " %6.1f%%", percent_of(weight, length_us * NSEC_PER_USEC));
+}
+
+static void write_legend(const struct chart *chart, const struct request *request)
+{
+	const struct activity *activity = chart->activity;
+	uint64_t total = chart->event->total.weight;
+	char range[64];
+
+	fprintf(chart->out, "\n%11s %7s%s  %-18s %7s  thread\n", "samples", "share",
+		chart->is_time ? "    busy" : "", "active", "tid");
+	vec_for_each(thread, &activity->threads) {
+		if (!request_reaches(request, thread->weight, total))
+			continue;
+		if (thread->is_idle)
+			fputc(' ', chart->out);
+		else
+			draw_run(chart, thread - activity->threads.items, 1);
+		fprintf(chart->out, " %9" PRIu64 " %6.1f%%", thread->samples,
+			percent_of(thread->weight, total));
+		write_busy(chart, thread->weight, thread->active);
+		snprintf(range, sizeof(range), "time:%.15g-%.15g", thread->active.from_us / 1e3,
+			 thread->active.to_us / 1e3);
+		fprintf(chart->out, "  %-18s %7" PRIu32 "  ", range,
+			activity->profile->threads.items[thread->id].tid);
+		text_print_safely(chart->out, thread->label);
+		fputs(thread->is_idle ? " (not in the rows)\n" : "\n", chart->out);
+	}
+	fprintf(chart->out, "%11" PRIu64 " in all\n",
+		profile_samples(activity->profile, activity->event, total));
+}
+
+static struct error *write_note(const struct chart *chart, const struct session_note *note)
+{
+	const char *text = timeline_describe_note(note, &chart->activity->strings);
+
+	TRY_ALLOC(text);
+	fputs(note->kind == NOTE_MARK ? " < " : " ! ", chart->out);
+	text_print_safely(chart->out, text);
+	return NULL;
+}
+
+/* The sum of the current row's notes of one kind. */
+static uint64_t sum_notes(const struct activity *activity, enum session_note_kind kind)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = activity->first_note; i < activity->next_note; i++)
+		if (activity->notes.items[i].kind == kind)
+			sum += activity->notes.items[i].value;
+	return sum;
+}
+
+static struct error *write_notes(const struct chart *chart)
+{
+	static const enum session_note_kind losses[] = { NOTE_LOST, NOTE_THROTTLED,
+							 NOTE_UNSAMPLED };
+	const struct activity *activity = chart->activity;
+
+	for (size_t i = 0; i < ARRAY_SIZE(losses); i++) {
+		struct session_note sum = { .kind = losses[i],
+					    .value = sum_notes(activity, losses[i]) };
+
+		if (sum.value)
+			TRY(write_note(chart, &sum));
+	}
+	for (size_t i = activity->first_note; i < activity->next_note; i++)
+		if (activity->notes.items[i].kind == NOTE_MARK)
+			TRY(write_note(chart, &activity->notes.items[i]));
+	return NULL;
+}
+
+static struct error *write_row(const struct chart *chart)
+{
+	const struct activity *activity = chart->activity;
+	uint64_t samples = 0, weight = 0;
+	size_t drawn = 0;
+
+	vec_for_each(thread, &activity->threads) {
+		samples += thread->is_idle ? 0 : thread->row_samples;
+		weight += thread->is_idle ? 0 : thread->row_weight;
+	}
+	fprintf(chart->out, "%9.15g %8" PRIu64, activity->row_us / 1e3, samples);
+	write_busy(
+		chart, weight,
+		(struct time_range){ activity->row_us, activity->row_us + activity->interval_us });
+	fputs(" |", chart->out);
+	weight = 0;
+	vec_for_each(thread, &activity->threads) {
+		weight += thread->is_idle ? 0 : thread->row_weight;
+
+		size_t end = lround(percent_of(weight, chart->bar_weight) * BAR_WIDTH / 100);
+
+		draw_run(chart, thread - activity->threads.items, end - drawn);
+		drawn = end;
+	}
+	fprintf(chart->out, "%*s|", (int)(BAR_WIDTH - drawn), "");
+	TRY(write_notes(chart));
+	fputc('\n', chart->out);
+	return NULL;
+}
+
+static struct error *write_title(const struct chart *chart)
+{
+	const char *unit = timeline_describe_unit(chart->event, &chart->activity->strings);
+
+	TRY_ALLOC(unit);
+	fputs("Samples of ", chart->out);
+	text_print_safely(chart->out, chart->event->name);
+	fprintf(chart->out, " in each %.15g ms, by thread\nOne sample is ",
+		chart->activity->interval_us / 1e3);
+	text_print_safely(chart->out, unit);
+	fprintf(chart->out, "%s\n\n  time_ms  samples%s\n",
+		chart->is_time ? "; 100% busy is one CPU" : "", chart->is_time ? "    busy" : "");
+	return NULL;
+}
+
+static bool wants_colour(FILE *out)
+{
+	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return isatty(fileno(out)) && !(no_colour && *no_colour) && terminal &&
+	       strcmp(terminal, "dumb") != 0;
+}
+
+struct error *write_activity_text(const struct report *report)
+{
+	CLEANUP(activity_free) struct activity activity = {};
+
+	TRY(activity_build(&activity, report, CHART_ROWS));
+	report_tell_other_events(report, activity.event);
+
+	struct chart chart = {
+		.activity = &activity,
+		.event = &report->profile->events.items[activity.event],
+		.out = report->out,
+		.has_colour = wants_colour(report->out),
+		.bar_weight = activity.busiest_weight,
+	};
+
+	/* A bar is at least one CPU long, so that a quiet thread looks quiet. */
+	chart.is_time = chart.event->unit == UNIT_NANOSECONDS;
+	if (chart.is_time)
+		chart.bar_weight = MAX(chart.bar_weight, activity.interval_us * NSEC_PER_USEC);
+	if (!report->layout->no_header)
+		TRY(write_title(&chart));
+	while (!ferror(report->out) && activity_next_row(&activity))
+		TRY(write_row(&chart));
+	write_legend(&chart, report->request);
+	return NULL;
+}
+
+/* The table holds only samples, so what else there is to say goes to the user. */
+static struct error *tell_of_table(const struct report *report, struct activity *activity)
+{
+	const struct profile_event *event = &report->profile->events.items[activity->event];
+	const char *unit = timeline_describe_unit(event, &activity->strings);
+
+	TRY_ALLOC(unit);
+	report_tell_other_events(report, activity->event);
+	notify(report->notifier, "note: one sample is %s", unit);
+	vec_for_each(note, &activity->notes)
+		if (note->kind == NOTE_MARK)
+			notify(report->notifier, "note: mark at %.15g ms: %s", note->time_us / 1e3,
+			       note->text);
+	return NULL;
+}
+
+struct error *write_activity_csv(const struct report *report)
+{
+	CLEANUP(activity_free) struct activity activity = {};
+	struct csv csv = { .out = report->out };
+
+	TRY(activity_build(&activity, report, TABLE_ROWS));
+	TRY(tell_of_table(report, &activity));
+	if (!report->layout->no_header) {
+		csv_printf(&csv, "time_ms");
+		vec_for_each(thread, &activity.threads)
+			csv_text(&csv, thread->label);
+		csv_end_line(&csv);
+	}
+	while (!ferror(report->out) && activity_next_row(&activity)) {
+		csv_printf(&csv, "%.15g", activity.row_us / 1e3);
+		vec_for_each(thread, &activity.threads)
+			csv_number(&csv, thread->row_samples);
+		csv_end_line(&csv);
+		if (sum_notes(&activity, NOTE_LOST))
+			notify(report->notifier,
+			       "note: %" PRIu64 " samples lost in the row of %.15g ms",
+			       sum_notes(&activity, NOTE_LOST), activity.row_us / 1e3);
+	}
+	return NULL;
+}
