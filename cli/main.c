@@ -2,7 +2,7 @@
 /* Picks the command, by the name of the link that was run or by the first argument. */
 #include <errno.h>
 
-#include "cli/command.h"
+#include "cli/shell/command.h"
 #include "lib/base/text.h"
 
 extern const struct command *const __start_opscope_commands[] __attribute__((weak));

@@ -5,7 +5,7 @@
 #include <glob.h>
 #include <limits.h>
 
-#include "cli/command.h"
+#include "cli/shell/command.h"
 #include "daemon/source/bpf/stack_copier.h"
 #include "daemon/source/module_loader.h"
 #include "events/counters.h"

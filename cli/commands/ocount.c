@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "cli/command.h"
-#include "cli/gnu_options.h"
-#include "cli/ocount_run.h"
+#include "cli/count/ocount_run.h"
+#include "cli/shell/command.h"
+#include "cli/shell/gnu_options.h"
 #include "events/range_list.h"
 #include "lib/base/text.h"
 #include "report/formats/output.h"

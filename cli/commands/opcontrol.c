@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opcontrol: sets up, starts and stops system-wide recording. */
-#include "cli/command.h"
-#include "cli/event_listing.h"
-#include "cli/opcontrol_run.h"
-#include "cli/quantity.h"
+#include "cli/count/event_listing.h"
+#include "cli/record/opcontrol_run.h"
+#include "cli/shell/command.h"
+#include "cli/shell/quantity.h"
 #include "lib/base/text.h"
 
 /* An action's option has the action as its code. */

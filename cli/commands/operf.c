@@ -2,11 +2,11 @@
 /* operf: records one command, one running process or the whole system. */
 #include <limits.h>
 
-#include "cli/command.h"
-#include "cli/gnu_options.h"
-#include "cli/operf_run.h"
-#include "cli/quantity.h"
-#include "cli/recording_plan.h"
+#include "cli/record/operf_run.h"
+#include "cli/record/recording_plan.h"
+#include "cli/shell/command.h"
+#include "cli/shell/gnu_options.h"
+#include "cli/shell/quantity.h"
 #include "daemon/control/expiry.h"
 
 enum {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/report_options.h"
+#include "cli/report/report_options.h"
 #include "report/gprof/gprof.h"
 
 static const struct poptOption output_options[] = {

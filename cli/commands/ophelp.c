@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <inttypes.h>
 
-#include "cli/command.h"
-#include "cli/event_listing.h"
+#include "cli/count/event_listing.h"
+#include "cli/shell/command.h"
 #include "events/counters.h"
 
 enum query {

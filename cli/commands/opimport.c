@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "cli/command.h"
-#include "cli/settings.h"
+#include "cli/settings/settings.h"
+#include "cli/shell/command.h"
 #include "daemon/control/expiry.h"
 #include "daemon/control/rotation.h"
 #include "daemon/import/import.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/opreport_live.h"
-#include "cli/quantity.h"
-#include "cli/report_options.h"
+#include "cli/report/opreport_live.h"
+#include "cli/report/report_options.h"
+#include "cli/shell/quantity.h"
 #include "lib/base/text.h"
 #include "report/report.h"
 

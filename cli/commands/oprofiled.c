@@ -5,11 +5,11 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "cli/command.h"
-#include "cli/daemonrc.h"
-#include "cli/gnu_options.h"
-#include "cli/recording_plan.h"
-#include "cli/saved_settings.h"
+#include "cli/record/recording_plan.h"
+#include "cli/settings/daemonrc.h"
+#include "cli/settings/saved_settings.h"
+#include "cli/shell/command.h"
+#include "cli/shell/gnu_options.h"
 #include "daemon/control/privileges.h"
 #include "daemon/control/server.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "cli/command.h"
+#include "cli/shell/command.h"
 #include "lib/base/text.h"
 #include "lib/unwind/rules.h"
 

@@ -2,7 +2,7 @@
 /* Any daemonrc is refused, or is saved in a form that reads back the same. */
 #include <string.h>
 
-#include "cli/daemonrc.h"
+#include "cli/settings/daemonrc.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

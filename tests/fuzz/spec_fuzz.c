@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Each line of the input is a word of a command line: a profile spec, an event or a quantity. */
-#include "cli/quantity.h"
+#include "cli/shell/quantity.h"
 #include "events/event.h"
 #include "report/query/request.h"
 #include "report/query/time_range.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/daemonrc.h"
-#include "cli/quantity.h"
+#include "cli/settings/daemonrc.h"
+#include "cli/shell/quantity.h"
 #include "lib/base/text.h"
 #include "tests/unit/support/suite.h"
 

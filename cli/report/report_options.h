@@ -2,7 +2,7 @@
 /* The command line that opreport, opannotate, opgprof and oparchive have in common. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/shell/command.h"
 #include "report/query/request.h"
 
 /* Where sessions and binaries are, and --help. Every tool includes this table in its own. */

@@ -2,7 +2,7 @@
 /* Where opcontrol keeps daemonrc: in root's home, or under /run while that is read-only. */
 #pragma once
 
-#include "cli/settings.h"
+#include "cli/settings/settings.h"
 
 /* Leaves `settings` as they are if none were saved. */
 struct error *saved_settings_load(struct settings *settings, const struct notifier *notifier);

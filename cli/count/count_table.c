@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/count_table.h"
+#include "cli/count/count_table.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 /* The text of daemonrc: KEY=value lines, as OProfile writes them and as people edit them. */
 #pragma once
 
-#include "cli/settings.h"
+#include "cli/settings/settings.h"
 
 #define DAEMONRC_MAX_SIZE (64 << 10)
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/daemonrc.h"
+#include "cli/settings/daemonrc.h"
 
 #include <strings.h>
 
-#include "cli/quantity.h"
+#include "cli/shell/quantity.h"
 #include "events/names.h"
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"

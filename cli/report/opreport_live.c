@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/opreport_live.h"
+#include "cli/report/opreport_live.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/report_options.h"
+#include "cli/report/report_options.h"
 
-#include "cli/progress_line.h"
+#include "cli/report/progress_line.h"
 #include "events/names.h"
 #include "lib/base/text.h"
 #include "lib/session/directory.h"

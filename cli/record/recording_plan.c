@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/recording_plan.h"
+#include "cli/record/recording_plan.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 /* What opcontrol does, once its command line is understood. */
 #pragma once
 
-#include "cli/settings.h"
+#include "cli/settings/settings.h"
 
 enum opcontrol_action {
 	ACTION_NONE, /* only settings are saved */

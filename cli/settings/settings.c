@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/settings.h"
+#include "cli/settings/settings.h"
 
 #include <strings.h>
 
-#include "cli/quantity.h"
+#include "cli/shell/quantity.h"
 #include "daemon/control/expiry.h"
 #include "lib/base/text.h"
 

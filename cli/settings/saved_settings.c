@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/saved_settings.h"
+#include "cli/settings/saved_settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "cli/daemonrc.h"
+#include "cli/settings/daemonrc.h"
 #include "daemon/control/session_dir.h"
 #include "daemon/control/socket.h"
 #include "lib/base/file.h"

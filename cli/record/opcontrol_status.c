@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/opcontrol_status.h"
+#include "cli/record/opcontrol_status.h"
 
 #include <inttypes.h>
 #include <strings.h>
 
-#include "cli/daemonrc.h"
+#include "cli/settings/daemonrc.h"
 #include "daemon/control/socket.h"
 #include "daemon/source/module_loader.h"
 #include "lib/base/text.h"

@@ -2,7 +2,7 @@
 /* The output of opcontrol --status. */
 #pragma once
 
-#include "cli/settings.h"
+#include "cli/settings/settings.h"
 #include "daemon/control/client.h"
 
 /* Shows the settings of the recording that runs, or else `saved`. */

@@ -2,7 +2,7 @@
 /* One run of operf, from its checked options to its exit status. */
 #pragma once
 
-#include "cli/settings.h"
+#include "cli/settings/settings.h"
 
 struct operf_request {
 	struct settings settings;

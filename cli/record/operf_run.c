@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/operf_run.h"
+#include "cli/record/operf_run.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/syscall.h>
 
-#include "cli/child.h"
-#include "cli/command.h"
-#include "cli/recording_plan.h"
+#include "cli/record/recording_plan.h"
+#include "cli/shell/child.h"
+#include "cli/shell/command.h"
 #include "daemon/control/log.h"
 #include "daemon/control/privileges.h"
 #include "daemon/control/rotation.h"

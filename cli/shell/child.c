@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/child.h"
+#include "cli/shell/child.h"
 
 #include <alloca.h>
 #include <errno.h>

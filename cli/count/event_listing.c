@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/event_listing.h"
+#include "cli/count/event_listing.h"
 
 #include <inttypes.h>
 
-#include "cli/command.h"
+#include "cli/shell/command.h"
 #include "events/counters.h"
 #include "events/names.h"
 #include "lib/base/text.h"

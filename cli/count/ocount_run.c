@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/ocount_run.h"
+#include "cli/count/ocount_run.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 
-#include "cli/child.h"
-#include "cli/command.h"
+#include "cli/shell/child.h"
+#include "cli/shell/command.h"
 #include "events/range_list.h"
 
 /* How often to look whether processes that are not our children have ended, and to refresh. */

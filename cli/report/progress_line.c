@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/progress_line.h"
+#include "cli/report/progress_line.h"
 
 #include <string.h>
 

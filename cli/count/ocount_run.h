@@ -2,7 +2,7 @@
 /* What ocount does once its options are understood. */
 #pragma once
 
-#include "cli/count_table.h"
+#include "cli/count/count_table.h"
 
 enum ocount_target {
 	OCOUNT_COMMAND,

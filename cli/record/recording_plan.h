@@ -2,7 +2,7 @@
 /* Settings, checked against this machine and turned into what a recorder takes. */
 #pragma once
 
-#include "cli/settings.h"
+#include "cli/settings/settings.h"
 #include "lib/base/arena.h"
 
 struct recording_plan {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/gnu_options.h"
+#include "cli/shell/gnu_options.h"
 
 #include <getopt.h>
 
-#include "cli/command.h"
+#include "cli/shell/command.h"
 #include "lib/base/text.h"
 #include "lib/base/vec.h"
 

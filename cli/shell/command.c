@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/command.h"
+#include "cli/shell/command.h"
 
 #include <errno.h>
 

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "cli/opcontrol_run.h"
+#include "cli/record/opcontrol_run.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <strings.h>
 
-#include "cli/command.h"
-#include "cli/daemonrc.h"
-#include "cli/opcontrol_status.h"
-#include "cli/recording_plan.h"
-#include "cli/saved_settings.h"
+#include "cli/record/opcontrol_status.h"
+#include "cli/record/recording_plan.h"
+#include "cli/settings/daemonrc.h"
+#include "cli/settings/saved_settings.h"
+#include "cli/shell/command.h"
 #include "daemon/control/log.h"
 #include "daemon/control/sessions.h"
 #include "daemon/control/socket.h"
