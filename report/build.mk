@@ -6,17 +6,11 @@ FEATURE_FLAGS += -DHAVE_LIBIBERTY
 LIBRARIES += -liberty
 endif
 
-# Capstone and libdebuginfod take milliseconds to load, so they are opened only when needed.
-# CAPSTONE=0 lists instructions as words; DEBUGINFOD=0 ignores DEBUGINFOD_URLS.
+# Capstone takes milliseconds to load, so it is opened only when needed.
+# CAPSTONE=0 lists instructions as words.
 CAPSTONE ?= 1
-DEBUGINFOD ?= 1
 ifeq ($(CAPSTONE),1)
 FEATURE_FLAGS += -DHAVE_CAPSTONE
-endif
-ifeq ($(DEBUGINFOD),1)
-FEATURE_FLAGS += -DHAVE_DEBUGINFOD
-endif
-ifneq ($(filter 1,$(CAPSTONE) $(DEBUGINFOD)),)
 LIBRARIES += -ldl
 endif
 

@@ -9,8 +9,8 @@
 #include "daemon/control/rotation.h"
 #include "daemon/import/import.h"
 #include "daemon/import/input.h"
+#include "lib/base/words.h"
 #include "lib/session/directory.h"
-#include "report/binary_finder.h"
 
 enum {
 	OPTION_SESSION_DIR = 1,
@@ -55,12 +55,11 @@ struct job {
 	bool append;
 	uint64_t kept_sessions;
 	int question; /* the code of --help, --usage or --version, or 0 */
-	struct binary_search search;
+	struct search_paths search;
 	struct import_options options;
 	struct arena strings;
 
-	struct image_finder finder;
-	struct binary_finder binaries;
+	struct locator locator;
 	struct import_input input;
 	struct import *import;
 	struct session_dir *dir;
@@ -71,7 +70,7 @@ static void job_free(struct job *job)
 	import_close(job->import);
 	session_dir_close(job->dir);
 	import_input_close(&job->input);
-	binary_finder_free(&job->binaries);
+	locator_free(&job->locator);
 	vec_free(&job->search.roots);
 	vec_free(&job->search.image_paths);
 	vec_free(&job->search.debug_dirs);
@@ -137,29 +136,14 @@ static struct error *parse(struct job *job, poptContext options)
 	return NULL;
 }
 
-static struct image *open_image(struct image_finder *self, const struct session_image *wanted,
-				const char **refused)
-{
-	return binary_finder_open(&container_of(self, struct job, finder)->binaries, wanted,
-				  refused);
-}
-
 static struct error *prepare_search(struct job *job)
 {
 	struct import_options *options = &job->options;
-	const struct binary_search *search = &job->search;
-	const string_list *trees = &job->binaries.debug_trees;
 
-	/* Only reports download. */
-	unsetenv("DEBUGINFOD_URLS");
-	TRY(binary_finder_init(&job->binaries, search, NULL));
-	job->finder.open = open_image;
-	options->finder = &job->finder;
-	options->grants = &job->binaries.grants;
-	options->roots = (struct path_list){ search->roots.items, search->roots.count };
-	options->image_paths =
-		(struct path_list){ search->image_paths.items, search->image_paths.count };
-	options->debug_trees = (struct path_list){ trees->items, trees->count };
+	vec_for_each(file, &job->input.files)
+		authors_add_untrusted(&job->search.authors, (*file)->author);
+	TRY(locator_init(&job->locator, &job->search, NULL));
+	options->locator = &job->locator;
 	options->perf_cache = getenv("PERF_BUILDID_DIR");
 	if (!options->perf_cache && getenv("HOME"))
 		TRY_ALLOC(options->perf_cache =
@@ -173,11 +157,8 @@ static struct error *prepare(struct job *job)
 	const char *directory = job->session_dir ?: getenv(SESSION_DIR_VARIABLE);
 	struct import_options *options = &job->options;
 
-	TRY(prepare_search(job));
 	TRY(import_input_open(&job->input, job->path));
-	vec_for_each(file, &job->input.files)
-		authors_add_untrusted(&options->authors, (*file)->author);
-	job->search.authors = options->authors;
+	TRY(prepare_search(job));
 	options->written_ns = job->input.written_ns;
 	options->session.owner = sudo_user();
 	TRY(session_dir_open(directory && *directory ? directory : SESSION_DIR_LOCAL,

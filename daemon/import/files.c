@@ -8,6 +8,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/image/layout.h"
+#include "lib/symbolize/binary_file.h"
 
 #define VDSO_NAME "[vdso]"
 #define PAGE_SIZE_MIN 4096
@@ -29,14 +30,15 @@ bool import_is_of_this_machine(const struct import_files *files)
 	const struct perf_file *file = files->file;
 	struct utsname own;
 
-	return files->options->finder && file->host && file->kernel_release && !uname(&own) &&
+	return files->options->locator && file->host && file->kernel_release && !uname(&own) &&
 	       !strcmp(own.nodename, file->host) && !strcmp(own.release, file->kernel_release);
 }
 
-static void tell_of_other_build(const struct import_files *files, const char *path)
+static void tell_of_other_build(const struct import_files *files, const struct file_search *search)
 {
-	notify(files->options->notifier,
-	       "warning: %s is not the build that was profiled, and is not used.", path);
+	if (search->refused)
+		notify(files->options->notifier, "warning: %s, and is not used.",
+		       search->refused->message);
 }
 
 char *import_files_cached(const struct import_files *files, const struct image_id *id,
@@ -68,22 +70,22 @@ static struct image *open_cached(const struct import_files *files,
 
 struct image *import_files_open(struct import_files *files, const struct session_image *wanted)
 {
-	struct image_finder *finder = files->options->finder;
+	struct locator *locator = files->options->locator;
 	struct session_image sought = *wanted;
-	const char *refused = NULL;
+	CLEANUP(file_search_free) struct file_search search = {};
 
 	/* So that this machine's own files are not taken for other builds of a board's. */
 	if (!import_is_of_this_machine(files))
 		sought.elf_machine = files->file->kernel_machine;
 
-	struct image *image = finder ? finder->open(finder, &sought, &refused) : NULL;
+	struct image *image = locator ? binary_file_find(locator, &sought, &search) : NULL;
 
 	/* A debug file does not say where a mapping's offset is; the kernel needs no offsets. */
 	if (image && wanted->kind != IMAGE_KERNEL && !image_has_code(image))
 		image_close(TAKE(image));
 	image = image ?: open_cached(files, wanted);
-	if (!image && refused)
-		tell_of_other_build(files, refused);
+	if (!image)
+		tell_of_other_build(files, &search);
 	return image;
 }
 
@@ -157,30 +159,34 @@ static bool fits_samples(struct import_files *files, const struct mapped_source 
 	return footprints_fit(&files->footprints, source, image);
 }
 
-/* `refused` gets the path, if it is the first that holds some other file. */
-static struct image *open_by_shape(struct import_files *files, const struct mapped_source *source,
-				   const char *directory, const char *name, const char **refused)
+struct shape_search {
+	struct file_search search;
+	struct import_files *files;
+	const struct mapped_source *source;
+	struct image *found;
+};
+
+static struct error *consider_shape(struct file_search *search, const char *path)
 {
-	const char *path =
-		arena_printf(&files->arena, "%s%s%s", directory, name[0] == '/' ? "" : "/", name);
+	struct shape_search *wanted = container_of(search, struct shape_search, search);
+	struct import_files *files = wanted->files;
 	AUTO(image_close) struct image *image = NULL;
 
-	if (path)
-		error_free(image_open_for(files->options->grants, &files->options->authors, path,
-					  &image));
+	error_free(binary_file_open(search, path, &image));
 	if (!image)
 		return NULL;
-	if (runs_on(image_machine(image), files->file->kernel_machine) &&
-	    has_segment_of(image, source) && !was_rebuilt(files, source, path) &&
-	    fits_samples(files, source, image))
-		return TAKE(image);
-	*refused = *refused ?: path;
+	if (!runs_on(image_machine(image), files->file->kernel_machine) ||
+	    !has_segment_of(image, wanted->source) || was_rebuilt(files, wanted->source, path) ||
+	    !fits_samples(files, wanted->source, image))
+		return error_new(NOT_THE_BUILD, path);
+	wanted->found = TAKE(image);
+	search->is_over = true;
 	return NULL;
 }
 
 /* The file at the recorded path, if it is that very inode and was not touched since. */
 static struct image *open_in_place(struct import_files *files, const struct mapped_source *source,
-				   const char **refused)
+				   struct file_search *search)
 {
 	uint64_t mapped_ns = mapped_at(files, source);
 	struct image *image = NULL;
@@ -191,10 +197,9 @@ static struct image *open_in_place(struct import_files *files, const struct mapp
 	/* An overlay file system shows other upper bits to stat(). */
 	if ((uint32_t)status.st_ino == (uint32_t)source->inode &&
 	    status.st_ctim.tv_sec * NSEC_PER_SEC + status.st_ctim.tv_nsec <= mapped_ns)
-		error_free(image_open_for(files->options->grants, &files->options->authors,
-					  source->path, &image));
+		error_free(binary_file_open(search, source->path, &image));
 	else if (mapped_ns)
-		*refused = *refused ?: source->path;
+		search->refused = error_new(NOT_THE_BUILD, source->path);
 	return image;
 }
 
@@ -208,28 +213,25 @@ static void tally(struct name_tally *tally, const char *path)
 static struct image *open_without_id(struct import_files *files, const struct mapped_source *source,
 				     const char *path)
 {
-	const struct path_list *roots = &files->options->roots,
-			       *others = &files->options->image_paths;
-	const char *refused = NULL;
-	struct image *image = open_in_place(files, source, &refused);
+	const struct locator *locator = files->options->locator;
+	struct shape_search wanted = {
+		.search = { .locator = locator,
+			    .authors = locator->paths.authors,
+			    .consider = consider_shape },
+		.files = files,
+		.source = source,
+	};
+	struct image *image = open_in_place(files, source, &wanted.search);
 
 	if (image)
 		return image;
-	for (size_t i = 0; !image && i < roots->count; i++) {
-		image = open_by_shape(files, source, roots->items[i], path, &refused);
-		/* A package installs in /lib what a merged /usr shows in /usr/lib. */
-		if (!image && text_starts_with(path, "/usr/"))
-			image = open_by_shape(files, source, roots->items[i], path + strlen("/usr"),
-					      &refused);
-	}
-	for (size_t i = 0; !image && i < others->count; i++)
-		image = open_by_shape(files, source, others->items[i], text_base_name(path),
-				      &refused);
-	if (image)
+	locate_copy(&wanted.search, path);
+	if (wanted.found)
 		tally(&files->unverified, path);
-	else if (refused)
-		tell_of_other_build(files, refused);
-	return image;
+	else
+		tell_of_other_build(files, &wanted.search);
+	file_search_free(&wanted.search);
+	return wanted.found;
 }
 
 static void take_symbols(struct offline_file *file, const struct listed_file *listed,
@@ -247,20 +249,6 @@ static void take_symbols(struct offline_file *file, const struct listed_file *li
 		listed->kind == LISTED_SYMBOL_MAP ||
 		(listed->kind == LISTED_ELF && !listed->code_address && before_end &&
 		 listed->symbols.items[before_end - 1].start >= source->start);
-}
-
-static bool set_debug_search(struct import_files *files, struct image *image, const char *path)
-{
-	struct debug_search *search = arena_alloc(&files->arena, sizeof(*search));
-
-	if (search) {
-		search->directories = files->options->debug_trees.items;
-		search->directory_count = files->options->debug_trees.count;
-		search->grants = files->options->grants;
-		search->target_path = path[0] == '/' ? path : NULL;
-		image_set_debug_search(image, search);
-	}
-	return search;
 }
 
 static bool look_for(struct import_files *files, const struct mapped_source *source,
@@ -281,7 +269,8 @@ static bool look_for(struct import_files *files, const struct mapped_source *sou
 		take_symbols(file, listed, source);
 	if (file->id.size)
 		file->image = import_files_open(files, &wanted);
-	else if (wanted.kind == IMAGE_FILE && !file->has_run_time_addresses)
+	else if (wanted.kind == IMAGE_FILE && !file->has_run_time_addresses &&
+		 files->options->locator)
 		file->image = open_without_id(files, source, wanted.path);
 
 	if (!file->image && !file->symbols && wanted.kind == IMAGE_FILE)
@@ -291,7 +280,10 @@ static bool look_for(struct import_files *files, const struct mapped_source *sou
 		       file->image   ? image_file(file->image)->path :
 		       file->symbols ? "names from the recording" :
 				       "not found");
-	return !file->image || set_debug_search(files, file->image, wanted.path);
+	if (file->image && files->options->locator)
+		image_set_locator(file->image, files->options->locator,
+				  wanted.path[0] == '/' ? wanted.path : NULL);
+	return true;
 }
 
 struct offline_file *import_files_find(struct import_files *files,
@@ -340,8 +332,10 @@ static bool read_jit_map_under(const char *root, struct jit_map *map)
 
 void import_files_read_jit_map(struct import_files *files, struct jit_map *map)
 {
-	for (size_t i = 0; i < files->options->roots.count; i++)
-		if (read_jit_map_under(files->options->roots.items[i], map))
+	if (!files->options->locator)
+		return;
+	vec_for_each(root, &files->options->locator->roots)
+		if (read_jit_map_under(*root, map))
 			return;
 	if (import_is_of_this_machine(files))
 		read_jit_map_under("", map);

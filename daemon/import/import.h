@@ -6,28 +6,11 @@
 #include "lib/base/reader.h"
 #include "lib/image/image.h"
 
-struct path_list {
-	const char *const *items;
-	size_t count;
-};
-
-struct image_finder {
-	/* A file with the identity of `wanted`, or NULL. `refused` gets another build, or NULL. */
-	struct image *(*open)(struct image_finder *self, const struct session_image *wanted,
-			      const char **refused);
-};
-
 struct import_options {
 	struct session_writer_options session;
 	/* With NULL, no file of this machine is opened that is not named below. */
-	struct image_finder *finder;
-	/* For the files whose build ID was not recorded. */
-	struct path_list roots;	      /* copies of the recorded file system */
-	struct path_list image_paths; /* directories that hold the files by name */
-	struct path_list debug_trees; /* see struct debug_search */
-	struct authors authors;	      /* of the recording, which names the files */
+	struct locator *locator;
 	/* These may be NULL. */
-	const struct access_grants *grants;
 	const char *perf_cache; /* where perf keeps copies by build ID: ~/.debug */
 	const char *kallsyms, *vmlinux;
 

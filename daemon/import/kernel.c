@@ -134,7 +134,7 @@ static bool is_running_kernel(const struct import_files *files, const struct anc
 	struct image_id id = { 0 };
 	size_t size = 0;
 
-	if (!anchor->id.size || !files->options->finder)
+	if (!anchor->id.size || !files->options->locator)
 		return import_is_of_this_machine(files);
 	error_free(file_read("/sys/kernel/notes", 65536, &notes, &size));
 	return notes && elf_notes_build_id(reader_over(notes, size), &id) &&

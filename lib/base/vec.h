@@ -12,6 +12,8 @@
 		size_t count, capacity; \
 	}
 
+typedef VEC(const char *) string_list;
+
 bool vec_grow(void *vec, size_t item_size, size_t capacity);
 /* Frees the array, not what its items point to, and leaves it empty. */
 void vec_free(void *vec);

@@ -6,8 +6,6 @@
 #include "lib/base/error.h"
 #include "lib/base/vec.h"
 
-typedef VEC(const char *) string_list;
-
 /* Appends the non-empty items of `text`, copied into `strings`. `\,` is a comma within an item. */
 struct error *string_list_split(string_list *list, struct arena *strings, const char *text);
 /* The reverse: appends one word of `prefix` and the items, unless there are none. */

@@ -3,10 +3,7 @@
 
 #include <limits.h>
 #include <lzma.h>
-#include <stdarg.h>
 
-#include "lib/base/path.h"
-#include "lib/base/text.h"
 #include "lib/image/dwarf_file.h"
 
 #define EMBEDDED_SIZE_MAX (64 << 20)
@@ -19,36 +16,19 @@ enum worth {
 };
 
 struct wanted {
-	const struct debug_search *search;
+	struct file_search search;
 	struct image_id id;
 	const struct elf_file *image; /* NULL for the file that dwz shares */
 	char link[NAME_MAX + 1];
 	uint32_t crc; /* from the link; decides where there is no build ID */
 	struct elf_file *found;
 	enum worth worth;
-	char *refused; /* the first file that did not match */
-	struct authors authors;
-	struct error *withheld; /* for the first file that they could not read */
 };
 
-static bool is_in_archive(const struct debug_search *search, const char *path)
-{
-	AUTO(free) char *real = search->archive ? realpath(search->archive, NULL) : NULL;
-	const char *const spellings[] = { search->archive, real };
-
-	for (size_t i = 0; real && i < ARRAY_SIZE(spellings); i++)
-		if (text_starts_with(path, spellings[i]) && path[strlen(spellings[i])] == '/')
-			return true;
-	return false;
-}
-
-void debug_file_add_authors(const struct elf_file *file, const struct debug_search *search,
+void debug_file_add_authors(const struct elf_file *file, const struct locator *locator,
 			    struct authors *authors)
 {
-	authors_add(authors, file->map.author);
-	if (is_in_archive(search, file->path) &&
-	    (search->archive_has_lost_owners || !file->map.author))
-		authors_add(authors, ANY_USER);
+	locator_add_authors(locator, file->path, file->map.author, authors);
 }
 
 static enum worth worth_of(const struct elf_file *file)
@@ -70,58 +50,27 @@ static bool matches(const struct wanted *wanted, struct elf_file *file)
 		lzma_crc32(file->map.bytes, file->map.size, 0) == wanted->crc);
 }
 
-/* True once there is no need to look further. */
-static PRINTF(2, 3) bool try_path(struct wanted *wanted, const char *format, ...)
+static struct error *consider(struct file_search *search, const char *path)
 {
+	struct wanted *wanted = container_of(search, struct wanted, search);
 	AUTO(elf_file_close) struct elf_file *file = NULL;
-	CLEANUP(close_auto) int fd = -1;
-	char path[PATH_MAX];
-	va_list arguments;
+	AUTO(close) int fd = -1;
 
-	va_start(arguments, format);
-	int length = vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-	if (length < 0 || length >= PATH_MAX || access(path, F_OK) ||
-	    (wanted->image && !strcmp(path, wanted->image->path)))
-		return false;
+	if (wanted->image && !strcmp(path, wanted->image->path))
+		return NULL;
 
 	AUTO(error_free)
-	struct error *err = access_open(wanted->search->grants, &wanted->authors, path, &fd) ?:
-				    elf_file_open(fd, path, &file);
+	struct error *err = file_search_open(search, path, &fd) ?: elf_file_open(fd, path, &file);
 
-	if (err && err->os_code == ACCESS_WITHHELD && !wanted->withheld) {
-		wanted->withheld = TAKE(err);
-		return false;
-	}
 	if (err || worth_of(file) <= wanted->worth)
-		return false;
-	if (!matches(wanted, file)) {
-		wanted->refused = wanted->refused ?: strdup(path);
-		return false;
-	}
+		return error_is_withheld(err) ? TAKE(err) : NULL;
+	if (!matches(wanted, file))
+		return error_new("%s is not of the build that was profiled", path);
 	elf_file_close(wanted->found);
 	wanted->worth = worth_of(file);
 	wanted->found = TAKE(file);
-	return wanted->worth == WORTH_DWARF;
-}
-
-#define for_each_directory(directory, search) \
-	for (const char *const *directory = (search)->directories; \
-	     directory && directory < (search)->directories + (search)->directory_count; \
-	     directory++)
-
-static bool find_by_build_id(struct wanted *wanted)
-{
-	struct image_id_text id = image_id_text(&wanted->id);
-
-	if (wanted->id.is_code_hash || wanted->id.size < 2)
-		return false;
-	for_each_directory(directory, wanted->search)
-		if (try_path(wanted, "%s/.build-id/%.2s/%s.debug", *directory, id.hex,
-			     id.hex + 2) ||
-		    try_path(wanted, "%s/.build-id/%.2s/%s", *directory, id.hex, id.hex + 2))
-			return true;
-	return false;
+	search->is_over = wanted->worth == WORTH_DWARF;
+	return NULL;
 }
 
 static void read_link(struct wanted *wanted, const struct elf_file *image)
@@ -137,108 +86,54 @@ static void read_link(struct wanted *wanted, const struct elf_file *image)
 		*wanted->link = '\0';
 }
 
-/* In the directory of `path` under `tree`, and in .debug/ there. */
-static bool find_beside(struct wanted *wanted, const char *tree, const char *path)
-{
-	const char *name = text_base_name(path), *link = wanted->link;
-	const char *slash = *tree && path[0] != '/' ? "/" : "";
-	int length = path_directory_length(path);
-
-	for (const char *const *place = (const char *const[]){ "", ".debug/", NULL }; *place;
-	     place++)
-		if ((*link &&
-		     try_path(wanted, "%s%s%.*s%s%s", tree, slash, length, path, *place, link)) ||
-		    try_path(wanted, "%s%s%.*s%s%s.debug", tree, slash, length, path, *place,
-			     name) ||
-		    try_path(wanted, "%s%s%.*s%s%s", tree, slash, length, path, *place, name))
-			return true;
-	return false;
-}
-
-static bool find_by_name(struct wanted *wanted, const struct elf_file *image)
-{
-	const char *target = wanted->search->target_path ?: image->path;
-
-	read_link(wanted, image);
-	if (find_beside(wanted, "", image->path))
-		return true;
-	for_each_directory(directory, wanted->search)
-		if (find_beside(wanted, *directory, target) ||
-		    /* A package installs in /lib what a merged /usr shows in /usr/lib. */
-		    (text_starts_with(target, "/usr/") &&
-		     find_beside(wanted, *directory, target + strlen("/usr"))) ||
-		    find_beside(wanted, *directory, text_base_name(target)))
-			return true;
-	return false;
-}
-
 static struct elf_file *finish(struct wanted *wanted)
 {
-	if (wanted->worth < WORTH_DWARF && wanted->search->fetch && !wanted->id.is_code_hash) {
-		AUTO(free) char *path = wanted->search->fetch(&wanted->id);
+	struct file_search *search = &wanted->search;
 
-		/* No author chose the place of a download. */
-		wanted->authors.count = 0;
-		if (path)
-			try_path(wanted, "%s", path);
-	}
-	if (!wanted->found && wanted->refused)
-		notify(wanted->search->notifier,
-		       "warning: %s is not of the build that was profiled, and is not used.",
-		       wanted->refused);
-	if (!wanted->found && wanted->withheld)
-		notify(wanted->search->notifier,
+	file_search_download(search, DOWNLOAD_DEBUG_FILE, &wanted->id, NULL);
+	if (!wanted->found && search->refused)
+		notify(search->locator->notifier, "warning: %s, and is not used.",
+		       search->refused->message);
+	if (!wanted->found && search->withheld)
+		notify(search->locator->notifier,
 		       "warning: %s; name its directory with --debug-dir to use it.",
-		       wanted->withheld->message);
-	error_free(wanted->withheld);
-	free(wanted->refused);
+		       search->withheld->message);
+	file_search_free(search);
 	return wanted->found;
 }
 
-struct elf_file *debug_file_find(const struct elf_file *image, const struct debug_search *search)
+struct elf_file *debug_file_find(const struct elf_file *image, const struct located_binary *place,
+				 const struct locator *locator)
 {
 	struct wanted wanted = {
-		.search = search,
+		.search = { .locator = locator, .consider = consider },
 		.image = image,
 		.id = image->id,
 	};
 
-	debug_file_add_authors(image, search, &wanted.authors);
-	if (!find_by_build_id(&wanted))
-		find_by_name(&wanted, image);
+	debug_file_add_authors(image, locator, &wanted.search.authors);
+	read_link(&wanted, image);
+	locate_debug_file(&wanted.search, place, wanted.link);
 	return finish(&wanted);
 }
 
-static bool find_shared_by_name(struct wanted *wanted, const char *from, const char *name)
-{
-	AUTO(free) char *real = realpath(from, NULL);
-
-	if (name[0] != '/')
-		return real && try_path(wanted, "%.*s%s", path_directory_length(real), real, name);
-	for_each_directory(directory, wanted->search)
-		if (try_path(wanted, "%s%s", *directory, name) ||
-		    (strstr(name, "/.dwz/") &&
-		     try_path(wanted, "%s%s", *directory, strstr(name, "/.dwz/"))))
-			return true;
-	return try_path(wanted, "%s", name);
-}
-
 struct elf_file *debug_file_find_shared(const struct elf_file *debug_file,
-					const struct debug_search *search)
+					const struct locator *locator)
 {
 	struct reader link =
 		elf_section_bytes(debug_file, elf_section_named(debug_file, ".gnu_debugaltlink"));
 	const char *text = read_string(&link);
 	AUTO(free) char *name = strndup(text, reader_offset(&link));
-	struct wanted wanted = { .search = search,
-				 .id.size = MIN(reader_left(&link), IMAGE_ID_MAX) };
+	struct wanted wanted = {
+		.search = { .locator = locator, .consider = consider },
+		.id.size = MIN(reader_left(&link), IMAGE_ID_MAX),
+	};
 
 	if (!name || !wanted.id.size)
 		return NULL;
 	memcpy(wanted.id.bytes, link.next, wanted.id.size);
-	debug_file_add_authors(debug_file, search, &wanted.authors);
-	if (!find_by_build_id(&wanted))
-		find_shared_by_name(&wanted, debug_file->path, name);
+	debug_file_add_authors(debug_file, locator, &wanted.search.authors);
+	locate_shared_debug_file(&wanted.search, &wanted.id, debug_file->path, name);
 	return finish(&wanted);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/image/image.h"
 
+#include "lib/base/file.h"
 #include "lib/base/intern.h"
 #include "lib/base/text.h"
 #include "lib/image/debug_file.h"
@@ -12,7 +13,8 @@
 
 struct image {
 	struct elf_file *file, *debug_file, *embedded_file;
-	const struct debug_search *search;
+	const struct locator *locator;
+	struct located_binary place;
 	struct authors authors;
 	bool has_sought_debug_file, has_loaded_symbols, is_go;
 	struct symbol_index symbols;
@@ -20,12 +22,6 @@ struct image {
 	/* Names are copied as they are handed out, since the file may change. */
 	struct intern_table names;
 	struct u64_map name_by_start;
-};
-
-static const char *const default_directories[] = { "/usr/lib/debug" };
-static const struct debug_search default_search = {
-	.directories = default_directories,
-	.directory_count = ARRAY_SIZE(default_directories),
 };
 
 static struct error *image_of_file(struct elf_file *file, struct image **out)
@@ -38,7 +34,8 @@ static struct error *image_of_file(struct elf_file *file, struct image **out)
 	}
 	elf_file_identify(file);
 	image->file = file;
-	image->search = &default_search;
+	image->locator = &system_locator;
+	image->place = (struct located_binary){ &file->id, file->path, file->path };
 	authors_add(&image->authors, file->map.author);
 	image->is_go = go_table_find(file, &image->go_table);
 	*out = image;
@@ -47,15 +44,9 @@ static struct error *image_of_file(struct elf_file *file, struct image **out)
 
 struct error *image_open(const char *path, struct image **out)
 {
-	return image_open_for(NULL, &(struct authors){}, path, out);
-}
-
-struct error *image_open_for(const struct access_grants *grants, const struct authors *authors,
-			     const char *path, struct image **out)
-{
 	CLEANUP(close_auto) int fd = -1;
 
-	TRY(access_open(grants, authors, path, &fd));
+	TRY(file_open_regular(path, 0, &fd));
 	return image_open_fd(fd, path, out);
 }
 
@@ -94,15 +85,6 @@ const struct image_id *image_id(struct image *image)
 	return &image->file->id;
 }
 
-struct image_id_text image_id_text(const struct image_id *id)
-{
-	struct image_id_text text = {};
-
-	for (size_t i = 0; i < id->size; i++)
-		snprintf(text.hex + 2 * i, 3, "%02x", id->bytes[i]);
-	return text;
-}
-
 uint16_t image_machine(const struct image *image)
 {
 	return image->file->header.e_machine;
@@ -138,14 +120,20 @@ bool image_has_changed(struct image *image)
 	return elf_file_has_changed(image->file);
 }
 
-void image_set_debug_search(struct image *image, const struct debug_search *search)
+void image_set_locator(struct image *image, const struct locator *locator, const char *target)
 {
-	image->search = search;
+	image->locator = locator;
+	image->place.target = target ?: image->file->path;
 }
 
-const struct debug_search *image_debug_search(const struct image *image)
+const struct locator *image_locator(const struct image *image)
 {
-	return image->search;
+	return image->locator;
+}
+
+const struct located_binary *image_place(const struct image *image)
+{
+	return &image->place;
 }
 
 struct authors *image_authors(struct image *image)
@@ -165,7 +153,7 @@ bool image_has_code(const struct image *image)
 const struct elf_file *image_debug_file(struct image *image)
 {
 	if (!image->has_sought_debug_file)
-		image->debug_file = debug_file_find(image->file, image->search);
+		image->debug_file = debug_file_find(image->file, &image->place, image->locator);
 	image->has_sought_debug_file = true;
 	return image->debug_file;
 }

@@ -7,29 +7,8 @@
 #pragma once
 
 #include <libelf.h>
-#include <string.h>
 
-#include "lib/base/access.h"
-
-#define IMAGE_ID_MAX 32
-
-struct image_id {
-	bool is_code_hash; /* there is no build ID: a hash of the code, which survives strip */
-	uint8_t size;
-	uint8_t bytes[IMAGE_ID_MAX];
-};
-
-static inline bool image_id_equal(const struct image_id *a, const struct image_id *b)
-{
-	return a->is_code_hash == b->is_code_hash && a->size == b->size &&
-	       !memcmp(a->bytes, b->bytes, a->size);
-}
-
-struct image_id_text {
-	char hex[2 * IMAGE_ID_MAX + 1];
-};
-
-struct image_id_text image_id_text(const struct image_id *id);
+#include "lib/locate/locator.h"
 
 /* Stands between the names of code that may be any of several functions. */
 #define NAME_OR "|"
@@ -39,27 +18,9 @@ struct image_symbol {
 	uint64_t start, size;
 };
 
-/* Where separate debug files are looked for, besides next to the image. */
-struct debug_search {
-	const char *const *directories; /* each laid out like /usr/lib/debug, or like / */
-	size_t directory_count;
-	/* The rest is optional. */
-	const char *target_path;	 /* where the image lay on the machine that ran it */
-	const struct notifier *notifier; /* hears of files that do not match, if none does */
-	const struct access_grants *grants;
-	/* The owner of a copy says little: files under `archive` may be anyone's work. */
-	const char *archive;
-	bool archive_has_lost_owners; /* then all may; else those that are root's */
-	/* The last resort: returns the path of a downloaded file, to be freed, or NULL. */
-	char *(*fetch)(const struct image_id *build_id);
-};
-
 struct image;
 
 struct error *image_open(const char *path, struct image **out);
-/* The same for a path that other users may have chosen: see access_open(). */
-struct error *image_open_for(const struct access_grants *grants, const struct authors *authors,
-			     const char *path, struct image **out);
 /*
  * Reads from `fd`, which stays the caller's and may be closed at once. `path` names the file in
  * errors and is where its debug files are looked for.
@@ -106,10 +67,10 @@ bool image_find_symbol(struct image *image, const char *name, uint64_t likely, u
 bool image_has_code(const struct image *image);
 
 /*
- * Replaces the default, /usr/lib/debug. Call it before asking for symbols or rules. `search` must
- * outlive the image.
+ * Says where its debug files are, in place of system_locator. Call it before asking for symbols or
+ * rules. `target` is where it lay on the machine that ran it, or NULL. Both must outlive the image.
  */
-void image_set_debug_search(struct image *image, const struct debug_search *search);
+void image_set_locator(struct image *image, const struct locator *locator, const char *target);
 
 /*
  * Whether the file was cut or overwritten since it was opened. Its bytes then mean nothing, though

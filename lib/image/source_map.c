@@ -44,10 +44,10 @@ static struct error *open_shared(struct source_map *map, struct image *image,
 {
 	if (!elf_section_named(file, ".gnu_debugaltlink"))
 		return NULL;
-	map->shared_file = debug_file_find_shared(file, image_debug_search(image));
+	map->shared_file = debug_file_find_shared(file, image_locator(image));
 	if (!map->shared_file)
 		return NULL;
-	debug_file_add_authors(map->shared_file, image_debug_search(image), image_authors(image));
+	debug_file_add_authors(map->shared_file, image_locator(image), image_authors(image));
 	TRY(dwarf_file_open(&map->shared, map->shared_file));
 	dwarf_setalt(map->main.dwarf, map->shared.dwarf);
 	return NULL;
@@ -82,7 +82,7 @@ struct error *source_map_create(struct image *image, struct source_map **out)
 	TRY_ALLOC(map);
 	map->image = image;
 	map->units.image = file;
-	debug_file_add_authors(file, image_debug_search(image), image_authors(image));
+	debug_file_add_authors(file, image_locator(image), image_authors(image));
 	TRY(dwarf_file_open(&map->main, file));
 	TRY(open_shared(map, image, file));
 	TRY(index_units(map));
@@ -332,7 +332,7 @@ static void tell_of_missing_split_file(struct source_map *map, struct scope *sco
 	if (!name || ((struct unit *)scope->details)->split || map->has_told_of_split_file)
 		return;
 	map->has_told_of_split_file = true;
-	notify(image_debug_search(map->image)->notifier,
+	notify(image_locator(map->image)->notifier,
 	       "warning: neither %s nor a .dwp file of this build of %s was found, so its inlined calls are unknown; name their directory with --debug-dir.",
 	       name, image_file(map->image)->path);
 }

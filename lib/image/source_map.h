@@ -7,8 +7,6 @@
  */
 #pragma once
 
-#include <inttypes.h>
-
 #include "lib/base/vec.h"
 #include "lib/image/image.h"
 
@@ -51,9 +49,6 @@ struct source_line source_map_function_at(struct source_map *map, uint64_t addre
 /* From the units whose lines have been asked for. Free `places` afterwards. */
 struct error *source_map_describe_file(struct source_map *map, const char *path,
 				       struct compiled_file *file);
-
-/* A split file's place in a debug tree, from the image's identity and `unit_id`. */
-#define SPLIT_FILE_BY_ID ".split/%s/%" PRIx64
 
 /* Steps through the .dwp and .dwo files that have served, from a `cursor` of 0 until NULL. */
 const struct elf_file *source_map_next_split_file(const struct source_map *map, size_t *cursor,

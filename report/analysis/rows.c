@@ -354,8 +354,8 @@ void rows_find_kernel_addresses(struct rows *rows)
 			&row->profile->images.items[row->image].recorded;
 
 		if (row->function && rows_may_print(rows, row) && image->kind == IMAGE_KERNEL)
-			binaries_file_address(row->profile->binaries, image, row->address,
-					      &row->address);
+			symbolizer_file_address(row->profile->symbolizer, image, row->address,
+						&row->address);
 	}
 }
 

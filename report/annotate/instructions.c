@@ -318,9 +318,9 @@ static struct error *open_code(struct pass *pass)
 	const struct session_image *recorded = &profile->images.items[function->image].recorded;
 	uint64_t start;
 
-	pass->image = binaries_open(profile->binaries, recorded);
+	pass->image = symbolizer_open(profile->symbolizer, recorded);
 	if (pass->image &&
-	    !binaries_file_address(profile->binaries, recorded, function->start, &start))
+	    !symbolizer_file_address(profile->symbolizer, recorded, function->start, &start))
 		return NULL;
 	pass->bias = pass->image ? start - function->start : recorded->start;
 	if (!pass->image || !image_has_code(pass->image)) {

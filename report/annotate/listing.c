@@ -52,7 +52,7 @@ struct error *annotator_create(const struct profile *profile, const struct reque
 	TRY_ALLOC(annotator);
 	annotator->profile = profile;
 	TRY(index_frames(annotator));
-	TRY(sources_create(&request->search, request->spec.archive, notifier, &annotator->sources));
+	TRY(sources_create(notifier, &annotator->sources));
 	TRY(code_reader_create(profile, request->demangling, style, notifier, &annotator->code));
 	*out = TAKE(annotator);
 	return NULL;
@@ -95,8 +95,8 @@ struct source_line profile_own_line_at(const struct profile *profile, uint32_t i
 {
 	struct inlined_call calls[INLINED_DEPTH_MAX];
 	size_t depth =
-		binaries_inlined_at(profile->binaries, &profile->images.items[image].recorded,
-				    address, calls, ARRAY_SIZE(calls));
+		symbolizer_inlined_at(profile->symbolizer, &profile->images.items[image].recorded,
+				      address, calls, ARRAY_SIZE(calls));
 
 	return depth ? calls[depth - 1].call : profile_line_at(profile, image, address);
 }
@@ -106,7 +106,7 @@ static const struct source_text *text_of(struct annotator *annotator, uint32_t i
 {
 	const struct profile *profile = annotator->profile;
 
-	return sources_find(annotator->sources, file, profile->binaries,
+	return sources_find(annotator->sources, file, profile->symbolizer,
 			    &profile->images.items[image].recorded);
 }
 
@@ -151,7 +151,8 @@ struct error *listing_of_source(struct annotator *annotator, uint32_t id, struct
 	for (uint64_t offset = 0; offset < MIN(function->size, FUNCTION_BYTES_MAX); offset += 2)
 		cover(profile_own_line_at(profile, function->image, function->start + offset), file,
 		      &first, &last);
-	cover(binaries_function_at(profile->binaries, image, function->start), file, &first, &last);
+	cover(symbolizer_function_at(profile->symbolizer, image, function->start), file, &first,
+	      &last);
 	for (size_t i = 0; i < count; i++)
 		cover(profile_own_line_at(profile, function->image,
 					  profile->frames.items[frames[i]].address),

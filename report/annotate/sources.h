@@ -2,10 +2,7 @@
 /* Finds the source files that debug information names, and reads each once. */
 #pragma once
 
-#include "report/binaries.h"
-
-/* In an archive: ID/PATH, for a source whose own path holds that of another build. */
-#define ARCHIVE_SOURCES_BY_ID "/usr/lib/debug/.source"
+#include "lib/symbolize/symbolizer.h"
 
 struct source_text {
 	const char *path;		    /* where it was found */
@@ -16,9 +13,7 @@ struct source_text {
 
 struct sources;
 
-/* `archive` may be NULL. The arguments must outlive the result. */
-struct error *sources_create(const struct binary_search *search, const char *archive,
-			     const struct notifier *notifier, struct sources **out);
+struct error *sources_create(const struct notifier *notifier, struct sources **out);
 void sources_destroy(struct sources *sources); /* accepts NULL */
 DEFINE_AUTO(struct sources *, sources_destroy)
 
@@ -28,7 +23,7 @@ DEFINE_AUTO(struct sources *, sources_destroy)
  * the caller to tell of.
  */
 const struct source_text *sources_find(struct sources *sources, const char *file,
-				       struct binaries *binaries,
+				       struct symbolizer *symbolizer,
 				       const struct session_image *image);
 /* Whether a file of this name was found, but was of another build. */
 bool sources_have_refused(struct sources *sources, const char *file);

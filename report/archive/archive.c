@@ -9,7 +9,6 @@
 #include "lib/session/directory.h"
 #include "report/annotate/listing.h"
 #include "report/archive/sessions.h"
-#include "report/binary_finder.h"
 
 #define DEBUG_DIR "/usr/lib/debug"
 
@@ -74,7 +73,7 @@ static struct error *add_elf(struct archiver *archiver, struct image *image,
 {
 	struct authors authors = {};
 
-	debug_file_add_authors(file, image_debug_search(image), &authors);
+	debug_file_add_authors(file, image_locator(image), &authors);
 	if (authors.count && geteuid())
 		TRY(copier_add_part(&archiver->copier, NULL, &(struct buffer){},
 				    ARCHIVE_LOST_OWNERS));
@@ -99,7 +98,7 @@ static struct error *add_debug_files(struct archiver *archiver, struct image *im
 	}
 
 	AUTO(elf_file_close)
-	struct elf_file *shared = debug_file_find_shared(file, image_debug_search(image));
+	struct elf_file *shared = debug_file_find_shared(file, image_locator(image));
 
 	if (!shared)
 		return NULL;
@@ -108,10 +107,10 @@ static struct error *add_debug_files(struct archiver *archiver, struct image *im
 	return add_elf(archiver, image, shared, place);
 }
 
-static struct error *add_image(struct archiver *archiver, struct binaries *binaries,
+static struct error *add_image(struct archiver *archiver, struct symbolizer *symbolizer,
 			       const struct session_image *recorded)
 {
-	struct image *image = binaries_open(binaries, recorded);
+	struct image *image = symbolizer_open(symbolizer, recorded);
 
 	if (!image)
 		return NULL;
@@ -134,12 +133,12 @@ static struct error *add_image(struct archiver *archiver, struct binaries *binar
 	return add_debug_files(archiver, image, place);
 }
 
-static struct error *add_source(struct archiver *archiver, struct binaries *binaries,
+static struct error *add_source(struct archiver *archiver, struct symbolizer *symbolizer,
 				const struct session_image *recorded, const char *file)
 {
 	const struct source_text *text =
-		file ? sources_find(archiver->sources, file, binaries, recorded) : NULL;
-	struct image *image = binaries_open(binaries, recorded);
+		file ? sources_find(archiver->sources, file, symbolizer, recorded) : NULL;
+	struct image *image = symbolizer_open(symbolizer, recorded);
 	AUTO(close) int fd = -1;
 
 	if (!text || u64_map_get(&archiver->texts, (uintptr_t)text))
@@ -163,17 +162,17 @@ static struct error *add_sources(struct archiver *archiver, const struct profile
 {
 	const struct session_image *recorded = &profile->images.items[frame->image].recorded;
 
-	TRY(add_source(archiver, profile->binaries, recorded,
+	TRY(add_source(archiver, profile->symbolizer, recorded,
 		       profile_line_at(profile, frame->image, frame->address).file));
-	return add_source(archiver, profile->binaries, recorded,
+	return add_source(archiver, profile->symbolizer, recorded,
 			  profile_own_line_at(profile, frame->image, frame->address).file);
 }
 
-static struct error *add_split_files(struct archiver *archiver, struct binaries *binaries,
+static struct error *add_split_files(struct archiver *archiver, struct symbolizer *symbolizer,
 				     const struct session_image *recorded)
 {
-	struct source_map *map = binaries_source_map(binaries, recorded);
-	struct image *image = binaries_open(binaries, recorded);
+	struct source_map *map = symbolizer_source_map(symbolizer, recorded);
+	struct image *image = symbolizer_open(symbolizer, recorded);
 	const struct elf_file *file;
 	uint64_t unit_id;
 
@@ -198,19 +197,19 @@ static struct error *add_profile(struct archiver *archiver, const struct profile
 		is_used.items[cell->program] = true;
 	for (size_t id = 1; id < profile->images.count; id++)
 		if (is_used.items[id])
-			TRY(add_image(archiver, profile->binaries,
+			TRY(add_image(archiver, profile->symbolizer,
 				      &profile->images.items[id].recorded));
 	for (size_t id = 1; archiver->sources && id < profile->frames.count; id++)
 		TRY(add_sources(archiver, profile, &profile->frames.items[id]));
 	/* Asking for a function opens the split file that has it. */
 	vec_for_each(frame, &profile->frames)
 		if (frame->image)
-			binaries_function_at(profile->binaries,
-					     &profile->images.items[frame->image].recorded,
-					     frame->address);
+			symbolizer_function_at(profile->symbolizer,
+					       &profile->images.items[frame->image].recorded,
+					       frame->address);
 	for (size_t id = 1; id < profile->images.count; id++)
 		if (is_used.items[id])
-			TRY(add_split_files(archiver, profile->binaries,
+			TRY(add_split_files(archiver, profile->symbolizer,
 					    &profile->images.items[id].recorded));
 	return NULL;
 }
@@ -219,11 +218,11 @@ static struct error *add_profile(struct archiver *archiver, const struct profile
 static struct error *add_probed_images(struct archiver *archiver, const struct request *request,
 				       const struct calls *calls)
 {
-	AUTO(binaries_destroy) struct binaries *binaries = NULL;
+	AUTO(symbolizer_destroy) struct symbolizer *symbolizer = NULL;
 
-	TRY(binaries_create(&request->search, request->spec.archive, NULL, &binaries));
+	TRY(symbolizer_create(&request->search, request->spec.archive, NULL, &symbolizer));
 	vec_for_each(image, &calls->images)
-		TRY(add_image(archiver, binaries, *image));
+		TRY(add_image(archiver, symbolizer, *image));
 	return NULL;
 }
 
@@ -242,8 +241,7 @@ struct error *archive_run(const struct request *request, const struct archive_op
 	if (!options->lists_files)
 		TRY(output_tree_open(&archiver.copier.tree, options->directory));
 	if (!options->omits_sources)
-		TRY(sources_create(&request->search, request->spec.archive, notifier,
-				   &archiver.sources));
+		TRY(sources_create(notifier, &archiver.sources));
 	TRY(archive_add_sessions(&archiver.copier, request, profile, calls, notifier));
 	if (profile)
 		TRY(add_profile(&archiver, profile));

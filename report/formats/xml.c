@@ -242,7 +242,7 @@ static void write_bytes_table(const struct document *doc)
 		const struct session_image *recorded =
 			&profile->images.items[function->image].recorded;
 		struct image *image = recorded->kind == IMAGE_FILE && function->size ?
-					      binaries_open(profile->binaries, recorded) :
+					      symbolizer_open(profile->symbolizer, recorded) :
 					      NULL;
 		size_t size = 0;
 		const uint8_t *code = image ? image_bytes_at(image, function->start, &size) : NULL;

@@ -118,7 +118,7 @@ static struct error *write_symbols(const struct calls *calls, const struct sessi
 struct error *counted_write(const struct request *request, const struct calls *calls,
 			    const struct gprof_options *options)
 {
-	AUTO(binaries_destroy) struct binaries *binaries = NULL;
+	AUTO(symbolizer_destroy) struct symbolizer *symbolizer = NULL;
 	CLEANUP(gmon_free) struct gmon gmon = {};
 	const struct session_image *image = NULL;
 
@@ -127,9 +127,9 @@ struct error *counted_write(const struct request *request, const struct calls *c
 		return error_hint(error_new("the probe data has no function calls"),
 				  "build with -finstrument-functions");
 	/* Loading the calls has already told of files that are missing. */
-	TRY(binaries_create(&request->search, request->spec.archive, NULL, &binaries));
+	TRY(symbolizer_create(&request->search, request->spec.archive, NULL, &symbolizer));
 
-	struct image *file = binaries_open(binaries, image);
+	struct image *file = symbolizer_open(symbolizer, image);
 
 	gmon.word_size = image->elf_machine == EM_ARM ? 4 : 8;
 	TRY(add_times(calls, image, &gmon));

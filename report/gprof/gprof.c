@@ -168,12 +168,12 @@ static struct error *open_image(struct conversion *c)
 	const struct profile_image *image = &c->profile->images.items[c->image];
 	const struct session_image *recorded = &image->recorded;
 	bool has_own_addresses = recorded->kind == IMAGE_FILE && !(recorded->flags & IMAGE_UNREAD);
-	struct image *file = binaries_open(c->profile->binaries, recorded);
+	struct image *file = symbolizer_open(c->profile->symbolizer, recorded);
 	uint64_t in_file = c->some_address;
 
 	if (recorded->kind == IMAGE_MODULE ||
 	    (!has_own_addresses &&
-	     !binaries_file_address(c->profile->binaries, recorded, c->some_address, &in_file)))
+	     !symbolizer_file_address(c->profile->symbolizer, recorded, c->some_address, &in_file)))
 		return error_hint(error_new("gprof needs a linked file, and there is none for %s",
 					    image->name),
 				  "name a program or a library, or a vmlinux with --image-path");
@@ -210,7 +210,7 @@ static struct error *decide_fates(struct conversion *c, bool has_symbol_file)
 {
 	const struct profile *profile = c->profile;
 	struct image *file =
-		binaries_open(profile->binaries, &profile->images.items[c->image].recorded);
+		symbolizer_open(profile->symbolizer, &profile->images.items[c->image].recorded);
 	CLEANUP(visible_functions_free) struct visible_functions visible = {};
 
 	if (file && !has_symbol_file)
@@ -438,7 +438,8 @@ struct error *gprof_run(const struct request *request, const struct gprof_option
 
 	const struct session_image *image = &profile->images.items[c.image].recorded;
 
-	TRY(counted_replace_arcs(calls, image, binaries_open(profile->binaries, image), &c.gmon));
+	TRY(counted_replace_arcs(calls, image, symbolizer_open(profile->symbolizer, image),
+				 &c.gmon));
 	if (options->symbols_path)
 		TRY(write_symbols(&c, options->symbols_path));
 	tell_of_fate(&c, FATE_LEFT_OUT, "are left out", notifier);

@@ -330,8 +330,9 @@ static struct error *name_function(struct sums *sums, struct call_function *func
 		name = function->address ?
 			       arena_printf(strings, "[unknown]+0x%" PRIx64, function->address) :
 			       OVERFLOW_NAME;
-	else if (binaries_open(sums->binaries, function->image) &&
-		 binaries_symbol_at(sums->binaries, function->image, function->address, &symbol))
+	else if (symbolizer_open(sums->symbolizer, function->image) &&
+		 symbolizer_symbol_at(sums->symbolizer, function->image, function->address,
+				      &symbol))
 		/* A program that is not position-independent lends a function its PLT entry. */
 		name = arena_copy(strings, symbol.name,
 				  strlen(symbol.name) - (text_ends_with(symbol.name, "@plt") ?
@@ -462,5 +463,5 @@ void sums_free(struct sums *sums)
 	vec_for_each(list, &sums->lengths)
 		vec_free(list);
 	vec_free(&sums->lengths);
-	binaries_destroy(sums->binaries);
+	symbolizer_destroy(sums->symbolizer);
 }

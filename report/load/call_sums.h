@@ -16,7 +16,7 @@ struct sums {
 	struct calls *calls;
 	const struct request *request;
 	const struct spec *spec;
-	struct binaries *binaries;
+	struct symbolizer *symbolizer;
 	const struct session_run *run; /* of samples beside the next file, or NULL */
 
 	struct intern_table groups, images, functions, timers; /* ids are indices + 1 */

@@ -196,7 +196,7 @@ struct error *calls_load(const struct request *request, const struct spec *spec,
 	TRY(spec_list_sessions(spec, request->session_dir, &calls->strings, &calls->sessions));
 	vec_for_each(directory, &calls->sessions)
 		TRY(read_session(*directory, spec, notifier, calls, &files));
-	TRY(binaries_create(&request->search, spec->archive, notifier, &sums.binaries));
+	TRY(symbolizer_create(&request->search, spec->archive, notifier, &sums.symbolizer));
 	TRY(add_files(&sums, &files, notifier));
 	*out = TAKE(calls);
 	return NULL;

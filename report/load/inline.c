@@ -23,9 +23,9 @@ static struct error *expand_frame(struct expander *expander, uint32_t id)
 	struct profile *profile = expander->profile;
 	struct profile_frame frame = profile->frames.items[id];
 	struct inlined_call calls[PROFILE_INLINE_DEPTH_MAX];
-	size_t count =
-		binaries_inlined_at(profile->binaries, &profile->images.items[frame.image].recorded,
-				    frame.address, calls, ARRAY_SIZE(calls));
+	size_t count = symbolizer_inlined_at(profile->symbolizer,
+					     &profile->images.items[frame.image].recorded,
+					     frame.address, calls, ARRAY_SIZE(calls));
 
 	expander->expansions.items[id] = (struct expansion){ expander->frames.count, count + 1 };
 	profile->frames.items[id].inlined_callees = count;

@@ -340,7 +340,7 @@ static struct error *load(const struct request *request, const struct spec *spec
 				  "name one with session:");
 	vec_for_each(directory, &directories)
 		TRY(load_session(&loader, request, *directory));
-	TRY(binaries_create(&request->search, spec->archive, notifier, &profile->binaries));
+	TRY(symbolizer_create(&request->search, spec->archive, notifier, &profile->symbolizer));
 	progress_update(loader.progress, "looking up names", 0, 0);
 	waits_sort_longest_first(&profile->waits);
 	TRY(names_assign(profile, request, needs->detail & (DETAIL_STACKS | DETAIL_WAITS)));

@@ -65,8 +65,8 @@ static struct error *place_frame(struct profile *profile, struct profile_frame *
 	struct session_function function = { .image = frame->image, .name = "" };
 	struct image_symbol symbol;
 
-	if (binaries_symbol_at(profile->binaries, &profile->images.items[frame->image].recorded,
-			       frame->address, &symbol))
+	if (symbolizer_symbol_at(profile->symbolizer, &profile->images.items[frame->image].recorded,
+				 frame->address, &symbol))
 		function = (struct session_function){ frame->image, symbol.start, symbol.size,
 						      symbol.name };
 	else if (frame->function)
@@ -156,7 +156,7 @@ static struct error *list_module_functions(struct profile *profile)
 
 		if (function->image && image->kind == IMAGE_MODULE &&
 		    function->kind == FUNCTION_NAMED)
-			TRY(binaries_add_module_function(profile->binaries, image, &symbol));
+			TRY(symbolizer_add_module_function(profile->symbolizer, image, &symbol));
 	}
 	return NULL;
 }

@@ -16,7 +16,7 @@ void profile_destroy(struct profile *profile)
 {
 	if (!profile)
 		return;
-	binaries_destroy(profile->binaries);
+	symbolizer_destroy(profile->symbolizer);
 	health_free(&profile->health);
 	vec_free(&profile->cells);
 	vec_free(&profile->stacks);
@@ -227,7 +227,8 @@ uint32_t profile_first_event(const struct profile *profile)
 
 struct source_line profile_line_at(const struct profile *profile, uint32_t image, uint64_t address)
 {
-	return binaries_line_at(profile->binaries, &profile->images.items[image].recorded, address);
+	return symbolizer_line_at(profile->symbolizer, &profile->images.items[image].recorded,
+				  address);
 }
 
 struct source_line profile_frame_line(const struct profile *profile,
@@ -236,9 +237,9 @@ struct source_line profile_frame_line(const struct profile *profile,
 	struct inlined_call calls[PROFILE_INLINE_DEPTH_MAX];
 	size_t count = frame->inlined_callees;
 
-	if (count &&
-	    binaries_inlined_at(profile->binaries, &profile->images.items[frame->image].recorded,
-				frame->address, calls, count) == count)
+	if (count && symbolizer_inlined_at(profile->symbolizer,
+					   &profile->images.items[frame->image].recorded,
+					   frame->address, calls, count) == count)
 		return calls[count - 1].call;
 	return profile_line_at(profile, frame->image, frame->address);
 }

@@ -190,7 +190,7 @@ struct profile {
 	VEC(struct profile_note) notes;
 	wait_list waits; /* longest first */
 	struct health health;
-	struct binaries *binaries;
+	struct symbolizer *symbolizer;
 
 	unsigned int separation;    /* the view: the session's, after --separate and --merge */
 	bool has_too_many_threads;  /* for columns; those past the limit are thread 0 */

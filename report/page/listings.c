@@ -87,7 +87,7 @@ static struct error *find_listing(struct annotator *annotator, const struct prof
 	if (function->kind == FUNCTION_UNKNOWN || function->is_inlined)
 		return NULL;
 
-	const struct image *file = binaries_open(profile->binaries, image);
+	const struct image *file = symbolizer_open(profile->symbolizer, image);
 
 	if (!file)
 		return NULL;

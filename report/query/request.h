@@ -2,7 +2,7 @@
 /* What the user asked of a report tool: which samples, where binaries are, how names look. */
 #pragma once
 
-#include "report/binaries.h"
+#include "lib/symbolize/symbolizer.h"
 #include "report/load/demangle.h"
 #include "report/query/progress.h"
 #include "report/query/spec.h"
@@ -19,7 +19,7 @@ struct request {
 	struct spec spec;
 	struct spec baseline; /* OLD of `{ OLD } { NEW }`, where `spec` is NEW */
 	bool has_baseline;
-	struct binary_search search;
+	struct search_paths search;
 	enum demangling demangling;
 	bool has_separation; /* `separation` replaces the one that the session was recorded with */
 	unsigned int separation;

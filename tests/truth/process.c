@@ -51,7 +51,7 @@ static void add_region(struct process *process, struct code_region region, char 
 static void add_image(struct process *process, uint64_t address, uint64_t size, int fd,
 		      uint64_t offset)
 {
-	static const struct debug_search nowhere;
+	static const struct locator nowhere;
 	CLEANUP(free_auto) char *link = text_printf("/proc/self/fd/%d", fd);
 	struct code_region region = { .start = address, .end = address + size };
 	char *path = realpath(link, NULL);
@@ -59,7 +59,7 @@ static void add_image(struct process *process, uint64_t address, uint64_t size, 
 	uint64_t linked;
 
 	require(path && !image_open_fd(fd, path, &image), "open an image");
-	image_set_debug_search(image, &nowhere);
+	image_set_locator(image, &nowhere, NULL);
 	require(image_address_of_mapping(image, offset, size, &linked) &&
 			!unwind_rules_create(image, &region.rules),
 		"place an image");

@@ -186,10 +186,10 @@ START_TEST(build_id_finds_names_and_compressed_debug_frame)
 
 	AUTO(image_close) struct image *image = open_image("lib");
 	AUTO(unwind_rules_destroy) struct unwind_rules *rules = NULL;
-	struct debug_search search = { .directories = &directory, .directory_count = 1 };
+	struct locator locator = { .debug_trees = { .items = &directory, .count = 1 } };
 	struct rule_query query = { .address = (address_of("hidden") & ~1) + 2, .thumb = true };
 
-	image_set_debug_search(image, &search);
+	image_set_locator(image, &locator, NULL);
 	assert_ok(unwind_rules_create(image, &rules));
 	ck_assert_str_eq(name_in(image, query.address), "hidden");
 

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "report/binaries.h"
+#include "lib/symbolize/symbolizer.h"
 
 #include "lib/base/intern.h"
 #include "lib/base/map.h"
 #include "lib/image/layout.h"
-#include "report/binary_finder.h"
-#include "report/debuginfod.h"
+#include "lib/symbolize/binary_file.h"
 
 struct module_function {
 	struct image_symbol recorded;
@@ -17,70 +16,76 @@ struct binary {
 	struct image *image; /* NULL if no file matches */
 	bool is_sought;
 	bool is_explained; /* the user knows why there is no image */
-	struct debug_search debug_search;
 	uint64_t kernel_start;
 	VEC(struct module_function) module_functions;
 	struct source_map *source_map;
 	bool has_sought_source_map;
 };
 
-struct binaries {
-	struct binary_finder finder;
-	const struct notifier *notifier;
+struct symbolizer {
+	struct locator locator;
 	bool has_checked_debuginfod;
 	struct u64_map by_image;
-	struct intern_table refused; /* paths that the user was told of */
+	struct intern_table refused; /* what the user was told of other builds */
 	struct arena arena;
 };
 
-struct error *binaries_create(const struct binary_search *search, const char *archive,
-			      const struct notifier *notifier, struct binaries **out)
+struct error *symbolizer_create(const struct search_paths *paths, const char *archive,
+				const struct notifier *notifier, struct symbolizer **out)
 {
-	AUTO(binaries_destroy) struct binaries *binaries = calloc(1, sizeof(*binaries));
+	AUTO(symbolizer_destroy) struct symbolizer *symbolizer = calloc(1, sizeof(*symbolizer));
 
-	TRY_ALLOC(binaries);
-	binaries->notifier = notifier;
-	TRY(binary_finder_init(&binaries->finder, search, archive));
-	*out = TAKE(binaries);
+	TRY_ALLOC(symbolizer);
+	TRY(locator_init(&symbolizer->locator, paths, archive));
+	symbolizer->locator.notifier = notifier;
+	symbolizer->locator.may_download = true;
+	if (archive) {
+		const char *mark =
+			arena_printf(&symbolizer->arena, "%s" ARCHIVE_LOST_OWNERS, archive);
+
+		TRY_ALLOC(mark);
+		symbolizer->locator.archive_has_lost_owners = !access(mark, F_OK);
+	}
+	*out = TAKE(symbolizer);
 	return NULL;
 }
 
-void binaries_destroy(struct binaries *binaries)
+void symbolizer_destroy(struct symbolizer *symbolizer)
 {
-	if (!binaries)
+	if (!symbolizer)
 		return;
-	u64_map_for_each(entry, &binaries->by_image) {
+	u64_map_for_each(entry, &symbolizer->by_image) {
 		struct binary *binary = (void *)(uintptr_t)entry->value;
 
 		source_map_destroy(binary->source_map);
 		image_close(binary->image);
 		vec_free(&binary->module_functions);
 	}
-	u64_map_free(&binaries->by_image);
-	intern_table_free(&binaries->refused);
-	binary_finder_free(&binaries->finder);
-	arena_free(&binaries->arena);
-	free(binaries);
+	u64_map_free(&symbolizer->by_image);
+	intern_table_free(&symbolizer->refused);
+	locator_free(&symbolizer->locator);
+	arena_free(&symbolizer->arena);
+	free(symbolizer);
 }
 
 /* NULL when memory runs out. */
-static struct binary *entry_of(struct binaries *binaries, const struct session_image *image)
+static struct binary *entry_of(struct symbolizer *symbolizer, const struct session_image *image)
 {
-	struct binary *binary = u64_map_get_pointer(&binaries->by_image, (uintptr_t)image);
+	struct binary *binary = u64_map_get_pointer(&symbolizer->by_image, (uintptr_t)image);
 
 	if (binary)
 		return binary;
-	binary = arena_alloc(&binaries->arena, sizeof(*binary));
-	return binary && u64_map_set(&binaries->by_image, (uintptr_t)image, (uintptr_t)binary) ?
+	binary = arena_alloc(&symbolizer->arena, sizeof(*binary));
+	return binary && u64_map_set(&symbolizer->by_image, (uintptr_t)image, (uintptr_t)binary) ?
 		       binary :
 		       NULL;
 }
 
-struct error *binaries_add_module_function(struct binaries *binaries,
-					   const struct session_image *image,
-					   const struct image_symbol *function)
+struct error *symbolizer_add_module_function(struct symbolizer *symbolizer,
+					     const struct session_image *image,
+					     const struct image_symbol *function)
 {
-	struct binary *binary = entry_of(binaries, image);
+	struct binary *binary = entry_of(symbolizer, image);
 
 	TRY_ALLOC(binary && vec_push(&binary->module_functions,
 				     (struct module_function){ .recorded = *function }));
@@ -94,41 +99,31 @@ static int compare_module_functions(const void *a, const void *b)
 	return COMPARE(left->recorded.start, right->recorded.start);
 }
 
-static void seek(struct binaries *binaries, const struct session_image *image,
+static void seek(struct symbolizer *symbolizer, const struct session_image *image,
 		 struct binary *binary)
 {
-	const char *refused;
+	const struct notifier *notifier = symbolizer->locator.notifier;
+	CLEANUP(file_search_free) struct file_search search = {};
 
-	if (!binaries->has_checked_debuginfod && debuginfod_obstacle())
-		notify(binaries->notifier, "warning: DEBUGINFOD_URLS is ignored: %s.",
-		       debuginfod_obstacle());
-	binaries->has_checked_debuginfod = true;
-	binary->image = binary_finder_open(&binaries->finder, image, &refused);
+	if (!symbolizer->has_checked_debuginfod && debuginfod_obstacle())
+		notify(notifier, "warning: DEBUGINFOD_URLS is ignored: %s.", debuginfod_obstacle());
+	symbolizer->has_checked_debuginfod = true;
+	binary->image = binary_file_find(&symbolizer->locator, image, &search);
 	if (!binary->image) {
-		uint32_t told = intern_count(&binaries->refused);
+		uint32_t told = intern_count(&symbolizer->refused);
 
-		if (refused && intern_string(&binaries->refused, refused) > told)
-			notify(binaries->notifier,
-			       "warning: %s is not the build that was profiled, and is not used.",
-			       refused);
-		if (binaries->finder.withheld)
-			notify(binaries->notifier,
+		if (search.refused &&
+		    intern_string(&symbolizer->refused, search.refused->message) > told)
+			notify(notifier, "warning: %s, and is not used.", search.refused->message);
+		if (search.withheld)
+			notify(notifier,
 			       "warning: %s; name its directory with --image-path to use it.",
-			       binaries->finder.withheld->message);
-		binary->is_explained = refused || binaries->finder.withheld;
+			       search.withheld->message);
+		binary->is_explained = search.refused || search.withheld;
 		return;
 	}
-	binary->debug_search = (struct debug_search){
-		.directories = binaries->finder.debug_trees.items,
-		.directory_count = binaries->finder.debug_trees.count,
-		.target_path = image->kind == IMAGE_FILE ? image->path : NULL,
-		.notifier = binaries->notifier,
-		.grants = &binaries->finder.grants,
-		.archive = binaries->finder.archive,
-		.archive_has_lost_owners = binaries->finder.archive_has_lost_owners,
-		.fetch = debuginfod_fetch_debug_file,
-	};
-	image_set_debug_search(binary->image, &binary->debug_search);
+	image_set_locator(binary->image, &symbolizer->locator,
+			  image->kind == IMAGE_FILE ? image->path : NULL);
 	vec_sort(&binary->module_functions, compare_module_functions);
 	if (image->kind != IMAGE_KERNEL)
 		return;
@@ -147,13 +142,13 @@ static bool can_be_matched(const struct session_image *image)
 }
 
 /* NULL if no file matches. */
-static struct binary *find(struct binaries *binaries, const struct session_image *image)
+static struct binary *find(struct symbolizer *symbolizer, const struct session_image *image)
 {
-	struct binary *binary = entry_of(binaries, image);
+	struct binary *binary = entry_of(symbolizer, image);
 
 	if (binary && !binary->is_sought && can_be_matched(image)) {
 		binary->is_sought = true;
-		seek(binaries, image, binary);
+		seek(symbolizer, image, binary);
 	}
 	return binary && binary->image ? binary : NULL;
 }
@@ -169,15 +164,15 @@ static void explain_absence(const struct notifier *notifier, const struct sessio
 		notify(notifier, "warning: %s could not be found.", image->path);
 }
 
-struct image *binaries_open(struct binaries *binaries, const struct session_image *image)
+struct image *symbolizer_open(struct symbolizer *symbolizer, const struct session_image *image)
 {
-	struct binary *binary = find(binaries, image);
+	struct binary *binary = find(symbolizer, image);
 
 	if (binary)
 		return binary->image;
-	binary = entry_of(binaries, image);
+	binary = entry_of(symbolizer, image);
 	if (binary && !binary->is_explained) {
-		explain_absence(binaries->notifier, image);
+		explain_absence(symbolizer->locator.notifier, image);
 		binary->is_explained = true;
 	}
 	return NULL;
@@ -212,10 +207,10 @@ static bool place_in_module(struct binary *binary, uint64_t address, uint64_t *f
 			    symbol.start == function->file_address));
 }
 
-bool binaries_file_address(struct binaries *binaries, const struct session_image *image,
-			   uint64_t address, uint64_t *file_address)
+bool symbolizer_file_address(struct symbolizer *symbolizer, const struct session_image *image,
+			     uint64_t address, uint64_t *file_address)
 {
-	struct binary *binary = find(binaries, image);
+	struct binary *binary = find(symbolizer, image);
 
 	if (!binary)
 		return false;
@@ -230,62 +225,64 @@ bool binaries_file_address(struct binaries *binaries, const struct session_image
 	return true;
 }
 
-bool binaries_symbol_at(struct binaries *binaries, const struct session_image *image,
-			uint64_t address, struct image_symbol *symbol)
+bool symbolizer_symbol_at(struct symbolizer *symbolizer, const struct session_image *image,
+			  uint64_t address, struct image_symbol *symbol)
 {
 	uint64_t in_file;
 
-	if (!binaries_file_address(binaries, image, address, &in_file) ||
-	    !image_symbol_at(find(binaries, image)->image, in_file, symbol))
+	if (!symbolizer_file_address(symbolizer, image, address, &in_file) ||
+	    !image_symbol_at(find(symbolizer, image)->image, in_file, symbol))
 		return false;
 	symbol->start += address - in_file;
 	return true;
 }
 
-struct source_map *binaries_source_map(struct binaries *binaries, const struct session_image *image)
+struct source_map *symbolizer_source_map(struct symbolizer *symbolizer,
+					 const struct session_image *image)
 {
-	struct binary *binary = binaries_open(binaries, image) ? find(binaries, image) : NULL;
+	struct binary *binary = symbolizer_open(symbolizer, image) ? find(symbolizer, image) : NULL;
 
 	if (!binary)
 		return NULL;
 	if (!binary->has_sought_source_map) {
 		struct error *err = source_map_create(binary->image, &binary->source_map);
 
-		notify_error(binaries->notifier, err ? error_context(err, "warning") : NULL);
+		notify_error(symbolizer->locator.notifier,
+			     err ? error_context(err, "warning") : NULL);
 		binary->has_sought_source_map = true;
 	}
 	return binary->source_map;
 }
 
 /* Turns `address` into the map's own. */
-static struct source_map *map_at(struct binaries *binaries, const struct session_image *image,
+static struct source_map *map_at(struct symbolizer *symbolizer, const struct session_image *image,
 				 uint64_t *address)
 {
-	struct source_map *map = binaries_source_map(binaries, image);
+	struct source_map *map = symbolizer_source_map(symbolizer, image);
 
-	return map && binaries_file_address(binaries, image, *address, address) ? map : NULL;
+	return map && symbolizer_file_address(symbolizer, image, *address, address) ? map : NULL;
 }
 
-struct source_line binaries_line_at(struct binaries *binaries, const struct session_image *image,
-				    uint64_t address)
+struct source_line symbolizer_line_at(struct symbolizer *symbolizer,
+				      const struct session_image *image, uint64_t address)
 {
-	struct source_map *map = map_at(binaries, image, &address);
+	struct source_map *map = map_at(symbolizer, image, &address);
 
 	return map ? source_map_line_at(map, address) : (struct source_line){};
 }
 
-struct source_line binaries_function_at(struct binaries *binaries,
-					const struct session_image *image, uint64_t address)
+struct source_line symbolizer_function_at(struct symbolizer *symbolizer,
+					  const struct session_image *image, uint64_t address)
 {
-	struct source_map *map = map_at(binaries, image, &address);
+	struct source_map *map = map_at(symbolizer, image, &address);
 
 	return map ? source_map_function_at(map, address) : (struct source_line){};
 }
 
-size_t binaries_inlined_at(struct binaries *binaries, const struct session_image *image,
-			   uint64_t address, struct inlined_call *calls, size_t max)
+size_t symbolizer_inlined_at(struct symbolizer *symbolizer, const struct session_image *image,
+			     uint64_t address, struct inlined_call *calls, size_t max)
 {
-	struct source_map *map = map_at(binaries, image, &address);
+	struct source_map *map = map_at(symbolizer, image, &address);
 
 	return map ? source_map_inlined_at(map, address, calls, max) : 0;
 }

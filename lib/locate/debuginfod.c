@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "report/debuginfod.h"
+#include "lib/locate/debuginfod.h"
 
 #include <dlfcn.h>
 
@@ -54,37 +54,20 @@ const char *debuginfod_obstacle(void)
 	return get_client()->obstacle;
 }
 
-static bool can_fetch(const struct image_id *id)
+char *debuginfod_fetch(enum download what, const struct image_id *id, const char *source)
 {
-	return id->size && !id->is_code_hash && get_client()->handle;
-}
-
-static char *fetch(find_file *find, const struct image_id *id)
-{
-	char *path = NULL;
-	AUTO(close) int fd = find(get_client()->handle, id->bytes, id->size, &path);
-
-	return fd < 0 ? NULL : path;
-}
-
-char *debuginfod_fetch_debug_file(const struct image_id *id)
-{
-	return can_fetch(id) ? fetch(get_client()->find_debuginfo, id) : NULL;
-}
-
-char *debuginfod_fetch_executable(const struct image_id *id)
-{
-	return can_fetch(id) ? fetch(get_client()->find_executable, id) : NULL;
-}
-
-char *debuginfod_fetch_source(const struct image_id *id, const char *path)
-{
-	if (!can_fetch(id) || path[0] != '/')
+	if (!id->size || id->is_code_hash || !get_client()->handle)
 		return NULL;
 
-	char *copy = NULL;
-	AUTO(close)
-	int fd = get_client()->find_source(get_client()->handle, id->bytes, id->size, path, &copy);
+	const struct client *client = get_client();
+	AUTO(close) int fd = -1;
+	char *path = NULL;
 
-	return fd < 0 ? NULL : copy;
+	if (what == DOWNLOAD_EXECUTABLE)
+		fd = client->find_executable(client->handle, id->bytes, id->size, &path);
+	else if (what == DOWNLOAD_DEBUG_FILE)
+		fd = client->find_debuginfo(client->handle, id->bytes, id->size, &path);
+	else if (source[0] == '/')
+		fd = client->find_source(client->handle, id->bytes, id->size, source, &path);
+	return fd < 0 ? NULL : path;
 }
