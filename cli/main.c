@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Picks the command, by the name of the link that was run or by the first argument. */
-#include <errno.h>
-
 #include "cli/shell/command.h"
 #include "lib/base/text.h"
 
@@ -59,10 +57,5 @@ static int run(int argc, const char **argv)
 
 int main(int argc, const char **argv)
 {
-	int status = run(argc, argv);
-
-	/* A report that did not reach its disk must not look like success. */
-	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE && !status)
-		return command_status(error_os(errno, "cannot write to standard output"));
-	return status;
+	return command_finish(run(argc, argv));
 }

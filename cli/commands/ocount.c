@@ -4,7 +4,7 @@
 
 #include "cli/count/ocount_run.h"
 #include "cli/shell/command.h"
-#include "cli/shell/gnu_options.h"
+#include "cli/shell/options.h"
 #include "events/range_list.h"
 #include "lib/base/text.h"
 #include "report/formats/output.h"
@@ -26,9 +26,9 @@ static const struct poptOption options[] = {
 	{ "brief-format", 'b', 0, NULL, 'b', "comma-separated lines", NULL },
 	{ "output-file", 'f', POPT_ARG_STRING, NULL, 'f', "write there, not to stdout", "FILE" },
 	{ "verbose", 'V', 0, NULL, 'V', "show how each event is encoded", NULL },
-	{ "version", 'v', 0, NULL, 'v', "show the version", NULL },
-	{ "help", 'h', 0, NULL, 'h', "show this help", NULL },
-	{ "usage", 'u', 0, NULL, 'u', "show the options in brief", NULL },
+	VERSION_OPTION('v'),
+	HELP_OPTION('h'),
+	USAGE_OPTION('u'),
 	POPT_TABLEEND,
 };
 
@@ -39,7 +39,6 @@ struct request {
 	const char *output_file;
 	unsigned int targets;
 	bool verbose;
-	int question; /* 'v', 'h' or 'u' */
 };
 
 static void request_free(struct request *request)
@@ -117,8 +116,6 @@ static struct error *handle_option(void *context, int code, const char *value)
 	case 'V':
 		request->verbose = true;
 		break;
-	default:
-		request->question = code;
 	}
 	return NULL;
 }
@@ -178,34 +175,21 @@ static struct error *execute(struct request *request)
 	return err ?: TAKE(failure);
 }
 
-static void answer(int question, const char **argv)
-{
-	AUTO(poptFreeContext) poptContext context = poptGetContext(NULL, 1, argv, options, 0);
-
-	poptSetOtherOptionHelp(context, "[OPTION...] [COMMAND [ARGUMENT...]]");
-	if (question == 'v') {
-		command_print_version();
-	} else if (question == 'u') {
-		poptPrintUsage(context, stderr, 0);
-	} else {
-		poptPrintHelp(context, stdout, 0);
-		puts("\nExample: ocount --repeat=5 -e cycles,instructions xz -k -f data");
-	}
-}
-
 static int run(int argc, const char **argv)
 {
+	static const struct syntax syntax = {
+		.options = options,
+		.flags = SYNTAX_ABBREVIATIONS | SYNTAX_ENDS_AT_OPERAND | SYNTAX_USAGE_ON_STDERR,
+		.synopsis = "[OPTION...] [COMMAND [ARGUMENT...]]",
+		.notes = "Example: ocount --repeat=5 -e cycles,instructions xz -k -f data\n",
+		.take_option = handle_option,
+	};
 	CLEANUP(request_free) struct request request = { .plan.repeats = 1 };
-	int first;
-	struct error *err = gnu_options_parse(options, argc, argv, handle_option, &request, &first);
+	const char **words;
 
-	if (err)
-		return command_status(err);
-	if (request.question) {
-		answer(request.question, argv);
-		return EXIT_SUCCESS;
-	}
-	request.plan.command = first < argc ? argv + first : NULL;
+	if (command_status(options_parse(&syntax, argc, argv, &request, &words)))
+		return EXIT_FAILURE;
+	request.plan.command = *words ? words : NULL;
 	return command_status(execute(&request));
 }
 

@@ -3,16 +3,14 @@
 #include "cli/count/event_listing.h"
 #include "cli/record/opcontrol_run.h"
 #include "cli/shell/command.h"
+#include "cli/shell/options.h"
 #include "cli/shell/quantity.h"
-#include "lib/base/text.h"
 
 /* An action's option has the action as its code. */
 enum {
 	OPTION_SETUP = ACTION_COUNT,
 	OPTION_DURATION,
 	OPTION_VERBOSE,
-	OPTION_VERSION,
-	OPTION_HELP
 };
 
 static const struct poptOption action_options[] = {
@@ -47,14 +45,14 @@ static const struct poptOption other_options[] = {
 	{ "verbose", 'V', POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_VERBOSE,
 	  "when the daemon starts: it logs every request, whatever LIST is", "LIST" },
 	{ "setup", 0, POPT_ARG_NONE, NULL, OPTION_SETUP, "implied by any setting", NULL },
-	{ "version", 'v', POPT_ARG_NONE, NULL, OPTION_VERSION, "show the version", NULL },
-	{ "help", '?', POPT_ARG_NONE, NULL, OPTION_HELP, "show this help", NULL },
+	VERSION_OPTION('v'),
+	HELP_OPTION('?'),
 	POPT_TABLEEND,
 };
 
 struct arguments {
 	struct opcontrol_request request;
-	bool setup, status, version, help;
+	bool setup, status;
 };
 
 static void arguments_free(struct arguments *arguments)
@@ -100,8 +98,9 @@ static struct error *take_text(char **field, const char *option, const char *val
 	return NULL;
 }
 
-static struct error *take_option(struct arguments *arguments, int code, const char *value)
+static struct error *take_option(void *context, int code, const char *value)
 {
+	struct arguments *arguments = context;
 	struct opcontrol_request *request = &arguments->request;
 
 	if (code >= SETTING_OPTION_BASE)
@@ -124,61 +123,19 @@ static struct error *take_option(struct arguments *arguments, int code, const ch
 	case OPTION_VERBOSE:
 		request->verbose = true;
 		return NULL;
-	case OPTION_VERSION:
-		arguments->version = true;
-		return NULL;
-	case OPTION_HELP:
-		arguments->help = true;
-		return NULL;
 	default:
 		return take_action(request, code);
 	}
 }
 
-static struct error *unknown_option(const char *word)
+static struct error *refuse(const char *word, int problem)
 {
+	if (problem == POPT_ERROR_NOARG)
+		return no_value(word);
+	if (problem && problem != POPT_ERROR_BADOPT)
+		return NULL;
 	return error_new("Unknown option \"%.*s\". See opcontrol --help", (int)strcspn(word, "="),
 			 word);
-}
-
-/*
- * popt takes any next word as a value, so `--save --reset` would save under that name. Only a word
- * that the option came in with may start with a dash.
- */
-static struct error *check_no_value_is_missing(const struct poptOption *table, const char **words)
-{
-	for (const struct poptOption *option = table; option->longName || option->arg; option++) {
-		if (!option->longName)
-			TRY(check_no_value_is_missing(option->arg, words));
-		if (!option->longName || option->argInfo != POPT_ARG_STRING)
-			continue;
-		for (const char **word = words; *word; word++) {
-			bool is_named = (text_starts_with(*word, "--") &&
-					 !strcmp(*word + 2, option->longName)) ||
-					(option->shortName &&
-					 !strcmp(*word, (char[]){ '-', option->shortName, '\0' }));
-
-			if (is_named && (!word[1] || *word[1] == '-'))
-				return no_value(*word);
-		}
-	}
-	return NULL;
-}
-
-static struct error *parse(poptContext options, struct arguments *arguments)
-{
-	int code;
-
-	while ((code = poptGetNextOpt(options)) > 0) {
-		AUTO(free) char *value = poptGetOptArg(options);
-
-		TRY(take_option(arguments, code, value));
-	}
-	if (code == POPT_ERROR_BADOPT)
-		return unknown_option(poptBadOption(options, POPT_BADOPTION_NOALIAS));
-	if (code != -1)
-		return command_option_error(options, code);
-	return poptPeekArg(options) ? unknown_option(poptPeekArg(options)) : NULL;
 }
 
 static struct error *check_combination(struct arguments *arguments)
@@ -210,30 +167,8 @@ static struct error *check_combination(struct arguments *arguments)
 	return NULL;
 }
 
-/* On stderr, where OProfile's front ends look for it. */
-static void print_help(poptContext options)
+static struct error *act(struct arguments *arguments)
 {
-	poptSetOtherOptionHelp(options, "[SETTING...] [ACTION]");
-	poptPrintHelp(options, stderr, 0);
-	fputs("\nThe session goes to /var/lib/oprofile, or to $OPSCOPE_SESSION_DIR.\n\nExample:\n"
-	      "  opcontrol --reset\n"
-	      "  opcontrol --start --event=CPU_CYCLES:500000\n"
-	      "  sqlite3 :memory: < work.sql\n"
-	      "  opcontrol --stop && opreport -l\n",
-	      stderr);
-}
-
-static struct error *act(poptContext options, struct arguments *arguments)
-{
-	TRY(parse(options, arguments));
-	if (arguments->help) {
-		print_help(options);
-		return NULL;
-	}
-	if (arguments->version) {
-		command_print_version();
-		return NULL;
-	}
 	if (arguments->status)
 		arguments->request.action = ACTION_STATUS;
 	else
@@ -245,21 +180,32 @@ static struct error *act(poptContext options, struct arguments *arguments)
 static int run(int argc, const char **argv)
 {
 	const struct poptOption table[] = {
-		{ .argInfo = POPT_ARG_INCLUDE_TABLE,
-		  .arg = (void *)action_options,
-		  .descrip = "Actions, one at a time:" },
-		{ .argInfo = POPT_ARG_INCLUDE_TABLE,
-		  .arg = settings_options(TOOL_OPCONTROL),
-		  .descrip = "Settings, which are saved and apply from the next --start:" },
-		{ .argInfo = POPT_ARG_INCLUDE_TABLE,
-		  .arg = (void *)other_options,
-		  .descrip = "Other options:" },
+		INCLUDE_OPTIONS(action_options, "Actions, one at a time:"),
+		INCLUDE_OPTIONS(settings_options(TOOL_OPCONTROL),
+				"Settings, which are saved and apply from the next --start:"),
+		INCLUDE_OPTIONS(other_options, "Other options:"),
 		POPT_TABLEEND,
 	};
-	AUTO(poptFreeContext) poptContext options = poptGetContext(NULL, argc, argv, table, 0);
+	const struct syntax syntax = {
+		.options = table,
+		.flags = SYNTAX_HELP_ON_STDERR,
+		.synopsis = "[SETTING...] [ACTION]",
+		.notes =
+			"The session goes to /var/lib/oprofile, or to $OPSCOPE_SESSION_DIR.\n\nExample:\n"
+			"  opcontrol --reset\n"
+			"  opcontrol --start --event=CPU_CYCLES:500000\n"
+			"  sqlite3 :memory: < work.sql\n"
+			"  opcontrol --stop && opreport -l\n",
+		.take_option = take_option,
+		.refuse = refuse,
+	};
 	CLEANUP(arguments_free)
-	struct arguments arguments = { .request.changes = settings_default(), .help = argc < 2 };
-	struct error *err = check_no_value_is_missing(table, argv + 1) ?: act(options, &arguments);
+	struct arguments arguments = { .request.changes = settings_default() };
+
+	if (argc < 2)
+		options_answer(&syntax, OPTION_HELP);
+
+	struct error *err = options_parse(&syntax, argc, argv, &arguments, NULL) ?: act(&arguments);
 
 	if (!err)
 		return arguments.request.action == ACTION_LIST_EVENTS ? ophelp_list_events() :

@@ -5,7 +5,7 @@
 #include "cli/record/operf_run.h"
 #include "cli/record/recording_plan.h"
 #include "cli/shell/command.h"
-#include "cli/shell/gnu_options.h"
+#include "cli/shell/options.h"
 #include "cli/shell/quantity.h"
 #include "daemon/control/expiry.h"
 
@@ -34,9 +34,9 @@ static const struct poptOption own_options[] = {
 	  "accepted for old scripts; there is nothing to convert", NULL },
 	{ "verbose", 'V', POPT_ARG_STRING, NULL, 'V',
 	  "tell the source, the place and the totals, whatever LIST is", "LIST" },
-	{ "version", 'v', POPT_ARG_NONE, NULL, 'v', "show the version", NULL },
-	{ "help", 'h', POPT_ARG_NONE, NULL, 'h', "show this help", NULL },
-	{ "usage", 'u', POPT_ARG_NONE, NULL, 'u', "list the options briefly", NULL },
+	VERSION_OPTION('v'),
+	HELP_OPTION('h'),
+	USAGE_OPTION('u'),
 	POPT_TABLEEND,
 };
 
@@ -44,7 +44,6 @@ struct arguments {
 	struct operf_request request;
 	uint32_t separation;
 	bool system_wide;
-	int question; /* the letter of --help, --usage or --version, or 0 */
 };
 
 static struct error *take_option(void *context, int code, const char *value)
@@ -79,36 +78,11 @@ static struct error *take_option(void *context, int code, const char *value)
 	case 'c':
 		arguments->separation |= SEPARATE_CPU;
 		break;
-	case 'l':
-		break;
 	case 'V':
 		request->verbose = true;
 		break;
-	default:
-		arguments->question = code;
 	}
 	return NULL;
-}
-
-static int answer(int question, const struct poptOption *table, const char **argv)
-{
-	AUTO(poptFreeContext) poptContext help = poptGetContext(NULL, 1, argv, table, 0);
-
-	poptSetOtherOptionHelp(help,
-			       "[OPTION...] COMMAND [ARGUMENT...] | --pid=PID | --system-wide");
-	if (question == 'u') {
-		poptPrintUsage(help, stderr, 0);
-		return EXIT_FAILURE;
-	}
-	if (question == 'v') {
-		command_print_version();
-		return EXIT_SUCCESS;
-	}
-	poptPrintHelp(help, stdout, 0);
-	puts("\nThe session goes to ./oprofile_data, or to $OPSCOPE_SESSION_DIR.\n\nExamples:\n"
-	     "  operf xz -k big.tar && opreport -l\n"
-	     "  sudo operf --system-wide --duration=10 && opreport");
-	return EXIT_SUCCESS;
 }
 
 static struct error *complete_request(struct arguments *arguments)
@@ -137,13 +111,19 @@ static void arguments_free(struct arguments *arguments)
 static int run(int argc, const char **argv)
 {
 	const struct poptOption table[] = {
-		{ .argInfo = POPT_ARG_INCLUDE_TABLE,
-		  .arg = (void *)own_options,
-		  .descrip = "The run:" },
-		{ .argInfo = POPT_ARG_INCLUDE_TABLE,
-		  .arg = settings_options(TOOL_OPERF),
-		  .descrip = "What is recorded:" },
+		INCLUDE_OPTIONS(own_options, "The run:"),
+		INCLUDE_OPTIONS(settings_options(TOOL_OPERF), "What is recorded:"),
 		POPT_TABLEEND,
+	};
+	const struct syntax syntax = {
+		.options = table,
+		.flags = SYNTAX_ABBREVIATIONS | SYNTAX_ENDS_AT_OPERAND | SYNTAX_USAGE_ON_STDERR |
+			 SYNTAX_USAGE_FAILS,
+		.synopsis = "[OPTION...] COMMAND [ARGUMENT...] | --pid=PID | --system-wide",
+		.notes = "The session goes to ./oprofile_data, or to $OPSCOPE_SESSION_DIR.\n",
+		.examples = "  operf xz -k big.tar && opreport -l\n"
+			    "  sudo operf --system-wide --duration=10 && opreport\n",
+		.take_option = take_option,
 	};
 	CLEANUP(arguments_free)
 	struct arguments arguments = {
@@ -151,15 +131,11 @@ static int run(int argc, const char **argv)
 		.request.kept_sessions = KEEP_SESSIONS_DEFAULT,
 		.separation = SEPARATE_LIBRARY | SEPARATE_KERNEL,
 	};
-	int first_word;
-	struct error *err =
-		gnu_options_parse(table, argc, argv, take_option, &arguments, &first_word);
+	const char **words;
 
-	if (err)
-		return command_status(err);
-	if (arguments.question)
-		return answer(arguments.question, table, argv);
-	arguments.request.command = argv + first_word;
+	if (command_status(options_parse(&syntax, argc, argv, &arguments, &words)))
+		return EXIT_FAILURE;
+	arguments.request.command = words;
 	return command_status(complete_request(&arguments)) ?: operf_run(&arguments.request);
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/count/event_listing.h"
 #include "cli/shell/command.h"
+#include "cli/shell/options.h"
 #include "events/counters.h"
 
 enum query {
@@ -14,9 +15,6 @@ enum query {
 	QUERY_UNIT_MASK,
 	QUERY_EXTRA_MASK,
 	QUERY_CPU_TYPES,
-	QUERY_VERSION,
-	QUERY_HELP,
-	QUERY_USAGE,
 };
 
 struct request {
@@ -93,36 +91,28 @@ static struct error *answer(const struct machine *machine, const struct request 
 	return NULL;
 }
 
-/* Answers what needs no machine. False for any other query. */
-static bool answer_about_program(poptContext options, enum query query)
+static int list_cpu_types(void)
 {
 	struct core_model model;
 
-	switch (query) {
-	case QUERY_HELP:
-		poptPrintHelp(options, stdout, 0);
-		puts("\nExample: ophelp --cpu-type=cortex-a72 branch-misses");
-		return true;
-	case QUERY_USAGE:
-		poptPrintUsage(options, stdout, 0);
-		return true;
-	case QUERY_VERSION:
-		command_print_version();
-		return true;
-	case QUERY_CPU_TYPES:
-		for (size_t i = 0; core_model_at(i, &model); i++)
-			printf("%-16s%-24s%s\n", model.name, model.oprofile_id, model.title);
-		return true;
-	default:
-		return false;
-	}
+	for (size_t i = 0; core_model_at(i, &model); i++)
+		printf("%-16s%-24s%s\n", model.name, model.oprofile_id, model.title);
+	return EXIT_SUCCESS;
+}
+
+static struct error *take_option(void *context, int code, const char *value UNUSED)
+{
+	struct request *request = context;
+
+	request->query = code;
+	return NULL;
 }
 
 static int run(int argc, const char **argv)
 {
 	struct request request = { .query = QUERY_EVENTS };
 	CLEANUP(free_auto) char *cpu_type = NULL;
-	int depth, code;
+	int depth;
 	const struct poptOption table[] = {
 		{ "cpu-type", 'c', POPT_ARG_STRING, &cpu_type, 0, "answer for another core", "ID" },
 		{ "list-cpu-types", 0, 0, NULL, QUERY_CPU_TYPES, "list the ids of cores", NULL },
@@ -137,23 +127,24 @@ static int run(int argc, const char **argv)
 		{ "unit-mask", 'u', 0, NULL, QUERY_UNIT_MASK, "show a spec's unit mask", NULL },
 		{ "extra-mask", 'E', 0, NULL, QUERY_EXTRA_MASK, "show a spec's extra mask", NULL },
 		{ "xml", 'X', 0, NULL, QUERY_XML, "list the events as XML", NULL },
-		{ "version", 'v', 0, NULL, QUERY_VERSION, "show the version", NULL },
-		{ "help", '?', 0, NULL, QUERY_HELP, "show this help", NULL },
-		{ "usage", 0, 0, NULL, QUERY_USAGE, "show the options in brief", NULL },
+		VERSION_OPTION('v'),
+		HELP_OPTION('?'),
+		USAGE_OPTION(0),
 		POPT_TABLEEND,
 	};
-	AUTO(poptFreeContext) poptContext options = poptGetContext(NULL, argc, argv, table, 0);
+	const struct syntax syntax = {
+		.options = table,
+		.synopsis = "[OPTION...] [EVENT...]",
+		.notes = "Example: ophelp --cpu-type=cortex-a72 branch-misses\n",
+		.take_option = take_option,
+	};
 	AUTO(machine_destroy) struct machine *machine = NULL;
 
-	poptSetOtherOptionHelp(options, "[OPTION...] [EVENT...]");
-	while ((code = poptGetNextOpt(options)) > 0)
-		request.query = code;
-	if (code < -1)
-		return command_status(command_option_error(options, code));
-	if (answer_about_program(options, request.query))
-		return EXIT_SUCCESS;
-	request.specs = poptGetArgs(options);
-	while (request.specs && request.specs[request.spec_count])
+	if (command_status(options_parse(&syntax, argc, argv, &request, &request.specs)))
+		return EXIT_FAILURE;
+	if (request.query == QUERY_CPU_TYPES)
+		return list_cpu_types();
+	while (request.specs[request.spec_count])
 		request.spec_count++;
 
 	struct error *err =

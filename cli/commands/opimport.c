@@ -5,6 +5,7 @@
 
 #include "cli/settings/settings.h"
 #include "cli/shell/command.h"
+#include "cli/shell/options.h"
 #include "daemon/control/expiry.h"
 #include "daemon/control/rotation.h"
 #include "daemon/import/import.h"
@@ -18,7 +19,6 @@ enum {
 	OPTION_KALLSYMS,
 	OPTION_APPEND,
 	OPTION_KEEP_SESSIONS,
-	OPTION_USAGE,
 };
 
 static const struct poptOption table[] = {
@@ -44,9 +44,9 @@ static const struct poptOption table[] = {
 	{ "abi", 'a', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'a', NULL, NULL },
 	{ "output", 'o', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'a', NULL, NULL },
 	{ "force", 'f', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'a', NULL, NULL },
-	{ "version", 'v', POPT_ARG_NONE, NULL, 'v', "show the version", NULL },
-	{ "help", '?', POPT_ARG_NONE, NULL, '?', "show this help", NULL },
-	{ "usage", 0, POPT_ARG_NONE, NULL, OPTION_USAGE, "list the options briefly", NULL },
+	VERSION_OPTION('v'),
+	HELP_OPTION('?'),
+	USAGE_OPTION(0),
 	POPT_TABLEEND,
 };
 
@@ -54,7 +54,6 @@ struct job {
 	const char *path, *session_dir;
 	bool append;
 	uint64_t kept_sessions;
-	int question; /* the code of --help, --usage or --version, or 0 */
 	struct search_paths search;
 	struct import_options options;
 	struct arena strings;
@@ -77,8 +76,9 @@ static void job_free(struct job *job)
 	arena_free(&job->strings);
 }
 
-static struct error *take_option(struct job *job, int code, const char *value)
+static struct error *take_option(void *context, int code, const char *value)
 {
+	struct job *job = context;
 	AUTO(free) char *absolute = NULL;
 
 	switch (code) {
@@ -106,31 +106,30 @@ static struct error *take_option(struct job *job, int code, const char *value)
 	case 'V':
 		job->options.is_verbose = true;
 		return NULL;
-	case 'a':
+	default:
 		return error_hint(
 			error_new("input abi is identical to native. no conversion necessary."),
 			"a session is the same on every machine: copy it and run opreport. opimport reads perf.data; see opimport --help");
-	default:
-		job->question = code;
-		return NULL;
 	}
 }
 
-static struct error *parse(struct job *job, poptContext options)
+static struct error *parse(struct job *job, int argc, const char **argv)
 {
-	int code;
+	static const struct syntax syntax = {
+		.options = table,
+		.synopsis = "[OPTION...] FILE",
+		.notes =
+			"FILE is from perf record or simpleperf record; - is the standard input.\n\n"
+			"Example:\n"
+			"  board$ perf record --call-graph dwarf,65528 ./app\n"
+			"  host$  opimport perf.data --root=rootfs && opreport -c\n",
+		.take_option = take_option,
+	};
+	const char **files;
 
-	while ((code = poptGetNextOpt(options)) > 0) {
-		AUTO(free) char *given = poptGetOptArg(options);
-		const char *value = arena_strdup(&job->strings, given ?: "");
-
-		TRY_ALLOC(value);
-		TRY(take_option(job, code, value));
-	}
-	if (code < -1)
-		return command_option_error(options, code);
-	job->path = poptGetArg(options);
-	if (!job->question && (!job->path || poptPeekArg(options)))
+	TRY(options_parse(&syntax, argc, argv, job, &files));
+	job->path = files[0];
+	if (!files[0] || files[1])
 		return error_hint(error_new("give exactly one file to import"),
 				  "see opimport --help");
 	return NULL;
@@ -194,36 +193,13 @@ static struct error *write_session(struct job *job)
 	return NULL;
 }
 
-static int answer(int question, poptContext options)
-{
-	if (question == 'v') {
-		command_print_version();
-	} else if (question == OPTION_USAGE) {
-		poptPrintUsage(options, stdout, 0);
-	} else {
-		poptPrintHelp(options, stdout, 0);
-		puts("\nFILE is from perf record or simpleperf record; - is the standard input.\n\n"
-		     "Example:\n"
-		     "  board$ perf record --call-graph dwarf,65528 ./app\n"
-		     "  host$  opimport perf.data --root=rootfs && opreport -c");
-	}
-	return EXIT_SUCCESS;
-}
-
 static int run(int argc, const char **argv)
 {
-	AUTO(poptFreeContext) poptContext options = poptGetContext(NULL, argc, argv, table, 0);
 	CLEANUP(job_free)
 	struct job job = { .kept_sessions = KEEP_SESSIONS_DEFAULT,
 			   .options.notifier = &command_notifier };
 
-	poptSetOtherOptionHelp(options, "[OPTION...] FILE");
-
-	struct error *err = parse(&job, options);
-
-	if (!err && job.question)
-		return answer(job.question, options);
-	return command_status(err ?: prepare(&job) ?: write_session(&job));
+	return command_status(parse(&job, argc, argv) ?: prepare(&job) ?: write_session(&job));
 }
 
 DEFINE_COMMAND(opimport, "make a session from a perf.data file", run);

@@ -9,7 +9,7 @@
 #include "cli/settings/daemonrc.h"
 #include "cli/settings/saved_settings.h"
 #include "cli/shell/command.h"
-#include "cli/shell/gnu_options.h"
+#include "cli/shell/options.h"
 #include "daemon/control/privileges.h"
 #include "daemon/control/server.h"
 
@@ -19,14 +19,14 @@ static const struct poptOption options[] = {
 	{ "foreground", 'f', POPT_ARG_NONE, NULL, 'f', "do not detach, as for a service manager",
 	  NULL },
 	{ "verbose", 'V', POPT_ARG_NONE, NULL, 'V', "log every request", NULL },
-	{ "version", 'v', POPT_ARG_NONE, NULL, 'v', "show the version", NULL },
-	{ "help", 'h', POPT_ARG_NONE, NULL, 'h', "show this help", NULL },
+	VERSION_OPTION('v'),
+	HELP_OPTION('h'),
 	POPT_TABLEEND,
 };
 
 struct arguments {
 	const char *session_dir;
-	bool foreground, verbose, version, help;
+	bool foreground, verbose;
 };
 
 static struct error *take_option(void *context, int code, const char *value)
@@ -37,18 +37,7 @@ static struct error *take_option(void *context, int code, const char *value)
 		arguments->session_dir = value;
 	arguments->foreground |= code == 'f';
 	arguments->verbose |= code == 'V';
-	arguments->version |= code == 'v';
-	arguments->help |= code == 'h';
 	return NULL;
-}
-
-static void print_help(const char **argv)
-{
-	AUTO(poptFreeContext) poptContext help = poptGetContext(NULL, 1, argv, options, 0);
-
-	poptPrintHelp(help, stdout, 0);
-	puts("\nopcontrol starts it when needed, and tells it what to record.\n\nExample:\n"
-	     "  oprofiled --session-dir=/data/profile && opcontrol --session-dir=/data/profile --start");
 }
 
 static struct error *create_plan(const char *text, const struct notifier *notifier,
@@ -170,23 +159,18 @@ static int launch(const struct arguments *arguments)
 
 static int run(int argc, const char **argv)
 {
+	static const struct syntax syntax = {
+		.options = options,
+		.flags = SYNTAX_ABBREVIATIONS,
+		.notes =
+			"opcontrol starts it when needed, and tells it what to record.\n\nExample:\n"
+			"  oprofiled --session-dir=/data/profile && opcontrol --session-dir=/data/profile --start\n",
+		.take_option = take_option,
+	};
 	struct arguments arguments = { 0 };
-	int first_word = 0;
-	struct error *err =
-		gnu_options_parse(options, argc, argv, take_option, &arguments, &first_word);
 
-	if (!err && first_word < argc)
-		err = error_hint(error_new("%s: unexpected argument", argv[first_word]),
-				 "see oprofiled --help");
-	if (err)
-		return command_status(err);
-	if (arguments.help)
-		print_help(argv);
-	else if (arguments.version)
-		command_print_version();
-	else
-		return launch(&arguments);
-	return EXIT_SUCCESS;
+	return command_status(options_parse(&syntax, argc, argv, &arguments, NULL)) ?:
+		       launch(&arguments);
 }
 
 DEFINE_COMMAND(oprofiled, "the recording daemon, which opcontrol starts", run);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/shell/command.h"
+#include "cli/shell/options.h"
 #include "lib/base/text.h"
 #include "lib/unwind/rules.h"
 
@@ -67,7 +68,7 @@ static struct error *print_rules(const char *path, struct rule_query query, bool
 static struct error *parse_and_run(int argc, const char **argv)
 {
 	CLEANUP(free_auto) char *method = NULL;
-	int is_return = 0, wants_function = 0, wants_help = 0;
+	int is_return = 0, wants_function = 0;
 	const struct poptOption table[] = {
 		{ "method", 0, POPT_ARG_STRING, &method, 0,
 		  "auto: as in a recording; code: from the machine code alone", "auto|code" },
@@ -75,32 +76,29 @@ static struct error *parse_and_run(int argc, const char **argv)
 		  NULL },
 		{ "function", 0, POPT_ARG_NONE, &wants_function, 0,
 		  "add the bounds of the function, as a recording finds them", NULL },
-		{ "help", '?', POPT_ARG_NONE, &wants_help, 0, "show this help", NULL },
+		HELP_OPTION('?'),
 		POPT_TABLEEND,
 	};
-	AUTO(poptFreeContext) poptContext options = poptGetContext(NULL, argc, argv, table, 0);
-	int code = poptGetNextOpt(options);
+	const struct syntax syntax = {
+		.options = table,
+		.synopsis = "[OPTION...] ELF < ADDRESSES",
+		.notes =
+			"Shows where the caller's frame is, for each link-time address (hex; bit 0 set\n"
+			"for Thumb).\n\n"
+			"Example:\n  echo 0x1a2b5 | opscope rules --method=code /usr/bin/sqlite3\n",
+	};
+	const char **files;
 
-	if (code < -1)
-		return command_option_error(options, code);
-	if (wants_help) {
-		poptSetOtherOptionHelp(options, "[OPTION...] ELF < ADDRESSES");
-		poptPrintHelp(options, stdout, 0);
-		puts("\nShows where the caller's frame is, for each link-time address (hex; bit 0 set\n"
-		     "for Thumb).\n\n"
-		     "Example:\n  echo 0x1a2b5 | opscope rules --method=code /usr/bin/sqlite3");
-		return NULL;
-	}
+	TRY(options_parse(&syntax, argc, argv, NULL, &files));
 
 	struct rule_query query = { .is_return = is_return,
 				    .code_only = method && !strcmp(method, "code") };
-	const char *path = poptGetArg(options);
 
 	if (method && !query.code_only && strcmp(method, "auto") != 0)
 		return error_hint(error_new("unknown method '%s'", method), "use auto or code");
-	if (!path || poptPeekArg(options))
+	if (!files[0] || files[1])
 		return error_hint(error_new("name one ELF file"), "see opscope rules --help");
-	return print_rules(path, query, wants_function);
+	return print_rules(files[0], query, wants_function);
 }
 
 static int run(int argc, const char **argv)

@@ -14,9 +14,6 @@ enum {
 	OPTION_ROOT,
 	OPTION_DEBUG_DIR,
 	OPTION_VERBOSE,
-	OPTION_VERSION,
-	OPTION_HELP,
-	OPTION_USAGE,
 	OPTION_INCLUDE_SYMBOLS,
 	OPTION_EXCLUDE_SYMBOLS,
 	OPTION_MERGE,
@@ -37,9 +34,9 @@ const struct poptOption report_common_options[] = {
 	  "more directories that hold binaries and modules", "DIRS" },
 	{ "verbose", 'V', POPT_ARG_STRING, NULL, OPTION_VERBOSE,
 	  "accepted for OProfile's scripts; see opreport --health", "LIST" },
-	{ "version", 'v', POPT_ARG_NONE, NULL, OPTION_VERSION, "show the version", NULL },
-	{ "help", '?', POPT_ARG_NONE, NULL, OPTION_HELP, "show this help", NULL },
-	{ "usage", 0, POPT_ARG_NONE, NULL, OPTION_USAGE, "list the options briefly", NULL },
+	VERSION_OPTION('v'),
+	HELP_OPTION('?'),
+	USAGE_OPTION(0),
 	POPT_TABLEEND
 };
 
@@ -62,7 +59,7 @@ const struct poptOption report_filter_options[] = {
 };
 
 static const char spec_help[] =
-	"\nProfile specifications (all must hold; commas give alternatives):\n"
+	"Profile specifications (all must hold; commas give alternatives):\n"
 	"  session:NAMES  session-exclude:NAMES  archive:DIR\n"
 	"  PATH  image:GLOBS  lib-image:GLOBS  image-exclude:GLOBS\n"
 	"  event:NAMES  count:NUMBERS  unit-mask:NUMBERS  cpu:NUMBERS  core:GLOBS\n"
@@ -92,8 +89,16 @@ static struct error *parse_threshold(const char *text, double *percent)
 	return NULL;
 }
 
-static struct error *take_option(struct request *request, int code, const char *argument)
+struct parsing {
+	const struct report_tool *tool;
+	void *settings;
+	struct request *request;
+};
+
+static struct error *take_option(void *context, int code, const char *argument)
 {
+	const struct parsing *parsing = context;
+	struct request *request = parsing->request;
 	unsigned int value = 0;
 
 	switch (code) {
@@ -134,22 +139,8 @@ static struct error *take_option(struct request *request, int code, const char *
 		request->demangling = value;
 		return NULL;
 	default:
-		return NULL;
+		return parsing->tool->take_option(parsing->settings, code, argument);
 	}
-}
-
-/* Returns true if `code` asks about the tool, and for no report. */
-static bool answer_question(const struct report_tool *tool, poptContext options, int code)
-{
-	if (code == OPTION_HELP) {
-		poptPrintHelp(options, stdout, 0);
-		printf("%s\nExamples:\n%s", spec_help, tool->examples);
-	} else if (code == OPTION_USAGE) {
-		poptPrintUsage(options, stdout, 0);
-	} else if (code == OPTION_VERSION) {
-		command_print_version();
-	}
-	return code == OPTION_HELP || code == OPTION_USAGE || code == OPTION_VERSION;
 }
 
 static struct error *choose_session_dir(struct report_invocation *invocation)
@@ -185,30 +176,36 @@ static struct error *add_generic_event_names(struct spec *spec)
 	return NULL;
 }
 
-static struct error *run_tool(const struct report_tool *tool, void *settings, poptContext options,
-			      struct report_invocation *invocation)
+static const char *join_words(struct arena *strings, int argc, const char **argv)
 {
+	const char *line = arena_printf(strings, "%s ", command_name);
+
+	for (int i = 1; line && i < argc; i++)
+		line = arena_printf(strings, "%s%s ", line, argv[i]);
+	return line;
+}
+
+static struct error *parse_and_run(const struct report_tool *tool, void *settings,
+				   struct report_invocation *invocation, int argc,
+				   const char **argv)
+{
+	const struct syntax syntax = {
+		.options = tool->options,
+		.synopsis = "[OPTION...] [SPECIFICATION...]",
+		.notes = spec_help,
+		.examples = tool->examples,
+		.take_option = take_option,
+	};
 	struct request *request = &invocation->request;
-	int code;
+	const char **specs;
 
-	while ((code = poptGetNextOpt(options)) > 0) {
-		CLEANUP(free_auto) char *given = poptGetOptArg(options);
-		const char *argument = given ? arena_strdup(&request->strings, given) : NULL;
-
-		TRY_ALLOC(argument || !given);
-		if (answer_question(tool, options, code))
-			return NULL;
-		if (code < REPORT_OPTION_FIRST)
-			TRY(tool->take_option(settings, code, argument));
-		else
-			TRY(take_option(request, code, argument ?: ""));
-	}
-	if (code != -1)
-		return command_option_error(options, code);
+	TRY_ALLOC(invocation->command_line = join_words(&request->strings, argc, argv));
+	TRY(options_parse(&syntax, argc, argv, &(struct parsing){ tool, settings, request },
+			  &specs));
 	if (request->exclude_dependent && request->merged & SEPARATE_LIBRARY)
 		return error_hint(error_new("--merge=lib is meaningless with --exclude-dependent"),
 				  "give one of them");
-	TRY(request_parse_specs(request, poptGetArgs(options)));
+	TRY(request_parse_specs(request, specs));
 	TRY(add_generic_event_names(&request->spec));
 	TRY(add_generic_event_names(&request->baseline));
 	TRY(choose_session_dir(invocation));
@@ -221,63 +218,6 @@ static void print_notice(UNUSED const struct notifier *self, const char *text)
 	progress_line_clear();
 	text_print_safely(stderr, text);
 	fputc('\n', stderr);
-}
-
-static const char *join_words(struct arena *strings, int argc, const char **argv)
-{
-	const char *line = arena_printf(strings, "%s ", command_name);
-
-	for (int i = 1; line && i < argc; i++)
-		line = arena_printf(strings, "%s%s ", line, argv[i]);
-	return line;
-}
-
-static bool has_optional_argument(const struct poptOption *table, const char *name)
-{
-	for (; table->longName || table->arg; table++)
-		if ((table->argInfo & POPT_ARG_MASK) == POPT_ARG_INCLUDE_TABLE ?
-			    has_optional_argument(table->arg, name) :
-			    table->argInfo & POPT_ARGFLAG_OPTIONAL && table->longName &&
-				    !strcmp(table->longName, name))
-			return true;
-	return false;
-}
-
-/*
- * popt would take the spec in `--tree thread:main` for the option's optional argument, unless an
- * option follows. So one that does nothing is put there. Returns NULL when memory runs out.
- */
-static const char **guard_specs(const struct report_tool *tool, struct arena *arena, int *argc,
-				const char **argv)
-{
-	const char **words = arena_alloc(arena, (2 * *argc + 1) * sizeof(*words));
-	int count = 0;
-
-	for (int i = 0; words && i < *argc; i++) {
-		words[count++] = argv[i];
-		if (text_starts_with(argv[i], "--") &&
-		    has_optional_argument(tool->options, argv[i] + 2))
-			words[count++] = "--verbose=all";
-	}
-	*argc = count;
-	return words;
-}
-
-static struct error *parse_and_run(const struct report_tool *tool, void *settings,
-				   struct report_invocation *invocation, int argc,
-				   const char **argv)
-{
-	invocation->command_line = join_words(&invocation->request.strings, argc, argv);
-	argv = guard_specs(tool, &invocation->request.strings, &argc, argv);
-	TRY_ALLOC(invocation->command_line && argv);
-
-	AUTO(poptFreeContext)
-	poptContext options =
-		poptGetContext(command_name, argc, argv, tool->options, POPT_CONTEXT_NO_EXEC);
-
-	TRY_ALLOC(options);
-	poptSetOtherOptionHelp(options, "[OPTION...] [SPECIFICATION...]");
-	return run_tool(tool, settings, options, invocation);
 }
 
 int report_tool_main(const struct report_tool *tool, void *settings, int argc, const char **argv)

@@ -3,17 +3,13 @@
 #pragma once
 
 #include "cli/shell/command.h"
+#include "cli/shell/options.h"
 #include "report/query/request.h"
 
 /* Where sessions and binaries are, and --help. Every tool includes this table in its own. */
 extern const struct poptOption report_common_options[];
 /* -i, -e, -x, -m, -D, -t and --separate. */
 extern const struct poptOption report_filter_options[];
-
-#define INCLUDE_OPTIONS(table, title) \
-	{ \
-		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, (title), NULL \
-	}
 
 /* A tool's own options have codes below REPORT_OPTION_FIRST. It may also borrow these. */
 enum report_option {

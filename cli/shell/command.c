@@ -45,11 +45,11 @@ int command_status(struct error *err)
 	return EXIT_FAILURE;
 }
 
-struct error *command_option_error(poptContext options, int code)
+int command_finish(int status)
 {
-	return error_hint(error_new("%s: %s", poptBadOption(options, POPT_BADOPTION_NOALIAS),
-				    poptStrerror(code)),
-			  "see %s --help", command_name);
+	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE && !status)
+		return command_status(error_os(errno, "cannot write to standard output"));
+	return status;
 }
 
 struct error *command_add_directory(string_list *list, const char *option, const char *directory)

@@ -2,8 +2,6 @@
 /* What every command shares: its place in the program, and how it talks to the user. */
 #pragma once
 
-#include <popt.h>
-
 #include "lib/base/error.h"
 #include "lib/base/words.h"
 
@@ -20,8 +18,6 @@ struct command {
 	static const struct command *const command_entry_##name \
 		__attribute__((used, section("opscope_commands"))) = &command_##name
 
-DEFINE_AUTO(poptContext, poptFreeContext)
-
 /* The name of the command that is running. */
 extern const char *command_name;
 
@@ -32,8 +28,8 @@ extern const struct notifier command_notifier;
 void command_print_error(const char *prefix, struct error *err);
 /* 0 for NULL. Otherwise prints "NAME error: MESSAGE" and the remedy, and returns 1. */
 int command_status(struct error *err);
-/* The error for `code`, a failure that poptGetNextOpt() returned. */
-struct error *command_option_error(poptContext options, int code);
+/* Flushes stdout. Returns `status`, or 1 in place of 0 if the output could not be written. */
+int command_finish(int status);
 /* Takes the value of an option such as --root, which must exist. */
 struct error *command_add_directory(string_list *list, const char *option, const char *directory);
 void command_print_version(void);

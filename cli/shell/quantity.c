@@ -28,7 +28,7 @@ static const struct unit time_units[] = {
 
 static const struct unit percent_units[] = { { "", 1 }, { "%", 1 }, { 0 } };
 
-struct error *bad_number(const char *text, const char *label)
+static struct error *bad_number(const char *text, const char *label)
 {
 	return error_new("Argument for %s, %s, is not a valid number.", label, text);
 }

@@ -16,5 +16,4 @@ struct error *parse_duration(const char *text, const char *label, uint64_t *nano
 struct error *parse_percentage(const char *text, const char *label, double *percent);
 
 /* OProfile's message for a value that is no number, or is wrong in another way. */
-NEW_ERROR struct error *bad_number(const char *text, const char *label);
 NEW_ERROR struct error *bad_argument(const char *text, const char *label);
