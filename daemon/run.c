@@ -75,10 +75,8 @@ struct error *run_describe(struct run_description *description,
 		.boot_id = description->boot_id,
 		.host = description->system.nodename,
 		.kernel_release = description->system.release,
-		/* Under a 32-bit personality uname hides a 64-bit kernel. */
-		.kernel_machine = options->machine->kernel_machine == EM_AARCH64 ?
-					  "aarch64" :
-					  description->system.machine,
+		.kernel_machine =
+			machine_arch(options->machine)->kernel.uname ?: description->system.machine,
 		.source = source,
 		.command = options->command,
 		.vmlinux = options->vmlinux,

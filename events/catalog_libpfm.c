@@ -53,7 +53,7 @@ static struct error *add_pmu(struct catalog *catalog, const struct machine *mach
 
 		if (pfm_get_event_info(i, PFM_OS_NONE, &event) != PFM_SUCCESS)
 			break;
-		if (machine->kernel_machine == EM_X86_64)
+		if (machine_arch(machine)->has_unit_masks)
 			TRY(add_x86_masks(catalog, pmu->name, &event));
 		else if (event.code <= catalog_config_limit(type))
 			TRY(catalog_add(catalog, event.name, event.desc, event.code, FROM_LIBPFM));
@@ -78,7 +78,7 @@ static bool describes_core(const pfm_pmu_info_t *pmu, const struct machine *mach
 		return !strcmp(pmu->name, type->model.libpfm_name);
 	if (!pmu->is_present || pmu->type != PFM_PMU_TYPE_CORE)
 		return false;
-	if (machine->kernel_machine == EM_X86_64)
+	if (machine_arch(machine)->has_cpuid)
 		return !text_starts_with(pmu->name, "arm") &&
 		       (!text_starts_with(type->pmu_name, "cpu_") || fits_hybrid_core(pmu, type));
 	return machine->live && machine->core_type_count == 1;

@@ -117,9 +117,9 @@ static void set_encoding(const struct machine *machine, uint32_t core_type, uint
 			 struct event *event)
 {
 	const struct core_type *type = &machine->core_types[core_type];
-	bool x86 = machine->kernel_machine == EM_X86_64;
+	bool has_masks = machine_arch(machine)->has_unit_masks;
 
-	if (x86 && event->unit_mask)
+	if (has_masks && event->unit_mask)
 		config = (config & ~(UINT64_C(0xff) << X86_UNIT_MASK_SHIFT)) |
 			 event->unit_mask << X86_UNIT_MASK_SHIFT;
 
@@ -133,7 +133,7 @@ static void set_encoding(const struct machine *machine, uint32_t core_type, uint
 		.type = type->pmu_type,
 		.config = config,
 		/* AMD keeps the top of the event number in bits 32 to 35. */
-		.code = x86 ? (config & 0xff) | (config >> 24 & 0xf00) : config,
+		.code = has_masks ? (config & 0xff) | (config >> 24 & 0xf00) : config,
 	};
 }
 
@@ -257,7 +257,7 @@ struct error *event_encode(const struct machine *machine, const struct notifier 
 	else
 		TRY(encode_hardware(machine, notifier, event));
 
-	if (event->unit_mask && (software || machine->kernel_machine != EM_X86_64)) {
+	if (event->unit_mask && (software || !machine_arch(machine)->has_unit_masks)) {
 		char mask[16];
 
 		snprintf(mask, sizeof(mask), "0x%" PRIx32, event->unit_mask);

@@ -42,17 +42,8 @@ static uint16_t find_kernel_machine(const struct machine *machine, const struct 
 			return info->arm_architecture >= 8 ? EM_AARCH64 : EM_ARM;
 		uname(&names);
 	}
-	/* Only a 64-bit kernel says armv8l: a 32-bit one calls the same core armv7l. */
-	if (text_starts_with(arch, "aarch64") || text_starts_with(arch, "armv8"))
-		return EM_AARCH64;
-	if (text_starts_with(arch, "arm"))
-		return EM_ARM;
-	return !strcmp(arch, "x86_64") || !strcmp(arch, "i686") ? EM_X86_64 : EM_NONE;
-}
-
-bool machine_is_arm(const struct machine *machine)
-{
-	return machine->kernel_machine == EM_ARM || machine->kernel_machine == EM_AARCH64;
+	/* A 32-bit personality hides a 64-bit kernel, and we record on no 32-bit x86 one. */
+	return arch_for_uname(strcmp(arch, "i686") ? arch : "x86_64")->elf_machine;
 }
 
 static enum pmu_family driver_family(const char *pmu_name)
@@ -110,7 +101,7 @@ static enum pmu_family unknown_core_family(const struct machine *machine,
 		return driver_family(type->pmu_name);
 	if (!machine_is_arm(machine) || type->cpuid >> 12 == IMPLEMENTER_APPLE)
 		return PMU_OTHER;
-	return machine->kernel_machine == EM_ARM ? PMU_ARMV7 : PMU_ARMV8;
+	return machine_arch(machine)->word_size == 4 ? PMU_ARMV7 : PMU_ARMV8;
 }
 
 static void name_unknown_core(struct machine *machine, const struct cpuinfo *info,
@@ -127,7 +118,7 @@ static void name_unknown_core(struct machine *machine, const struct cpuinfo *inf
 		type->name = type->pmu_name + strlen("cpu_");
 		type->display_name = arena_printf(arena, "%s (%s)", title, type->name);
 	} else {
-		type->name = machine->kernel_machine == EM_X86_64 ? "x86-64" : "cpu";
+		type->name = machine_arch(machine)->name;
 		type->display_name = arena_strdup(arena, title);
 	}
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "events/core_model.h"
+#include "lib/arch/arch.h"
 #include "lib/base/arena.h"
 #include "lib/base/error.h"
 
@@ -35,7 +36,7 @@ struct cpu {
 };
 
 struct machine {
-	/* The kernel's architecture (EM_ARM, EM_AARCH64, EM_X86_64), which may not be ours. */
+	/* The kernel's architecture (EM_*), which may not be ours. */
 	uint16_t kernel_machine;
 	uint32_t core_type_count, cpu_count; /* every possible CPU */
 	struct core_type core_types[CORE_TYPES_MAX];
@@ -61,7 +62,16 @@ DEFINE_AUTO(struct machine *, machine_destroy)
 /* Reads again which CPUs are online. Returns whether that changed. */
 bool machine_refresh_online(struct machine *machine);
 
-bool machine_is_arm(const struct machine *machine);
+static inline const struct arch *machine_arch(const struct machine *machine)
+{
+	return arch_for_machine(machine->kernel_machine);
+}
+
+static inline bool machine_is_arm(const struct machine *machine)
+{
+	return machine_arch(machine)->is_arm;
+}
+
 /* Whether every PMU can leave out a mode. */
 bool machine_filters_modes(const struct machine *machine);
 bool machine_has_pmu(const struct machine *machine);

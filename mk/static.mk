@@ -28,7 +28,7 @@ UNUSED_FUNCTIONS += $(addprefix bpf_gen__,finish init load_btf map_create map_fr
 	__bpf_core_types_are_compat __bpf_core_types_match
 
 # What does not run for each sample is compiled for size.
-HOT_SOURCES := lib/base/% lib/session/% lib/unwind/% lib/image/symbol_index.c daemon/collect/% \
+HOT_SOURCES := lib/base/% lib/arch/% lib/session/% lib/unwind/% lib/image/symbol_index.c daemon/collect/% \
 	$(addprefix daemon/source/,common.c module_ring.c perf_delivery.c perf_record.c perf_ring.c) \
 	daemon/recorder.c report/load/aggregate.c
 $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(HOT_SOURCES),$(SOURCES))): ALL_CFLAGS += -Os \

@@ -73,7 +73,7 @@ static void check_core_type(const struct machine *machine, uint32_t index)
 	finding("core", machine->core_type_count > 1 ? state : type->display_name, NULL);
 	if (!type->has_pmu) {
 		finding("PMU", "none, so only TIMER and the kernel's own events work",
-			machine->kernel_machine == EM_X86_64 ?
+			machine_arch(machine)->has_cpuid ?
 				"in a virtual machine, have the host pass the PMU through" :
 				"the kernel needs CONFIG_HW_PERF_EVENTS, and a PMU node in its device tree");
 		return;

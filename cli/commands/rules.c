@@ -28,7 +28,7 @@ static struct error *print_rule(struct unwind_rules *rules, const struct arch *a
 	if (!text_to_u64(word, 16, &query.address))
 		return error_hint(error_new("'%s' is not an address", word),
 				  "give link-time addresses in hex, with bit 0 set for Thumb");
-	query.thumb = arch == &arch_arm && query.address & 1;
+	query.thumb = query.address & arch->thumb_bit;
 	query.address -= query.thumb;
 
 	struct frame_rule rule = unwind_rules_derive(rules, &query);
@@ -50,9 +50,9 @@ static struct error *print_rules(const char *path, struct rule_query query, bool
 
 	TRY(image_open(path, &image));
 
-	const struct arch *arch = arch_for_machine(image_machine(image));
+	const struct arch *arch = image_arch(image);
 
-	if (!arch)
+	if (!arch_can_unwind(arch))
 		return error_new("%s is not for arm, arm64 or x86-64", path);
 	TRY(unwind_rules_create(image, &rules));
 	while (getline(&line, &capacity, stdin) >= 0)

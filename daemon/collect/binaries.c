@@ -7,8 +7,8 @@
 
 #include "daemon/collect/jit_map.h"
 #include "daemon/collect/procfs.h"
+#include "lib/arch/arch.h"
 #include "lib/base/text.h"
-#include "lib/unwind/arch.h"
 
 /* Files kept open in case another process maps them soon, as in a build or a shell loop. */
 #define UNUSED_MAX 48
@@ -17,16 +17,6 @@
 #define UNNAMED_ADDRESSES_MAX 16384
 #define VDSO_NAME "[vdso]"
 #define VDSO_SIZE_MAX (256 * 1024)
-
-#if defined(__aarch64__)
-#define OWN_MACHINE EM_AARCH64
-#elif defined(__arm__)
-#define OWN_MACHINE EM_ARM
-#elif defined(__x86_64__)
-#define OWN_MACHINE EM_X86_64
-#else
-#define OWN_MACHINE EM_NONE
-#endif
 
 static bool has_changed(struct binary *binary)
 {
@@ -270,7 +260,7 @@ static struct binary *get_vdso(struct binaries *binaries, const struct binary_re
 
 	if (known)
 		return known;
-	if (request->elf_machine == OWN_MACHINE)
+	if (request->elf_machine == arch_native()->elf_machine)
 		image = read_vdso(0, getauxval(AT_SYSINFO_EHDR), size);
 	if (!image)
 		image = read_vdso(procfs_living_task(request->pid), source->start, size);

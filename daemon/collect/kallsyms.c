@@ -16,9 +16,6 @@
 #define UNBOUNDED_SIZE 4096
 #define NOT_CODE UINT32_MAX
 #define STUBS_NAME "[plt]"
-/* How far a call reaches without a stub. Thumb-2 has half the reach of A32. */
-#define ARM_REACH (32 << 20)
-#define ARM64_REACH (128 << 20)
 
 struct module_line {
 	char name[64], state[16];
@@ -214,7 +211,7 @@ static struct error *add_line(struct loading *loading, char *line, const char *e
 		return NULL;
 	}
 	/* A Thumb-2 kernel's modules have the Thumb bit in their addresses. */
-	if (kernel->recorded.about.elf_machine == EM_ARM) {
+	if (table->arch->thumb_bit) {
 		table->is_thumb |= is_code && symbol.address & 1;
 		symbol.address &= ~UINT64_C(1);
 	}
@@ -352,12 +349,11 @@ static void keep_functions(struct kallsyms *table)
 
 static bool may_call_far(const struct kallsyms *table, const struct kernel_symbol *symbol)
 {
-	uint16_t machine = table->images.items[0]->recorded.about.elf_machine;
+	uint32_t reach = table->arch->kernel.call_reach;
 	uint64_t farthest = MAX(symbol->address - table->symbols.items[0].address,
 				vec_last(&table->symbols)->address - symbol->address);
 
-	return (machine == EM_ARM && farthest << table->is_thumb > ARM_REACH) ||
-	       (machine == EM_AARCH64 && farthest > ARM64_REACH);
+	return reach && farthest << table->is_thumb > reach;
 }
 
 /* Nothing then tells where a module's last function ends and its stubs begin. */
@@ -392,6 +388,7 @@ static struct error *load(const char *root, const char *cache_dir, FILE *symbols
 	struct loading loading = { .table = table, .root = root, .is_sorted = true };
 
 	TRY_ALLOC(table);
+	table->arch = arch_for_machine(kernel->elf_machine);
 	TRY(add_image(table, root, *kernel, 0, 0));
 	for (struct module_line module; read_module(modules, &module);)
 		TRY(add_module(table, root, module.name, module.base, module.size));

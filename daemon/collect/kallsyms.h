@@ -20,6 +20,7 @@ struct kernel_image {
 };
 
 struct kallsyms {
+	const struct arch *arch;
 	VEC(struct kernel_symbol) symbols; /* functions, by address */
 	VEC(char) names;
 	VEC(struct kernel_image *) images; /* the first is the kernel itself */

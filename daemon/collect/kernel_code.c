@@ -97,8 +97,8 @@ static struct error *open_vmlinux(struct kernel_code *kernel,
 
 	const struct elf_section *text = elf_section_named(image_file(vmlinux), ".text");
 
-	/* Only 32-bit ARM is sure to run where it was linked. */
-	if (kernel->current->symbols.count || !text || image_machine(vmlinux) != EM_ARM)
+	if (kernel->current->symbols.count || !text ||
+	    !image_arch(vmlinux)->kernel.runs_where_linked)
 		return NULL;
 	TRY_ALLOC(recorded_image_init(&kernel->from_vmlinux,
 				      &kernel->current->images.items[0]->recorded.about));

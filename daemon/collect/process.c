@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/process.h"
 
-#include <elf.h>
-
 /* 32-bit ARM's helpers are in every process, and so in the records of none. */
 #define VECTOR_PAGE 0xffff0000
 #define VECTOR_PAGE_SIZE 0x1000
@@ -95,7 +93,8 @@ static struct mapping *find_vector_page(struct process *process, uint64_t addres
 		.path = "[vectors]",
 	};
 
-	if (process->elf_machine != EM_ARM || address - VECTOR_PAGE >= VECTOR_PAGE_SIZE)
+	if (address - VECTOR_PAGE >= VECTOR_PAGE_SIZE ||
+	    !arch_for_machine(process->elf_machine)->kernel.has_helper_pages)
 		return NULL;
 	if (!process->vector_page.source && !mapping_init(&process->vector_page, &page))
 		return NULL;

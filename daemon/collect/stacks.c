@@ -12,6 +12,7 @@ struct error *stacks_init(struct stacks *stacks, struct output *output, struct k
 	*stacks = (struct stacks){
 		.output = output,
 		.kernel = kernel,
+		.arch = machine_arch(options->machine),
 		.depth = options->callgraph_depth,
 		.frame_capacity = MIN(options->callgraph_depth, USER_FRAMES_MAX - 1) + 1,
 	};
@@ -147,10 +148,10 @@ static void push_frame(struct stacks *stacks, struct session_sample *sample, uin
 
 /* A 32-bit kernel's entry code points lr at a label, such as ret_fast_syscall, that follows no
  * call. */
-static bool is_arm_entry_code(const struct stacks *stacks, const struct raw_sample *raw, size_t i)
+static bool is_entry_label(const struct stacks *stacks, const struct raw_sample *raw, size_t i)
 {
 	return i + 1 == raw->kernel_depth && !raw->kernel_cut &&
-	       stacks->kernel->about.elf_machine == EM_ARM;
+	       stacks->arch->kernel.entry_code_sets_lr;
 }
 
 /* Once a function has made a call, lr points into the function itself, or is scratch. */
@@ -171,7 +172,7 @@ static struct error *record_stack(struct stacks *stacks, struct process *process
 		if (i == 1 && has_stale_lr(stacks, raw))
 			continue;
 
-		bool is_caller = i && !is_arm_entry_code(stacks, raw, i);
+		bool is_caller = i && !is_entry_label(stacks, raw, i);
 		struct kernel_frame frame = kernel_code_frame(
 			stacks->kernel, stacks->output, raw->time, raw->kernel_chain[i] - is_caller,
 			is_caller ? FRAME_CALLER : 0);

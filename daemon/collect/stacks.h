@@ -32,7 +32,8 @@ struct last_idle {
 struct stacks {
 	struct output *output;
 	struct kernel_code *kernel;
-	uint32_t depth; /* callers to keep, in user space and in the kernel */
+	const struct arch *arch; /* the kernel's */
+	uint32_t depth;		 /* callers to keep, in user space and in the kernel */
 	struct recorded_image unmapped;
 	struct walk_frame *frames;
 	size_t frame_capacity;

@@ -122,8 +122,7 @@ static bool has_segment_of(struct image *image, const struct mapped_source *sour
 static bool runs_on(uint16_t machine, uint16_t kernel_machine)
 {
 	return machine == kernel_machine || kernel_machine == EM_NONE ||
-	       (machine == EM_ARM && kernel_machine == EM_AARCH64) ||
-	       (machine == EM_386 && kernel_machine == EM_X86_64);
+	       (machine && machine == arch_for_machine(kernel_machine)->compat_machine);
 }
 
 /* By the wall clock, or 0 if that is unknown. */

@@ -316,16 +316,6 @@ static struct error *survey(struct perf_file *file, struct reader records)
 	return NULL;
 }
 
-static uint16_t machine_named(const char *arch)
-{
-	/* A 64-bit kernel calls itself armv8l to a program with a 32-bit personality. */
-	if (!strcmp(arch, "aarch64") || !strcmp(arch, "arm64") || !strcmp(arch, "armv8l"))
-		return EM_AARCH64;
-	if (text_starts_with(arch, "arm"))
-		return EM_ARM;
-	return strcmp(arch, "x86_64") ? EM_NONE : EM_X86_64;
-}
-
 /* For a file that has lost its features. The machine matters most where there are registers. */
 static uint16_t machine_of_registers(const struct perf_file *file)
 {
@@ -353,7 +343,8 @@ struct error *perf_file_read(struct perf_file *file, const struct reader *parts,
 		TRY(survey(file, file->streams.items[i]));
 	file->cpu_count = MIN(file->cpu_count, CPUS_MAX);
 	deferred_sort(&file->deferred);
-	file->kernel_machine = file->arch ? machine_named(file->arch) : machine_of_registers(file);
+	file->kernel_machine =
+		file->arch ? arch_for_uname(file->arch)->elf_machine : machine_of_registers(file);
 	vec_for_each(event, &file->events)
 		event->layout.kernel_machine = file->kernel_machine;
 	return NULL;

@@ -81,7 +81,6 @@ static struct error *weigh(struct replay *replay, const struct file_event *event
 /* Leaves a sample that has a stack to walk as it is, and gives any other a chain of 1 or more. */
 static void choose_user_part(struct replay *replay, const struct file_event *event, uint64_t ip)
 {
-	static const struct arch unknown_arch = { .word_size = 8, .lr = NO_REGISTER };
 	struct perf_sample *sample = &replay->sample;
 	struct raw_sample *raw = &sample->raw;
 	struct user_context *user = &sample->user;
@@ -105,7 +104,7 @@ static void choose_user_part(struct replay *replay, const struct file_event *eve
 	raw->user_chain = (struct call_chain){ replay->user_chain, depth + sample->user_depth,
 					       replay->file->is_from_simpleperf };
 	if (!raw->user) {
-		user->arch = arch_for_machine(event->layout.kernel_machine) ?: &unknown_arch;
+		user->arch = arch_for_machine(event->layout.kernel_machine);
 		user->known_registers = 0;
 		raw->user = user;
 	}

@@ -39,7 +39,7 @@ struct copy_guard {
 
 static bool minds_high_stacks(const struct copy_guard *guard)
 {
-	return guard->options->machine->kernel_machine == EM_ARM;
+	return machine_arch(guard->options->machine)->kernel.warns_of_copy_past_stack;
 }
 
 static bool is_too_high(const struct copy_guard *guard, uint64_t sp)

@@ -93,7 +93,7 @@ static void describe_samples(struct perf_sampler *sampler)
 		attr->sample_max_stack = chain_limit();
 	}
 	/* A kernel that is locked down refuses its registers. */
-	if (options->callgraph_depth && options->machine->kernel_machine == EM_AARCH64 &&
+	if (options->callgraph_depth && machine_arch(options->machine)->kernel.chains_omit_lr &&
 	    kernel_takes(0, PERF_ARM64_LINK_REGISTER)) {
 		attr->sample_type |= PERF_SAMPLE_REGS_INTR;
 		attr->sample_regs_intr = PERF_ARM64_LINK_REGISTER;
@@ -106,7 +106,7 @@ static bool is_too_risky_to_copy(const struct recording_options *options)
 	char device[64];
 	int64_t panics;
 
-	if (options->machine->kernel_machine == EM_ARM &&
+	if (machine_arch(options->machine)->kernel.warns_of_copy_past_stack &&
 	    file_read_number(&panics, "/proc/sys/kernel/panic_on_warn") && panics) {
 		notify(options->notifier,
 		       "no user stacks: with kernel.panic_on_warn set, perf_event's copy of one can panic this kernel; record as root, with the module");
@@ -128,7 +128,7 @@ static uint32_t padding_for(const struct perf_sampler *sampler)
 	struct rlimit stack;
 
 	/* Arguments and environment may take a quarter of the limit. */
-	if (sampler->options->machine->kernel_machine != EM_ARM ||
+	if (!machine_arch(sampler->options->machine)->kernel.warns_of_copy_past_stack ||
 	    getrlimit(RLIMIT_STACK, &stack) || stack.rlim_cur / 16 < padding)
 		return 0;
 	return padding;
@@ -184,7 +184,8 @@ static struct error *plan_kernel_copies(struct perf_sampler *sampler)
 			    UINT16_MAX + 1U - RECORD_FIELDS_MAX -
 				    8U * (sampler->attr.sample_max_stack ?: PERF_CHAIN_MAX));
 	/* A 32-bit task's stack may start this near the end of its space: see room_above(). */
-	if (options->machine->kernel_machine == EM_AARCH64 && getpagesize() < COMPAT_STACK_GAP)
+	if (machine_arch(options->machine)->kernel.has_high_compat_stacks &&
+	    getpagesize() < COMPAT_STACK_GAP)
 		sampler->stack_size =
 			MIN(sampler->stack_size, (uint32_t)(COMPAT_STACK_GAP - getpagesize()));
 	TRY(copy_guard_open(options, sampler->whole_cpus, &sampler->copy_switch,

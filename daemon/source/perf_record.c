@@ -143,7 +143,7 @@ static void begin_user_context(struct perf_sample *sample, const struct arch *ar
 	sample->user.arch = arch;
 	sample->user.pc = 0;
 	sample->user.known_registers = 0;
-	sample->user.thumb = arch == &arch_arm ? THUMB_UNKNOWN : THUMB_NO;
+	sample->user.thumb = arch->thumb_bit ? THUMB_UNKNOWN : THUMB_NO;
 	sample->user.ranges = &sample->stack;
 	sample->user.range_count = 0;
 	sample->raw.user = &sample->user;
@@ -166,10 +166,10 @@ static void read_registers(struct reader *in, const struct perf_layout *layout,
 		size_t i = __builtin_ctzll(left);
 		uint64_t value = read_le64(in) & width;
 		/* Before Linux 5.8 a 32-bit task's pc was only where a 64-bit one has it. */
-		uint8_t number = !set				   ? NONE :
-				 i < set->count			   ? set->numbers[i] :
-				 set->arch == &arch_arm && i == 32 ? PC :
-								     NONE;
+		uint8_t number = !set			      ? NONE :
+				 i < set->count		      ? set->numbers[i] :
+				 set->arch->is_arm && i == 32 ? PC :
+								NONE;
 
 		if (number == PC) {
 			sample->user.pc = value;
@@ -275,8 +275,8 @@ bool perf_sample_decode(const struct perf_layout *layout, struct perf_record rec
 		read_registers(in, layout, sample);
 	if (type & PERF_SAMPLE_STACK_USER)
 		read_stack(in, sample);
-	if (raw->kernel_depth && layout->kernel_machine == EM_AARCH64 &&
-	    layout->sample_regs_intr & PERF_ARM64_LINK_REGISTER)
+	if (raw->kernel_depth && layout->sample_regs_intr & PERF_ARM64_LINK_REGISTER &&
+	    arch_for_machine(layout->kernel_machine)->kernel.chains_omit_lr)
 		add_link_register(in, layout, sample);
 
 	/* The addresses of a guest or a hypervisor would be taken for the kernel's. */

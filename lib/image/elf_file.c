@@ -92,6 +92,7 @@ static struct error *load_headers(struct elf_file *file, const char *path)
 		return error_new("%s has a damaged ELF header", path);
 	if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return error_new("%s is big-endian, which is not supported", path);
+	file->arch = arch_for_machine(file->header.e_machine);
 	file->word_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	TRY(load_segments(file));
 	TRY(load_sections(file));

@@ -21,6 +21,7 @@ struct elf_file {
 	struct mapped_file map;
 	Elf *elf;
 	GElf_Ehdr header;
+	const struct arch *arch;
 	uint8_t word_size;
 	VEC(GElf_Phdr) segments;
 	VEC(struct elf_section) sections; /* by index */

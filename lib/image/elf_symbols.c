@@ -110,3 +110,20 @@ struct name name_at(struct reader strings, uint64_t offset)
 
 	return (struct name){ text, strnlen(text, MIN(reader_left(&r), NAME_LENGTH_MAX)) };
 }
+
+bool elf_is_program_or_loader(const struct elf_file *file)
+{
+	if (file->header.e_type == ET_EXEC || elf_dynamic_value(file, DT_FLAGS_1) & DF_1_PIE)
+		return true;
+
+	uint64_t soname = elf_dynamic_value(file, DT_SONAME);
+
+	if (elf_segment_of_type(file, PT_INTERP))
+		return !soname;
+
+	/* musl's loader is its libc. */
+	struct name name = name_at(elf_dynamic_symbols(file).strings, soname);
+
+	return !elf_dynamic_value(file, DT_NEEDED) && name.length >= 5 &&
+	       (!memcmp(name.text, "ld-", 3) || !memcmp(name.text, "libc.", 5));
+}

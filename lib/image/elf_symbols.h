@@ -31,3 +31,6 @@ struct elf_symbols elf_dynamic_symbols(const struct elf_file *file);
 /* All zeros past the end. */
 struct elf_symbol elf_symbol_get(const struct elf_symbols *symbols, size_t index);
 struct name name_at(struct reader strings, uint64_t offset);
+
+/* Whether the entry point is one that the kernel starts a process at. A library's is not. */
+bool elf_is_program_or_loader(const struct elf_file *file);

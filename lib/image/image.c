@@ -90,14 +90,14 @@ uint16_t image_machine(const struct image *image)
 	return image->file->header.e_machine;
 }
 
-static uint64_t without_thumb_bit(const struct image *image, uint64_t address)
+const struct arch *image_arch(const struct image *image)
 {
-	return image_machine(image) == EM_ARM ? address & ~UINT64_C(1) : address;
+	return image->file->arch;
 }
 
 uint64_t image_entry(const struct image *image)
 {
-	return without_thumb_bit(image, image->file->header.e_entry);
+	return arch_without_thumb_bit(image->file->arch, image->file->header.e_entry);
 }
 
 Elf *image_elf(struct image *image)
@@ -250,7 +250,8 @@ static bool find_in_plt(struct image *image, uint64_t address, struct found_symb
 	if (!plt_stub_at(image->file, address, &stub))
 		return false;
 	if (stub.resolver) {
-		if (!find_in_tables(image, without_thumb_bit(image, stub.resolver), found))
+		if (!find_in_tables(image, arch_without_thumb_bit(image->file->arch, stub.resolver),
+				    found))
 			return false;
 		stub.import = found->name;
 	}
@@ -330,7 +331,7 @@ bool image_find_symbol(struct image *image, const char *name, uint64_t likely, u
 		if (symbol.section == SHN_UNDEF || found.length != length ||
 		    memcmp(found.text, name, length) != 0)
 			continue;
-		*address = without_thumb_bit(image, symbol.value);
+		*address = arch_without_thumb_bit(image->file->arch, symbol.value);
 		if (*address == likely)
 			return true;
 		matches++;

@@ -8,6 +8,7 @@
 
 #include <libelf.h>
 
+#include "lib/arch/arch.h"
 #include "lib/locate/locator.h"
 
 /* Stands between the names of code that may be any of several functions. */
@@ -33,7 +34,8 @@ void image_close(struct image *image); /* accepts NULL */
 DEFINE_AUTO(struct image *, image_close)
 
 const struct image_id *image_id(struct image *image);
-uint16_t image_machine(const struct image *image); /* EM_ARM, EM_AARCH64, EM_X86_64... */
+uint16_t image_machine(const struct image *image); /* EM_*, also where it has no row */
+const struct arch *image_arch(const struct image *image);
 uint64_t image_entry(const struct image *image);
 /* The file itself, never its debug file. Its bytes are read-only. */
 Elf *image_elf(struct image *image);

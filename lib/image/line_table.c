@@ -156,11 +156,9 @@ static bool run_extended(struct line_machine *m, struct reader r)
 {
 	uint8_t opcode = read_u8(&r);
 
-	if (opcode == DW_LNE_set_address) {
-		m->row.address = read_word(&r, reader_left(&r));
-		if (m->image->header.e_machine == EM_ARM)
-			m->row.address &= ~UINT64_C(1);
-	}
+	if (opcode == DW_LNE_set_address)
+		m->row.address =
+			arch_without_thumb_bit(m->image->arch, read_word(&r, reader_left(&r)));
 	return opcode != DW_LNE_end_sequence || end_sequence(m);
 }
 

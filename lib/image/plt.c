@@ -92,20 +92,17 @@ static uint64_t decode_arm(struct reader *r, uint64_t address)
 	return word >> 12 == 0xe5bcf ? slot + (word & 0xfff) : 0; /* ldr pc, [ip, #n]! */
 }
 
-static const struct plt_machine {
-	uint16_t machine;
+static const struct stub_format {
 	uint8_t alignment;
-	uint32_t irelative;
 	stub_decoder *decode;
-} machines[] = {
-	{ EM_X86_64, 8, R_X86_64_IRELATIVE, decode_x86_64 },
-	{ EM_AARCH64, 4, R_AARCH64_IRELATIVE, decode_a64 },
-	{ EM_ARM, 4, R_ARM_IRELATIVE, decode_arm },
+} formats[SET_COUNT] = {
+	[SET_A32] = { 4, decode_arm },
+	[SET_A64] = { 4, decode_a64 },
+	[SET_X86_64] = { 8, decode_x86_64 },
 };
 
 struct slot_search {
 	const struct elf_file *file;
-	const struct plt_machine *machine;
 	uint64_t slot;
 	struct plt_stub *stub;
 };
@@ -122,7 +119,8 @@ static bool search_relocations(const struct slot_search *search, struct reader r
 
 		if (slot != search->slot)
 			continue;
-		if ((info & ((UINT64_C(1) << type_bits) - 1)) == search->machine->irelative) {
+		if ((info & ((UINT64_C(1) << type_bits) - 1)) ==
+		    file->arch->relocations.irelative) {
 			struct reader stored = elf_bytes_at(file, slot);
 
 			search->stub->resolver = addend ?: read_word(&stored, file->word_size);
@@ -172,21 +170,19 @@ static bool may_be_in_plt(const struct elf_file *file, uint64_t address)
 bool plt_stub_at(const struct elf_file *file, uint64_t address, struct plt_stub *stub)
 {
 	struct slot_search search = { .file = file, .stub = stub };
+	const struct stub_format *format = &formats[file->arch->instruction_set];
 
-	for (size_t i = 0; i < ARRAY_SIZE(machines); i++)
-		if (machines[i].machine == file->header.e_machine)
-			search.machine = &machines[i];
-	if (!search.machine || !may_be_in_plt(file, address))
+	if (!format->decode || !may_be_in_plt(file, address))
 		return false;
 
 	/* The earliest start that decodes takes in the prefixes. */
-	uint64_t step = search.machine->alignment, last = address & -step;
+	uint64_t step = format->alignment, last = address & -step;
 
 	for (uint64_t start = last - MIN(last, STUB_SIZE_MAX); start != last + step;
 	     start += step) {
 		struct reader r = elf_range(file, start, STUB_SIZE_MAX);
 
-		search.slot = search.machine->decode(&r, start);
+		search.slot = format->decode(&r, start);
 		*stub = (struct plt_stub){ .start = start,
 					   .size = roundup(reader_offset(&r), step) };
 		if (search.slot && !r.overrun && address - start < stub->size)

@@ -29,15 +29,11 @@ static bool read_relocation(struct reader *r, const struct elf_file *file,
 }
 
 /* The size of the field for a relocation that stores a plain value, else 0. */
-static size_t absolute_size(uint16_t machine, uint32_t type)
+static size_t absolute_size(const struct arch *arch, uint32_t type)
 {
-	if (machine == EM_ARM)
-		return type == R_ARM_ABS32 ? 4 : 0;
-	if (machine == EM_AARCH64)
-		return type == R_AARCH64_ABS64 ? 8 : type == R_AARCH64_ABS32 ? 4 : 0;
-	if (machine == EM_X86_64)
-		return type == R_X86_64_64 ? 8 : type == R_X86_64_32 ? 4 : 0;
-	return 0;
+	if (!type)
+		return 0;
+	return type == arch->relocations.word64 ? 8 : type == arch->relocations.word32 ? 4 : 0;
 }
 
 /* GNU ld fills these in as well, but lld and mold leave zeros. */
@@ -53,7 +49,7 @@ static void apply_relative(const struct elf_file *file, const struct elf_section
 			uint64_t offset = relocation.offset - target->address,
 				 value = htole64(relocation.addend);
 
-			if (relocation.type == R_AARCH64_RELATIVE && offset < size &&
+			if (relocation.type == file->arch->relocations.relative && offset < size &&
 			    size - offset >= sizeof(value))
 				memcpy(bytes + offset, &value, sizeof(value));
 		}
@@ -65,14 +61,14 @@ void relocations_apply(const struct elf_file *file, size_t section, uint8_t *byt
 	struct elf_symbols symbols = elf_static_symbols(file);
 	struct relocation relocation;
 
-	if (file->header.e_machine == EM_AARCH64 && file->sections.items[section].flags & SHF_ALLOC)
+	if (file->arch->relocations.relative && file->sections.items[section].flags & SHF_ALLOC)
 		apply_relative(file, &file->sections.items[section], bytes, size);
 	vec_for_each(table, &file->sections) {
 		struct reader r = elf_section_bytes(file, table);
 
 		while (relocates(file, table, section) &&
 		       read_relocation(&r, file, table, &relocation)) {
-			size_t width = absolute_size(file->header.e_machine, relocation.type);
+			size_t width = absolute_size(file->arch, relocation.type);
 			uint64_t value = 0;
 
 			if (!width || size < width || relocation.offset > size - width)
@@ -91,16 +87,14 @@ static struct relocated_branch resolve(const struct elf_symbols *symbols, uint64
 {
 	struct elf_symbol symbol = elf_symbol_get(symbols, relocation->symbol);
 	struct relocated_branch branch = { .address = address, .is_known = true };
-	uint16_t machine = symbols->file->header.e_machine;
+	const struct arch *arch = symbols->file->arch;
 
 	if (symbol.section == SHN_UNDEF)
 		branch.import = name_at(symbols->strings, symbol.name);
-	else if (machine == EM_X86_64) /* it counts from the end of the field */
-		branch.target = symbol.value + relocation->addend + sizeof(uint32_t);
-	else if (machine != EM_ARM)
-		branch.target = symbol.value + relocation->addend;
+	else if (!arch->relocations.has_packed_addends)
+		branch.target = symbol.value + relocation->addend + arch->relocations.branch_bias;
 	else if (symbol.type == STT_FUNC)
-		branch.target = symbol.value & ~UINT64_C(1);
+		branch.target = arch_without_thumb_bit(arch, symbol.value);
 	else /* the offset from the section is packed into the instruction */
 		branch.is_known = false;
 	return branch;

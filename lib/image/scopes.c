@@ -13,7 +13,7 @@
 
 bool scopes_add(struct scopes *scopes, Dwarf_Die *die, uint32_t parent)
 {
-	uint64_t thumb_bit = scopes->image->header.e_machine == EM_ARM;
+	uint64_t thumb_bit = scopes->image->arch->thumb_bit;
 	uint64_t mask = (scopes->image->word_size == 8 ? UINT64_MAX : UINT32_MAX) & ~thumb_bit;
 	size_t known = scopes->ranges.count;
 	Dwarf_Addr base, start, end;

@@ -31,7 +31,7 @@ static bool is_in_plt(const struct elf_file *file, const struct elf_symbol *symb
 
 void symbol_index_add(struct symbol_index *index, struct elf_symbols table)
 {
-	uint64_t thumb_bit = table.file->header.e_machine == EM_ARM;
+	uint64_t thumb_bit = table.file->arch->thumb_bit;
 
 	if (!table.count || index->table_count == SYMBOL_TABLES_MAX)
 		return;

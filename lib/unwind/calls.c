@@ -67,12 +67,16 @@ enum call_kind call_before(const struct elf_file *file, uint64_t address, bool t
 {
 	uint64_t bytes = bytes_before(file, address);
 
-	if (file->header.e_machine == EM_X86_64)
-		return x86_64_call(file, address, bytes);
-	if (thumb)
+	switch (arch_instruction_set(file->arch, thumb)) {
+	case SET_A32:
+		return address & 3 ? CALL_NONE : a32_call(bytes, bytes >> 32);
+	case SET_THUMB:
 		return thumb_call(bytes >> 32, bytes >> 48);
-	if (address & 3)
+	case SET_A64:
+		return address & 3 ? CALL_NONE : a64_call(bytes >> 32);
+	case SET_X86_64:
+		return x86_64_call(file, address, bytes);
+	default:
 		return CALL_NONE;
-	return file->header.e_machine == EM_ARM ? a32_call(bytes, bytes >> 32) :
-						  a64_call(bytes >> 32);
+	}
 }

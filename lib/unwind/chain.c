@@ -17,11 +17,10 @@ static const struct step *step_in(const struct code_region *region, uint64_t add
 }
 
 /* The image decides: without registers, nothing else tells a 32-bit task on a 64-bit kernel. */
-static bool is_arm(const struct code_region *region, const struct arch *arch)
+static bool has_thumb(const struct code_region *region, const struct arch *arch)
 {
-	if (!region || !region->rules)
-		return arch == &arch_arm;
-	return image_machine(unwind_rules_image(region->rules)) == EM_ARM;
+	return (region && region->rules ? image_arch(unwind_rules_image(region->rules)) : arch)
+		->thumb_bit;
 }
 
 static bool caller_is_in_link_register(const struct user_context *context, const struct step *step)
@@ -39,7 +38,7 @@ static bool hides_caller(const struct arch *arch, const struct step *step)
 {
 	if (!step || step->rule.kind != RULE_FRAME)
 		return false;
-	if (arch == &arch_x86_64)
+	if (arch->lr == NO_REGISTER)
 		return step->rule.cfa_register == arch->sp;
 	return step->rule.frame_registers[0].kind == PLACE_REGISTER;
 }
@@ -50,7 +49,7 @@ static bool frame_of_caller(const struct arch *arch, struct address_space *space
 {
 	bool was_interrupted = *step && (*step)->rule.kind == RULE_SIGNAL;
 
-	address &= arch_address_mask(arch);
+	address &= ~arch->signature_mask;
 	frame->region = space->find(space, address);
 	if (!frame->region)
 		return false;
@@ -59,7 +58,7 @@ static bool frame_of_caller(const struct arch *arch, struct address_space *space
 	bool is_trampoline = *step && (*step)->rule.kind == RULE_SIGNAL;
 	bool follows_call = !*step || (*step)->call || (*step)->rule.kind == RULE_OUTERMOST;
 
-	frame->thumb = is_arm(frame->region, arch) && address & 1;
+	frame->thumb = has_thumb(frame->region, arch) && address & 1;
 	frame->interrupted = !follows_call && was_interrupted;
 	frame->address = address - frame->thumb;
 	if (follows_call && !is_trampoline)
@@ -72,7 +71,7 @@ static enum stack_end take_unchecked(const struct arch *arch, struct call_chain 
 				     size_t capacity, size_t *count)
 {
 	for (; *count < chain.depth; ++*count) {
-		uint64_t address = chain.addresses[*count] & arch_address_mask(arch);
+		uint64_t address = chain.addresses[*count] & ~arch->signature_mask;
 		const struct code_region *region = space->find(space, address);
 
 		if (!region)
@@ -82,7 +81,7 @@ static enum stack_end take_unchecked(const struct arch *arch, struct call_chain 
 		frames[*count] =
 			(struct walk_frame){ .address = address,
 					     .region = region,
-					     .thumb = is_arm(region, arch) && address & 1 };
+					     .thumb = has_thumb(region, arch) && address & 1 };
 	}
 	return STACK_FOREIGN_CHAIN;
 }
@@ -95,7 +94,7 @@ enum stack_end unwind_follow_chain(const struct user_context *context, struct ca
 	const struct code_region *region = space->find(space, context->pc);
 	const struct step *step =
 		step_in(region, context->pc,
-			is_arm(region, arch) ? ROLE_INTERRUPTED_ANY_STATE : ROLE_INTERRUPTED);
+			has_thumb(region, arch) ? ROLE_INTERRUPTED_ANY_STATE : ROLE_INTERRUPTED);
 	bool adds_caller = caller_is_in_link_register(context, step);
 
 	frames[0] = (struct walk_frame){ .address = context->pc,
@@ -108,8 +107,8 @@ enum stack_end unwind_follow_chain(const struct user_context *context, struct ca
 	if (chain.is_within_calls)
 		return take_unchecked(arch, chain, space, frames, capacity, count);
 	for (size_t i = !adds_caller; !step || step->rule.kind != RULE_OUTERMOST; i++) {
-		bool skips =
-			i && !is_arm(frames[*count - 1].region, arch) && hides_caller(arch, step);
+		bool skips = i && !has_thumb(frames[*count - 1].region, arch) &&
+			     hides_caller(arch, step);
 		struct walk_frame frame;
 
 		if (i >= chain.depth ||

@@ -34,16 +34,16 @@ enum stack_end cursor_read_failure(const struct cursor *cursor, uint64_t address
 const struct code_region *cursor_find_code(struct cursor *cursor, uint64_t *address)
 {
 	/* The authentication code fills the bits above the kernel's address size, which we try. */
-	static const uint8_t arm64_address_sizes[] = { 47, 42, 39, 36 };
+	static const uint8_t address_sizes[] = { 47, 42, 39, 36 };
 	const struct code_region *region = cursor->region;
 
 	*address &= cursor->address_mask;
 	if (!region || *address < region->start || *address >= region->end)
 		region = cursor->space->find(cursor->space, *address);
-	for (size_t i = 0; !region && cursor->arch == &arch_arm64 && cursor->role == ROLE_RETURN &&
-			   i < ARRAY_SIZE(arm64_address_sizes);
+	for (size_t i = 0; !region && cursor->arch->signature_mask && cursor->role == ROLE_RETURN &&
+			   i < ARRAY_SIZE(address_sizes);
 	     i++) {
-		uint64_t mask = (UINT64_C(1) << arm64_address_sizes[i]) - 1;
+		uint64_t mask = (UINT64_C(1) << address_sizes[i]) - 1;
 
 		/* With that size, the stack too would lie below it. */
 		if (cursor_sp(cursor) & ~mask)
@@ -85,7 +85,7 @@ static bool find_cfa_by_frame_record(const struct cursor *cursor, const struct f
 	struct place saved = rule->frame_registers[0];
 	uint8_t fp = cursor->arch->frame_registers[0];
 
-	if (cursor->arch != &arch_arm64 || rule->cfa_register != cursor->arch->sp ||
+	if (!cursor->arch->frame_record_floats || rule->cfa_register != cursor->arch->sp ||
 	    saved.kind != PLACE_STACK || rule->return_address.offset != (int64_t)saved.offset + 8 ||
 	    !cursor_knows(cursor, fp) || cursor->registers[fp] < cursor_sp(cursor))
 		return false;

@@ -2,19 +2,6 @@
 /* Steps out of generated code, whose bytes we cannot see, by its frame records. */
 #include "lib/unwind/cursor.h"
 
-/* Where the words of a frame record lie, counted from the address in the frame pointer. */
-static const struct record_layout {
-	const struct arch *arch;
-	bool thumb;
-	uint8_t fp;
-	int16_t saved_fp, return_address, end;
-} layouts[] = {
-	{ &arch_x86_64, false, 6, 0, 8, 16 }, { &arch_arm64, false, 29, 0, 8, 16 },
-	{ &arch_arm, true, 7, 0, 4, 8 },      { &arch_arm, true, 11, 0, 4, 8 },
-	{ &arch_arm, false, 11, -4, 0, 4 }, /* gcc's */
-	{ &arch_arm, false, 11, 0, 4, 8 },  /* the standard's, and clang's */
-};
-
 enum caller {
 	CALLER_NONE,
 	CALLER_POSSIBLE,
@@ -48,12 +35,11 @@ static bool find_record(struct cursor *cursor, struct frame_rule *rule, uint64_t
 	const struct arch *arch = cursor->arch;
 	bool may_be_either = cursor->role == ROLE_INTERRUPTED_ANY_STATE;
 
-	for (const struct record_layout *layout = layouts; layout < layouts + ARRAY_SIZE(layouts);
-	     layout++) {
+	for (const struct frame_record *layout = arch->frame_records; layout->fp; layout++) {
 		uint64_t fp = cursor->registers[layout->fp];
 
-		if (layout->arch != arch || !cursor_knows(cursor, layout->fp) ||
-		    (arch == &arch_arm && !may_be_either && layout->thumb != (cursor->pc & 1)) ||
+		if (!cursor_knows(cursor, layout->fp) ||
+		    (!may_be_either && layout->thumb != (cursor->pc & arch->thumb_bit)) ||
 		    fp % arch->word_size || fp + layout->saved_fp < cursor_sp(cursor) ||
 		    !cursor_read(cursor, fp + layout->return_address, return_address) ||
 		    judge(cursor, *return_address) == CALLER_NONE)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/landmarks.h"
 
-#include "lib/image/elf_symbols.h"
 #include "lib/unwind/calls.h"
 
 /* How far apart the steps of a clone() wrapper lie at most, in bytes. */
@@ -21,45 +20,45 @@ struct pattern {
 	}
 
 /* Each list holds the ways to load a system call's number, and ends with an empty pattern. */
-static const struct instruction_set {
-	uint16_t machine;
-	bool thumb;
+static const struct set_patterns {
 	uint8_t alignment;
 	uint8_t fiber_origin;
 	struct pattern system_call, sigreturn[5], clone[4], exit[3];
 	/* Where glibc's makecontext() has a fiber return to, from `fiber_origin` bytes before it.
 	 */
 	struct pattern fiber_end[3];
-} sets[] = {
-	{ EM_ARM, false, 4, .system_call = CODE("\x00\x00\x00\xef"),
-	  .sigreturn = { CODE("\x77\x70\xa0\xe3"), CODE("\xad\x70\xa0\xe3") },
-	  .clone = { CODE("\x78\x70\xa0\xe3"), CODE("\xb3\x71\x00\xe3") },
-	  .exit = { CODE("\x01\x70\xa0\xe3") },
-	  .fiber_end = { CODE("\x00\xc0\x9e\xe8\x00\xf0\x20\xe3\x04\x00\xb0\xe1"),
-			 CODE("\x00\xc0\x9e\xe8\x00\x00\xa0\xe1\x04\x00\xb0\xe1") },
-	  .fiber_origin = 8 },
-	{ EM_ARM, true, 2, .system_call = CODE("\x00\xdf"),
-	  .sigreturn = { CODE("\x4f\xf0\x77\x07"), CODE("\x4f\xf0\xad\x07"), CODE("\x77\x27"),
-			 CODE("\xad\x27") },
-	  .clone = { CODE("\x4f\xf0\x78\x07"), CODE("\x78\x27"), CODE("\x40\xf2\xb3\x17") },
-	  .exit = { CODE("\x4f\xf0\x01\x07"), CODE("\x01\x27") } },
-	{ EM_AARCH64, false, 4, .system_call = CODE("\x01\x00\x00\xd4"),
-	  .sigreturn = { CODE("\x68\x11\x80\xd2") },
-	  .clone = { CODE("\x88\x1b\x80\xd2"), CODE("\x68\x36\x80\xd2") },
-	  .exit = { CODE("\xa8\x0b\x80\xd2") },
-	  .fiber_end = { CODE("\x1f\x20\x03\xd5\xe0\x03\x13\xaa"),
-			 CODE("\x5f\x24\x03\xd5\xe0\x03\x13\xaa") } },
-	{ EM_X86_64, false, 1, .system_call = CODE("\x0f\x05"),
-	  .sigreturn = { CODE("\x48\xc7\xc0\x0f\x00\x00\x00"), CODE("\xb8\x0f\x00\x00\x00") },
-	  .clone = { CODE("\xb8\x38\x00\x00\x00"), CODE("\xb8\xb3\x01\x00\x00"),
-		     CODE("\x31\xc0\xb0\x38") },
-	  .exit = { CODE("\xb8\x3c\x00\x00\x00"), CODE("\xb0\x3c") },
-	  .fiber_end = { CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") } },
+} sets[SET_COUNT] = {
+	[SET_A32] = { 4, .system_call = CODE("\x00\x00\x00\xef"),
+		      .sigreturn = { CODE("\x77\x70\xa0\xe3"), CODE("\xad\x70\xa0\xe3") },
+		      .clone = { CODE("\x78\x70\xa0\xe3"), CODE("\xb3\x71\x00\xe3") },
+		      .exit = { CODE("\x01\x70\xa0\xe3") },
+		      .fiber_end = { CODE("\x00\xc0\x9e\xe8\x00\xf0\x20\xe3\x04\x00\xb0\xe1"),
+				     CODE("\x00\xc0\x9e\xe8\x00\x00\xa0\xe1\x04\x00\xb0\xe1") },
+		      .fiber_origin = 8 },
+	[SET_THUMB] = { 2, .system_call = CODE("\x00\xdf"),
+			.sigreturn = { CODE("\x4f\xf0\x77\x07"), CODE("\x4f\xf0\xad\x07"),
+				       CODE("\x77\x27"), CODE("\xad\x27") },
+			.clone = { CODE("\x4f\xf0\x78\x07"), CODE("\x78\x27"),
+				   CODE("\x40\xf2\xb3\x17") },
+			.exit = { CODE("\x4f\xf0\x01\x07"), CODE("\x01\x27") } },
+	[SET_A64] = { 4, .system_call = CODE("\x01\x00\x00\xd4"),
+		      .sigreturn = { CODE("\x68\x11\x80\xd2") },
+		      .clone = { CODE("\x88\x1b\x80\xd2"), CODE("\x68\x36\x80\xd2") },
+		      .exit = { CODE("\xa8\x0b\x80\xd2") },
+		      .fiber_end = { CODE("\x1f\x20\x03\xd5\xe0\x03\x13\xaa"),
+				     CODE("\x5f\x24\x03\xd5\xe0\x03\x13\xaa") } },
+	[SET_X86_64] = { 1, .system_call = CODE("\x0f\x05"),
+			 .sigreturn = { CODE("\x48\xc7\xc0\x0f\x00\x00\x00"),
+					CODE("\xb8\x0f\x00\x00\x00") },
+			 .clone = { CODE("\xb8\x38\x00\x00\x00"), CODE("\xb8\xb3\x01\x00\x00"),
+				    CODE("\x31\xc0\xb0\x38") },
+			 .exit = { CODE("\xb8\x3c\x00\x00\x00"), CODE("\xb0\x3c") },
+			 .fiber_end = { CODE("\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff") } },
 };
 
 /* The code around an address. Positions count from that address. */
 struct window {
-	const struct instruction_set *set;
+	const struct set_patterns *set;
 	struct reader bytes;
 	int origin;
 };
@@ -85,7 +84,7 @@ static bool has_number(const struct window *window, int position, const struct p
 
 static enum landmark find_sigreturn(const struct window *window, bool is_return)
 {
-	const struct instruction_set *set = window->set;
+	const struct set_patterns *set = window->set;
 	int behind = -(int)set->system_call.size;
 
 	for (const struct pattern *number = set->sigreturn; number->size; number++)
@@ -114,7 +113,7 @@ static bool find_system_call(const struct window *window, int from, int to,
 /* A clone() wrapper makes that system call; its child then calls a function and exits. */
 static enum landmark find_clone(const struct window *window, bool is_return)
 {
-	const struct instruction_set *set = window->set;
+	const struct set_patterns *set = window->set;
 	int call_size = set->system_call.size, clone, exit;
 
 	if (!find_system_call(window, -CLONE_TO_EXIT_MAX, -call_size, set->clone,
@@ -145,10 +144,8 @@ enum landmark landmark_at(const struct elf_file *file, uint64_t address, bool th
 {
 	struct window window = { .origin = CLONE_TO_EXIT_MAX + 2 * NUMBER_TO_CALL_MAX };
 
-	for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
-		if (sets[i].machine == file->header.e_machine && sets[i].thumb == thumb)
-			window.set = &sets[i];
-	if (!window.set)
+	window.set = &sets[arch_instruction_set(file->arch, thumb)];
+	if (!window.set->alignment)
 		return LANDMARK_NONE;
 
 	window.bytes = elf_code_around(file, address, &window.origin, CLONE_TO_EXIT_MAX);
@@ -160,21 +157,4 @@ enum landmark landmark_at(const struct elf_file *file, uint64_t address, bool th
 	if (!has_system_call(&window))
 		return LANDMARK_NONE;
 	return find_sigreturn(&window, is_return) ?: find_clone(&window, is_return);
-}
-
-bool is_program_or_loader(const struct elf_file *file)
-{
-	if (file->header.e_type == ET_EXEC || elf_dynamic_value(file, DT_FLAGS_1) & DF_1_PIE)
-		return true;
-
-	uint64_t soname = elf_dynamic_value(file, DT_SONAME);
-
-	if (elf_segment_of_type(file, PT_INTERP))
-		return !soname;
-
-	/* musl's loader is its libc. */
-	struct name name = name_at(elf_dynamic_symbols(file).strings, soname);
-
-	return !elf_dynamic_value(file, DT_NEEDED) && name.length >= 5 &&
-	       (!memcmp(name.text, "ld-", 3) || !memcmp(name.text, "libc.", 5));
 }

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "lib/image/elf_file.h"
-#include "lib/unwind/arch.h"
 
 enum landmark {
 	LANDMARK_NONE,
@@ -20,6 +19,3 @@ enum landmark {
 
 enum landmark landmark_at(const struct elf_file *file, uint64_t address, bool thumb,
 			  bool is_return);
-
-/* Whether the entry point is one that the kernel starts a process at. A library's is not. */
-bool is_program_or_loader(const struct elf_file *file);

@@ -7,16 +7,12 @@
 
 /* libunwind is built for one machine, and numbers its registers as DWARF does. */
 #if defined(__x86_64__)
-#define NATIVE_ARCH (&arch_x86_64)
 #define NATIVE_PC UNW_X86_64_RIP
 #elif defined(__aarch64__)
-#define NATIVE_ARCH (&arch_arm64)
 #define NATIVE_PC UNW_AARCH64_PC
 #elif defined(__arm__)
-#define NATIVE_ARCH (&arch_arm)
 #define NATIVE_PC UNW_ARM_R15
 #else
-#define NATIVE_ARCH NULL
 #define NATIVE_PC UNW_REG_IP
 #endif
 
@@ -160,7 +156,7 @@ enum stack_end cursor_step_by_libunwind(struct cursor *cursor, uint64_t address)
 				   .bias = cursor->region->bias };
 	unw_cursor_t frame;
 
-	if (cursor->arch != NATIVE_ARCH)
+	if (cursor->arch != arch_native())
 		return STACK_RULE_TOO_COMPLEX;
 
 	CLEANUP(destroy_space) unw_addr_space_t space = unw_create_addr_space(&accessors, 0);

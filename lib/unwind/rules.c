@@ -37,16 +37,16 @@ static uint64_t start_of_code(const struct elf_file *file)
 struct error *unwind_rules_create(struct image *image, struct unwind_rules **out)
 {
 	AUTO(unwind_rules_destroy) struct unwind_rules *rules = calloc(1, sizeof(*rules));
-	const struct arch *arch = arch_for_machine(image_machine(image));
+	const struct arch *arch = image_arch(image);
 
 	TRY_ALLOC(rules);
 	rules->image = image;
-	if (arch && arch->word_size == image_file(image)->word_size)
+	if (arch_can_unwind(arch) && arch->word_size == image_file(image)->word_size)
 		rules->arch = arch;
 	rules->cfi = (struct cfi){ .image = image, .arch = rules->arch };
 	rules->patch_sites.file = image_file(image);
 	TRY(step_cache_init(&rules->cache, rules->arch, start_of_code(image_file(image))));
-	if (rules->arch && code_analysis_supports(rules->arch->elf_machine))
+	if (rules->arch && code_analysis_supports(arch))
 		TRY(code_analysis_create(image, &rules->analysis));
 	*out = TAKE(rules);
 	return NULL;
@@ -71,7 +71,7 @@ struct image *unwind_rules_image(struct unwind_rules *rules)
 
 static struct frame_rule rule_from_code(struct unwind_rules *rules, const struct rule_query *query)
 {
-	if (rules->arch == &arch_x86_64)
+	if (rules->arch->instruction_set == SET_X86_64)
 		return x86_code_rule(rules->image, query->address, query->is_return);
 	return code_analysis_rule(rules->analysis, query->address, query->thumb, query->is_return);
 }
@@ -94,8 +94,10 @@ static struct frame_rule cross_check(struct unwind_rules *rules, const struct ru
 				     struct frame_rule table, bool is_outer_row)
 {
 	/* Signing the return address starts a second row, which still has no frame. */
-	if (query->is_return || table.kind != RULE_FRAME || rules->arch == &arch_x86_64 ||
-	    (rules->arch == &arch_arm64 && !is_outer_row && table.cfa_offset))
+	if (query->is_return || table.kind != RULE_FRAME ||
+	    rules->arch->cfi_accuracy == CFI_TRUE_EVERYWHERE ||
+	    (rules->arch->cfi_accuracy == CFI_TRUE_WITHIN_FRAMES && !is_outer_row &&
+	     table.cfa_offset))
 		return table;
 
 	struct frame_rule code = rule_from_code(rules, query);
@@ -128,7 +130,7 @@ static struct frame_rule rule_at_arm_call(struct unwind_rules *rules,
  */
 static bool raise_cfa_over_return_address(const struct arch *arch, struct frame_rule *rule)
 {
-	if (arch != &arch_arm64 || rule->kind != RULE_FRAME || rule->cfa_is_loaded ||
+	if (rule->kind != RULE_FRAME || rule->cfa_is_loaded ||
 	    rule->return_address.kind != PLACE_STACK || rule->return_address.offset != 8)
 		return false;
 	rule->cfa_offset += 16;
@@ -145,12 +147,11 @@ static bool mend_lazy_binder(struct unwind_rules *rules, uint64_t address, struc
 	bool is_outer_row;
 
 	if (raise_cfa_over_return_address(rules->arch, rule)) {
-		if (rule->cfa_register == arch_arm64.sp && !rule->cfa_offset)
-			*rule = rule_at_entry(&arch_arm64, METHOD_DWARF);
+		if (rule->cfa_register == rules->arch->sp && !rule->cfa_offset)
+			*rule = rule_at_entry(rules->arch, METHOD_DWARF);
 		return true;
 	}
-	if (rules->arch != &arch_arm64 || rule->kind != RULE_FRAME ||
-	    rule->cfa_register != arch_arm64.sp || rule->cfa_offset)
+	if (rule->kind != RULE_FRAME || rule->cfa_register != rules->arch->sp || rule->cfa_offset)
 		return false;
 
 	struct frame_rule next = cfi_rule(&rules->cfi, address + 4, &is_outer_row);
@@ -183,7 +184,7 @@ static struct frame_rule rule_by_best_method(struct unwind_rules *rules,
 	if (!query->is_return && is_in_patch_site(rules, address))
 		return rule_at_entry(rules->arch, METHOD_CODE);
 	rule = cfi_rule(&rules->cfi, address, &is_outer_row);
-	if (mend_lazy_binder(rules, address, &rule))
+	if (rules->arch->binder_enters_with_lr_pushed && mend_lazy_binder(rules, address, &rule))
 		return rule;
 	/* A call overwrites lr: such CFI comes from assembler that describes nothing. */
 	if (query->is_return && rule.kind == RULE_FRAME &&
@@ -191,7 +192,7 @@ static struct frame_rule rule_by_best_method(struct unwind_rules *rules,
 		rule = no_rule;
 	if (rule.kind != RULE_UNKNOWN)
 		return cross_check(rules, query, rule, is_outer_row);
-	if (rules->arch == &arch_arm && query->is_return)
+	if (rules->arch->has_exidx && query->is_return)
 		return rule_at_arm_call(rules, query);
 	return rule_from_code(rules, query);
 }
@@ -248,7 +249,7 @@ static void derive_step(struct unwind_rules *rules, uint64_t address, enum step_
 {
 	struct rule_query query = { .address = address, .is_return = role == ROLE_RETURN };
 
-	if (rules->arch == &arch_arm) {
+	if (rules->arch->thumb_bit) {
 		query.address &= ~UINT64_C(1);
 		query.thumb = role == ROLE_INTERRUPTED_ANY_STATE ?
 				      is_thumb_code(rules, query.address) :

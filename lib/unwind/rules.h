@@ -2,8 +2,8 @@
 /* The frame rules and function bounds of one image, derived on demand and cached. */
 #pragma once
 
+#include "lib/arch/frame_rule.h"
 #include "lib/image/image.h"
-#include "lib/unwind/rule.h"
 
 struct unwind_rules;
 

@@ -54,14 +54,14 @@ static bool is_at_initial_stack(struct cursor *cursor)
 
 static enum stack_end leave_vector_page(struct cursor *cursor)
 {
-	struct frame_rule rule = rule_at_entry(&arch_arm, METHOD_CODE);
+	struct frame_rule rule = rule_at_entry(cursor->arch, METHOD_CODE);
 
 	if (cursor->pc > KUSER_CMPXCHG64 && cursor->pc < KUSER_MEMORY_BARRIER) {
 		if (cursor->pc > KUSER_CMPXCHG64_LAST_PUSHED)
 			return STACK_NO_RULE;
 		rule.cfa_offset = 16;
 		for (int reg = 4; reg <= 7; reg++)
-			rule_set_place(&rule, &arch_arm, reg, place_on_stack(4 * (reg - 8)));
+			rule_set_place(&rule, cursor->arch, reg, place_on_stack(4 * (reg - 8)));
 	}
 	return cursor_apply_rule(cursor, &rule);
 }
@@ -74,11 +74,10 @@ static bool register_is(const struct cursor *cursor, uint8_t reg, uint64_t value
 /* The number is still in its register; x86-64 puts an error there until the call ends. */
 static bool is_within_sigreturn(const struct cursor *cursor)
 {
-	if (cursor->arch == &arch_arm)
-		return register_is(cursor, 7, 119) || register_is(cursor, 7, 173);
-	if (cursor->arch == &arch_arm64)
-		return register_is(cursor, 8, 139);
-	return register_is(cursor, 0, -38);
+	uint8_t reg = cursor->arch->system_calls.number_register;
+	const int16_t *values = cursor->arch->system_calls.in_sigreturn;
+
+	return register_is(cursor, reg, values[0]) || register_is(cursor, reg, values[1]);
 }
 
 static enum stack_end leave_image_frame(struct cursor *cursor, const struct step *step,
@@ -116,17 +115,17 @@ static const struct step *step_at(const struct cursor *cursor)
 	const struct code_region *region = cursor->region;
 
 	if (region->kind != CODE_IMAGE)
-		return region->kind == CODE_SIGPAGE && cursor->arch == &arch_arm ? &sigpage :
-										   &unseen;
-	if (!region->rules ||
-	    image_machine(unwind_rules_image(region->rules)) != cursor->arch->elf_machine)
+		return region->kind == CODE_SIGPAGE && cursor->arch->kernel.has_helper_pages ?
+			       &sigpage :
+			       &unseen;
+	if (!region->rules || image_arch(unwind_rules_image(region->rules)) != cursor->arch)
 		return &unreadable;
 	return unwind_rules_step(region->rules, cursor->pc - region->bias, cursor->role);
 }
 
 static struct walk_frame frame_at(const struct cursor *cursor)
 {
-	bool thumb = cursor->arch == &arch_arm && cursor->pc & 1;
+	bool thumb = cursor->pc & cursor->arch->thumb_bit;
 
 	return (struct walk_frame){ .address = cursor->pc - thumb,
 				    .region = cursor->region,
@@ -166,7 +165,7 @@ static enum stack_end walk_one_frame(struct cursor *cursor, struct output *outpu
 
 	if (cursor->region->kind == CODE_ANONYMOUS)
 		return cursor_follow_frame_pointer(cursor);
-	if (cursor->region->kind == CODE_VECTORS && cursor->arch == &arch_arm)
+	if (cursor->region->kind == CODE_VECTORS && cursor->arch->kernel.has_helper_pages)
 		return leave_vector_page(cursor);
 	return leave_image_frame(cursor, step, frame.address);
 }
@@ -227,14 +226,14 @@ static void cursor_start(struct cursor *cursor, const struct user_context *conte
 	cursor->role = ROLE_INTERRUPTED;
 	copy_registers(cursor->registers, context->registers, arch->register_count);
 	cursor->known_registers = context->known_registers;
-	cursor->address_mask = arch_address_mask(arch);
+	cursor->address_mask = ~arch->signature_mask;
 	cursor->region = NULL;
 	cursor->range = NULL;
 	cursor->sp_is_guess = false;
 	cursor->stack_switches = 0;
-	if (arch == &arch_arm && context->thumb == THUMB_YES)
-		cursor->pc |= 1;
-	else if (arch == &arch_arm && context->thumb == THUMB_UNKNOWN)
+	if (context->thumb == THUMB_YES)
+		cursor->pc |= arch->thumb_bit;
+	else if (arch->thumb_bit && context->thumb == THUMB_UNKNOWN)
 		cursor->role = ROLE_INTERRUPTED_ANY_STATE;
 }
 

@@ -4,8 +4,8 @@
 
 #include <endian.h>
 
+#include "lib/arch/arch.h"
 #include "lib/base/stack_end.h"
-#include "lib/unwind/arch.h"
 #include "lib/unwind/rules.h"
 
 enum thumb_state {

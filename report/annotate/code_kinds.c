@@ -7,7 +7,7 @@
 
 struct mapping_symbol {
 	uint64_t address;
-	enum code_kind kind;
+	enum instruction_set kind;
 };
 
 struct code_kinds {
@@ -16,10 +16,10 @@ struct code_kinds {
 	struct code_analysis *analysis; /* where there are no such symbols */
 };
 
-static bool is_mapping_symbol(struct name name, enum code_kind *kind)
+static bool is_mapping_symbol(struct name name, enum instruction_set *kind)
 {
 	static const char letters[] = {
-		[CODE_DATA] = 'd', [CODE_A32] = 'a', [CODE_THUMB] = 't', [CODE_A64] = 'x'
+		[SET_DATA] = 'd', [SET_A32] = 'a', [SET_THUMB] = 't', [SET_A64] = 'x'
 	};
 
 	if (name.length < 2 || name.text[0] != '$' || (name.length > 2 && name.text[2] != '.'))
@@ -63,7 +63,7 @@ struct error *code_kinds_create(struct image *image, struct code_kinds **out)
 
 	TRY_ALLOC(kinds);
 	kinds->file = image_file(image);
-	if (code_analysis_supports(image_machine(image))) {
+	if (code_analysis_supports(kinds->file->arch)) {
 		TRY(read_symbols(kinds, kinds->file));
 		if (!kinds->symbols.count && image_debug_file(image))
 			TRY(read_symbols(kinds, image_debug_file(image)));
@@ -82,28 +82,13 @@ void code_kinds_destroy(struct code_kinds *kinds)
 	free(kinds);
 }
 
-enum code_kind code_kinds_default(const struct code_kinds *kinds, bool thumb)
+enum instruction_set code_kinds_default(const struct code_kinds *kinds, bool thumb)
 {
-	switch (kinds->file->header.e_machine) {
-	case EM_ARM:
-		return thumb ? CODE_THUMB : CODE_A32;
-	case EM_AARCH64:
-		return CODE_A64;
-	case EM_X86_64:
-		return CODE_X86_64;
-	case EM_386:
-		return CODE_X86;
-	default:
-		return CODE_DATA;
-	}
+	return arch_instruction_set(kinds->file->arch, thumb);
 }
 
-bool code_kinds_at(struct code_kinds *kinds, uint64_t address, enum code_kind *kind)
+bool code_kinds_at(struct code_kinds *kinds, uint64_t address, enum instruction_set *kind)
 {
-	static const enum code_kind by_content[] = { [CONTENT_DATA] = CODE_DATA,
-						     [CONTENT_A32] = CODE_A32,
-						     [CONTENT_THUMB] = CODE_THUMB,
-						     [CONTENT_A64] = CODE_A64 };
 	size_t after = vec_upper_bound(&kinds->symbols, address, address);
 	const struct elf_section *section =
 		after ? elf_code_section_at(kinds->file, address) : NULL;
@@ -113,11 +98,10 @@ bool code_kinds_at(struct code_kinds *kinds, uint64_t address, enum code_kind *k
 		return true;
 	}
 
-	enum code_content content = kinds->analysis ?
-					    code_analysis_content_at(kinds->analysis, address) :
-					    CONTENT_UNKNOWN;
+	enum instruction_set content =
+		kinds->analysis ? code_analysis_content_at(kinds->analysis, address) : SET_UNKNOWN;
 
-	if (content != CONTENT_UNKNOWN)
-		*kind = by_content[content];
-	return content != CONTENT_UNKNOWN;
+	if (content != SET_UNKNOWN)
+		*kind = content;
+	return content != SET_UNKNOWN;
 }

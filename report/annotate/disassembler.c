@@ -20,12 +20,12 @@
 static const struct {
 	cs_arch arch;
 	cs_mode mode;
-} targets[CODE_KIND_COUNT] = {
-	[CODE_A32] = { CS_ARCH_ARM, CS_MODE_ARM | CS_MODE_V8 },
-	[CODE_THUMB] = { CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_V8 },
-	[CODE_A64] = { CS_ARCH_ARM64, CS_MODE_ARM },
-	[CODE_X86_64] = { CS_ARCH_X86, CS_MODE_64 },
-	[CODE_X86] = { CS_ARCH_X86, CS_MODE_32 },
+} targets[SET_COUNT] = {
+	[SET_A32] = { CS_ARCH_ARM, CS_MODE_ARM | CS_MODE_V8 },
+	[SET_THUMB] = { CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_V8 },
+	[SET_A64] = { CS_ARCH_ARM64, CS_MODE_ARM },
+	[SET_X86_64] = { CS_ARCH_X86, CS_MODE_64 },
+	[SET_X86] = { CS_ARCH_X86, CS_MODE_32 },
 };
 
 struct engine {
@@ -36,7 +36,7 @@ struct engine {
 struct disassembler {
 	void *library;
 	CAPSTONE_FUNCTIONS(DECLARE)
-	struct engine engines[CODE_KIND_COUNT];
+	struct engine engines[SET_COUNT];
 	bool is_intel;
 };
 
@@ -65,7 +65,7 @@ void disassembler_destroy(struct disassembler *d)
 {
 	if (!d)
 		return;
-	for (int kind = 0; kind < CODE_KIND_COUNT; kind++)
+	for (int kind = 0; kind < SET_COUNT; kind++)
 		close_engine(d, &d->engines[kind]);
 	dlclose(d->library);
 	free(d);
@@ -74,7 +74,7 @@ void disassembler_destroy(struct disassembler *d)
 void disassembler_restart(struct disassembler *d)
 {
 	static const uint8_t nops[] = { 0x00, 0xbf, 0x00, 0xbf, 0x00, 0xbf, 0x00, 0xbf };
-	const struct engine *thumb = &d->engines[CODE_THUMB];
+	const struct engine *thumb = &d->engines[SET_THUMB];
 	const uint8_t *bytes = nops;
 	size_t size = sizeof(nops);
 	uint64_t address = 0;
@@ -85,7 +85,7 @@ void disassembler_restart(struct disassembler *d)
 		continue;
 }
 
-static struct engine *engine_for(struct disassembler *d, enum code_kind kind)
+static struct engine *engine_for(struct disassembler *d, enum instruction_set kind)
 {
 	struct engine *engine = &d->engines[kind];
 
@@ -112,7 +112,7 @@ static bool run(struct disassembler *d, struct engine *engine, const uint8_t *by
 }
 
 /* ARMv8 dropped swp and most coprocessor instructions, and reused some of their encodings. */
-static bool run_as_armv7(struct disassembler *d, enum code_kind kind, const uint8_t *bytes,
+static bool run_as_armv7(struct disassembler *d, enum instruction_set kind, const uint8_t *bytes,
 			 size_t size, uint64_t address)
 {
 	struct engine *engine = &d->engines[kind];
@@ -170,7 +170,7 @@ static void name_hint(const uint8_t *bytes, struct decoded *decoded)
 	}
 }
 
-bool disassembler_decode(struct disassembler *d, enum code_kind kind, const uint8_t *bytes,
+bool disassembler_decode(struct disassembler *d, enum instruction_set kind, const uint8_t *bytes,
 			 size_t size, uint64_t address, struct decoded *decoded)
 {
 	struct engine *engine = engine_for(d, kind);
@@ -185,7 +185,7 @@ bool disassembler_decode(struct disassembler *d, enum code_kind kind, const uint
 				     .mnemonic = engine->instruction->mnemonic,
 				     .operands = engine->instruction->op_str };
 	take_target(d, engine, decoded);
-	if (kind == CODE_A64)
+	if (kind == SET_A64)
 		name_hint(bytes, decoded);
 	return true;
 }
@@ -204,7 +204,7 @@ void disassembler_restart(UNUSED struct disassembler *disassembler)
 {
 }
 
-bool disassembler_decode(UNUSED struct disassembler *disassembler, UNUSED enum code_kind kind,
+bool disassembler_decode(UNUSED struct disassembler *disassembler, UNUSED enum instruction_set kind,
 			 UNUSED const uint8_t *bytes, UNUSED size_t size, UNUSED uint64_t address,
 			 UNUSED struct decoded *decoded)
 {

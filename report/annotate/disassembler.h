@@ -2,17 +2,8 @@
 /* One instruction at a time, through Capstone, which is loaded on first use. */
 #pragma once
 
+#include "lib/arch/arch.h"
 #include "lib/base/error.h"
-
-enum code_kind {
-	CODE_DATA,
-	CODE_A32,
-	CODE_THUMB,
-	CODE_A64,
-	CODE_X86_64,
-	CODE_X86,
-	CODE_KIND_COUNT,
-};
 
 struct assembly_style {
 	bool shows_bytes;
@@ -36,6 +27,6 @@ void disassembler_destroy(struct disassembler *disassembler); /* accepts NULL */
 /* The next instruction does not follow the last: forgets Thumb's IT block. */
 void disassembler_restart(struct disassembler *disassembler);
 /* False if Capstone does not know it. */
-bool disassembler_decode(struct disassembler *disassembler, enum code_kind kind,
+bool disassembler_decode(struct disassembler *disassembler, enum instruction_set kind,
 			 const uint8_t *bytes, size_t size, uint64_t address,
 			 struct decoded *decoded);

@@ -29,7 +29,7 @@ struct pass {
 	struct code_kinds *kinds;
 	uint64_t bias; /* from the session's addresses */
 	const uint32_t *frames, *frames_end;
-	enum code_kind last_code;
+	enum instruction_set last_code;
 	relocated_branch_list relocated;
 	struct arena *strings;
 	instruction_list *list;
@@ -121,20 +121,20 @@ static const char *name_target(struct pass *pass, uint64_t address, const struct
 	return branch->is_known ? name_in_image(pass, branch->target) : "<another section>";
 }
 
-static bool is_x86(enum code_kind kind)
+static bool is_x86(enum instruction_set kind)
 {
-	return kind == CODE_X86_64 || kind == CODE_X86;
+	return kind == SET_X86_64 || kind == SET_X86;
 }
 
 /* As objdump groups them. */
-static void format_bytes(char *text, enum code_kind kind, struct reader r)
+static void format_bytes(char *text, enum instruction_set kind, struct reader r)
 {
 	int length = 0;
 
 	while (reader_left(&r)) {
 		if (is_x86(kind) || reader_left(&r) == 1)
 			length += sprintf(text + length, "%02x ", read_u8(&r));
-		else if (kind == CODE_THUMB || reader_left(&r) < 4)
+		else if (kind == SET_THUMB || reader_left(&r) < 4)
 			length += sprintf(text + length, "%04x ", read_le16(&r));
 		else
 			length += sprintf(text + length, "%08x ", read_le32(&r));
@@ -142,7 +142,7 @@ static void format_bytes(char *text, enum code_kind kind, struct reader r)
 	sprintf(text + length, "%*s\t", MAX((is_x86(kind) ? 21 : 10) - length, 0), "");
 }
 
-static const char *format_word(struct pass *pass, const char *bytes, enum code_kind kind,
+static const char *format_word(struct pass *pass, const char *bytes, enum instruction_set kind,
 			       struct reader r)
 {
 	if (is_x86(kind)) {
@@ -158,11 +158,11 @@ static const char *format_word(struct pass *pass, const char *bytes, enum code_k
 	uint32_t value = size == 1 ? read_u8(&r) : size == 2 ? read_le16(&r) : read_le32(&r);
 	const char *directive = size == 1 ? ".byte" : size == 2 ? ".short" : ".word";
 
-	if (kind == CODE_THUMB && size == 4) {
+	if (kind == SET_THUMB && size == 4) {
 		directive = ".inst.w";
 		value = value << 16 | value >> 16;
-	} else if (kind != CODE_DATA && size > 1) {
-		directive = kind == CODE_THUMB ? ".inst.n" : ".inst";
+	} else if (kind != SET_DATA && size > 1) {
+		directive = kind == SET_THUMB ? ".inst.n" : ".inst";
 	}
 	return arena_printf(pass->strings, "%s%s\t0x%0*" PRIx32, bytes, directive, 2 * (int)size,
 			    value);
@@ -171,40 +171,40 @@ static const char *format_word(struct pass *pass, const char *bytes, enum code_k
 static size_t data_size(struct pass *pass, uint64_t address, size_t room)
 {
 	size_t size = address & 1 ? 1 : address & 2 ? 2 : 4;
-	enum code_kind kind = CODE_DATA;
+	enum instruction_set kind = SET_DATA;
 
 	if (size == 4)
 		code_kinds_at(pass->kinds, address + 2, &kind);
-	while (size > room || (size == 4 && kind != CODE_DATA))
+	while (size > room || (size == 4 && kind != SET_DATA))
 		size /= 2;
 	return size;
 }
 
 /* The length that the instruction set itself gives an unknown instruction. */
-static size_t word_size(enum code_kind kind, const uint8_t *bytes, size_t room)
+static size_t word_size(enum instruction_set kind, const uint8_t *bytes, size_t room)
 {
 	struct x86_instruction x86;
 
-	if (kind == CODE_X86_64 && x86_decode(reader_over(bytes, room), &x86))
+	if (kind == SET_X86_64 && x86_decode(reader_over(bytes, room), &x86))
 		return x86.size;
 	if (is_x86(kind))
 		return 1;
-	return kind == CODE_THUMB && (room < 2 || bytes[1] < 0xe8) ? 2 : 4;
+	return kind == SET_THUMB && (room < 2 || bytes[1] < 0xe8) ? 2 : 4;
 }
 
-static enum code_kind kind_at(struct pass *pass, uint64_t address,
-			      const struct profile_frame *sampled, bool *is_guess)
+static enum instruction_set kind_at(struct pass *pass, uint64_t address,
+				    const struct profile_frame *sampled, bool *is_guess)
 {
-	enum code_kind kind = pass->last_code;
+	enum instruction_set kind = pass->last_code;
 	bool is_known = code_kinds_at(pass->kinds, address, &kind);
 
-	*is_guess = !is_known && !sampled && (kind == CODE_A32 || kind == CODE_THUMB);
-	if (sampled && (!is_known || kind == CODE_DATA))
-		kind = sampled->flags & FRAME_THUMB ? CODE_THUMB : pass->last_code;
-	if (kind != CODE_DATA)
+	*is_guess = !is_known && !sampled && (kind == SET_A32 || kind == SET_THUMB);
+	if (sampled && (!is_known || kind == SET_DATA))
+		kind = sampled->flags & FRAME_THUMB ? SET_THUMB : pass->last_code;
+	if (kind != SET_DATA)
 		pass->last_code = kind;
-	if (kind == CODE_A32 || kind == CODE_A64 ? address & 3 : kind == CODE_THUMB && address & 1)
-		return CODE_DATA;
+	if (kind == SET_A32 || kind == SET_A64 ? address & 3 : kind == SET_THUMB && address & 1)
+		return SET_DATA;
 	return kind;
 }
 
@@ -227,7 +227,7 @@ static struct error *add_one(struct pass *pass, uint64_t address, const uint8_t 
 	const struct profile_frame *here = next_sampled(pass, address);
 	const struct profile_frame *next = next_sampled(pass, address + 1);
 	bool is_guess;
-	enum code_kind kind =
+	enum instruction_set kind =
 		kind_at(pass, address, here && here->address + pass->bias == address ? here : NULL,
 			&is_guess);
 	struct decoded decoded = {};
@@ -237,18 +237,18 @@ static struct error *add_one(struct pass *pass, uint64_t address, const uint8_t 
 		room = MIN(room, next->address + pass->bias - address);
 
 	bool is_known =
-		kind != CODE_DATA && reader->disassembler &&
+		kind != SET_DATA && reader->disassembler &&
 		disassembler_decode(reader->disassembler, kind, bytes, room, address, &decoded);
 
-	if (!is_known && kind != CODE_DATA && word_size(kind, bytes, room) > room)
-		kind = CODE_DATA;
+	if (!is_known && kind != SET_DATA && word_size(kind, bytes, room) > room)
+		kind = SET_DATA;
 	if (!is_known)
-		decoded.size = kind == CODE_DATA ? data_size(pass, address, room) :
-						   word_size(kind, bytes, room);
+		decoded.size = kind == SET_DATA ? data_size(pass, address, room) :
+						  word_size(kind, bytes, room);
 	if (reader->style.shows_bytes)
 		format_bytes(raw, kind, reader_over(bytes, decoded.size));
 	if (!is_known)
-		return push(pass, address, decoded.size, kind == CODE_DATA,
+		return push(pass, address, decoded.size, kind == SET_DATA,
 			    format_word(pass, raw, kind, reader_over(bytes, decoded.size)));
 
 	const char *target = decoded.has_target ? name_target(pass, address, &decoded) : "";

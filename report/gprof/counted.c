@@ -131,7 +131,7 @@ struct error *counted_write(const struct request *request, const struct calls *c
 
 	struct image *file = symbolizer_open(symbolizer, image);
 
-	gmon.word_size = image->elf_machine == EM_ARM ? 4 : 8;
+	gmon.word_size = arch_for_machine(image->elf_machine)->word_size;
 	TRY(add_times(calls, image, &gmon));
 	TRY(counted_replace_arcs(calls, image, file, &gmon));
 	if (options->symbols_path)

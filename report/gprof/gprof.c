@@ -181,8 +181,7 @@ static struct error *open_image(struct conversion *c)
 	if (file)
 		c->gmon.word_size = image_file(file)->word_size;
 	else
-		c->gmon.word_size =
-			recorded->elf_machine == EM_ARM || recorded->elf_machine == EM_386 ? 4 : 8;
+		c->gmon.word_size = arch_for_machine(recorded->elf_machine)->word_size;
 	return NULL;
 }
 

@@ -42,7 +42,7 @@ static bool accepts_local_name(struct reader strings, uint64_t offset)
 struct error *visible_functions_read(struct visible_functions *visible, struct image *file)
 {
 	struct elf_symbols table = elf_static_symbols(image_file(file));
-	uint64_t thumb_bit = image_machine(file) == EM_ARM;
+	uint64_t thumb_bit = image_arch(file)->thumb_bit;
 
 	if (!table.count && image_debug_file(file))
 		table = elf_static_symbols(image_debug_file(file));

@@ -23,8 +23,7 @@ static inline void query_image(const uint8_t *data, size_t size, bool code_only)
 	AUTO(unwind_rules_destroy) struct unwind_rules *rules = NULL;
 
 	if (!succeeded(image_open_memory(data, size, "/nonexistent/input", &image)) ||
-	    !arch_for_machine(image_machine(image)) ||
-	    !succeeded(unwind_rules_create(image, &rules)))
+	    !arch_can_unwind(image_arch(image)) || !succeeded(unwind_rules_create(image, &rules)))
 		return;
 	image_id(image);
 	for (size_t i = 0; i < QUERIES_MAX; i++) {

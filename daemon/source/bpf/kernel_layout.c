@@ -203,27 +203,17 @@ static struct error *search_at_page_faults(struct kernel_layout *kernel, int pro
 	return is_found ? NULL : error_new("this kernel's mappings are laid out in an unknown way");
 }
 
-struct error *kernel_layout_learn(uint16_t kernel_machine, struct kernel_layout *out,
+struct error *kernel_layout_learn(const struct arch *arch, struct kernel_layout *out,
 				  uint64_t *own_mm)
 {
-	/* struct pt_regs begins as the ABI has it. */
-	static const struct {
-		uint16_t machine;
-		struct kernel_layout known;
-	} kernels[] = {
-		{ EM_ARM, { .word_size = 4, .regs_sp = 13 * 4 } },
-		{ EM_AARCH64, { .word_size = 8, .regs_sp = 31 * 8, .regs_pstate = 33 * 8 } },
-		{ EM_X86_64, { .word_size = 8, .regs_sp = 19 * 8 } },
-	};
 	AUTO(bpf_object__close) struct bpf_object *object = NULL;
-	size_t i = 0;
 	int program;
 
-	while (i < ARRAY_SIZE(kernels) && kernels[i].machine != kernel_machine)
-		i++;
-	if (i == ARRAY_SIZE(kernels))
+	if (!arch->kernel.regs_sp)
 		return error_new("our BPF program does not know this architecture");
-	*out = kernels[i].known;
+	*out = (struct kernel_layout){ .word_size = arch->word_size,
+				       .regs_sp = arch->kernel.regs_sp,
+				       .regs_pstate = arch->kernel.regs_pstate };
 	TRY(program_open(peek_object, peek_object_end, &out->word_size, sizeof(out->word_size),
 			 &object));
 	TRY(program_load(object, &program));

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "daemon/source/bpf/abi.h"
+#include "lib/arch/arch.h"
 #include "lib/base/error.h"
 
-/* `kernel_machine` is EM_ARM, EM_AARCH64 or EM_X86_64. Also yields this process's mm_struct. */
-struct error *kernel_layout_learn(uint16_t kernel_machine, struct kernel_layout *out,
+/* `arch` is the kernel's. Also yields this process's mm_struct. */
+struct error *kernel_layout_learn(const struct arch *arch, struct kernel_layout *out,
 				  uint64_t *own_mm);

@@ -51,7 +51,7 @@ static bool has_pseudo_nmis(const struct machine *machine)
 	const char *found =
 		file_read_line(line, sizeof(line), "/proc/cmdline") ? strstr(line, option) : NULL;
 
-	return machine->kernel_machine == EM_AARCH64 && found &&
+	return machine_arch(machine)->kernel.may_have_pseudo_nmis && found &&
 	       !strchr("0nN", found[strlen(option)]);
 }
 
@@ -69,7 +69,7 @@ struct error *stack_copier_create(const struct machine *machine, uint32_t limit,
 
 	if (reads_can_deadlock())
 		return error_new("in this kernel a BPF program cannot safely read a stack");
-	TRY(kernel_layout_learn(machine->kernel_machine, &settings.kernel, &own_mm));
+	TRY(kernel_layout_learn(machine_arch(machine), &settings.kernel, &own_mm));
 	settings.skipped_mm = skips_self ? own_mm : 0;
 	TRY(program_open(copy_stack_object, copy_stack_object_end, &settings, sizeof(settings),
 			 &object));

@@ -12,21 +12,21 @@ struct code_analysis {
 
 static const struct frame_rule no_rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };
 
-bool code_analysis_supports(uint16_t elf_machine)
+bool code_analysis_supports(const struct arch *arch)
 {
-	return elf_machine == EM_ARM || elf_machine == EM_AARCH64;
+	return arch->instruction_set == SET_A32 || arch->instruction_set == SET_A64;
 }
 
 struct error *code_analysis_create(struct image *image, struct code_analysis **out)
 {
-	if (!code_analysis_supports(image_machine(image)))
+	if (!code_analysis_supports(image_arch(image)))
 		return error_new("%s holds neither ARM nor AArch64 code", image_file(image)->path);
 
 	struct code_analysis *analysis = calloc(1, sizeof(*analysis));
 
 	TRY_ALLOC(analysis);
 	analysis->map.file = image_file(image);
-	analysis->map.arch = arch_for_machine(image_machine(image));
+	analysis->map.arch = image_arch(image);
 	*out = analysis;
 	return NULL;
 }
@@ -38,13 +38,6 @@ void code_analysis_destroy(struct code_analysis *analysis)
 	code_map_free(&analysis->map);
 	atlas_free(&analysis->atlas);
 	free(analysis);
-}
-
-static enum instruction_set set_of(const struct code_analysis *analysis, bool thumb)
-{
-	if (analysis->map.arch == &arch_arm64)
-		return SET_A64;
-	return thumb ? SET_THUMB : SET_A32;
 }
 
 static const struct stretch *stretch_at(struct code_analysis *analysis, uint64_t address,
@@ -68,7 +61,7 @@ static struct frame_rule during_call(struct frame_rule rule, const struct arch *
 struct frame_rule code_analysis_rule(struct code_analysis *analysis, uint64_t address, bool thumb,
 				     bool is_return)
 {
-	enum instruction_set set = set_of(analysis, thumb);
+	enum instruction_set set = arch_instruction_set(analysis->map.arch, thumb);
 	struct frame_rule rule = no_rule;
 	struct code code;
 	const struct stretch *stretch = stretch_at(analysis, address - is_return, &code);
@@ -78,10 +71,10 @@ struct frame_rule code_analysis_rule(struct code_analysis *analysis, uint64_t ad
 	if (thumb && !is_return && is_thumb_stub(&code, address))
 		return rule_at_entry(code.arch, METHOD_CODE);
 
-	enum code_content content =
+	enum instruction_set content =
 		atlas_read(&analysis->atlas, stretch, address - is_return, &rule);
 
-	if (content == CONTENT_UNKNOWN || stretch->set != set)
+	if (content == SET_UNKNOWN || stretch->set != set)
 		return lookahead_rule(&code, address, set, is_return);
 	return is_return ? during_call(rule, code.arch) : rule;
 }
@@ -93,7 +86,8 @@ bool code_analysis_function_at(struct code_analysis *analysis, uint64_t address,
 	const struct stretch *stretch = stretch_at(analysis, address, &code);
 
 	if (!stretch || !stretch->is_one_piece ||
-	    (stretch->row_count && stretch->set != set_of(analysis, thumb) &&
+	    (stretch->row_count &&
+	     stretch->set != arch_instruction_set(analysis->map.arch, thumb) &&
 	     !is_thumb_stub(&code, address)))
 		return false;
 	*start = stretch->start;
@@ -106,26 +100,26 @@ bool code_analysis_follows_call(struct code_analysis *analysis, uint64_t address
 	struct code code;
 
 	return code_map_find(&analysis->map, address - 1, &code) &&
-	       code_follows_call(&code, address, set_of(analysis, thumb));
+	       code_follows_call(&code, address, arch_instruction_set(analysis->map.arch, thumb));
 }
 
-enum code_content code_analysis_content_at(struct code_analysis *analysis, uint64_t address)
+enum instruction_set code_analysis_content_at(struct code_analysis *analysis, uint64_t address)
 {
 	struct frame_rule rule;
 	struct code code;
 	const struct stretch *stretch = stretch_at(analysis, address, &code);
 
-	return stretch ? atlas_read(&analysis->atlas, stretch, address, &rule) : CONTENT_UNKNOWN;
+	return stretch ? atlas_read(&analysis->atlas, stretch, address, &rule) : SET_UNKNOWN;
 }
 
 bool code_analysis_is_thumb(struct code_analysis *analysis, uint64_t address)
 {
-	enum code_content content = code_analysis_content_at(analysis, address);
+	enum instruction_set content = code_analysis_content_at(analysis, address);
 	struct code code;
 
 	if (!code_map_find(&analysis->map, address, &code))
 		return false;
-	if (content == CONTENT_THUMB || is_thumb_stub(&code, address))
+	if (content == SET_THUMB || is_thumb_stub(&code, address))
 		return true;
-	return content != CONTENT_A32 && looks_like_thumb(&code, address);
+	return content != SET_A32 && looks_like_thumb(&code, address);
 }

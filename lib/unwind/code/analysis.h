@@ -7,21 +7,12 @@
  */
 #pragma once
 
+#include "lib/arch/frame_rule.h"
 #include "lib/image/image.h"
-#include "lib/unwind/rule.h"
 
 struct code_analysis;
 
-enum code_content {
-	CONTENT_UNKNOWN,
-	CONTENT_DATA, /* a literal pool or a jump table */
-	CONTENT_A32,
-	CONTENT_THUMB,
-	CONTENT_A64,
-};
-
-/* Whether the machine (EM_*) is one whose code can be analysed. */
-bool code_analysis_supports(uint16_t elf_machine);
+bool code_analysis_supports(const struct arch *arch);
 
 /* Cheap: nothing is read yet. `image` must outlive the analysis. */
 struct error *code_analysis_create(struct image *image, struct code_analysis **out);
@@ -47,4 +38,4 @@ bool code_analysis_follows_call(struct code_analysis *analysis, uint64_t address
 bool code_analysis_is_thumb(struct code_analysis *analysis, uint64_t address);
 
 /* What the byte at `address` is part of. */
-enum code_content code_analysis_content_at(struct code_analysis *analysis, uint64_t address);
+enum instruction_set code_analysis_content_at(struct code_analysis *analysis, uint64_t address);

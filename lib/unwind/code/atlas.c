@@ -124,15 +124,11 @@ bool atlas_add_unknown(struct atlas *atlas, uint64_t start, uint64_t end, bool i
 					       .is_one_piece = is_one_piece });
 }
 
-enum code_content atlas_read(const struct atlas *atlas, const struct stretch *stretch,
-			     uint64_t address, struct frame_rule *rule)
+enum instruction_set atlas_read(const struct atlas *atlas, const struct stretch *stretch,
+				uint64_t address, struct frame_rule *rule)
 {
-	static const enum code_content by_set[] = {
-		[SET_A32] = CONTENT_A32, [SET_THUMB] = CONTENT_THUMB, [SET_A64] = CONTENT_A64
-	};
-
 	if (!stretch->row_count)
-		return CONTENT_UNKNOWN;
+		return SET_UNKNOWN;
 
 	const VEC(struct atlas_row) rows = { &atlas->rows.items[stretch->first_row],
 					     stretch->row_count, 0 };
@@ -140,10 +136,10 @@ enum code_content atlas_read(const struct atlas *atlas, const struct stretch *st
 	uint32_t id = after ? rows.items[after - 1].rule : ROW_UNKNOWN;
 
 	if (id == ROW_UNKNOWN || id == ROW_DATA)
-		return id == ROW_DATA ? CONTENT_DATA : CONTENT_UNKNOWN;
+		return id == ROW_DATA ? SET_DATA : SET_UNKNOWN;
 	if (id == ROW_AMBIGUOUS)
 		*rule = (struct frame_rule){ .kind = RULE_UNKNOWN, .method = METHOD_CODE };
 	else
 		*rule = *(const struct frame_rule *)intern_get(&atlas->rules, id);
-	return by_set[stretch->set];
+	return stretch->set;
 }

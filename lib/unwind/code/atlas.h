@@ -33,8 +33,8 @@ const struct stretch *atlas_before(const struct atlas *atlas, uint64_t address, 
 bool atlas_add_function(struct atlas *atlas, const struct flow *flow, uint64_t end);
 bool atlas_add_unknown(struct atlas *atlas, uint64_t start, uint64_t end, bool is_one_piece);
 /* What is at `address`, which `stretch` holds. `rule` is set for code only. */
-enum code_content atlas_read(const struct atlas *atlas, const struct stretch *stretch,
-			     uint64_t address, struct frame_rule *rule);
+enum instruction_set atlas_read(const struct atlas *atlas, const struct stretch *stretch,
+				uint64_t address, struct frame_rule *rule);
 
 static inline uint64_t stretch_end(const struct stretch *stretch)
 {

@@ -37,12 +37,10 @@ bool code_map_find(const struct code_map *map, uint64_t address, struct code *co
 
 static struct landmark landmark_at(const struct code_map *map, uint64_t value, uint64_t size)
 {
-	enum instruction_set arm_set = value & 1 ? SET_THUMB : SET_A32;
-
 	return (struct landmark){
 		.start = value & ~UINT64_C(1),
 		.size = size <= UINT32_MAX ? size : 0,
-		.set = map->arch == &arch_arm64 ? SET_A64 : arm_set,
+		.set = arch_instruction_set(map->arch, value & 1),
 		.kind = value == map->entry ? LANDMARK_PROGRAM_ENTRY : LANDMARK_FUNCTION,
 	};
 }

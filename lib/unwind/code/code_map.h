@@ -2,8 +2,8 @@
 /* What a file itself says of its code: where it lies, and where its symbols start functions. */
 #pragma once
 
+#include "lib/arch/arch.h"
 #include "lib/image/layout.h"
-#include "lib/unwind/arch.h"
 #include "lib/unwind/code/instruction.h"
 
 /* An executable section or, in a file without sections, a segment. */
@@ -75,7 +75,7 @@ static inline bool is_aligned_for(uint64_t address, enum instruction_set set)
 
 static inline enum instruction_set plain_set(const struct code *code)
 {
-	return code->arch == &arch_arm64 ? SET_A64 : SET_A32;
+	return code->arch->instruction_set;
 }
 
 static inline enum instruction_set other_set(enum instruction_set set)

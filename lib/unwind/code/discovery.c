@@ -147,8 +147,9 @@ static bool sweep_from(struct sweep *sweep, uint64_t address, enum instruction_s
 /* Tries the prologues before the wanted address, but for those that are too near to settle. */
 static bool sweep_from_prologue(struct sweep *sweep)
 {
-	/* On 32-bit ARM a stray literal may pass for the start of the first function. */
-	unsigned int to_settle = sweep->code->arch == &arch_arm ? 2 : 1, passed = 0;
+	/* With two instruction sets, a stray literal may pass for the start of the first function.
+	 */
+	unsigned int to_settle = sweep->code->arch->thumb_bit ? 2 : 1, passed = 0;
 
 	for (uint64_t address = sweep->wanted & ~UINT64_C(1), end;
 	     address > sweep->floor && sweep->flow.budget > 0; address -= 2) {

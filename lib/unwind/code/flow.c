@@ -339,12 +339,10 @@ static enum progress chart_instruction(struct flow *flow, struct path *path,
 static void note_registers(struct flow *flow, const struct instruction *insn)
 {
 	const struct arch *arch = flow->code->arch;
-	/* x19-x29 or r4-r11, and sp */
-	uint32_t lasting = arch == &arch_arm64 ? 0xbff80000 : 0x2ff0;
 	uint32_t used = insn->clobbers | register_bit(insn->dest) | register_bit(insn->base);
 
 	flow->findings.reads_x29 |= insn->base == A64_FP && insn->operation != OP_COMPARE;
-	flow->uses_frame |= (used & lasting) != 0;
+	flow->uses_frame |= (used & arch->preserved_registers) != 0;
 	flow->moves_sp |= insn->dest == arch->sp || (insn->base == arch->sp && insn->writeback);
 }
 

@@ -170,7 +170,7 @@ static bool choose_base(struct frame_rule *rule, const struct frame *frame, cons
 			uint8_t frame_pointer)
 {
 	/* GCC's tables for 32-bit ARM go back to sp as soon as the epilogue has restored it. */
-	bool prefers_sp = frame->sp_is_restored && arch == &arch_arm;
+	bool prefers_sp = frame->sp_is_restored && arch->instruction_set == SET_A32;
 
 	for (unsigned int i = 0; i < arch->frame_register_count && !prefers_sp; i++) {
 		if (arch->frame_registers[i] == frame_pointer &&

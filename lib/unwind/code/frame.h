@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "lib/arch/frame_rule.h"
 #include "lib/unwind/code/state.h"
-#include "lib/unwind/rule.h"
 
 /* Offsets count from the CFA, and are NO_OFFSET if unknown. It has no padding. */
 struct frame {

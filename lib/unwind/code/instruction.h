@@ -6,13 +6,7 @@
  */
 #pragma once
 
-#include "lib/base/util.h"
-
-enum instruction_set {
-	SET_A32,
-	SET_THUMB,
-	SET_A64,
-};
+#include "lib/arch/arch.h"
 
 /* Registers go by their DWARF numbers, but for these two, which all instruction sets share. */
 enum {

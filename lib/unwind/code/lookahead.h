@@ -2,8 +2,8 @@
 /* Short runs ahead from one address, which record nothing. */
 #pragma once
 
+#include "lib/arch/frame_rule.h"
 #include "lib/unwind/code/state.h"
-#include "lib/unwind/rule.h"
 
 enum verdict {
 	VERDICT_OPEN,

@@ -66,7 +66,7 @@ bool looks_like_prologue(const struct code *code, uint64_t address, enum instruc
 bool is_lazy_binder(const struct code *code, uint64_t address)
 {
 	/* push {r0-r4}; ldr r0, [lr, #-4] */
-	return code->arch == &arch_arm && code_word(code, address) == 0xe92d001f &&
+	return plain_set(code) == SET_A32 && code_word(code, address) == 0xe92d001f &&
 	       code_word(code, address + 4) == 0xe51e0004;
 }
 
@@ -78,7 +78,7 @@ bool follows_plt_entry(const struct code *code, uint64_t address)
 	uint32_t last = code_word(code, address - 4);
 
 	/* add x16, x16, #N; br x17 */
-	if (code->arch == &arch_arm64)
+	if (plain_set(code) == SET_A64)
 		return last == 0xd61f0220 &&
 		       (code_word(code, address - 8) & 0xffc003ff) == 0x91000210;
 	/* add ip, ip, #N; ldr pc, [ip, #N]! */
@@ -119,7 +119,7 @@ bool is_thumb_stub(const struct code *code, uint64_t address)
 	uint32_t word = code_word(code, address);
 
 	/* bx pc, and one of two fillers */
-	return code->arch == &arch_arm && address % 4 == 0 &&
+	return code->arch->thumb_bit && address % 4 == 0 &&
 	       (word == 0xe7fd4778 || word == 0x46c04778);
 }
 

@@ -256,7 +256,7 @@ static inline bool starts_frame(const struct state *state, const struct instruct
 	if (insn->operation == OP_ADD)
 		return insn->base == arch->lr && insn->dest != REGISTER_PC && !insn->immediate;
 	return insn->operation == OP_STORE && insn->base == arch->sp &&
-	       (insn->writeback || arch == &arch_arm64) &&
+	       (insn->writeback || arch->instruction_set == SET_A64) &&
 	       memchr(insn->registers, arch->lr, insn->count);
 }
 
@@ -308,18 +308,13 @@ static void transfer(struct state *state, const struct instruction *insn, const 
  */
 static void make_system_call(struct state *state)
 {
-	enum {
-		ARM_CLONE = 120,
-		A64_CLONE = 220,
-		CLONE3 = 435
-	};
-	bool is_a64 = state->arch == &arch_arm64;
-	struct value number = state->registers[is_a64 ? 8 : 7];
+	const uint64_t clone = state->arch->system_calls.clone, clone3 = 435;
+	struct value number = state->registers[state->arch->system_calls.number_register];
 
-	state->is_cloning =
-		number.kind == VALUE_CONSTANT && state->registers[0].kind != VALUE_CONSTANT &&
-		state_stack_offset(state, 0) == NO_OFFSET &&
-		(number.number == CLONE3 || number.number == (is_a64 ? A64_CLONE : ARM_CLONE));
+	state->is_cloning = number.kind == VALUE_CONSTANT &&
+			    state->registers[0].kind != VALUE_CONSTANT &&
+			    state_stack_offset(state, 0) == NO_OFFSET &&
+			    (number.number == clone3 || number.number == clone);
 	state->registers[0] = unknown;
 }
 
@@ -405,9 +400,8 @@ void state_execute(struct state *state, const struct instruction *insn, const st
 void state_return_from_call(struct state *state)
 {
 	const struct arch *arch = state->arch;
-	uint32_t scratch = arch == &arch_arm64 ? 0x7ffff : 0x100f; /* x0-x18; r0-r3, ip */
 
-	for (; scratch; scratch &= scratch - 1) {
+	for (uint32_t scratch = arch->scratch_registers; scratch; scratch &= scratch - 1) {
 		struct value *value = &state->registers[__builtin_ctz(scratch)];
 
 		/* Whoever keeps the return address here knows that the callee spares it. */

@@ -4,7 +4,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "lib/unwind/rule.h"
+#include "lib/arch/frame_rule.h"
 #include "lib/unwind/tables/fde_index.h"
 
 struct recent_row;

@@ -4,6 +4,6 @@
 
 #include <elfutils/libdw.h>
 
-#include "lib/unwind/rule.h"
+#include "lib/arch/frame_rule.h"
 
 struct frame_rule cfi_row_rule(const struct arch *arch, Dwarf_Frame *row, uint64_t address);

@@ -2,8 +2,8 @@
 /* Frame rules from the exception tables of 32-bit ARM (EHABI). */
 #pragma once
 
+#include "lib/arch/frame_rule.h"
 #include "lib/image/elf_file.h"
-#include "lib/unwind/rule.h"
 
 /*
  * The rule of the entry that covers `address`, and where that entry starts. It is true only between

@@ -2,8 +2,8 @@
 /* Frame rules from the frame sizes that the Go runtime keeps for its own tracebacks. */
 #pragma once
 
+#include "lib/arch/frame_rule.h"
 #include "lib/image/go_table.h"
-#include "lib/unwind/rule.h"
 
 /* `address` is within an instruction. */
 struct frame_rule go_rule(const struct arch *arch, const struct go_table *table, uint64_t address);

@@ -11,8 +11,8 @@ static unsigned int no_op_length(const struct elf_file *file, struct reader code
 {
 	uint32_t word = read_le32(&code);
 
-	if (file->header.e_machine == EM_AARCH64)
-		return word == 0xd503201f ? 4 : 0;
+	if (file->arch->instruction_set != SET_A32)
+		return file->arch->instruction_set == SET_A64 && word == 0xd503201f ? 4 : 0;
 	/* Each 32-bit set has its own, and an older `mov` of a register to itself. */
 	if (word == 0xe320f000 || word == 0xe1a00000)
 		return 4;
@@ -27,7 +27,7 @@ static struct patch_site site_at(const struct elf_file *file, uint64_t address)
 	for (unsigned int length = 1; length && site.body - address < NO_OP_BYTES_MAX;
 	     site.body += length)
 		length = no_op_length(file, elf_bytes_at(file, site.body));
-	if (site.body > address && file->header.e_machine == EM_AARCH64 &&
+	if (site.body > address && file->arch->instruction_set == SET_A64 &&
 	    read_le32(&before) == A64_BTI_C)
 		site.start -= 4;
 	return site;
@@ -35,9 +35,7 @@ static struct patch_site site_at(const struct elf_file *file, uint64_t address)
 
 struct patch_site patch_site_guess(const struct elf_file *file, uint64_t address)
 {
-	bool is_arm = file->header.e_machine == EM_ARM || file->header.e_machine == EM_AARCH64;
-	unsigned int length =
-		is_arm && !(address & 1) ? no_op_length(file, elf_bytes_at(file, address)) : 0;
+	unsigned int length = address & 1 ? 0 : no_op_length(file, elf_bytes_at(file, address));
 	uint64_t start = address;
 
 	if (!length)
@@ -55,7 +53,7 @@ static bool read_sites(struct patch_sites *sites)
 	struct reader table = elf_section_bytes(file, section);
 	size_t size = reader_left(&table);
 
-	if (!size || (file->header.e_machine != EM_ARM && file->header.e_machine != EM_AARCH64))
+	if (!size || !file->arch->is_arm)
 		return true;
 
 	AUTO(free) uint8_t *copy = malloc(size);

@@ -6,8 +6,8 @@
 #include "lib/unwind/x86/frames.h"
 
 #include "lib/base/map.h"
+#include "lib/image/elf_symbols.h"
 #include "lib/image/layout.h"
-#include "lib/unwind/landmarks.h"
 #include "lib/unwind/x86/decode.h"
 
 #define INSTRUCTIONS_MAX 4096
@@ -293,7 +293,7 @@ static bool is_in_entry_code(const struct elf_file *file, uint64_t address)
 	struct path path = { .address = file->header.e_entry };
 	struct x86_instruction op;
 
-	if (address - path.address >= ENTRY_SIZE_MAX || !is_program_or_loader(file))
+	if (address - path.address >= ENTRY_SIZE_MAX || !elf_is_program_or_loader(file))
 		return false;
 	while (x86_decode(elf_bytes_at(file, path.address), &op)) {
 		path.address += op.size;

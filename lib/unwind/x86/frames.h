@@ -5,7 +5,7 @@
  */
 #pragma once
 
+#include "lib/arch/frame_rule.h"
 #include "lib/image/image.h"
-#include "lib/unwind/rule.h"
 
 struct frame_rule x86_code_rule(struct image *image, uint64_t address, bool is_return);

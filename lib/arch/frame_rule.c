@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/unwind/rule.h"
+#include "lib/arch/frame_rule.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 /* The frame rule: what every unwinding method yields for an address. */
 #pragma once
 
-#include "lib/unwind/arch.h"
+#include "lib/arch/arch.h"
 
 enum rule_kind {
 	RULE_UNKNOWN,
