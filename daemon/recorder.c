@@ -184,6 +184,7 @@ struct error *recorder_create(const struct recording_options *given, struct reco
 	uint32_t only_pid = sees_all && options->target != TARGET_SYSTEM ? options->pid : 0;
 
 	TRY(collector_create(options, only_pid, &recorder->collector));
+	TRY(collector_record_command_lines(recorder->collector));
 	if (options->target == TARGET_COMMAND && !recorder->sources[SAMPLES]->sees_all_processes)
 		collector_follow_threads(recorder->collector);
 	*out = TAKE(recorder);
@@ -326,6 +327,7 @@ static struct error *drain(struct recorder *recorder)
 	TRY(collector_begin_round(recorder->collector));
 	TRY(rings_merge(recorder->rings.items, recorder->rings.count, horizon,
 			recorder->collector));
+	collector_end_round(recorder->collector, horizon);
 
 	uint64_t busy_samples =
 		collector_busy_samples(recorder->collector) - recorder->busy_samples;

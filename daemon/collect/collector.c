@@ -464,6 +464,16 @@ struct error *collector_begin_round(struct collector *collector)
 	return note_clock(collector);
 }
 
+struct error *collector_record_command_lines(struct collector *collector)
+{
+	return command_lines_create(&collector->tasks.command_lines);
+}
+
+void collector_end_round(struct collector *collector, uint64_t time)
+{
+	command_lines_update(collector->tasks.command_lines, &collector->tasks, time);
+}
+
 struct error *collector_tidy(struct collector *collector, uint64_t time)
 {
 	TRY(held_samples_write_early(&collector->held, 0));
@@ -486,6 +496,7 @@ struct error *collector_flush(struct collector *collector, bool sync)
 	TRY_ALLOC(!collector->output.out_of_memory);
 	TRY(held_samples_write_all(&collector->held));
 	binaries_write_late_names(&collector->tasks.binaries, &collector->output);
+	command_lines_write(collector->tasks.command_lines, &collector->output);
 	if (collector->filtered)
 		TRY(collector_note_now(collector, NOTE_FILTERED, collector->filtered, NULL));
 	collector->filtered = 0;

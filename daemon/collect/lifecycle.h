@@ -16,6 +16,8 @@ DEFINE_AUTO(struct collector *, collector_destroy)
 
 /* Prepares for collector_thread_total(). */
 void collector_follow_threads(struct collector *collector);
+/* For a live recording. Call it before any process is known. */
+struct error *collector_record_command_lines(struct collector *collector);
 
 /* Adds `run`, which must outlive the collector, to the session. */
 struct error *collector_open_session(struct collector *collector, struct session_run *run);
@@ -28,6 +30,8 @@ struct error *collector_note_now(struct collector *collector, enum session_note_
 
 /* Call before each round of records: files and the wall clock are then looked at for changes. */
 struct error *collector_begin_round(struct collector *collector);
+/* Call after it, once every record up to `time` has been delivered. */
+void collector_end_round(struct collector *collector, uint64_t time);
 /* Readable when the wall clock has stepped, until a round begins. It may be -1. */
 int collector_clock_fd(const struct collector *collector);
 /* Lets go of the tasks and files that have been dead or unused since `time`. */

@@ -156,6 +156,7 @@ void process_destroy(struct process *process)
 	unmap_all(process);
 	mapping_release(&process->program);
 	mapping_release(&process->vector_page);
+	command_line_release(process->command_line);
 	jit_map_free(&process->jit_map);
 	free(process);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/collect/binaries.h"
+#include "daemon/collect/command_lines.h"
 #include "daemon/collect/jit_map.h"
 #include "daemon/collect/procfs.h"
 
@@ -26,6 +27,7 @@ struct process {
 	uint32_t trust;	      /* see struct tasks */
 	bool is_in_exec;      /* it has not been seen to run since its exec */
 	struct output_id id;
+	struct command_line *command_line; /* or NULL */
 
 	struct mapping program;	      /* with no source while that is unknown */
 	VEC(struct mapping) mappings; /* by address, disjoint */

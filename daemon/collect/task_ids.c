@@ -15,6 +15,7 @@ static uint32_t process_output_id(struct process *process, struct output *output
 
 		process->id.id = session_writer_process(output->writer, &described);
 		process->id.segment = output->segment;
+		command_line_attach(process->command_line, process->id.id, output);
 	}
 	return process->id.id;
 }

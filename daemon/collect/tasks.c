@@ -126,6 +126,7 @@ void tasks_free(struct tasks *tasks)
 	thread_release(tasks, tasks->unknown);
 	u64_map_free(&tasks->threads);
 	u64_map_free(&tasks->processes);
+	command_lines_destroy(tasks->command_lines);
 	binaries_free(&tasks->binaries);
 }
 
@@ -159,7 +160,8 @@ static struct error *adopt(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	if (tid != pid && procfs_read_stat(pid, pid, &stat))
 		SET_NAME(process, stat.name);
 	if (!stat.is_kernel_thread)
-		return process_read_mappings(process);
+		return command_lines_assign(tasks->command_lines, process, NULL) ?:
+			       process_read_mappings(process);
 	process->kind = PROCESS_KERNEL_THREAD;
 	return NULL;
 }
@@ -208,6 +210,7 @@ static struct error *refresh(struct tasks *tasks, struct thread *thread)
 	SET_NAME(process, stat.name);
 	process->id = (struct output_id){ 0 };
 	tasks_rename(tasks, process->pid, stat.name);
+	TRY(command_lines_assign(tasks->command_lines, process, NULL));
 	return process_read_mappings(process);
 }
 
@@ -280,6 +283,7 @@ struct error *tasks_fork(struct tasks *tasks, uint64_t time, uint32_t pid, uint3
 	if (pid == parent_pid)
 		return add_thread(tasks, parent->process, tid, time, parent->name);
 	TRY(add_process(tasks, pid, tid, time, parent->name, &child));
+	TRY(command_lines_assign(tasks->command_lines, child, parent->process));
 	return process_inherit(child, parent->process);
 }
 
@@ -291,7 +295,7 @@ struct error *tasks_exec(struct tasks *tasks, uint64_t time, uint32_t pid, const
 		return NULL;
 	TRY(add_process(tasks, pid, pid, time, name, &process));
 	process->is_in_exec = true;
-	return NULL;
+	return command_lines_assign(tasks->command_lines, process, NULL);
 }
 
 void tasks_rename(struct tasks *tasks, uint32_t tid, const char *name)

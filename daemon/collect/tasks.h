@@ -18,6 +18,7 @@ struct thread {
 struct tasks {
 	struct binaries binaries;
 	struct u64_map threads, processes;
+	struct command_lines *command_lines; /* NULL unless they are recorded */
 	/* Only this process and its descendants are recorded; 0 for all. */
 	uint32_t only_pid;
 	/* Goes up when records are missed. A process with an older value may be out of date. */

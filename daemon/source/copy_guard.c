@@ -3,16 +3,14 @@
 
 #include <elf.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "daemon/source/copy_hazards.h"
 #include "daemon/source/perf_band.h"
 #include "lib/base/map.h"
+#include "lib/base/thread.h"
 
 #define RING_SIZE (64 * 1024)
-#define THREAD_STACK_SIZE (256 * 1024)
 #define USEFUL_COPY_MIN 4096
 #define STACK_GROWTH_AT_EXEC (128 * 1024)
 #define EXIT_CHECK_MS 1000
@@ -238,18 +236,8 @@ static void *run_thread(void *context)
 
 static struct error *start_thread(struct copy_guard *guard)
 {
-	pthread_attr_t attributes;
-	sigset_t all, before;
+	int os_code = thread_start(&guard->thread, run_thread, guard);
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-
-	int os_code = pthread_create(&guard->thread, &attributes, run_thread, guard);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	pthread_attr_destroy(&attributes);
 	guard->has_thread = !os_code;
 	return os_code ? error_os(os_code, "cannot start a thread to watch mappings") : NULL;
 }

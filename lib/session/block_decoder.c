@@ -151,6 +151,17 @@ static struct error *decode_process(struct decoding *d, struct reader *in)
 	return NULL;
 }
 
+static struct error *decode_command_line(struct decoding *d, struct reader *in)
+{
+	uint64_t process = read_varint(in);
+	const char *text = keep_string(d, in);
+
+	TRY_ALLOC(text);
+	if (*text && HAS(d, processes, process, name))
+		d->tables->processes.items[process].command_line = text;
+	return NULL;
+}
+
 static struct error *decode_thread(struct decoding *d, struct reader *in)
 {
 	struct session_thread thread = { .process = read_varint(in) };
@@ -336,6 +347,7 @@ static struct error *decode_sections(struct decoding *d, struct reader contents,
 	TRY(decode_all(d, SECTION_FRAME_OWNERS, decode_frame));
 	TRY(decode_all(d, SECTION_PATH_PARENTS, decode_path));
 	TRY(decode_all(d, SECTION_PROCESSES, decode_process));
+	TRY(decode_all(d, SECTION_COMMAND_LINES, decode_command_line));
 	TRY(decode_all(d, SECTION_THREADS, decode_thread));
 	TRY(decode_all(d, SECTION_SAMPLE_KINDS, decode_sample));
 	TRY(decode_all(d, SECTION_NOTES, decode_note));

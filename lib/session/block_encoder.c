@@ -82,6 +82,12 @@ uint32_t encode_process(struct block_encoder *encoder, const struct session_proc
 	return ++encoder->end.items[TABLE_PROCESSES];
 }
 
+void encode_command_line(struct block_encoder *encoder, uint32_t process, const char *text)
+{
+	put_varint(&encoder->sections[SECTION_COMMAND_LINES], process);
+	put_string(&encoder->sections[SECTION_COMMAND_LINES], text);
+}
+
 uint32_t encode_thread(struct block_encoder *encoder, const struct session_thread *thread)
 {
 	put_thread(&encoder->sections[SECTION_THREADS], thread);

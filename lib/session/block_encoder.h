@@ -24,6 +24,7 @@ uint32_t encode_path(struct block_encoder *encoder, uint32_t parent, uint32_t fr
 uint32_t encode_process(struct block_encoder *encoder, const struct session_process *process);
 uint32_t encode_thread(struct block_encoder *encoder, const struct session_thread *thread);
 
+void encode_command_line(struct block_encoder *encoder, uint32_t process, const char *text);
 void encode_sample(struct block_encoder *encoder, const struct session_sample *sample);
 void encode_switch(struct block_encoder *encoder, const struct session_switch *change);
 void encode_note(struct block_encoder *encoder, const struct session_note *note);

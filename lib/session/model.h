@@ -150,6 +150,11 @@ struct session_process {
 	uint32_t executable; /* an image; 0 if there is none or it is unknown */
 	uint64_t birth_us;   /* tells reused pids apart; 0 if it was there first */
 	const char *name;
+	/*
+	 * The words that tell it from others of its name, with "..." for the rest; NULL if unknown.
+	 * Only readers set it, and it may come in a later block than the process.
+	 */
+	const char *command_line;
 };
 
 /* One thread under one name: renaming starts another. */

@@ -204,6 +204,17 @@ struct error *segment_copy_end_block(struct segment_copy *copy, const struct seg
 	return pack_block(copy);
 }
 
+/* Left to the end, since a command line may follow the last sample of its process. */
+static void copy_command_lines(struct segment_copy *copy)
+{
+	for (uint32_t id = 1, copied; id < copy->tables->processes.count; id++) {
+		const char *text = copy->tables->processes.items[id].command_line;
+
+		if (text && is_copied(copy, TABLE_PROCESSES, id, &copied))
+			encode_command_line(&copy->encoder, copied, text);
+	}
+}
+
 struct error *segment_copy_finish(struct segment_copy *copy, const struct buffer **bytes)
 {
 	const struct segment_damage *damage = segment_reader_damage(copy->reader);
@@ -211,6 +222,7 @@ struct error *segment_copy_finish(struct segment_copy *copy, const struct buffer
 	if (damage->bytes || damage->samples)
 		add_note(copy, NOTE_WARNING, 0,
 			 "these samples were copied from a damaged file, so some are missing");
+	copy_command_lines(copy);
 	*bytes = &copy->bytes;
 	return pack_block(copy);
 }

@@ -99,6 +99,11 @@ uint32_t session_writer_process(struct session_writer *writer,
 	return id;
 }
 
+void session_writer_command_line(struct session_writer *writer, uint32_t process, const char *text)
+{
+	encode_command_line(&writer->encoder, process, text);
+}
+
 uint32_t session_writer_thread(struct session_writer *writer, const struct session_thread *thread)
 {
 	uint32_t id;

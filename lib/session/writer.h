@@ -45,6 +45,9 @@ uint32_t session_writer_path(struct session_writer *writer, uint32_t parent, uin
 /* This one always adds: the caller remembers its frames, to spare looking up their functions. */
 uint32_t session_writer_frame(struct session_writer *writer, const struct session_frame *frame);
 
+/* For a process of this segment, at any time. */
+void session_writer_command_line(struct session_writer *writer, uint32_t process, const char *text);
+
 struct error *session_writer_sample(struct session_writer *writer,
 				    const struct session_sample *sample);
 struct error *session_writer_switch(struct session_writer *writer,

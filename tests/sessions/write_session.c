@@ -114,7 +114,12 @@ static void add_process(struct session_writer *writer)
 	process.executable = number();
 	process.birth_us = number();
 	process.name = word();
-	session_writer_process(writer, &process);
+
+	uint32_t id = session_writer_process(writer, &process);
+	const char *command_line = word();
+
+	if (*command_line)
+		session_writer_command_line(writer, id, command_line);
 }
 
 static void add_thread(struct session_writer *writer)

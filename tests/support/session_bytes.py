@@ -9,6 +9,7 @@ from typing import Iterator
 SEGMENT_HEADER_SIZE = 16
 BLOCK_HEADER = struct.Struct("<III")
 BLOCK_SIZE_MAX = 8 << 20
+SECTION_COMMAND_LINES = 23
 
 
 def block_spans(segment: bytes) -> Iterator[range]:
@@ -43,6 +44,34 @@ def unpacked_bytes(session_dir: Path) -> bytes:
 def varint(number: int) -> bytes:
     groups = [number >> shift & 0x7f for shift in range(0, max(number.bit_length(), 1), 7)]
     return bytes([group | 0x80 for group in groups[:-1]] + groups[-1:])
+
+
+def take_varint(data: bytes) -> tuple[int, bytes]:
+    size = next(at for at, byte in enumerate(data) if byte < 0x80) + 1
+    return sum((byte & 0x7f) << 7 * at for at, byte in enumerate(data[:size])), data[size:]
+
+
+def sections(session_dir: Path, wanted: int) -> Iterator[bytes]:
+    for path in sorted(session_dir.rglob("*.seg")):
+        data = path.read_bytes()
+        for span in block_spans(data):
+            block = unpack(data[span.start:span.stop])
+            while block:
+                number, block = take_varint(block)
+                size, block = take_varint(block)
+                if number == wanted:
+                    yield block[:size]
+                block = block[size:]
+
+
+def command_lines(session_dir: Path) -> list[str]:
+    """One for each process of each segment that has one."""
+    lines = []
+    for rest in sections(session_dir, SECTION_COMMAND_LINES):
+        while rest:
+            line, _, rest = take_varint(rest)[1].partition(b"\0")
+            lines.append(line.decode())
+    return lines
 
 
 def ways_to_write(address: int) -> list[bytes]:

@@ -71,6 +71,7 @@ class Thread:
     process_name: Optional[str] = None  # by default, the thread's
     kind: int = USER
     birth_us: int = 0
+    command_line: str = ""  # unknown
 
 
 @functools.cache
@@ -126,7 +127,7 @@ class Session:
     def thread(self, thread: Thread) -> int:
         process = self.define("process", thread.pid, thread.kind,
                               self.image(thread.program) if thread.program else 0, thread.birth_us,
-                              thread.process_name or thread.name)
+                              thread.process_name or thread.name, thread.command_line)
         return self.define("thread", process, thread.tid or thread.pid, thread.birth_us,
                            thread.name)
 
