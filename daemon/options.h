@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What to record, and where. */
+/* What to record and where, and what came of it. */
 #pragma once
 
 #include "events/event.h"
@@ -49,6 +49,12 @@ struct recording_options {
 	const char *const *images; /* keep only the samples in, or charged to, these files */
 	size_t image_count;
 
-	struct offline_machine *offline; /* for an import; else NULL */
 	const struct notifier *notifier;
+};
+
+struct recording_totals {
+	uint64_t kept, kernel, lost, truncated; /* samples */
+	double lost_percent;			/* by weight, of the event that lost most */
+	bool stretched;				/* some period was made longer than asked for */
+	bool at_ticks;				/* a timer stood in for the PMU's interrupt */
 };

@@ -48,6 +48,7 @@ struct recorder {
 	struct recording_options sampling;
 	struct event_set sampled_events;
 	struct source *sources[SOURCE_COUNT];
+	struct origin origin;
 	struct collector *collector;
 	struct run_description description;
 	struct budget budget;
@@ -183,7 +184,8 @@ struct error *recorder_create(const struct recording_options *given, struct reco
 
 	uint32_t only_pid = sees_all && options->target != TARGET_SYSTEM ? options->pid : 0;
 
-	TRY(collector_create(options, only_pid, &recorder->collector));
+	recorder->origin = origin_live();
+	TRY(collector_create(options, &recorder->origin, only_pid, &recorder->collector));
 	TRY(collector_record_command_lines(recorder->collector));
 	if (options->target == TARGET_COMMAND && !recorder->sources[SAMPLES]->sees_all_processes)
 		collector_follow_threads(recorder->collector);

@@ -35,11 +35,4 @@ const char *recorder_restoration(const struct recorder *recorder);
 /* Puts a named moment on the time line. */
 struct error *recorder_mark(struct recorder *recorder, const char *text);
 
-struct recording_totals {
-	uint64_t kept, kernel, lost, truncated; /* samples */
-	double lost_percent;			/* by weight, of the event that lost most */
-	bool stretched;				/* some period was made longer than asked for */
-	bool at_ticks;				/* a timer stood in for the PMU's interrupt */
-};
-
 const struct recording_totals *recorder_totals(const struct recorder *recorder);

@@ -5,11 +5,11 @@
 #include "daemon/collect/stacks.h"
 #include "daemon/collect/task_ids.h"
 #include "daemon/collect/waits.h"
-#include "daemon/collect/wall_clock.h"
 #include "lib/base/text.h"
 
 struct collector {
 	const struct recording_options *options;
+	struct origin *origin;
 	struct output output;
 	struct tasks tasks;
 	struct kernel_code kernel;
@@ -40,7 +40,6 @@ struct error *collector_note(struct collector *collector, uint64_t time, struct 
 struct error *collector_note_now(struct collector *collector, enum session_note_kind kind,
 				 uint64_t value, const char *text)
 {
-	const struct offline_machine *offline = collector->options->offline;
 	struct session_note note = {
 		.kind = kind,
 		.cpu = NOTE_ANY,
@@ -49,10 +48,10 @@ struct error *collector_note_now(struct collector *collector, enum session_note_
 		.text = text,
 	};
 
-	return collector_note(collector, offline ? offline->now : clock_ns(CLOCK_MONOTONIC), note);
+	return collector_note(collector, collector->origin->now(collector->origin), note);
 }
 
-static void warn_of_change(struct binaries *binaries, const char *path)
+static void warn_of_change(struct binary_cache *binaries, const char *path)
 {
 	struct collector *collector = container_of(binaries, struct collector, tasks.binaries);
 	AUTO(free)
@@ -72,20 +71,22 @@ static uint32_t recorded_thread_id(struct waits *waits, uint32_t tid)
 	return thread ? thread_output_id(thread, &collector->output) : 0;
 }
 
-struct error *collector_create(const struct recording_options *options, uint32_t only_pid,
-			       struct collector **out)
+struct error *collector_create(const struct recording_options *options, struct origin *origin,
+			       uint32_t only_pid, struct collector **out)
 {
 	AUTO(collector_destroy) struct collector *collector = calloc(1, sizeof(*collector));
 
 	TRY_ALLOC(collector);
 	wall_clock_init(&collector->clock);
 	collector->options = options;
+	collector->origin = origin;
 	collector->output.segment = 1;
 	collector->tasks.only_pid = only_pid;
-	collector->tasks.binaries =
-		(struct binaries){ .options = options, .round = 1, .on_change = warn_of_change };
+	collector->tasks.binaries = (struct binary_cache){
+		.options = options, .origin = origin, .round = 1, .on_change = warn_of_change
+	};
 	TRY(tasks_init(&collector->tasks));
-	TRY(kernel_code_init(&collector->kernel, options, ""));
+	TRY(kernel_code_init(&collector->kernel, options, origin));
 	TRY(stacks_init(&collector->stacks, &collector->output, &collector->kernel, options));
 	TRY(held_samples_init(&collector->held, &collector->output, &collector->tasks));
 	TRY(ledger_init(&collector->ledger, &collector->output));
@@ -112,8 +113,9 @@ void collector_destroy(struct collector *collector)
 
 static struct error *note_clock(struct collector *collector)
 {
-	return collector->options->offline ? NULL :
-					     wall_clock_note(&collector->clock, &collector->output);
+	return collector->origin->note_clock ?
+		       collector->origin->note_clock(&collector->clock, &collector->output) :
+		       NULL;
 }
 
 int collector_clock_fd(const struct collector *collector)
@@ -138,7 +140,7 @@ static struct error *next_segment(struct collector *collector)
 	TRY(collector_flush(collector, false));
 	collector->output.segment++;
 	collector->told_of_hidden_kernel = false;
-	binaries_forget_frames(&collector->tasks.binaries);
+	binary_cache_forget_frames(&collector->tasks.binaries);
 	TRY(session_writer_next_segment(collector->output.writer));
 	return note_clock(collector);
 }
@@ -166,12 +168,12 @@ static bool passes_image_filter(const struct collector *collector, struct proces
 
 static struct error *tell_of_hidden_kernel(struct collector *collector)
 {
+	const char *text = collector->origin->hidden_kernel_warning;
+
 	collector->told_of_hidden_kernel = true;
-	if (collector->options->offline || kernel_code_has_names(&collector->kernel))
+	if (!text || kernel_code_has_names(&collector->kernel))
 		return NULL;
-	return collector_note_now(
-		collector, NOTE_WARNING, 0,
-		"kernel samples have no names, since /proc/kallsyms gave no addresses; record as root with kernel.kptr_restrict below 2, on a kernel with CONFIG_KALLSYMS");
+	return collector_note_now(collector, NOTE_WARNING, 0, text);
 }
 
 static bool is_wait_stack(const struct collector *collector, const struct raw_sample *raw)
@@ -413,7 +415,7 @@ struct error *collector_missed_switches(struct collector *collector, uint64_t ti
 
 struct error *collector_mapping(struct collector *collector, const struct raw_mapping *mapping)
 {
-	TRY(tasks_map(&collector->tasks, mapping));
+	TRY(collector->origin->map(&collector->tasks, mapping));
 	return mapping->path[0] == '/' && mapping->path[1] != '/' ?
 		       held_samples_write_early(&collector->held, mapping->pid) :
 		       NULL;
@@ -434,8 +436,8 @@ struct error *collector_name(struct collector *collector, uint64_t time, uint32_
 	TRY(waits_rename(&collector->waits, pid, tid, name));
 	if (is_exec)
 		return tasks_exec(&collector->tasks, time, pid, name);
-	if (collector->options->offline && pid)
-		TRY(tasks_introduce(&collector->tasks, pid, tid, name));
+	if (collector->origin->meet && pid)
+		TRY(collector->origin->meet(&collector->tasks, pid, tid, name));
 	tasks_rename(&collector->tasks, tid, name);
 	return NULL;
 }
@@ -460,7 +462,7 @@ void collector_kernel_changed(struct collector *collector)
 
 struct error *collector_begin_round(struct collector *collector)
 {
-	binaries_begin_round(&collector->tasks.binaries);
+	binary_cache_begin_round(&collector->tasks.binaries);
 	return note_clock(collector);
 }
 
@@ -477,25 +479,26 @@ void collector_end_round(struct collector *collector, uint64_t time)
 struct error *collector_tidy(struct collector *collector, uint64_t time)
 {
 	TRY(held_samples_write_early(&collector->held, 0));
-	binaries_write_late_names(&collector->tasks.binaries, &collector->output);
+	binary_cache_write_late_names(&collector->tasks.binaries, &collector->output);
 	kernel_code_forget_before(&collector->kernel, time);
 	TRY(waits_forget_dead(&collector->waits, time));
 	TRY(tasks_forget_dead(&collector->tasks, time));
-	TRY(tasks_release_unmapped(&collector->tasks, time));
-	binaries_close_unused(&collector->tasks.binaries, time);
+	if (collector->origin->release_unmapped)
+		TRY(collector->origin->release_unmapped(&collector->tasks, time));
+	binary_cache_close_unused(&collector->tasks.binaries, time);
 	return NULL;
 }
 
 void collector_close_unused_files(struct collector *collector)
 {
-	binaries_close_unused(&collector->tasks.binaries, UINT64_MAX);
+	binary_cache_close_unused(&collector->tasks.binaries, UINT64_MAX);
 }
 
 struct error *collector_flush(struct collector *collector, bool sync)
 {
 	TRY_ALLOC(!collector->output.out_of_memory);
 	TRY(held_samples_write_all(&collector->held));
-	binaries_write_late_names(&collector->tasks.binaries, &collector->output);
+	binary_cache_write_late_names(&collector->tasks.binaries, &collector->output);
 	command_lines_write(collector->tasks.command_lines, &collector->output);
 	if (collector->filtered)
 		TRY(collector_note_now(collector, NOTE_FILTERED, collector->filtered, NULL));

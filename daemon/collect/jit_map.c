@@ -216,19 +216,18 @@ bool jit_map_is_unfinished(const struct jit_map *map, uint64_t address)
 	return address - map->unfinished.start < map->unfinished.size;
 }
 
-bool jit_map_find(struct jit_map *map, uint32_t round, uint64_t address,
-		  struct image_symbol *function)
+void jit_map_read(struct jit_map *map)
 {
-	if (map->read_in_round != round) {
-		map->read_in_round = round;
-		if (!map->is_open)
-			open_map(map);
-		if (map->is_open) {
-			read_new_lines(map);
-			spare_descriptors(map);
-		}
+	if (!map->is_open)
+		open_map(map);
+	if (map->is_open) {
+		read_new_lines(map);
+		spare_descriptors(map);
 	}
+}
 
+bool jit_map_find(const struct jit_map *map, uint64_t address, struct image_symbol *function)
+{
 	size_t after = vec_upper_bound(&map->symbols, start, address);
 	const struct jit_symbol *symbol = after ? &map->symbols.items[after - 1] : NULL;
 

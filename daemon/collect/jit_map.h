@@ -30,9 +30,10 @@ struct jit_map {
 	struct arena names;
 };
 
-/* Reads what the file has gained, once in each round. `address` is a run-time address. */
-bool jit_map_find(struct jit_map *map, uint32_t round, uint64_t address,
-		  struct image_symbol *function);
+/* Reads what the file has gained. */
+void jit_map_read(struct jit_map *map);
+/* `address` is a run-time address. */
+bool jit_map_find(const struct jit_map *map, uint64_t address, struct image_symbol *function);
 /* Whether the name at `address` may yet grow, since no newline ends it. */
 bool jit_map_is_unfinished(const struct jit_map *map, uint64_t address);
 /* Adds the lines of `text`, and returns the length of the whole ones. Later replace earlier ones.

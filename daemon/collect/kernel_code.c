@@ -2,6 +2,7 @@
 #include "daemon/collect/kernel_code.h"
 
 #include "daemon/collect/module_history.h"
+#include "daemon/collect/origin.h"
 #include "daemon/runtime_dir.h"
 #include "lib/base/text.h"
 #include "lib/image/layout.h"
@@ -35,8 +36,8 @@ static uint32_t role_of(const char *name)
 
 static struct error *load(struct kernel_code *kernel)
 {
-	const char *cache_dir = kernel->current || *kernel->root ? NULL : RUNTIME_DIR;
-	uint64_t signature, next_signature = kallsyms_modules_signature(kernel->root);
+	const char *cache_dir = kernel->current ? NULL : RUNTIME_DIR;
+	uint64_t signature, next_signature = kallsyms_modules_signature("");
 	struct kallsyms *table = NULL;
 	int tries = 0;
 
@@ -44,9 +45,9 @@ static struct error *load(struct kernel_code *kernel)
 	do {
 		signature = next_signature;
 		kallsyms_destroy(table);
-		TRY(kallsyms_load(kernel->root, cache_dir, &kernel->about, &table));
+		TRY(kallsyms_load("", cache_dir, &kernel->about, &table));
 		kernel->checked_at = clock_ns(CLOCK_MONOTONIC);
-		next_signature = kallsyms_modules_signature(kernel->root);
+		next_signature = kallsyms_modules_signature("");
 	} while (next_signature != signature && ++tries < LOAD_TRIES);
 	kallsyms_destroy(kernel->previous);
 	kernel->previous = kernel->current;
@@ -117,8 +118,17 @@ static bool samples_kernel(const struct event_set *events)
 	return false;
 }
 
+struct error *kernel_code_open_running(struct kernel_code *kernel,
+				       const struct recording_options *options)
+{
+	if (!samples_kernel(options->events))
+		return NULL;
+	TRY(load(kernel));
+	return options->vmlinux ? open_vmlinux(kernel, options) : NULL;
+}
+
 struct error *kernel_code_init(struct kernel_code *kernel, const struct recording_options *options,
-			       const char *root)
+			       struct origin *origin)
 {
 	uint16_t machine = options->machine->kernel_machine;
 	struct session_image unknown = {
@@ -128,17 +138,13 @@ struct error *kernel_code_init(struct kernel_code *kernel, const struct recordin
 	};
 
 	*kernel = (struct kernel_code){
-		.root = root,
-		.offline = options->offline,
+		.origin = origin,
 		.about = { .path = options->vmlinux ?: "/proc/kallsyms",
 			   .kind = IMAGE_KERNEL,
 			   .elf_machine = machine },
 	};
 	TRY_ALLOC(recorded_image_init(&kernel->unknown, &unknown));
-	if (options->offline || !samples_kernel(options->events))
-		return NULL;
-	TRY(load(kernel));
-	return options->vmlinux ? open_vmlinux(kernel, options) : NULL;
+	return origin->open_kernel ? origin->open_kernel(kernel, options) : NULL;
 }
 
 void kernel_code_free(struct kernel_code *kernel)
@@ -169,7 +175,7 @@ static void catch_up(struct kernel_code *kernel, uint64_t time, bool address_is_
 								   GENERATED_CODE_INTERVAL));
 
 	/* Without memory for a new table the old one serves, and new code is unknown. */
-	if (may_be_generated || kallsyms_modules_signature(kernel->root) != kernel->signature)
+	if (may_be_generated || kallsyms_modules_signature("") != kernel->signature)
 		error_free(load(kernel));
 }
 
@@ -203,51 +209,41 @@ static struct kernel_image *find_module(struct kernel_code *kernel, uint64_t tim
 	return kallsyms_image_at(kernel->current, address);
 }
 
-static struct kernel_frame add_frame(struct kernel_code *kernel, struct output *output,
-				     uint64_t time, uint64_t address, uint8_t flags)
+struct kernel_place kernel_code_find_running(struct kernel_code *kernel, uint64_t time,
+					     uint64_t address)
 {
 	const struct kernel_symbol *symbol =
 		kernel->current ? kallsyms_find(kernel->current, address) : NULL;
 	struct kernel_image *image = NULL;
-	struct kernel_frame frame = { 0 };
 
 	if (symbol && !symbol->image) {
 		image = kernel->current->images.items[0];
-		frame.id = recorded_image_add_frame(&image->recorded, output, address - image->base,
-						    flags);
-		frame.roles = role_of(kallsyms_name(kernel->current, symbol));
-		output->out_of_memory |= !u64_map_set(&kernel->frames, frame_key(address, flags),
-						      pair_key(frame.roles, frame.id));
-		return frame;
+		return (struct kernel_place){ &image->recorded, image->base,
+					      kallsyms_name(kernel->current, symbol), true };
 	}
 	if (kernel->current && kernel->current->symbols.count)
 		image = find_module(kernel, time, address);
 	if (image)
-		frame.id = recorded_image_frame(&image->recorded, output, address - image->base,
-						flags);
-	else if (address - kernel->vmlinux_start < kernel->vmlinux_size)
-		frame.id = recorded_image_frame(&kernel->from_vmlinux, output,
-						address - kernel->vmlinux_start, flags);
-	else
-		frame.id = recorded_image_frame(&kernel->unknown, output, 0, flags);
-	return frame;
+		return (struct kernel_place){ .image = &image->recorded, .base = image->base };
+	if (address - kernel->vmlinux_start < kernel->vmlinux_size)
+		return (struct kernel_place){ .image = &kernel->from_vmlinux,
+					      .base = kernel->vmlinux_start };
+	return (struct kernel_place){};
 }
 
-static struct kernel_frame add_offline_frame(struct kernel_code *kernel, struct output *output,
-					     uint64_t address, uint8_t flags)
+static struct kernel_frame add_frame(struct kernel_code *kernel, struct output *output,
+				     uint64_t time, uint64_t address, uint8_t flags)
 {
-	uint64_t base = address;
-	struct recorded_image *image =
-		kernel->offline->find_kernel_code(kernel->offline, address, &base) ?:
-										     &kernel->unknown;
-	struct kernel_frame frame = { recorded_image_frame(image, output, address - base, flags),
-				      0 };
-	struct image_symbol function;
+	struct kernel_place place = kernel->origin->find_kernel_code(kernel, time, address);
+	struct kernel_frame frame = {
+		.id = recorded_image_frame(place.image ?: &kernel->unknown, output,
+					   place.image ? address - place.base : 0, flags),
+		.roles = place.function ? role_of(place.function) : 0,
+	};
 
-	if (image->function_at && image->function_at(image, address - base, false, &function))
-		frame.roles = role_of(function.name);
-	output->out_of_memory |= !u64_map_set(&kernel->frames, frame_key(address, flags),
-					      pair_key(frame.roles, frame.id));
+	if (place.is_lasting)
+		output->out_of_memory |= !u64_map_set(&kernel->frames, frame_key(address, flags),
+						      pair_key(frame.roles, frame.id));
 	return frame;
 }
 
@@ -263,8 +259,7 @@ struct kernel_frame kernel_code_frame(struct kernel_code *kernel, struct output 
 
 	if (likely(known))
 		return (struct kernel_frame){ .id = known, .roles = known >> 32 };
-	return kernel->offline ? add_offline_frame(kernel, output, address, flags) :
-				 add_frame(kernel, output, time, address, flags);
+	return add_frame(kernel, output, time, address, flags);
 }
 
 void kernel_code_forget_before(struct kernel_code *kernel, uint64_t time)

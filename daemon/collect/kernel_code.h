@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/collect/kallsyms.h"
-#include "daemon/collect/offline.h"
+#include "daemon/options.h"
 
 /* What a kernel function says of the user registers under it. */
 enum kernel_role {
@@ -16,9 +16,15 @@ struct kernel_frame {
 	uint32_t roles; /* enum kernel_role */
 };
 
+struct kernel_place {
+	struct recorded_image *image; /* NULL if it is unknown */
+	uint64_t base;		      /* what its frames count from */
+	const char *function;	      /* or NULL */
+	bool is_lasting;	      /* no other code will come to lie there */
+};
+
 struct kernel_code {
-	const char *root;		 /* see kallsyms_load() */
-	struct offline_machine *offline; /* if not NULL, it is asked instead */
+	struct origin *origin;
 	struct session_image about;
 	struct recorded_image unknown;
 	struct image *vmlinux; /* the source of names where there is no kallsyms */
@@ -36,8 +42,14 @@ struct kernel_code {
 
 /* Call kernel_code_free() also after a failure. */
 struct error *kernel_code_init(struct kernel_code *kernel, const struct recording_options *options,
-			       const char *root);
+			       struct origin *origin);
 void kernel_code_free(struct kernel_code *kernel);
+
+/* The live origin's calls, by /proc/kallsyms. */
+struct error *kernel_code_open_running(struct kernel_code *kernel,
+				       const struct recording_options *options);
+struct kernel_place kernel_code_find_running(struct kernel_code *kernel, uint64_t time,
+					     uint64_t address);
 
 bool kernel_code_has_names(const struct kernel_code *kernel);
 /* False also where it is not known. */

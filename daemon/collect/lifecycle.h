@@ -2,15 +2,14 @@
 /* The collector as its owner sees it; collector.h has the calls for sources. */
 #pragma once
 
-#include "daemon/collect/collector.h"
-#include "daemon/recorder.h"
+#include "daemon/collect/origin.h"
 
 /*
  * Reads the kernel's symbols, and writes nothing yet. With `only_pid`, samples of any but that
- * process and its descendants are dropped.
+ * process and its descendants are dropped. `origin` must outlive the collector.
  */
-struct error *collector_create(const struct recording_options *options, uint32_t only_pid,
-			       struct collector **out);
+struct error *collector_create(const struct recording_options *options, struct origin *origin,
+			       uint32_t only_pid, struct collector **out);
 void collector_destroy(struct collector *collector); /* accepts NULL */
 DEFINE_AUTO(struct collector *, collector_destroy)
 

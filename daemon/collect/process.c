@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/process.h"
 
+#include "daemon/collect/origin.h"
+
 /* 32-bit ARM's helpers are in every process, and so in the records of none. */
 #define VECTOR_PAGE 0xffff0000
 #define VECTOR_PAGE_SIZE 0x1000
@@ -49,22 +51,20 @@ static bool resolve(struct process *process, struct mapping *mapping)
 		.elf_machine = process->elf_machine,
 		.jit_map = &process->jit_map,
 	};
-	struct binary *binary = binaries_get(process->binaries, &request);
+	struct binary *binary = process->binaries->origin->get_binary(process->binaries, &request);
 	uint64_t address = mapping->offset;
 
 	if (!binary)
 		return false;
 	if (binary->recorded.about.kind == IMAGE_VDSO)
 		address = mapping->offset = region->start - mapping->source->start;
-	if (binary->offline && !binary->image)
-		address = binary->offline->has_run_time_addresses ?
-				  region->start :
-				  address + binary->offline->address_of_start;
+	address = binary->names.has_run_time_addresses ? region->start :
+							 address + binary->names.address_of_start;
 	/* Data that was made executable, such as a table of trampolines, has no code's address. */
 	if (binary->image && !image_address_of_mapping(binary->image, mapping->offset,
 						       region->end - region->start, &address)) {
 		binary_release(binary);
-		binary = binaries_get_anonymous(process->binaries, &request);
+		binary = binary_cache_get_anonymous(process->binaries, &request);
 		if (!binary)
 			return false;
 	}
@@ -126,7 +126,7 @@ static void layout_changed(struct process *process)
 	process->layout = ++last_layout;
 }
 
-struct process *process_create(struct binaries *binaries, uint32_t pid, uint64_t birth)
+struct process *process_create(struct binary_cache *binaries, uint32_t pid, uint64_t birth)
 {
 	struct process *process = malloc(sizeof(*process));
 
@@ -195,8 +195,7 @@ static void insert(struct process *process, struct mapping added)
 	layout_changed(process);
 }
 
-static struct error *add_mapping(struct process *process, const struct raw_mapping *raw,
-				 bool is_program)
+struct error *process_map(struct process *process, const struct raw_mapping *raw, bool is_program)
 {
 	struct mapping mapping;
 
@@ -210,16 +209,6 @@ static struct error *add_mapping(struct process *process, const struct raw_mappi
 	}
 	insert(process, mapping);
 	return NULL;
-}
-
-struct error *process_map(struct process *process, const struct raw_mapping *mapping)
-{
-	bool was_there_first = process->binaries->options->offline && !process->birth;
-
-	return add_mapping(
-		process, mapping,
-		process->is_in_exec ||
-			(was_there_first && offline_is_program(mapping->path, process->name)));
 }
 
 static struct mapping inherit_mapping(const struct mapping *parents)
@@ -260,7 +249,7 @@ static struct error *add_listed_mapping(void *context, const struct raw_mapping 
 		unmap_all(rereading->process);
 		mapping_release(&rereading->process->program);
 	}
-	return add_mapping(rereading->process, mapping, is_program);
+	return process_map(rereading->process, mapping, is_program);
 }
 
 struct error *process_read_mappings(struct process *process)

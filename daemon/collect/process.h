@@ -2,9 +2,8 @@
 /* One program running in one process, and the code that it has mapped. */
 #pragma once
 
-#include "daemon/collect/binaries.h"
+#include "daemon/collect/binary_cache.h"
 #include "daemon/collect/command_lines.h"
-#include "daemon/collect/jit_map.h"
 #include "daemon/collect/procfs.h"
 
 struct mapping {
@@ -17,7 +16,7 @@ struct mapping {
 
 struct process {
 	struct address_space space;
-	struct binaries *binaries;
+	struct binary_cache *binaries;
 	uint32_t references; /* by its threads */
 	uint32_t pid;
 	enum session_process_kind kind;
@@ -39,11 +38,11 @@ struct process {
 };
 
 /* Has no references yet. NULL when memory runs out. */
-struct process *process_create(struct binaries *binaries, uint32_t pid, uint64_t birth);
+struct process *process_create(struct binary_cache *binaries, uint32_t pid, uint64_t birth);
 void process_destroy(struct process *process);
 
-/* The first file that a process maps after its exec is its program. */
-struct error *process_map(struct process *process, const struct raw_mapping *mapping);
+/* The first file that is mapped with `is_program` becomes its program. */
+struct error *process_map(struct process *process, const struct raw_mapping *raw, bool is_program);
 struct error *process_inherit(struct process *child, const struct process *parent);
 /* Replaces the mappings with those in /proc, if there are any. */
 struct error *process_read_mappings(struct process *process);

@@ -63,3 +63,14 @@ uint32_t recorded_image_add_frame(struct recorded_image *image, struct output *o
 	output->out_of_memory |= !u64_map_set(&image->frames, frame_key(address, flags), id);
 	return id;
 }
+
+bool symbol_list_find(const symbol_list *symbols, uint64_t address, struct image_symbol *function)
+{
+	size_t after = symbols ? vec_upper_bound(symbols, start, address) : 0;
+	const struct image_symbol *symbol = after ? &symbols->items[after - 1] : NULL;
+
+	if (!symbol || address - symbol->start >= symbol->size)
+		return false;
+	*function = *symbol;
+	return true;
+}

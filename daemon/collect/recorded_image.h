@@ -22,6 +22,12 @@ static inline uint64_t output_time(const struct output *output, uint64_t time)
 	return time && elapsed > 0 ? ns_to_us(elapsed) : 0;
 }
 
+/* Sorted by start. */
+typedef VEC(struct image_symbol) symbol_list;
+
+/* `symbols` may be NULL. */
+bool symbol_list_find(const symbol_list *symbols, uint64_t address, struct image_symbol *function);
+
 struct output_id {
 	uint32_t id, segment;
 };

@@ -73,6 +73,18 @@ static struct error *user_path(struct stacks *stacks, struct last_stack *last, s
 	return NULL;
 }
 
+static bool is_thread_entry(const char *name)
+{
+	/* Those of bionic, whose unwinder stops short of _start. */
+	static const char *const entries[] = { "_start", "_start_main", "__libc_init",
+					       "__start_thread" };
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(entries); i++)
+		if (!strcmp(name, entries[i]))
+			return true;
+	return false;
+}
+
 static enum stack_end follow_chain(struct stacks *stacks, struct process *process,
 				   const struct raw_sample *raw, size_t *count)
 {
@@ -85,11 +97,10 @@ static enum stack_end follow_chain(struct stacks *stacks, struct process *proces
 		return end;
 
 	/* Without the file there is no rule to say that a thread starts here. A name may. */
-	const struct offline_file *file = mapping_of(root->region)->binary->offline;
+	const symbol_list *symbols = mapping_of(root->region)->binary->names.symbols;
 
-	if (file &&
-	    symbol_list_find(file->symbols, root->address - root->region->bias, &function) &&
-	    offline_is_thread_entry(function.name))
+	if (symbol_list_find(symbols, root->address - root->region->bias, &function) &&
+	    is_thread_entry(function.name))
 		return STACK_THREAD_ENTRY;
 	return end;
 }

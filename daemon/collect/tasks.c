@@ -3,6 +3,8 @@
 
 #include <sys/stat.h>
 
+#include "daemon/collect/origin.h"
+
 /* What the kernel gives for a task that has already been released. */
 #define NO_ID UINT32_MAX
 
@@ -47,7 +49,7 @@ static struct thread *find_thread(const struct tasks *tasks, uint32_t tid)
 	return u64_map_get_pointer(&tasks->threads, tid);
 }
 
-static struct process *find_process(const struct tasks *tasks, uint32_t pid)
+struct process *tasks_find_process(const struct tasks *tasks, uint32_t pid)
 {
 	return u64_map_get_pointer(&tasks->processes, pid);
 }
@@ -94,21 +96,11 @@ static struct thread *stand_in(struct tasks *tasks, enum session_process_kind ki
 	return thread_create(tasks, process, 0, 0, name);
 }
 
-static bool is_offline(const struct tasks *tasks)
-{
-	return tasks->binaries.options->offline;
-}
-
 struct error *tasks_init(struct tasks *tasks)
 {
-	const struct offline_machine *offline = tasks->binaries.options->offline;
+	const struct origin *origin = tasks->binaries.origin;
 
-	if (offline && offline->idle_is_work)
-		tasks->idle = stand_in(tasks, PROCESS_KERNEL_THREAD, "swapper");
-	else if (offline || procfs_in_root_pid_namespace())
-		tasks->idle = stand_in(tasks, PROCESS_IDLE, "idle");
-	else
-		tasks->idle = stand_in(tasks, PROCESS_KERNEL_THREAD, "idle or kernel thread");
+	tasks->idle = stand_in(tasks, origin->idle_kind, origin->idle_name);
 	tasks->outside = stand_in(tasks, PROCESS_USER, "outside this PID namespace");
 	tasks->reaped = stand_in(tasks, PROCESS_USER, "exited");
 	tasks->unknown = stand_in(tasks, PROCESS_USER, "[unknown]");
@@ -127,13 +119,13 @@ void tasks_free(struct tasks *tasks)
 	u64_map_free(&tasks->threads);
 	u64_map_free(&tasks->processes);
 	command_lines_destroy(tasks->command_lines);
-	binaries_free(&tasks->binaries);
+	binary_cache_free(&tasks->binaries);
 }
 
 struct error *tasks_introduce(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *name)
 {
 	const struct thread *thread = find_thread(tasks, tid);
-	struct process *process = find_process(tasks, pid);
+	struct process *process = tasks_find_process(tasks, pid);
 
 	if (thread && thread->process->pid == pid)
 		return NULL;
@@ -145,14 +137,11 @@ struct error *tasks_introduce(struct tasks *tasks, uint32_t pid, uint32_t tid, c
 	return NULL;
 }
 
-/* For a thread whose fork we did not see. One that has gone as well is nameless. */
-static struct error *adopt(struct tasks *tasks, uint32_t pid, uint32_t tid)
+struct error *tasks_adopt_running(struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
 	struct task_stat stat = { .name = "unknown" };
-	struct process *process = find_process(tasks, pid);
+	struct process *process = tasks_find_process(tasks, pid);
 
-	if (is_offline(tasks))
-		return tasks_introduce(tasks, pid, tid, NULL);
 	procfs_read_stat(pid, tid, &stat);
 	if (process)
 		return add_thread(tasks, process, tid, 0, stat.name);
@@ -172,7 +161,7 @@ static struct error *scan_process(struct tasks *tasks, uint32_t pid)
 
 	TRY(procfs_list(pid, &tids));
 	vec_for_each(tid, &tids)
-		TRY(adopt(tasks, pid, *tid));
+		TRY(tasks_adopt_running(tasks, pid, *tid));
 	return NULL;
 }
 
@@ -192,11 +181,11 @@ static bool is_recorded(const struct tasks *tasks, uint32_t pid)
 {
 	struct task_stat stat;
 
-	if (!tasks->only_pid || find_process(tasks, pid))
+	if (!tasks->only_pid || tasks_find_process(tasks, pid))
 		return true;
 	/* Its fork may be among the records that were missed. */
 	return tasks->trust && procfs_read_stat(pid, pid, &stat) &&
-	       find_process(tasks, stat.parent_pid);
+	       tasks_find_process(tasks, stat.parent_pid);
 }
 
 static struct error *refresh(struct tasks *tasks, struct thread *thread)
@@ -236,7 +225,7 @@ struct error *tasks_find_sampled(struct tasks *tasks, const struct raw_sample *s
 		}
 		if (!is_recorded(tasks, sample->pid))
 			return NULL;
-		TRY(adopt(tasks, sample->pid, sample->tid));
+		TRY(tasks->binaries.origin->adopt(tasks, sample->pid, sample->tid));
 		thread = find_thread(tasks, sample->tid);
 	}
 	if (unlikely(thread->last_seen_dead))
@@ -247,14 +236,10 @@ struct error *tasks_find_sampled(struct tasks *tasks, const struct raw_sample *s
 
 struct error *tasks_map(struct tasks *tasks, const struct raw_mapping *mapping)
 {
-	if (is_offline(tasks) && !find_process(tasks, mapping->pid))
-		TRY(tasks_introduce(tasks, mapping->pid, mapping->pid, NULL));
+	struct process *process = tasks_find_process(tasks, mapping->pid);
 
-	struct process *process = find_process(tasks, mapping->pid);
-
-	if (process && is_offline(tasks))
-		process->kind = PROCESS_USER;
-	return process ? process_map(process, mapping) : NULL;
+	/* The first file that a process maps after its exec is its program. */
+	return process ? process_map(process, mapping, process->is_in_exec) : NULL;
 }
 
 static void forget_thread(struct tasks *tasks, uint32_t tid)
@@ -325,7 +310,7 @@ struct error *tasks_release_unmapped(struct tasks *tasks, uint64_t time)
 {
 	struct stat root;
 
-	if (is_offline(tasks) || stat("/", &root))
+	if (stat("/", &root))
 		return NULL;
 	u64_map_for_each(entry, &tasks->processes) {
 		struct process *process = (struct process *)(uintptr_t)entry->value;

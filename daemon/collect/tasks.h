@@ -16,7 +16,7 @@ struct thread {
 };
 
 struct tasks {
-	struct binaries binaries;
+	struct binary_cache binaries;
 	struct u64_map threads, processes;
 	struct command_lines *command_lines; /* NULL unless they are recorded */
 	/* Only this process and its descendants are recorded; 0 for all. */
@@ -35,9 +35,12 @@ void thread_release(struct tasks *tasks, struct thread *thread);
 /* Learns of a process that is already running, or of all if `pid` is 0. */
 struct error *tasks_scan(struct tasks *tasks, uint32_t pid);
 
-/* In an import, adds a thread that was there first, unless it is known. `name` may be NULL. */
+/* Learns of a thread from /proc. One that has gone as well is nameless. */
+struct error *tasks_adopt_running(struct tasks *tasks, uint32_t pid, uint32_t tid);
+/* Adds a thread that was there first, unless it is known. `name` may be NULL. */
 struct error *tasks_introduce(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *name);
 
+struct process *tasks_find_process(const struct tasks *tasks, uint32_t pid);
 /* Sets *out to the thread of a sample, or to NULL if it is not being recorded. */
 struct error *tasks_find_sampled(struct tasks *tasks, const struct raw_sample *sample,
 				 struct thread **out);

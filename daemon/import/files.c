@@ -10,7 +10,6 @@
 #include "lib/image/layout.h"
 #include "lib/symbolize/binary_file.h"
 
-#define VDSO_NAME "[vdso]"
 #define PAGE_SIZE_MIN 4096
 #define PAGE_SIZE_MAX 65536
 #define JIT_MAP_SIZE_MAX (256 << 20)
@@ -233,25 +232,25 @@ static struct image *open_without_id(struct import_files *files, const struct ma
 	return wanted.found;
 }
 
-static void take_symbols(struct offline_file *file, const struct listed_file *listed,
+static void take_symbols(struct imported_file *file, const struct listed_file *listed,
 			 const struct mapped_source *source)
 {
 	size_t before_end = vec_upper_bound(&listed->symbols, start, source->end - 1);
 
-	file->symbols = &listed->symbols;
-	file->address_of_start =
+	file->names.symbols = &listed->symbols;
+	file->names.address_of_start =
 		listed->code_address -
 		(listed->code_offset == OFFSET_UNKNOWN ? source->offset : listed->code_offset);
 	/* Android 10 lists compiled Java as ELF files at 0, with symbols at the code's own place.
 	 */
-	file->has_run_time_addresses =
+	file->names.has_run_time_addresses =
 		listed->kind == LISTED_SYMBOL_MAP ||
 		(listed->kind == LISTED_ELF && !listed->code_address && before_end &&
 		 listed->symbols.items[before_end - 1].start >= source->start);
 }
 
 static bool look_for(struct import_files *files, const struct mapped_source *source,
-		     const struct listed_file *listed, struct offline_file *file)
+		     const struct listed_file *listed, struct imported_file *file)
 {
 	struct session_image wanted = {
 		.path = arena_strdup(&files->arena, source->path),
@@ -268,25 +267,25 @@ static bool look_for(struct import_files *files, const struct mapped_source *sou
 		take_symbols(file, listed, source);
 	if (file->id.size)
 		file->image = import_files_open(files, &wanted);
-	else if (wanted.kind == IMAGE_FILE && !file->has_run_time_addresses &&
+	else if (wanted.kind == IMAGE_FILE && !file->names.has_run_time_addresses &&
 		 files->options->locator)
 		file->image = open_without_id(files, source, wanted.path);
 
-	if (!file->image && !file->symbols && wanted.kind == IMAGE_FILE)
+	if (!file->image && !file->names.symbols && wanted.kind == IMAGE_FILE)
 		tally(&files->missing, wanted.path);
 	if (files->options->is_verbose)
 		notify(files->options->notifier, "%s: %s", wanted.path,
-		       file->image   ? image_file(file->image)->path :
-		       file->symbols ? "names from the recording" :
-				       "not found");
+		       file->image	   ? image_file(file->image)->path :
+		       file->names.symbols ? "names from the recording" :
+					     "not found");
 	if (file->image && files->options->locator)
 		image_set_locator(file->image, files->options->locator,
 				  wanted.path[0] == '/' ? wanted.path : NULL);
 	return true;
 }
 
-struct offline_file *import_files_find(struct import_files *files,
-				       const struct mapped_source *source)
+struct imported_file *import_files_find(struct import_files *files,
+					const struct mapped_source *source)
 {
 	const struct listed_file *listed = perf_file_listed(files->file, source->path);
 	bool has_symbols = listed && listed->symbols.count;
@@ -303,7 +302,7 @@ struct offline_file *import_files_find(struct import_files *files,
 	uint32_t key = text ? intern_string(&files->keys, text) : 0;
 
 	if (key > files->found.count) {
-		struct offline_file *file = arena_alloc(&files->arena, sizeof(*file));
+		struct imported_file *file = arena_alloc(&files->arena, sizeof(*file));
 
 		files->is_out_of_memory |= !file || !vec_push(&files->found, file) ||
 					   !look_for(files, source, listed, file);

@@ -11,12 +11,19 @@ struct name_tally {
 	const char *first;
 };
 
+struct imported_file {
+	struct image *image; /* NULL unless a copy was found; the collector takes it */
+	struct image_id id;
+	struct recorded_names names;
+	struct binary *binary; /* the collector's */
+};
+
 /* Zeroed, but for the first two members, it has found nothing yet. */
 struct import_files {
 	const struct perf_file *file;
 	const struct import_options *options;
 	struct intern_table keys;
-	VEC(struct offline_file *) found; /* by key - 1 */
+	VEC(struct imported_file *) found; /* by key - 1 */
 	struct name_tally missing, unverified;
 	struct footprints footprints;
 	struct arena arena;
@@ -25,9 +32,9 @@ struct import_files {
 
 void import_files_free(struct import_files *files);
 
-/* The two calls of struct offline_machine. */
-struct offline_file *import_files_find(struct import_files *files,
-				       const struct mapped_source *source);
+/* NULL for anonymous code. */
+struct imported_file *import_files_find(struct import_files *files,
+					const struct mapped_source *source);
 void import_files_read_jit_map(struct import_files *files, struct jit_map *map);
 
 /* A file with the identity of `wanted`, or NULL. It tells of one that is another build. */

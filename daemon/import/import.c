@@ -5,45 +5,20 @@
 #include <stdarg.h>
 
 #include "daemon/collect/lifecycle.h"
-#include "daemon/import/kernel.h"
 #include "daemon/import/replay.h"
 
 struct import {
 	const struct import_options *options;
 	struct perf_file file;
 	struct import_description description;
-	struct import_files files;
-	struct import_kernel kernel;
 
 	/* What the collector is given. */
-	struct offline_machine offline;
+	struct import_origin origin;
 	struct machine machine;
 	struct event_set events;
 	struct recording_options recording;
 	struct collector *collector;
 };
-
-static struct import *import_of(struct offline_machine *offline)
-{
-	return container_of(offline, struct import, offline);
-}
-
-static struct offline_file *find_file(struct offline_machine *self,
-				      const struct mapped_source *source)
-{
-	return import_files_find(&import_of(self)->files, source);
-}
-
-static struct recorded_image *find_kernel_code(struct offline_machine *self, uint64_t address,
-					       uint64_t *base)
-{
-	return import_kernel_find(&import_of(self)->kernel, address, base);
-}
-
-static void read_jit_map(struct offline_machine *self, struct jit_map *map)
-{
-	import_files_read_jit_map(&import_of(self)->files, map);
-}
 
 static struct error *check_samples(const struct import *import)
 {
@@ -72,20 +47,15 @@ struct error *import_open(const struct reader *parts, size_t part_count,
 	AUTO(import_close) struct import *import = calloc(1, sizeof(*import));
 
 	TRY_ALLOC(import);
-	import->options = import->files.options = options;
-	import->files.file = &import->file;
+	import->options = import->origin.files.options = options;
+	import->origin.files.file = &import->file;
 	TRY(perf_file_read(&import->file, parts, part_count));
 	TRY(import_describe(&import->file, options, &import->description));
 	TRY(check_samples(import));
-	TRY(import_kernel_init(&import->kernel, &import->files));
+	TRY(import_kernel_init(&import->origin.kernel, &import->origin.files));
 
-	import->offline = (struct offline_machine){
-		.find_file = find_file,
-		.find_kernel_code = find_kernel_code,
-		.read_jit_map = read_jit_map,
-		.idle_is_work = !samples_by_clock(&import->description.run),
-		.now = import->file.first_time,
-	};
+	import->origin.origin = origin_imported(!samples_by_clock(&import->description.run));
+	import->origin.now = import->file.first_time;
 	import->machine.kernel_machine = import->file.kernel_machine;
 	import->machine.cpu_count = import->description.run.cpu_count;
 	import->events.count = import->description.run.event_count;
@@ -94,7 +64,6 @@ struct error *import_open(const struct reader *parts, size_t part_count,
 		.events = &import->events,
 		.callgraph_depth = import->description.run.callgraph_depth,
 		.session = options->session,
-		.offline = &import->offline,
 		.notifier = options->notifier,
 	};
 	*out = TAKE(import);
@@ -106,8 +75,8 @@ void import_close(struct import *import)
 	if (!import)
 		return;
 	collector_destroy(import->collector);
-	import_kernel_free(&import->kernel);
-	import_files_free(&import->files);
+	import_kernel_free(&import->origin.kernel);
+	import_files_free(&import->origin.files);
 	import_description_free(&import->description);
 	perf_file_free(&import->file);
 	free(import);
@@ -136,8 +105,8 @@ static const char *and_others(const struct name_tally *tally, char text[32])
 
 static struct error *tell_of_gaps(struct import *import, const struct replay_gaps *gaps)
 {
-	const struct name_tally *missing = &import->files.missing,
-				*unverified = &import->files.unverified;
+	const struct name_tally *missing = &import->origin.files.missing,
+				*unverified = &import->origin.files.unverified;
 	const struct notifier *notifier = import->options->notifier;
 	char others[32];
 
@@ -159,7 +128,7 @@ static struct error *tell_of_gaps(struct import *import, const struct replay_gap
 		notify(notifier,
 		       "warning: no names or callers for %s%s; import again with --root or --image-path (--verbose lists the files)",
 		       missing->first, and_others(missing, others));
-	if (import->kernel.was_hit && !import->kernel.has_names)
+	if (import->origin.kernel.was_hit && !import->origin.kernel.has_names)
 		notify(notifier,
 		       "warning: no names for the kernel; import again with --kallsyms or --vmlinux");
 	if (import->description.run.cpu_count > import->file.cpu_count)
@@ -173,14 +142,14 @@ struct error *import_run(struct import *import, struct recording_totals *totals)
 	struct replay_gaps gaps = { 0 };
 	uint64_t wall_ns = import->description.run.zero_wall_ns;
 
-	TRY(collector_create(&import->recording, 0, &import->collector));
+	TRY(collector_create(&import->recording, &import->origin.origin, 0, &import->collector));
 	TRY(collector_open_session(import->collector, &import->description.run));
 	/* An appended run keeps the session's time zero, and so needs a date of its own. */
 	if (wall_ns)
 		TRY(collector_note_now(import->collector, NOTE_CLOCK, wall_ns, "0"));
-	TRY(import_replay(&import->file, &import->description, &import->offline, import->collector,
+	TRY(import_replay(&import->file, &import->description, &import->origin, import->collector,
 			  &gaps));
-	TRY_ALLOC(!import->files.is_out_of_memory);
+	TRY_ALLOC(!import->origin.files.is_out_of_memory);
 	/* The last samples may be the first to need some file. */
 	TRY(collector_tidy(import->collector, 0));
 	TRY(tell_of_gaps(import, &gaps));

@@ -2,7 +2,7 @@
 /* Makes a session from the recording of perf or simpleperf. */
 #pragma once
 
-#include "daemon/recorder.h"
+#include "daemon/options.h"
 #include "lib/base/reader.h"
 #include "lib/image/image.h"
 

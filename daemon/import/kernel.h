@@ -28,6 +28,6 @@ struct import_kernel {
 struct error *import_kernel_init(struct import_kernel *kernel, struct import_files *files);
 void import_kernel_free(struct import_kernel *kernel);
 
-/* The call of struct offline_machine. */
+/* The kernel or module at `address`, whose frames count from `base`. NULL if unknown. */
 struct recorded_image *import_kernel_find(struct import_kernel *kernel, uint64_t address,
 					  uint64_t *base);

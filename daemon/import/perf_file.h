@@ -2,7 +2,7 @@
 /* What a perf.data file says of its recording: everything but the samples and the tasks. */
 #pragma once
 
-#include "daemon/collect/offline.h"
+#include "daemon/collect/binary_cache.h"
 #include "daemon/import/deferred.h"
 #include "daemon/import/stream.h"
 #include "lib/base/intern.h"

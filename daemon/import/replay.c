@@ -13,7 +13,7 @@
 struct replay {
 	const struct perf_file *file;
 	const struct import_description *description;
-	struct offline_machine *machine;
+	struct import_origin *origin;
 	struct collector *collector;
 	struct replay_gaps *gaps;
 
@@ -180,7 +180,7 @@ static struct error *replay_mapping(struct replay *replay, struct perf_record re
 
 	u64_map_remove(&replay->renamed, mapping.pid);
 	if (name && mapping.path[0] == '/' && mapping.path[1] != '/' &&
-	    offline_is_program(mapping.path, name))
+	    looks_like_program(mapping.path, name))
 		TRY(collector_name(replay->collector, time, mapping.pid, mapping.pid, name, true));
 	mapping.time = time;
 	return collector_mapping(replay->collector, &mapping);
@@ -198,7 +198,7 @@ static struct error *replay_record(void *context, struct perf_record record, uin
 	struct replay *replay = context;
 	uint64_t lost;
 
-	replay->machine->now = MAX(replay->machine->now, MIN(time, replay->file->last_time));
+	replay->origin->now = MAX(replay->origin->now, MIN(time, replay->file->last_time));
 	switch (record.type) {
 	case PERF_RECORD_SAMPLE:
 		return replay_sample(replay, record);
@@ -235,7 +235,7 @@ static struct error *replay_record(void *context, struct perf_record record, uin
 
 struct error *import_replay(const struct perf_file *file,
 			    const struct import_description *description,
-			    struct offline_machine *machine, struct collector *collector,
+			    struct import_origin *origin, struct collector *collector,
 			    struct replay_gaps *gaps)
 {
 	AUTO(replay_destroy) struct replay *replay = calloc(1, sizeof(*replay));
@@ -243,7 +243,7 @@ struct error *import_replay(const struct perf_file *file,
 	TRY_ALLOC(replay);
 	replay->file = file;
 	replay->description = description;
-	replay->machine = machine;
+	replay->origin = origin;
 	replay->collector = collector;
 	replay->gaps = gaps;
 	replay->marks_exec = !file->kernel_release || strverscmp(file->kernel_release, "3.16") >= 0;

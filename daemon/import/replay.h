@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/import/describe.h"
+#include "daemon/import/origin.h"
 
 /* What was left out. */
 struct replay_gaps {
@@ -12,5 +13,5 @@ struct replay_gaps {
 /* Keeps up machine->now. */
 struct error *import_replay(const struct perf_file *file,
 			    const struct import_description *description,
-			    struct offline_machine *machine, struct collector *collector,
+			    struct import_origin *origin, struct collector *collector,
 			    struct replay_gaps *gaps);

@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		REQUIRE(symbol->start >= previous_end && *symbol->name);
 		previous_end = symbol->start + symbol->size;
 		REQUIRE(previous_end > symbol->start);
-		REQUIRE(jit_map_find(&map, 0, previous_end - 1, &found));
+		REQUIRE(jit_map_find(&map, previous_end - 1, &found));
 		REQUIRE(found.name == symbol->name ||
 			jit_map_is_unfinished(&map, previous_end - 1));
 	}

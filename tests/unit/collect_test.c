@@ -8,7 +8,7 @@
 #include "daemon/collect/kallsyms.h"
 #include "daemon/collect/kallsyms_cache.h"
 #include "daemon/collect/module_history.h"
-#include "daemon/collect/process.h"
+#include "daemon/collect/origin.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "tests/unit/support/suite.h"
@@ -197,7 +197,7 @@ static const char *jit_name(struct jit_map *map, uint64_t address)
 {
 	struct image_symbol function;
 
-	return jit_map_find(map, 0, address, &function) ? function.name : "none";
+	return jit_map_find(map, address, &function) ? function.name : "none";
 }
 
 START_TEST(jit_map_takes_whole_lines_and_later_code_replaces_earlier)
@@ -254,7 +254,8 @@ END_TEST
 START_TEST(mappings_agree_with_a_page_table_under_random_overlaps)
 {
 	struct recording_options options = { 0 };
-	struct binaries binaries = { .options = &options };
+	struct origin origin = origin_live();
+	struct binary_cache binaries = { .options = &options, .origin = &origin };
 	struct process *process = process_create(&binaries, 0, 0);
 	uint64_t offsets[PAGES] = { 0 }, seed = 3;
 
@@ -269,7 +270,7 @@ START_TEST(mappings_agree_with_a_page_table_under_random_overlaps)
 			.inode = step,
 		};
 
-		assert_ok(process_map(process, &mapping));
+		assert_ok(process_map(process, &mapping, false));
 		for (uint64_t page = 0; page < count; page++)
 			offsets[first + page] = mapping.offset + page * PAGE;
 		for (uint64_t page = 0; page < PAGES; page++) {
@@ -283,14 +284,15 @@ START_TEST(mappings_agree_with_a_page_table_under_random_overlaps)
 		}
 	}
 	process_destroy(process);
-	binaries_free(&binaries);
+	binary_cache_free(&binaries);
 }
 END_TEST
 
 START_TEST(only_old_mappings_that_have_gone_are_pruned)
 {
 	struct recording_options options = { 0 };
-	struct binaries binaries = { .options = &options };
+	struct origin origin = origin_live();
+	struct binary_cache binaries = { .options = &options, .origin = &origin };
 	struct process *process = process_create(&binaries, getpid(), 0);
 
 	assert_ok(process_read_mappings(process));
@@ -303,7 +305,7 @@ START_TEST(only_old_mappings_that_have_gone_are_pruned)
 			.time = time, .start = time, .size = 1, .path = "//anon"
 		};
 
-		assert_ok(process_map(process, &gone));
+		assert_ok(process_map(process, &gone, false));
 	}
 	vec_for_each(mapping, &process->mappings)
 		if (mapping->region.start >= PAGE)
@@ -311,14 +313,15 @@ START_TEST(only_old_mappings_that_have_gone_are_pruned)
 	assert_ok(process_prune_mappings(process, 991));
 	ck_assert_uint_eq(process->mappings.count, real + 10);
 	process_destroy(process);
-	binaries_free(&binaries);
+	binary_cache_free(&binaries);
 }
 END_TEST
 
 START_TEST(processes_share_one_vdso_even_before_their_machine_is_known)
 {
 	struct recording_options options = { 0 };
-	struct binaries binaries = { .options = &options };
+	struct origin origin = origin_live();
+	struct binary_cache binaries = { .options = &options, .origin = &origin };
 	uint64_t vdso = getauxval(AT_SYSINFO_EHDR);
 
 	for (int i = 0; i < 3; i++) {
@@ -329,7 +332,7 @@ START_TEST(processes_share_one_vdso_even_before_their_machine_is_known)
 		process_destroy(process);
 	}
 	ck_assert_uint_eq(binaries.all.count, vdso ? 1 : 0);
-	binaries_free(&binaries);
+	binary_cache_free(&binaries);
 }
 END_TEST
 
