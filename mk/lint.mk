@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# make lint: layout, static analysis, and a build without warnings for every target.
+# make lint: layout, structure, static analysis, and a build without warnings for every target.
 
 LINT_FOLDERS = $(wildcard $(FOLDERS) kernel probe tests bench tools packaging .ci)
 lint_files = $(sort $(shell find $(LINT_FOLDERS) -type f $1))
@@ -10,13 +10,16 @@ TIDY_SOURCES = $(filter-out kernel/% tests/modules/%,$(call lint_files,-name '*.
 LINT_TARGETS := native arm64 armhf armel
 LINT_KERNELS := armv6-6.1 armv7-6.1 armv7-6.12 armv7-lpae-6.12 arm64-6.1 arm64-6.12
 
-.PHONY: lint lint-format lint-scripts lint-tidy lint-warnings lint-module
+.PHONY: lint lint-format lint-structure lint-scripts lint-tidy lint-warnings lint-module
 lint:
 	$(Q)$(MAKE) $(PARALLEL) --keep-going --output-sync \
-		lint-format lint-scripts lint-page lint-tidy lint-warnings lint-module
+		lint-format lint-structure lint-scripts lint-page lint-tidy lint-warnings lint-module
 
 lint-format:
 	$(Q)clang-format --dry-run --Werror $(call lint_files,-name '*.[ch]')
+
+lint-structure:
+	$(Q)tools/check-structure .
 
 lint-scripts:
 	$(Q)shellcheck $(call lint_scripts,sh) packaging/completion.bash
