@@ -4,6 +4,7 @@
  * same bytes. Four CPUs are sampled at 2 kHz; processes come and go, and run one of some programs
  * that share libraries and a kernel. As in real recordings, a few stacks are hot and most are rare.
  */
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "lib/base/map.h"
@@ -206,7 +207,7 @@ static struct error *synthesize(struct synthesizer *s, const char *session_dir)
 	AUTO(session_writer_destroy) struct session_writer *writer = NULL;
 
 	TRY_ALLOC(directory);
-	TRY(session_remove(directory));
+	TRY(session_remove_at(AT_FDCWD, directory, directory));
 	TRY(session_writer_create(&(struct session_writer_options){ .directory = directory }, &run,
 				  &writer));
 	s->writer = writer;

@@ -23,7 +23,12 @@ const struct software_event *software_event_find(const char *name)
 	return NULL;
 }
 
-bool alias_find(const char *name, struct alias *alias)
+/* A line of events/tables/aliases.txt. `others` ends at ">", which `stand_ins` follows. */
+struct alias {
+	const char *first, *others, *stand_ins;
+};
+
+static bool alias_find(const char *name, struct alias *alias)
 {
 	table_for_each(row, TABLE_ALIASES) {
 		bool found = names_equal(row.key, name);

@@ -17,12 +17,6 @@ extern const struct software_event software_events[SOFTWARE_EVENT_COUNT];
 
 const struct software_event *software_event_find(const char *name); /* or NULL */
 
-/* A line of events/tables/aliases.txt. `others` ends at ">", which `stand_ins` follows. */
-struct alias {
-	const char *first, *others, *stand_ins;
-};
-
-bool alias_find(const char *name, struct alias *alias);
 /* The entry that `name` or an alias of it means, an advertised one if possible. Or NULL. */
 const struct catalog_entry *alias_resolve(const struct catalog *catalog, const char *name);
 /* The architected name with the meaning of `name`, or "". It is static. */

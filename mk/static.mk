@@ -30,7 +30,7 @@ UNUSED_FUNCTIONS += $(addprefix bpf_gen__,finish init load_btf map_create map_fr
 # What does not run for each sample is compiled for size.
 HOT_SOURCES := lib/base/% lib/arch/% lib/session/% lib/unwind/% lib/image/symbol_index.c daemon/collect/% \
 	$(addprefix daemon/source/,common.c module_ring.c perf_delivery.c perf_record.c perf_ring.c) \
-	daemon/recorder.c report/load/aggregate.c
+	daemon/record/recorder.c report/load/aggregate.c
 $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(HOT_SOURCES),$(SOURCES))): ALL_CFLAGS += -Os \
 	$(if $(filter armel,$(TARGET)),-mthumb)
 $(OBJECTS): ALL_CFLAGS += -g0 -fno-pie -ffunction-sections -fdata-sections \

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "probe/survivors.h"
+#include "probe/live_frames.h"
 #include "probe/switches.h"
 #include "probe/threads.h"
 
@@ -341,7 +341,7 @@ static NOINLINE void enter_with_care(uintptr_t address, uintptr_t site, uintptr_
 	const struct edge *edge = known_edge(lane, &event);
 
 	if (unlikely(!edge)) {
-		abandon_late(lane, survivor_at_entry(lane, &event, &is_inlined), now);
+		abandon_late(lane, live_frame_at_entry(lane, &event, &is_inlined), now);
 		edge = known_edge(lane, &event) ?: learn_edge(lane, &event, is_inlined);
 	}
 	if (likely(edge)) {
@@ -365,7 +365,7 @@ static NOINLINE void exit_with_care(uintptr_t address, uintptr_t site, uintptr_t
 
 	uint64_t now = frame_exits_here(lane->top, &event) ? charge(lane) :
 							     charge_and_follow(lane, &event, true);
-	const struct frame *frame = survivor_at_exit(lane, &event);
+	const struct frame *frame = live_frame_at_exit(lane, &event);
 
 	if (likely(frame)) {
 		abandon_late(lane, frame, now);

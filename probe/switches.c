@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "probe/survivors.h"
+#include "probe/live_frames.h"
 
 #define UNRELATED UINTPTR_MAX
 #define MAIN_STACK_MAX (512 * 1024 * 1024)

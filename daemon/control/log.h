@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/control/session_dir.h"
-#include "daemon/recorder.h"
+#include "daemon/record/recorder.h"
 
 struct log {
 	const struct session_dir *dir;

@@ -20,7 +20,7 @@ void import_files_free(struct import_files *files)
 		image_close((*file)->image);
 	vec_free(&files->found);
 	intern_table_free(&files->keys);
-	footprints_free(&files->footprints);
+	sampled_offsets_free(&files->sampled_offsets);
 	arena_free(&files->arena);
 }
 
@@ -150,11 +150,12 @@ static bool was_rebuilt(const struct import_files *files, const struct mapped_so
 static bool fits_samples(struct import_files *files, const struct mapped_source *source,
 			 struct image *image)
 {
-	AUTO(error_free) struct error *err = footprints_read(&files->footprints, files->file);
+	AUTO(error_free)
+	struct error *err = sampled_offsets_read(&files->sampled_offsets, files->file);
 
 	/* The replay meets any other failure too, and tells of it. */
 	files->is_out_of_memory |= err && err->os_code == ENOMEM;
-	return footprints_fit(&files->footprints, source, image);
+	return sampled_offsets_fit(&files->sampled_offsets, source, image);
 }
 
 struct shape_search {

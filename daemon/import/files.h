@@ -2,9 +2,9 @@
 /* Finds the files that a recording mapped, and takes none that is another build. */
 #pragma once
 
-#include "daemon/import/footprints.h"
 #include "daemon/import/import.h"
 #include "daemon/import/perf_file.h"
+#include "daemon/import/sampled_offsets.h"
 
 struct name_tally {
 	size_t count;
@@ -25,7 +25,7 @@ struct import_files {
 	struct intern_table keys;
 	VEC(struct imported_file *) found; /* by key - 1 */
 	struct name_tally missing, unverified;
-	struct footprints footprints;
+	struct sampled_offsets sampled_offsets;
 	struct arena arena;
 	bool is_out_of_memory;
 };

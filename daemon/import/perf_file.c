@@ -165,7 +165,8 @@ const struct listed_file *perf_file_listed(const struct perf_file *file, const c
 	return id ? file->listed.items[id - 1] : NULL;
 }
 
-bool perf_record_maps_kernel(const struct perf_record *record)
+/* Whether the record is of a mapping of the kernel or a module. */
+static bool maps_kernel(const struct perf_record *record)
 {
 	return (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
 	       (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -274,7 +275,7 @@ static struct error *survey_record(struct perf_file *file, struct perf_record re
 	const struct file_event *event;
 	uint64_t number;
 
-	if (perf_record_maps_kernel(&record))
+	if (maps_kernel(&record))
 		return add_kernel_mapping(file, record);
 	switch (record.type) {
 	case PERF_RECORD_SAMPLE:

@@ -87,7 +87,5 @@ struct file_event *perf_file_event_of(const struct perf_file *file,
 uint32_t perf_file_cpu_of(const struct perf_file *file, const struct file_event *event,
 			  const struct perf_sample *sample); /* or CPU_NOT_TOLD */
 const struct listed_file *perf_file_listed(const struct perf_file *file, const char *path);
-/* Whether the record is of a mapping of the kernel or a module. */
-bool perf_record_maps_kernel(const struct perf_record *record);
 /* From the body of a sample; 0 if its event records none. */
 uint64_t perf_file_ip_of(const struct file_event *event, struct reader in);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/common.h"
 
-#include <sys/utsname.h>
-
 #include "daemon/source/source.h"
 #include "lib/base/text.h"
 
@@ -38,13 +36,6 @@ struct error *source_gap(const struct note_target *to, enum unsampled_cause caus
 	return weight || ns ? collector_gap(to->collector, &gap) : NULL;
 }
 
-bool kernel_is_at_least(const char *release)
-{
-	struct utsname names;
-
-	return !uname(&names) && strverscmp(names.release, release) >= 0;
-}
-
 void cost_tally_settle(struct cost_tally *tally, uint64_t *sample_cost_ns)
 {
 	if (tally->samples < COST_SAMPLES_MIN)
@@ -62,13 +53,6 @@ uint32_t tick_frequency(const struct event_set *events)
 			frequency =
 				MAX(frequency, events->events[i].frequency ?: DEFAULT_FREQUENCY);
 	return frequency ?: DEFAULT_FREQUENCY;
-}
-
-bool long_user_reads_take_lock(void)
-{
-	struct utsname names;
-
-	return !uname(&names) && text_starts_with(names.machine, "armv6");
 }
 
 struct error *rings_merge(struct ring *const *rings, size_t count, uint64_t horizon,

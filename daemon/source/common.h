@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/collect/collector.h"
+#include "daemon/running_kernel.h"
 
 #define TICK_NOTICE \
 	"no interrupt comes from the PMU: sampling from a timer, and weighing each sample by the counters"
@@ -33,14 +34,5 @@ struct cost_tally {
 /* Once there are enough samples, stores their mean cost and starts afresh. */
 void cost_tally_settle(struct cost_tally *tally, uint64_t *sample_cost_ns);
 
-/* `release` is as "5.13". */
-bool kernel_is_at_least(const char *release);
 /* How often to read a PMU that has no interrupt. */
 uint32_t tick_frequency(const struct event_set *events);
-
-/*
- * Raspberry Pi's ARMv6 kernel takes the mmap lock to read more than this from user space, unless it
- * knows that it may not sleep. At a context switch it does not know.
- */
-#define LOCKLESS_READ_MAX 512
-bool long_user_reads_take_lock(void);

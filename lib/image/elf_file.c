@@ -154,7 +154,7 @@ bool elf_notes_build_id(struct reader notes, struct image_id *id)
 	return false;
 }
 
-bool elf_file_build_id(const struct elf_file *file, struct image_id *id)
+static bool elf_file_build_id(const struct elf_file *file, struct image_id *id)
 {
 	vec_for_each(section, &file->sections)
 		if (section->type == SHT_NOTE &&

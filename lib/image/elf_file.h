@@ -38,7 +38,6 @@ DEFINE_AUTO(struct elf_file *, elf_file_close)
 
 /* From the bytes of a note section or segment. */
 bool elf_notes_build_id(struct reader notes, struct image_id *id);
-bool elf_file_build_id(const struct elf_file *file, struct image_id *id);
 /* Sets `id`, which reads all the code if there is no build ID. */
 void elf_file_identify(struct elf_file *file);
 bool elf_file_has_changed(struct elf_file *file);

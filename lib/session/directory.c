@@ -153,8 +153,3 @@ struct error *session_remove_at(int at, const char *name, const char *path)
 		return error_os(errno, "cannot delete the session %s", path);
 	return NULL;
 }
-
-struct error *session_remove(const char *directory)
-{
-	return session_remove_at(AT_FDCWD, directory, directory);
-}

@@ -51,7 +51,8 @@ struct session_contents {
 /* Of the directory `name` in `at`. All zero if there is no such directory. */
 struct session_contents session_survey(int at, const char *name);
 
-/* Deletes what we wrote in a session, then its directory unless more is in it. */
-struct error *session_remove(const char *directory);
-/* The same for `name` in the directory `at`. `path` is for the error. */
+/*
+ * Deletes what we wrote in the session `name` of the directory `at`, then its directory unless more
+ * is in it. `path` is for the error.
+ */
 struct error *session_remove_at(int at, const char *name, const char *path);

@@ -12,7 +12,7 @@ struct module_function {
 	uint64_t file_address;
 };
 
-struct binary {
+struct sought_binary {
 	struct image *image; /* NULL if no file matches */
 	bool is_sought;
 	bool is_explained; /* the user knows why there is no image */
@@ -55,7 +55,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	if (!symbolizer)
 		return;
 	u64_map_for_each(entry, &symbolizer->by_image) {
-		struct binary *binary = (void *)(uintptr_t)entry->value;
+		struct sought_binary *binary = (void *)(uintptr_t)entry->value;
 
 		source_map_destroy(binary->source_map);
 		image_close(binary->image);
@@ -69,9 +69,10 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 }
 
 /* NULL when memory runs out. */
-static struct binary *entry_of(struct symbolizer *symbolizer, const struct session_image *image)
+static struct sought_binary *entry_of(struct symbolizer *symbolizer,
+				      const struct session_image *image)
 {
-	struct binary *binary = u64_map_get_pointer(&symbolizer->by_image, (uintptr_t)image);
+	struct sought_binary *binary = u64_map_get_pointer(&symbolizer->by_image, (uintptr_t)image);
 
 	if (binary)
 		return binary;
@@ -85,7 +86,7 @@ struct error *symbolizer_add_module_function(struct symbolizer *symbolizer,
 					     const struct session_image *image,
 					     const struct image_symbol *function)
 {
-	struct binary *binary = entry_of(symbolizer, image);
+	struct sought_binary *binary = entry_of(symbolizer, image);
 
 	TRY_ALLOC(binary && vec_push(&binary->module_functions,
 				     (struct module_function){ .recorded = *function }));
@@ -100,7 +101,7 @@ static int compare_module_functions(const void *a, const void *b)
 }
 
 static void seek(struct symbolizer *symbolizer, const struct session_image *image,
-		 struct binary *binary)
+		 struct sought_binary *binary)
 {
 	const struct notifier *notifier = symbolizer->locator.notifier;
 	CLEANUP(file_search_free) struct file_search search = {};
@@ -142,9 +143,9 @@ static bool can_be_matched(const struct session_image *image)
 }
 
 /* NULL if no file matches. */
-static struct binary *find(struct symbolizer *symbolizer, const struct session_image *image)
+static struct sought_binary *find(struct symbolizer *symbolizer, const struct session_image *image)
 {
-	struct binary *binary = entry_of(symbolizer, image);
+	struct sought_binary *binary = entry_of(symbolizer, image);
 
 	if (binary && !binary->is_sought && can_be_matched(image)) {
 		binary->is_sought = true;
@@ -166,7 +167,7 @@ static void explain_absence(const struct notifier *notifier, const struct sessio
 
 struct image *symbolizer_open(struct symbolizer *symbolizer, const struct session_image *image)
 {
-	struct binary *binary = find(symbolizer, image);
+	struct sought_binary *binary = find(symbolizer, image);
 
 	if (binary)
 		return binary->image;
@@ -178,7 +179,7 @@ struct image *symbolizer_open(struct symbolizer *symbolizer, const struct sessio
 	return NULL;
 }
 
-static bool place_in_module(struct binary *binary, uint64_t address, uint64_t *file_address)
+static bool place_in_module(struct sought_binary *binary, uint64_t address, uint64_t *file_address)
 {
 	size_t after = vec_upper_bound(&binary->module_functions, recorded.start, address);
 	struct module_function *function =
@@ -210,7 +211,7 @@ static bool place_in_module(struct binary *binary, uint64_t address, uint64_t *f
 bool symbolizer_file_address(struct symbolizer *symbolizer, const struct session_image *image,
 			     uint64_t address, uint64_t *file_address)
 {
-	struct binary *binary = find(symbolizer, image);
+	struct sought_binary *binary = find(symbolizer, image);
 
 	if (!binary)
 		return false;
@@ -240,7 +241,8 @@ bool symbolizer_symbol_at(struct symbolizer *symbolizer, const struct session_im
 struct source_map *symbolizer_source_map(struct symbolizer *symbolizer,
 					 const struct session_image *image)
 {
-	struct binary *binary = symbolizer_open(symbolizer, image) ? find(symbolizer, image) : NULL;
+	struct sought_binary *binary =
+		symbolizer_open(symbolizer, image) ? find(symbolizer, image) : NULL;
 
 	if (!binary)
 		return NULL;

@@ -11,7 +11,7 @@
 #include "lib/base/users.h"
 #include "lib/session/directory.h"
 #include "lib/session/format.h"
-#include "probe/format.h"
+#include "lib/session/probe_reader.h"
 
 #define SESSION_FILE "a file of a session"
 

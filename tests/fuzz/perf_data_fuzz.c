@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Any perf.data is refused, or becomes a session that reads back without damage. */
+#include <fcntl.h>
+
 #include "daemon/import/import.h"
 #include "lib/base/text.h"
 #include "lib/session/directory.h"
@@ -39,6 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		vec_for_each(segment, &segments)
 			read_back(segment->path);
 	}
-	REQUIRE(succeeded(session_remove(directory)));
+	REQUIRE(succeeded(session_remove_at(AT_FDCWD, directory, directory)));
 	return 0;
 }

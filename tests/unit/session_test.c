@@ -358,7 +358,7 @@ START_TEST(link_in_place_of_a_session_is_neither_written_nor_emptied)
 
 	ck_assert_int_eq(symlink(target, link), 0);
 	assert_fails_with(session_writer_create(&options, &run, &writer), "is a symbolic link");
-	assert_fails_with(session_remove(link), "cannot delete");
+	assert_fails_with(session_remove_at(AT_FDCWD, link, link), "cannot delete");
 	ck_assert_uint_eq(segment_size(), block_ends[BLOCKS]);
 }
 END_TEST

@@ -8,9 +8,9 @@
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 
+#include "daemon/running_kernel.h"
 #include "daemon/source/bpf/kernel_layout.h"
 #include "daemon/source/bpf/program.h"
-#include "daemon/source/common.h"
 #include "lib/base/file.h"
 
 EMBED_PROGRAM(copy_stack);

@@ -7,7 +7,7 @@
 
 struct code_analysis {
 	struct code_map map;
-	struct atlas atlas;
+	struct rule_table rule_table;
 };
 
 static const struct frame_rule no_rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };
@@ -36,7 +36,7 @@ void code_analysis_destroy(struct code_analysis *analysis)
 	if (!analysis)
 		return;
 	code_map_free(&analysis->map);
-	atlas_free(&analysis->atlas);
+	rule_table_free(&analysis->rule_table);
 	free(analysis);
 }
 
@@ -45,7 +45,7 @@ static const struct stretch *stretch_at(struct code_analysis *analysis, uint64_t
 {
 	if (!code_map_find(&analysis->map, address, code))
 		return NULL;
-	return discover(&analysis->atlas, &analysis->map, code, address);
+	return discover(&analysis->rule_table, &analysis->map, code, address);
 }
 
 /* During a call, lr is the callee's. */
@@ -72,7 +72,7 @@ struct frame_rule code_analysis_rule(struct code_analysis *analysis, uint64_t ad
 		return rule_at_entry(code.arch, METHOD_CODE);
 
 	enum instruction_set content =
-		atlas_read(&analysis->atlas, stretch, address - is_return, &rule);
+		rule_table_read(&analysis->rule_table, stretch, address - is_return, &rule);
 
 	if (content == SET_UNKNOWN || stretch->set != set)
 		return lookahead_rule(&code, address, set, is_return);
@@ -95,21 +95,14 @@ bool code_analysis_function_at(struct code_analysis *analysis, uint64_t address,
 	return true;
 }
 
-bool code_analysis_follows_call(struct code_analysis *analysis, uint64_t address, bool thumb)
-{
-	struct code code;
-
-	return code_map_find(&analysis->map, address - 1, &code) &&
-	       code_follows_call(&code, address, arch_instruction_set(analysis->map.arch, thumb));
-}
-
 enum instruction_set code_analysis_content_at(struct code_analysis *analysis, uint64_t address)
 {
 	struct frame_rule rule;
 	struct code code;
 	const struct stretch *stretch = stretch_at(analysis, address, &code);
 
-	return stretch ? atlas_read(&analysis->atlas, stretch, address, &rule) : SET_UNKNOWN;
+	return stretch ? rule_table_read(&analysis->rule_table, stretch, address, &rule) :
+			 SET_UNKNOWN;
 }
 
 bool code_analysis_is_thumb(struct code_analysis *analysis, uint64_t address)

@@ -31,9 +31,6 @@ struct frame_rule code_analysis_rule(struct code_analysis *analysis, uint64_t ad
 bool code_analysis_function_at(struct code_analysis *analysis, uint64_t address, bool thumb,
 			       uint64_t *start, uint64_t *size);
 
-/* Whether the bytes before `address` are a call. It decodes those alone, so it is cheap. */
-bool code_analysis_follows_call(struct code_analysis *analysis, uint64_t address, bool thumb);
-
 /* For a pc of 32-bit code that comes without its state. */
 bool code_analysis_is_thumb(struct code_analysis *analysis, uint64_t address);
 

@@ -5,7 +5,7 @@
 
 void code_map_free(struct code_map *map)
 {
-	vec_free(&map->landmarks);
+	vec_free(&map->known_starts);
 }
 
 static bool code_over(const struct code_map *map, uint64_t start, uint64_t size, struct code *code)
@@ -35,13 +35,13 @@ bool code_map_find(const struct code_map *map, uint64_t address, struct code *co
 	return false;
 }
 
-static struct landmark landmark_at(const struct code_map *map, uint64_t value, uint64_t size)
+static struct known_start known_start_at(const struct code_map *map, uint64_t value, uint64_t size)
 {
-	return (struct landmark){
+	return (struct known_start){
 		.start = value & ~UINT64_C(1),
 		.size = size <= UINT32_MAX ? size : 0,
 		.set = arch_instruction_set(map->arch, value & 1),
-		.kind = value == map->entry ? LANDMARK_PROGRAM_ENTRY : LANDMARK_FUNCTION,
+		.kind = value == map->entry ? START_OF_PROGRAM_ENTRY : START_OF_FUNCTION,
 	};
 }
 
@@ -54,28 +54,28 @@ static bool add_symbols(struct code_map *map, struct elf_symbols symbols, bool m
 		    symbol.section == SHN_UNDEF)
 			continue;
 
-		struct landmark landmark = landmark_at(map, symbol.value, symbol.size);
+		struct known_start known_start = known_start_at(map, symbol.value, symbol.size);
 
 		if (may_be_cold) {
 			struct name name = name_at(symbols.strings, symbol.name);
 
 			if (name.length && memmem(name.text, name.length, ".cold", 5))
-				landmark.kind = LANDMARK_COLD_PART;
+				known_start.kind = START_OF_COLD_PART;
 		}
-		if (!vec_push(&map->landmarks, landmark))
+		if (!vec_push(&map->known_starts, known_start))
 			return false;
 	}
 	return true;
 }
 
 /* Of those at one address the largest comes last, and so is the one that is found. */
-static bool sort_landmarks(struct code_map *map)
+static bool sort_known_starts(struct code_map *map)
 {
-	struct landmark *items = map->landmarks.items;
+	struct known_start *items = map->known_starts.items;
 
-	if (!vec_sort_by(&map->landmarks, start))
+	if (!vec_sort_by(&map->known_starts, start))
 		return false;
-	for (size_t i = 1; i < map->landmarks.count; i++) {
+	for (size_t i = 1; i < map->known_starts.count; i++) {
 		if (items[i].start == items[i - 1].start && items[i].size < items[i - 1].size)
 			items[i] = items[i - 1];
 	}
@@ -91,33 +91,33 @@ static uint64_t program_entry(const struct elf_file *file)
 	return is_program || is_loader ? file->header.e_entry : 0;
 }
 
-static void read_landmarks(struct code_map *map)
+static void read_known_starts(struct code_map *map)
 {
 	map->entry = program_entry(map->file);
 
 	/* Landmarks only save work, so the analysis goes on without them if memory is short. */
 	if (!add_symbols(map, elf_dynamic_symbols(map->file), false) ||
 	    !add_symbols(map, elf_static_symbols(map->file), true) ||
-	    (map->entry && !vec_push(&map->landmarks, landmark_at(map, map->entry, 0))) ||
-	    !sort_landmarks(map))
-		vec_free(&map->landmarks);
-	map->has_landmarks = true;
+	    (map->entry && !vec_push(&map->known_starts, known_start_at(map, map->entry, 0))) ||
+	    !sort_known_starts(map))
+		vec_free(&map->known_starts);
+	map->has_known_starts = true;
 }
 
-const struct landmark *code_map_landmark(struct code_map *map, const struct code *code,
-					 uint64_t address, uint64_t *next)
+const struct known_start *code_map_start_before(struct code_map *map, const struct code *code,
+						uint64_t address, uint64_t *next)
 {
-	if (!map->has_landmarks)
-		read_landmarks(map);
+	if (!map->has_known_starts)
+		read_known_starts(map);
 
-	size_t after = vec_upper_bound(&map->landmarks, start, address);
+	size_t after = vec_upper_bound(&map->known_starts, start, address);
 
 	*next = code->end;
-	if (after < map->landmarks.count)
-		*next = MIN(*next, map->landmarks.items[after].start);
-	if (!after || map->landmarks.items[after - 1].start < code->start)
+	if (after < map->known_starts.count)
+		*next = MIN(*next, map->known_starts.items[after].start);
+	if (!after || map->known_starts.items[after - 1].start < code->start)
 		return NULL;
-	return &map->landmarks.items[after - 1];
+	return &map->known_starts.items[after - 1];
 }
 
 /* Field by field: for 32-bit ARM, GCC would make a slow call of memset() out of an initialiser. */
@@ -159,21 +159,4 @@ void code_decode(const struct code *code, uint64_t address, enum instruction_set
 		insn->operation = OP_NONE;
 		insn->control = CONTROL_INVALID;
 	}
-}
-
-bool code_follows_call(const struct code *code, uint64_t address, enum instruction_set set)
-{
-	struct instruction insn;
-
-	for (unsigned int length = set_alignment(set); length <= 4; length += 2) {
-		code_decode(code, address - length, set, &insn);
-		if (insn.control == CONTROL_CALL && insn.length == length)
-			return true;
-	}
-	if (set != SET_A32 || insn.control == CONTROL_NEXT || insn.control == CONTROL_INVALID)
-		return false;
-	/* ARMv4 has no blx: it calls with `mov lr, pc` and then a jump. */
-	code_decode(code, address - 8, set, &insn);
-	return insn.operation == OP_ADD && insn.dest == ARM_LR && insn.base == REGISTER_PC &&
-	       !insn.immediate;
 }

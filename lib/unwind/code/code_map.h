@@ -14,32 +14,32 @@ struct code {
 	uint64_t start, end;
 };
 
-enum landmark_kind {
-	LANDMARK_FUNCTION,
-	LANDMARK_COLD_PART, /* of a function, in whose frame it runs */
-	LANDMARK_PROGRAM_ENTRY,
+enum start_kind {
+	START_OF_FUNCTION,
+	START_OF_COLD_PART, /* of a function, in whose frame it runs */
+	START_OF_PROGRAM_ENTRY,
 };
 
-struct landmark {
+struct known_start {
 	uint64_t start;
 	uint32_t size; /* 0 if the symbol does not say */
 	uint8_t set;   /* enum instruction_set */
-	uint8_t kind;  /* enum landmark_kind */
+	uint8_t kind;  /* enum start_kind */
 };
 
 struct code_map {
 	const struct elf_file *file;
 	const struct arch *arch;
-	VEC(struct landmark) landmarks; /* ascending; read on first use */
-	uint64_t entry;			/* with its Thumb bit, or 0 */
-	bool has_landmarks;
+	VEC(struct known_start) known_starts; /* ascending; read on first use */
+	uint64_t entry;			      /* with its Thumb bit, or 0 */
+	bool has_known_starts;
 };
 
 void code_map_free(struct code_map *map);
 bool code_map_find(const struct code_map *map, uint64_t address, struct code *code);
-/* The last landmark at or before `address`, or NULL; `next` gets the start of the one after. */
-const struct landmark *code_map_landmark(struct code_map *map, const struct code *code,
-					 uint64_t address, uint64_t *next);
+/* The last known start at or before `address`, or NULL; `next` gets the start of the one after. */
+const struct known_start *code_map_start_before(struct code_map *map, const struct code *code,
+						uint64_t address, uint64_t *next);
 
 static inline bool code_holds(const struct code *code, uint64_t address)
 {
@@ -86,4 +86,3 @@ static inline enum instruction_set other_set(enum instruction_set set)
 /* Outside the code, or off its alignment, the instruction is CONTROL_INVALID. */
 void code_decode(const struct code *code, uint64_t address, enum instruction_set set,
 		 struct instruction *insn);
-bool code_follows_call(const struct code *code, uint64_t address, enum instruction_set set);

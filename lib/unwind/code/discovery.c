@@ -6,14 +6,14 @@
 
 #define BUDGET 600000	  /* instructions, for one address */
 #define GIVE_UP_SIZE 4096 /* when it is spent, this much around the address is left unknown */
-#define ROWS_MAX 262144	  /* then the atlas starts afresh */
+#define ROWS_MAX 262144	  /* then the rule table starts afresh */
 
 struct sweep {
-	struct atlas *atlas;
+	struct rule_table *rule_table;
 	struct flow flow;
 	const struct code *code;
 	uint64_t wanted;
-	uint64_t floor, limit; /* no symbol starts between them, and nothing is in the atlas */
+	uint64_t floor, limit; /* no symbol starts between them, and nothing is in the rule table */
 	uint64_t last_but_one; /* of the prologues up to the wanted address, once it is known */
 };
 
@@ -84,7 +84,7 @@ static bool trace_next(struct sweep *sweep, uint64_t address, enum instruction_s
 	/* A table of constants read as Thumb may run on into an A32 function, and never return. */
 	if (is_possible && likely == SET_THUMB && !sweep->flow.findings.is_confirmed &&
 	    !sweep->flow.findings.has_body)
-		is_possible = could_be_set(sweep->code, sweep->flow.chart.extent - 4, likely) ||
+		is_possible = could_be_set(sweep->code, sweep->flow.halfwords.extent - 4, likely) ||
 			      !sweep->flow.findings.saves_lr;
 	*set = likely;
 	if (is_possible && is_convincing(&sweep->flow))
@@ -136,8 +136,8 @@ static bool sweep_from(struct sweep *sweep, uint64_t address, enum instruction_s
 			return false;
 		if (to_settle)
 			continue;
-		if (is_function ? !atlas_add_function(sweep->atlas, &sweep->flow, end) :
-				  !atlas_add_unknown(sweep->atlas, address, end, true))
+		if (is_function ? !rule_table_add_function(sweep->rule_table, &sweep->flow, end) :
+				  !rule_table_add_unknown(sweep->rule_table, address, end, true))
 			return false;
 		sweep->floor = end;
 	}
@@ -171,24 +171,25 @@ static bool sweep_from_prologue(struct sweep *sweep)
 	return false;
 }
 
-static bool trace_landmark(struct sweep *sweep, const struct landmark *landmark)
+static bool trace_known_start(struct sweep *sweep, const struct known_start *known_start)
 {
 	struct function_start start = {
-		.address = landmark->start,
-		.set = landmark->set,
+		.address = known_start->start,
+		.set = known_start->set,
 		.is_certain = true,
-		.is_outermost = landmark->kind == LANDMARK_PROGRAM_ENTRY,
-		.known_end = landmark->start + landmark->size,
+		.is_outermost = known_start->kind == START_OF_PROGRAM_ENTRY,
+		.known_end = known_start->start + known_start->size,
 		.limit = sweep->limit,
 	};
 	bool is_added;
 
-	if (landmark->kind != LANDMARK_COLD_PART &&
+	if (known_start->kind != START_OF_COLD_PART &&
 	    function_trace(&sweep->flow, &start, &sweep->floor)) {
-		is_added = atlas_add_function(sweep->atlas, &sweep->flow, sweep->floor);
+		is_added = rule_table_add_function(sweep->rule_table, &sweep->flow, sweep->floor);
 	} else {
 		sweep->floor = MIN(MAX(start.known_end, start.address + 2), sweep->limit);
-		is_added = atlas_add_unknown(sweep->atlas, start.address, sweep->floor, true);
+		is_added = rule_table_add_unknown(sweep->rule_table, start.address, sweep->floor,
+						  true);
 	}
 	return is_added;
 }
@@ -198,61 +199,64 @@ static void give_up(struct sweep *sweep)
 	uint64_t start = sweep->wanted - sweep->wanted % GIVE_UP_SIZE;
 
 	if (sweep->floor <= sweep->wanted)
-		atlas_add_unknown(sweep->atlas, MAX(start, sweep->floor),
-				  MIN(start + GIVE_UP_SIZE, sweep->limit), false);
+		rule_table_add_unknown(sweep->rule_table, MAX(start, sweep->floor),
+				       MIN(start + GIVE_UP_SIZE, sweep->limit), false);
 }
 
 static void analyse(struct sweep *sweep, struct code_map *map)
 {
 	const struct code *code = sweep->code;
-	const struct landmark *landmark =
-		code_map_landmark(map, code, sweep->wanted, &sweep->limit);
-	const struct stretch *before = atlas_before(sweep->atlas, sweep->wanted, &sweep->limit);
+	const struct known_start *known_start =
+		code_map_start_before(map, code, sweep->wanted, &sweep->limit);
+	const struct stretch *before =
+		rule_table_before(sweep->rule_table, sweep->wanted, &sweep->limit);
 	enum instruction_set set = plain_set(code);
 
-	sweep->floor = landmark ? landmark->start : code->start;
-	if (landmark)
-		set = landmark->set;
+	sweep->floor = known_start ? known_start->start : code->start;
+	if (known_start)
+		set = known_start->set;
 	if (before && stretch_end(before) > sweep->floor) {
 		sweep->floor = stretch_end(before);
 		set = before->row_count ? before->set : set;
-		landmark = NULL;
+		known_start = NULL;
 	}
-	if (landmark && landmark->size && sweep->wanted - landmark->start >= landmark->size) {
-		sweep->floor += roundup(landmark->size, 2);
-		landmark = NULL;
+	if (known_start && known_start->size &&
+	    sweep->wanted - known_start->start >= known_start->size) {
+		sweep->floor += roundup(known_start->size, 2);
+		known_start = NULL;
 	}
-	if (!(landmark && landmark->size) && sweep_from_prologue(sweep))
+	if (!(known_start && known_start->size) && sweep_from_prologue(sweep))
 		return;
-	if ((landmark && sweep->floor == landmark->start && !trace_landmark(sweep, landmark)) ||
+	if ((known_start && sweep->floor == known_start->start &&
+	     !trace_known_start(sweep, known_start)) ||
 	    !sweep_from(sweep, sweep->floor, set, 0))
 		give_up(sweep);
 }
 
-static const struct stretch *find(const struct atlas *atlas, uint64_t address)
+static const struct stretch *find(const struct rule_table *rule_table, uint64_t address)
 {
 	uint64_t next = UINT64_MAX;
-	const struct stretch *stretch = atlas_before(atlas, address, &next);
+	const struct stretch *stretch = rule_table_before(rule_table, address, &next);
 
 	return stretch && address < stretch_end(stretch) ? stretch : NULL;
 }
 
-const struct stretch *discover(struct atlas *atlas, struct code_map *map, const struct code *code,
-			       uint64_t address)
+const struct stretch *discover(struct rule_table *rule_table, struct code_map *map,
+			       const struct code *code, uint64_t address)
 {
-	const struct stretch *known = find(atlas, address);
+	const struct stretch *known = find(rule_table, address);
 
 	if (known)
 		return known;
-	if (atlas->rows.count + atlas->stretches.count > ROWS_MAX)
-		atlas_free(atlas);
+	if (rule_table->rows.count + rule_table->stretches.count > ROWS_MAX)
+		rule_table_free(rule_table);
 
-	struct sweep sweep = { .atlas = atlas,
+	struct sweep sweep = { .rule_table = rule_table,
 			       .flow = { .code = code, .budget = BUDGET },
 			       .code = code,
 			       .wanted = address };
 
 	analyse(&sweep, map);
 	flow_free(&sweep.flow);
-	return find(atlas, address);
+	return find(rule_table, address);
 }

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "lib/unwind/code/atlas.h"
+#include "lib/unwind/code/rule_table.h"
 
 /*
  * The stretch that holds `address`, analysed now if it has not been. It is valid until the next
  * call. NULL only when memory runs out.
  */
-const struct stretch *discover(struct atlas *atlas, struct code_map *map, const struct code *code,
-			       uint64_t address);
+const struct stretch *discover(struct rule_table *rule_table, struct code_map *map,
+			       const struct code *code, uint64_t address);

@@ -40,7 +40,7 @@ static bool tolerates_oddity(const struct flow *flow)
 static bool blame_guess(struct flow *flow, uint64_t address)
 {
 	for (uint64_t back = 0; back <= GUESS_DISTANCE; back += 2) {
-		if (chart_get(&flow->chart, address - back).is_guess) {
+		if (halfword_map_get(&flow->halfwords, address - back).is_guess) {
 			flow->bad_guess = address - back;
 			break;
 		}
@@ -50,12 +50,14 @@ static bool blame_guess(struct flow *flow, uint64_t address)
 
 static bool mark_data(struct flow *flow, uint64_t start, uint64_t end)
 {
-	struct chart *chart = &flow->chart;
+	struct halfword_map *halfwords = &flow->halfwords;
 
-	for (uint64_t at = start & ~UINT64_C(1); at < end && chart_holds(chart, at); at += 2) {
-		uint8_t kind = chart_get(chart, at).kind;
+	for (uint64_t at = start & ~UINT64_C(1); at < end && halfword_map_holds(halfwords, at);
+	     at += 2) {
+		uint8_t kind = halfword_map_get(halfwords, at).kind;
 
-		if (kind == CELL_FREE && !chart_set(chart, at, (struct cell){ .kind = CELL_DATA }))
+		if (kind == CELL_FREE &&
+		    !halfword_map_set(halfwords, at, (struct cell){ .kind = CELL_DATA }))
 			return false;
 		if (kind == CELL_INSTRUCTION || kind == CELL_REST)
 			return tolerates_oddity(flow) || blame_guess(flow, at);
@@ -108,9 +110,9 @@ static bool judge_departure(struct flow *flow, uint64_t target, enum instruction
  */
 static bool leads_nowhere(struct flow *flow, uint64_t target, const struct state *state)
 {
-	return target == flow->chart.limit ||
-	       (flow->is_wary && target > flow->chart.extent &&
-		(chart_get(&flow->chart, target).kind == CELL_DATA ||
+	return target == flow->halfwords.limit ||
+	       (flow->is_wary && target > flow->halfwords.extent &&
+		(halfword_map_get(&flow->halfwords, target).kind == CELL_DATA ||
 		 lookahead_judge(flow->code, target, flow->set, state, &flow->budget) ==
 			 VERDICT_REFUTED));
 }
@@ -118,13 +120,13 @@ static bool leads_nowhere(struct flow *flow, uint64_t target, const struct state
 static bool follow_jump(struct flow *flow, const struct instruction *insn, uint64_t target,
 			const struct state *state)
 {
-	const struct chart *chart = &flow->chart;
+	const struct halfword_map *halfwords = &flow->halfwords;
 
 	if (insn->condition != CONDITION_ALWAYS && leads_nowhere(flow, target, state))
 		return true;
-	if (!chart_holds(chart, target))
+	if (!halfword_map_holds(halfwords, target))
 		return judge_departure(flow, target, flow->set, state);
-	if (!state_is_frameless(state) || target < MAX(chart->extent, flow->known_end) ||
+	if (!state_is_frameless(state) || target < MAX(halfwords->extent, flow->known_end) ||
 	    (insn->is_short && target - insn->address <= SHORT_BRANCH))
 		return add_edge(&flow->branches, target, state, false);
 	return judge_departure(flow, target, flow->set, state) &&
@@ -136,17 +138,17 @@ static bool follow_case(struct flow *flow, uint64_t branch, const struct state *
 	struct instruction insn;
 
 	code_decode(flow->code, branch, flow->set, &insn);
-	return !state_is_frameless(state) || !chart_holds(&flow->chart, insn.target) ||
+	return !state_is_frameless(state) || !halfword_map_holds(&flow->halfwords, insn.target) ||
 	       insn.target - branch > SHORT_BRANCH ||
 	       add_edge(&flow->branches, insn.target, state, false);
 }
 
 static bool follow_table(struct flow *flow, struct jump_table *table, const struct state *state)
 {
-	const struct chart *chart = &flow->chart;
+	const struct halfword_map *halfwords = &flow->halfwords;
 	uint64_t target, last = 0;
 
-	while (jump_table_next(flow->code, table, flow->set, chart->start, chart->limit + 1,
+	while (jump_table_next(flow->code, table, flow->set, halfwords->start, halfwords->limit + 1,
 			       &target)) {
 		if (target != last && !leads_nowhere(flow, target, state) &&
 		    !add_edge(&flow->branches, target, state, false))
@@ -157,7 +159,7 @@ static bool follow_table(struct flow *flow, struct jump_table *table, const stru
 		last = target;
 		flow->budget--;
 		if (!table->holds_branches &&
-		    chart_get(chart, table->next).kind == CELL_INSTRUCTION)
+		    halfword_map_get(halfwords, table->next).kind == CELL_INSTRUCTION)
 			break;
 	}
 	return table->holds_branches || mark_data(flow, table->start, table->next);
@@ -203,7 +205,7 @@ static bool follow_indirect_jump(struct flow *flow, const struct instruction *in
 		return true;
 	}
 	/* A thunk for calls through a register, which may be any. */
-	if (insn->address == flow->chart.start && state_is_frameless(state) &&
+	if (insn->address == flow->halfwords.start && state_is_frameless(state) &&
 	    insn->operation == OP_ADD)
 		return true;
 	if (verdict == VERDICT_REFUTED)
@@ -226,10 +228,10 @@ static bool follow_indirect_jump(struct flow *flow, const struct instruction *in
 static bool is_long_jump(const struct flow *flow, const struct instruction *insn,
 			 const struct state *state)
 {
-	const struct chart *chart = &flow->chart;
+	const struct halfword_map *halfwords = &flow->halfwords;
 
-	return flow->set == SET_THUMB && !insn->changes_set && insn->target > chart->start &&
-	       insn->target < MAX(chart->extent, flow->known_end) &&
+	return flow->set == SET_THUMB && !insn->changes_set && insn->target > halfwords->start &&
+	       insn->target < MAX(halfwords->extent, flow->known_end) &&
 	       state->slots[KEPT_LR] != NO_OFFSET;
 }
 
@@ -280,17 +282,19 @@ static bool update_frame(struct flow *flow, struct state *state)
 		flow->findings.saves_lr |= frame.slots[KEPT_LR] != NO_OFFSET;
 		flow->findings.moves_sp_freely |= frame.sp == NO_OFFSET || frame.sp_is_restored;
 	}
-	if (!flow->frame || !frames_equal(&frame, chart_frame(&flow->chart, flow->frame))) {
-		flow->frame = chart_intern_frame(&flow->chart, &frame);
+	if (!flow->frame ||
+	    !frames_equal(&frame, halfword_map_frame(&flow->halfwords, flow->frame))) {
+		flow->frame = halfword_map_intern_frame(&flow->halfwords, &frame);
 		flow->superseded = 0;
 	}
 	return flow->frame;
 }
 
-/* Meets an instruction that is charted already. The path goes on if it has less to say. */
+/* Meets an instruction that was traced already. The path goes on if it has less to say. */
 static enum progress join(struct flow *flow, struct path *path, uint16_t id)
 {
-	if (path->address != flow->chart.start && path->address < flow->chart.committed_extent)
+	if (path->address != flow->halfwords.start &&
+	    path->address < flow->halfwords.committed_extent)
 		flow->has_joined = true;
 	if (!id || id == flow->frame)
 		return PROGRESS_DONE;
@@ -298,8 +302,8 @@ static enum progress join(struct flow *flow, struct path *path, uint16_t id)
 		return PROGRESS_ON;
 
 	uint16_t own = flow->frame;
-	const struct frame *known = chart_frame(&flow->chart, id);
-	const struct frame *frame = chart_frame(&flow->chart, flow->frame);
+	const struct frame *known = halfword_map_frame(&flow->halfwords, id);
+	const struct frame *frame = halfword_map_frame(&flow->halfwords, flow->frame);
 
 	if (!frames_agree(frame, known))
 		return PROGRESS_REFUTED;
@@ -315,10 +319,10 @@ static enum progress join(struct flow *flow, struct path *path, uint16_t id)
 	return id == flow->frame ? PROGRESS_DONE : PROGRESS_ON;
 }
 
-static enum progress chart_instruction(struct flow *flow, struct path *path,
-				       const struct instruction *insn)
+static enum progress halfword_map_instruction(struct flow *flow, struct path *path,
+					      const struct instruction *insn)
 {
-	struct cell cell = chart_get(&flow->chart, path->address);
+	struct cell cell = halfword_map_get(&flow->halfwords, path->address);
 
 	if (!update_frame(flow, &path->state))
 		return PROGRESS_REFUTED;
@@ -328,10 +332,12 @@ static enum progress chart_instruction(struct flow *flow, struct path *path,
 		if (progress != PROGRESS_ON)
 			return progress;
 	} else if (cell.kind != CELL_FREE ||
-		   (insn->length == 4 && chart_get(&flow->chart, path->address + 2).kind)) {
+		   (insn->length == 4 &&
+		    halfword_map_get(&flow->halfwords, path->address + 2).kind)) {
 		return tolerates_oddity(flow) ? PROGRESS_DONE : PROGRESS_REFUTED;
 	}
-	if (!chart_add_instruction(&flow->chart, insn, path_is_ambiguous(path) ? 0 : flow->frame))
+	if (!halfword_map_add_instruction(&flow->halfwords, insn,
+					  path_is_ambiguous(path) ? 0 : flow->frame))
 		return PROGRESS_REFUTED;
 	return PROGRESS_ON;
 }
@@ -390,10 +396,10 @@ static bool follow_path(struct flow *flow, struct path *path)
 		if (--flow->budget < 0)
 			return false;
 		/* Only hand-written code runs on into the next symbol. */
-		if (!chart_holds(&flow->chart, path->address))
+		if (!halfword_map_holds(&flow->halfwords, path->address))
 			return tolerates_oddity(flow) || state_is_frameless(&path->state);
 		path_fetch(path, flow->code, &insn);
-		progress = chart_instruction(flow, path, &insn);
+		progress = halfword_map_instruction(flow, path, &insn);
 		if (progress == PROGRESS_ON)
 			progress = follow_instruction(flow, path, &insn);
 	}
@@ -402,19 +408,20 @@ static bool follow_path(struct flow *flow, struct path *path)
 
 static bool conclude_trial(struct flow *flow, uint64_t address, bool is_guess)
 {
-	struct cell cell = chart_get(&flow->chart, address);
+	struct cell cell = halfword_map_get(&flow->halfwords, address);
 
 	if (flow->drops_lr && flow->kind != TRIAL_JUMP &&
 	    (flow->kind != TRIAL_ENTRY || !(flow->has_returned || flow->findings.saves_lr)))
 		return false;
 	cell.is_guess = true;
-	return !is_guess || chart_set(&flow->chart, address, cell);
+	return !is_guess || halfword_map_set(&flow->halfwords, address, cell);
 }
 
 static bool run_trial(struct flow *flow, uint64_t address, const struct state *state,
 		      enum trial_kind kind)
 {
-	bool is_guess = kind >= TRIAL_RETURN && chart_get(&flow->chart, address).kind == CELL_FREE;
+	bool is_guess = kind >= TRIAL_RETURN &&
+			halfword_map_get(&flow->halfwords, address).kind == CELL_FREE;
 	struct path path;
 
 	flow->kind = kind;
@@ -457,12 +464,12 @@ bool flow_try(struct flow *flow, uint64_t address, const struct state *state, en
 void flow_commit(struct flow *flow)
 {
 	flow->findings.is_confirmed |= flow->has_returned;
-	chart_commit(&flow->chart);
+	halfword_map_commit(&flow->halfwords);
 }
 
 void flow_undo(struct flow *flow)
 {
-	chart_undo(&flow->chart);
+	halfword_map_undo(&flow->halfwords);
 	flow->findings = flow->old_findings;
 	flow->returns.count = flow->old_return_count;
 	flow->exits.count = flow->old_exit_count;
@@ -470,7 +477,7 @@ void flow_undo(struct flow *flow)
 
 void flow_free(struct flow *flow)
 {
-	chart_free(&flow->chart);
+	halfword_map_free(&flow->halfwords);
 	vec_free(&flow->returns);
 	vec_free(&flow->exits);
 	vec_free(&flow->branches);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Follows control flow within one function, by trials. A trial starts at an address, in an assumed
- * state, and charts all that is reached without passing a call. If that code makes no sense in
+ * state, and records all that is reached without passing a call. If that code makes no sense in
  * that state, the trial is refuted and leaves no trace.
  */
 #pragma once
 
-#include "lib/unwind/code/chart.h"
+#include "lib/unwind/code/halfword_map.h"
 
 struct edge {
 	uint64_t address;
@@ -44,19 +44,19 @@ struct flow {
 	enum instruction_set set;
 	uint64_t known_end; /* by the function's symbol; else at most its start */
 	int64_t budget;	    /* of instructions; when it is spent, every trial is refuted */
-	struct chart chart;
+	struct halfword_map halfwords;
 	uint16_t frame;	     /* of the current path, or 0 */
 	uint16_t superseded; /* a frame that was seen to say more than `frame` does, or 0 */
 	struct findings findings;
 	/* Left by trials for later ones. */
 	edge_list returns;
 	edge_list exits; /* frameless jumps past the extent, which may be tail calls */
-	/* A guess that was charted as code, and now turns out to be data; or 0. */
+	/* A guess that was recorded as code, and now turns out to be data; or 0. */
 	uint64_t bad_guess;
 
 	/* Of the current trial. */
 	enum trial_kind kind;
-	bool has_joined;   /* code that earlier trials charted, other than the entry */
+	bool has_joined;   /* code that earlier trials traced, other than the entry */
 	bool has_returned; /* or made a tail call that makes sense */
 	bool uses_frame;   /* it has used the stack or a callee-saved register */
 	bool moves_sp;

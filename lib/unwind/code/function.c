@@ -10,7 +10,7 @@ struct trace {
 	struct flow *flow;
 	struct state entry;
 	bool must_return;
-	uint64_t cursor;    /* all before it is charted, or given up */
+	uint64_t cursor;    /* all before it is traced, or given up */
 	uint64_t swallowed; /* the start of another function, found within this one; or 0 */
 	uint64_t bad_guesses[BAD_GUESSES_MAX];
 	size_t bad_guess_count;
@@ -43,7 +43,7 @@ static bool lowers_sp(const struct flow *flow, uint64_t address)
 static bool starts_next_function(const struct flow *flow, uint64_t address,
 				 const struct state *state)
 {
-	return address >= MAX(flow->chart.extent, flow->known_end) &&
+	return address >= MAX(flow->halfwords.extent, flow->known_end) &&
 	       (address == flow->findings.next_callee ||
 		(!state_has_frame_pointer(state) && lowers_sp(flow, address)));
 }
@@ -80,7 +80,7 @@ static bool try_next_exit(struct trace *trace, uint64_t gap)
 
 	flow->budget -= flow->exits.count / 64;
 	vec_for_each(exit, &flow->exits) {
-		if (exit->address < flow->chart.extent ||
+		if (exit->address < flow->halfwords.extent ||
 		    (exit->address == gap && exit->is_conditional)) {
 			struct edge edge = *exit;
 
@@ -105,21 +105,22 @@ static unsigned int padding_at(const struct flow *flow, uint64_t address)
 	return (code_word(flow->code, address & ~UINT64_C(3)) == 0xd4d4d4d4) * 2;
 }
 
-/* The first address that is neither charted nor padding. */
+/* The first address that is neither traced nor padding. */
 static uint64_t find_gap(struct trace *trace)
 {
 	struct flow *flow = trace->flow;
 
-	while (trace->cursor < flow->chart.limit) {
-		unsigned int length = chart_get(&flow->chart, trace->cursor).kind != CELL_FREE ?
-					      2 :
-					      padding_at(flow, trace->cursor);
+	while (trace->cursor < flow->halfwords.limit) {
+		unsigned int length =
+			halfword_map_get(&flow->halfwords, trace->cursor).kind != CELL_FREE ?
+				2 :
+				padding_at(flow, trace->cursor);
 
 		if (!length)
 			return trace->cursor;
 		trace->cursor += length;
 	}
-	return flow->chart.limit;
+	return flow->halfwords.limit;
 }
 
 /* Frameless code behind the function is part of it if either jumps into the other's middle. */
@@ -136,7 +137,8 @@ static bool adopt_frameless(struct trace *trace, uint64_t gap)
 	for (size_t i = 0; i < exit_count; i++) {
 		uint64_t target = flow->exits.items[i].address;
 
-		belongs |= target > gap && chart_get(&flow->chart, target).kind == CELL_INSTRUCTION;
+		belongs |= target > gap &&
+			   halfword_map_get(&flow->halfwords, target).kind == CELL_INSTRUCTION;
 	}
 	if (belongs)
 		flow_commit(flow);
@@ -183,7 +185,7 @@ static bool is_foreign_prologue(struct trace *trace, uint64_t gap)
 static bool adopt_orphan(struct trace *trace, uint64_t gap)
 {
 	struct flow *flow = trace->flow;
-	bool is_behind = gap >= MAX(flow->chart.extent, flow->known_end);
+	bool is_behind = gap >= MAX(flow->halfwords.extent, flow->known_end);
 
 	if (is_behind && (changes_set(trace, gap) || is_lazy_binder(flow->code, gap)))
 		return false;
@@ -223,11 +225,11 @@ static uint64_t grow(struct trace *trace)
 
 		uint64_t gap = find_gap(trace);
 
-		if (gap == trace->flow->chart.limit ||
+		if (gap == trace->flow->halfwords.limit ||
 		    (!try_next_exit(trace, gap) && !adopt_orphan(trace, gap)))
 			return gap;
 	}
-	return trace->flow->chart.extent;
+	return trace->flow->halfwords.extent;
 }
 
 bool function_trace(struct flow *flow, const struct function_start *start, uint64_t *end)
@@ -244,7 +246,7 @@ bool function_trace(struct flow *flow, const struct function_start *start, uint6
 		state_push_return_address(&trace.entry);
 	trace.entry.is_outermost = start->is_outermost;
 	for (;;) {
-		chart_reset(&flow->chart, start->address, limit);
+		halfword_map_reset(&flow->halfwords, start->address, limit);
 		flow->findings = (struct findings){ 0 };
 		flow->returns.count = flow->exits.count = 0;
 		flow->bad_guess = flow->frame = 0;

@@ -18,7 +18,7 @@ struct function_start {
 };
 
 /*
- * Leaves the function in the chart and findings of `flow`, whose code and budget are set. `end`
+ * Leaves the function in `halfwords` and `findings` of `flow`, whose code and budget are set. `end`
  * includes the data and padding behind it. False if no function can start there.
  */
 bool function_trace(struct flow *flow, const struct function_start *start, uint64_t *end);

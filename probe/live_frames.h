@@ -8,9 +8,9 @@
 #include "probe/lane.h"
 
 /* The frame of the function that is calling. The lane's bottom if there is none. */
-struct frame *survivor_at_entry(struct lane *lane, const struct event *event, bool *is_inlined);
+struct frame *live_frame_at_entry(struct lane *lane, const struct event *event, bool *is_inlined);
 /* The frame of the function that is returning, or NULL if it has none. */
-struct frame *survivor_at_exit(const struct lane *lane, const struct event *event);
+struct frame *live_frame_at_exit(const struct lane *lane, const struct event *event);
 /* The function that `frame` is inlined in, or itself. A jump always lands in such a one. */
 struct frame *host_of(const struct lane *lane, struct frame *frame);
 bool is_on_signal_stack(struct lane *lane);

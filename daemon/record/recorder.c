@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The recording loop: sleeps, merges the sources' rings by time, and keeps the rate affordable. */
-#include "daemon/recorder.h"
+#include "daemon/record/recorder.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
 #include "daemon/budget.h"
 #include "daemon/collect/lifecycle.h"
-#include "daemon/run.h"
+#include "daemon/record/run_description.h"
 #include "daemon/source/module_loader.h"
 #include "daemon/source/perf_ring.h"
 #include "daemon/source/rate_limit.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/unwind/code/atlas.h"
+#include "lib/unwind/code/rule_table.h"
 
 #include "lib/unwind/code/function.h"
 
@@ -8,33 +8,34 @@
 #define ROW_DATA UINT32_MAX
 #define ROW_AMBIGUOUS (UINT32_MAX - 1)
 
-void atlas_free(struct atlas *atlas)
+void rule_table_free(struct rule_table *table)
 {
-	vec_free(&atlas->stretches);
-	vec_free(&atlas->rows);
-	intern_table_free(&atlas->rules);
-	*atlas = (struct atlas){ 0 };
+	vec_free(&table->stretches);
+	vec_free(&table->rows);
+	intern_table_free(&table->rules);
+	*table = (struct rule_table){ 0 };
 }
 
-const struct stretch *atlas_before(const struct atlas *atlas, uint64_t address, uint64_t *next)
+const struct stretch *rule_table_before(const struct rule_table *table, uint64_t address,
+					uint64_t *next)
 {
-	size_t after = vec_upper_bound(&atlas->stretches, start, address);
+	size_t after = vec_upper_bound(&table->stretches, start, address);
 
-	if (after < atlas->stretches.count)
-		*next = MIN(*next, atlas->stretches.items[after].start);
-	return after ? &atlas->stretches.items[after - 1] : NULL;
+	if (after < table->stretches.count)
+		*next = MIN(*next, table->stretches.items[after].start);
+	return after ? &table->stretches.items[after - 1] : NULL;
 }
 
-static bool insert(struct atlas *atlas, struct stretch stretch)
+static bool insert(struct rule_table *table, struct stretch stretch)
 {
-	size_t at = vec_upper_bound(&atlas->stretches, start, stretch.start);
+	size_t at = vec_upper_bound(&table->stretches, start, stretch.start);
 
-	if (!vec_push(&atlas->stretches, stretch))
+	if (!vec_push(&table->stretches, stretch))
 		return false;
 
-	struct stretch *items = atlas->stretches.items;
+	struct stretch *items = table->stretches.items;
 
-	memmove(&items[at + 1], &items[at], (atlas->stretches.count - 1 - at) * sizeof(*items));
+	memmove(&items[at + 1], &items[at], (table->stretches.count - 1 - at) * sizeof(*items));
 	items[at] = stretch;
 	return true;
 }
@@ -46,7 +47,7 @@ static void copy_place(struct place *to, const struct place *from)
 	to->offset = from->offset;
 }
 
-static uint32_t intern_rule(struct atlas *atlas, const struct frame_rule *rule)
+static uint32_t intern_rule(struct rule_table *table, const struct frame_rule *rule)
 {
 	struct frame_rule key;
 
@@ -60,10 +61,10 @@ static uint32_t intern_rule(struct atlas *atlas, const struct frame_rule *rule)
 	copy_place(&key.return_address, &rule->return_address);
 	for (size_t i = 0; i < FRAME_REGISTERS_MAX; i++)
 		copy_place(&key.frame_registers[i], &rule->frame_registers[i]);
-	return intern(&atlas->rules, &key, sizeof(key));
+	return intern(&table->rules, &key, sizeof(key));
 }
 
-static uint32_t row_of_cell(struct atlas *atlas, const struct flow *flow, uint64_t address,
+static uint32_t row_of_cell(struct rule_table *table, const struct flow *flow, uint64_t address,
 			    struct cell cell)
 {
 	if (cell.kind != CELL_INSTRUCTION)
@@ -71,14 +72,14 @@ static uint32_t row_of_cell(struct atlas *atlas, const struct flow *flow, uint64
 	if (!cell.frame)
 		return ROW_AMBIGUOUS;
 
-	struct frame frame = *chart_frame(&flow->chart, cell.frame);
+	struct frame frame = *halfword_map_frame(&flow->halfwords, cell.frame);
 
 	frame.lr_save_is_held_back &= address < flow->findings.prologue_end;
 
 	struct frame_rule rule =
 		frame_to_rule(&frame, flow->code->arch, function_frame_pointer(flow));
 
-	return intern_rule(atlas, &rule);
+	return intern_rule(table, &rule);
 }
 
 /* Padding never runs. As in a compiler's table, it shares the row of what is before it. */
@@ -92,14 +93,14 @@ static unsigned int length_without_row(const struct flow *flow, uint64_t address
 	return insn.operation == OP_PADDING ? insn.length : 0;
 }
 
-bool atlas_add_function(struct atlas *atlas, const struct flow *flow, uint64_t end)
+bool rule_table_add_function(struct rule_table *table, const struct flow *flow, uint64_t end)
 {
-	uint64_t start = flow->chart.start;
-	size_t first = atlas->rows.count;
+	uint64_t start = flow->halfwords.start;
+	size_t first = table->rows.count;
 	struct cell last = { .kind = CELL_REST };
 
 	for (uint64_t address = start, length; address < end; address += length ?: 2) {
-		struct cell cell = chart_get(&flow->chart, address);
+		struct cell cell = halfword_map_get(&flow->halfwords, address);
 
 		length = length_without_row(flow, address, cell);
 		if (length || (cell.kind == last.kind && cell.frame == last.frame &&
@@ -107,31 +108,33 @@ bool atlas_add_function(struct atlas *atlas, const struct flow *flow, uint64_t e
 			continue;
 		last = cell;
 
-		struct atlas_row row = { address - start, row_of_cell(atlas, flow, address, cell) };
+		struct rule_table_row row = { address - start,
+					      row_of_cell(table, flow, address, cell) };
 
-		if ((atlas->rows.count == first || vec_last(&atlas->rows)->rule != row.rule) &&
-		    !vec_push(&atlas->rows, row))
+		if ((table->rows.count == first || vec_last(&table->rows)->rule != row.rule) &&
+		    !vec_push(&table->rows, row))
 			return false;
 	}
-	return insert(atlas, (struct stretch){ start, end - start, first, atlas->rows.count - first,
+	return insert(table, (struct stretch){ start, end - start, first, table->rows.count - first,
 					       flow->set, true });
 }
 
-bool atlas_add_unknown(struct atlas *atlas, uint64_t start, uint64_t end, bool is_one_piece)
+bool rule_table_add_unknown(struct rule_table *table, uint64_t start, uint64_t end,
+			    bool is_one_piece)
 {
-	return insert(atlas, (struct stretch){ .start = start,
+	return insert(table, (struct stretch){ .start = start,
 					       .size = end - start,
 					       .is_one_piece = is_one_piece });
 }
 
-enum instruction_set atlas_read(const struct atlas *atlas, const struct stretch *stretch,
-				uint64_t address, struct frame_rule *rule)
+enum instruction_set rule_table_read(const struct rule_table *table, const struct stretch *stretch,
+				     uint64_t address, struct frame_rule *rule)
 {
 	if (!stretch->row_count)
 		return SET_UNKNOWN;
 
-	const VEC(struct atlas_row) rows = { &atlas->rows.items[stretch->first_row],
-					     stretch->row_count, 0 };
+	const VEC(struct rule_table_row) rows = { &table->rows.items[stretch->first_row],
+						  stretch->row_count, 0 };
 	size_t after = vec_upper_bound(&rows, offset, address - stretch->start);
 	uint32_t id = after ? rows.items[after - 1].rule : ROW_UNKNOWN;
 
@@ -140,6 +143,6 @@ enum instruction_set atlas_read(const struct atlas *atlas, const struct stretch 
 	if (id == ROW_AMBIGUOUS)
 		*rule = (struct frame_rule){ .kind = RULE_UNKNOWN, .method = METHOD_CODE };
 	else
-		*rule = *(const struct frame_rule *)intern_get(&atlas->rules, id);
+		*rule = *(const struct frame_rule *)intern_get(&table->rules, id);
 	return stretch->set;
 }

@@ -15,26 +15,28 @@ struct stretch {
 };
 
 /* From `offset` in its stretch up to the next row. */
-struct atlas_row {
+struct rule_table_row {
 	uint32_t offset, rule;
 };
 
-/* A zeroed atlas is empty. */
-struct atlas {
+/* A zeroed table is empty. */
+struct rule_table {
 	VEC(struct stretch) stretches; /* ascending, and apart */
-	VEC(struct atlas_row) rows;
+	VEC(struct rule_table_row) rows;
 	struct intern_table rules;
 };
 
-void atlas_free(struct atlas *atlas);
+void rule_table_free(struct rule_table *table);
 /* The last stretch that starts at or before `address`, or NULL. `next` is lowered to the next. */
-const struct stretch *atlas_before(const struct atlas *atlas, uint64_t address, uint64_t *next);
+const struct stretch *rule_table_before(const struct rule_table *table, uint64_t address,
+					uint64_t *next);
 /* These return false when memory runs out. */
-bool atlas_add_function(struct atlas *atlas, const struct flow *flow, uint64_t end);
-bool atlas_add_unknown(struct atlas *atlas, uint64_t start, uint64_t end, bool is_one_piece);
+bool rule_table_add_function(struct rule_table *table, const struct flow *flow, uint64_t end);
+bool rule_table_add_unknown(struct rule_table *table, uint64_t start, uint64_t end,
+			    bool is_one_piece);
 /* What is at `address`, which `stretch` holds. `rule` is set for code only. */
-enum instruction_set atlas_read(const struct atlas *atlas, const struct stretch *stretch,
-				uint64_t address, struct frame_rule *rule);
+enum instruction_set rule_table_read(const struct rule_table *table, const struct stretch *stretch,
+				     uint64_t address, struct frame_rule *rule);
 
 static inline uint64_t stretch_end(const struct stretch *stretch)
 {

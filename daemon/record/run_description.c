@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "daemon/run.h"
+#include "daemon/record/run_description.h"
 
 #include <elf.h>
 #include <errno.h>

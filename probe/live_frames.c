@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "probe/survivors.h"
+#include "probe/live_frames.h"
 
 #define PROLOGUE_MAX 512
 #define FRAME_SCAN_MAX (256 * 1024)
@@ -91,7 +91,7 @@ static bool survives(struct lane *lane, const struct frame *top, const struct ev
 	       (is_on_signal_stack(lane) && !is_in_signal_stack(lane, top->sp));
 }
 
-struct frame *survivor_at_entry(struct lane *lane, const struct event *event, bool *is_inlined)
+struct frame *live_frame_at_entry(struct lane *lane, const struct event *event, bool *is_inlined)
 {
 	struct frame *top = lane->top;
 
@@ -105,7 +105,7 @@ struct frame *survivor_at_entry(struct lane *lane, const struct event *event, bo
 	return top;
 }
 
-struct frame *survivor_at_exit(const struct lane *lane, const struct event *event)
+struct frame *live_frame_at_exit(const struct lane *lane, const struct event *event)
 {
 	struct frame *on_other_stack = NULL;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "daemon/import/footprints.h"
+#include "daemon/import/sampled_offsets.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -19,7 +19,7 @@ struct span {
 typedef VEC(struct span) span_list;
 
 struct survey {
-	struct footprints *footprints;
+	struct sampled_offsets *sampled;
 	const struct perf_file *file;
 	struct u64_map numbers;	  /* by pid: an index in `processes`, plus 1 */
 	VEC(span_list) processes; /* what each mapped itself, oldest first */
@@ -51,17 +51,17 @@ static span_list *spans_of(const struct survey *survey, uint32_t pid)
 
 static struct error *add_mapping(struct survey *survey, const struct raw_mapping *mapping)
 {
-	struct footprints *footprints = survey->footprints;
+	struct sampled_offsets *sampled = survey->sampled;
 	struct mapped_source *source = mapped_source_create(mapping);
 	char key[KEY_SIZE];
 
 	TRY_ALLOC(source);
 
 	struct span span = { source->start, source->end, source->offset,
-			     intern(&footprints->files, key, key_of(source, key)) };
+			     intern(&sampled->files, key, key_of(source, key)) };
 
 	mapped_source_release(source);
-	TRY_ALLOC(span.file && vec_resize(&footprints->offsets, intern_count(&footprints->files)));
+	TRY_ALLOC(span.file && vec_resize(&sampled->offsets, intern_count(&sampled->files)));
 	if (!spans_of(survey, mapping->pid))
 		TRY_ALLOC(vec_resize(&survey->processes, survey->processes.count + 1) &&
 			  u64_map_set(&survey->numbers, mapping->pid, survey->processes.count));
@@ -87,7 +87,7 @@ static struct error *add_sample(struct survey *survey, struct perf_record record
 
 		if (ip < span->start || ip >= span->end)
 			continue;
-		TRY_ALLOC(u64_map_add(&survey->footprints->offsets.items[span->file - 1],
+		TRY_ALLOC(u64_map_add(&survey->sampled->offsets.items[span->file - 1],
 				      ip - span->start + span->offset, 1));
 		break;
 	}
@@ -120,26 +120,26 @@ static struct error *survey_record(void *context, struct perf_record record, uin
 	return NULL;
 }
 
-struct error *footprints_read(struct footprints *footprints, const struct perf_file *file)
+struct error *sampled_offsets_read(struct sampled_offsets *sampled, const struct perf_file *file)
 {
-	if (footprints->is_read)
+	if (sampled->is_read)
 		return NULL;
-	footprints->is_read = true;
+	sampled->is_read = true;
 
 	AUTO(survey_destroy) struct survey *survey = calloc(1, sizeof(*survey));
 
 	TRY_ALLOC(survey);
-	survey->footprints = footprints;
+	survey->sampled = sampled;
 	survey->file = file;
 	return perf_file_replay(file, survey_record, survey);
 }
 
-void footprints_free(struct footprints *footprints)
+void sampled_offsets_free(struct sampled_offsets *sampled)
 {
-	vec_for_each(offsets, &footprints->offsets)
+	vec_for_each(offsets, &sampled->offsets)
 		u64_map_free(offsets);
-	vec_free(&footprints->offsets);
-	intern_table_free(&footprints->files);
+	vec_free(&sampled->offsets);
+	intern_table_free(&sampled->files);
 }
 
 static bool has_code_at(struct image *image, uint64_t offset)
@@ -151,16 +151,16 @@ static bool has_code_at(struct image *image, uint64_t offset)
 	       (!file->sections.count || elf_code_section_at(file, address));
 }
 
-bool footprints_fit(const struct footprints *footprints, const struct mapped_source *source,
-		    struct image *image)
+bool sampled_offsets_fit(const struct sampled_offsets *sampled, const struct mapped_source *source,
+			 struct image *image)
 {
 	char key[KEY_SIZE];
-	uint32_t file = intern_find(&footprints->files, key, key_of(source, key));
+	uint32_t file = intern_find(&sampled->files, key, key_of(source, key));
 	uint64_t all = 0, stray = 0;
 
-	if (!file || file > footprints->offsets.count)
+	if (!file || file > sampled->offsets.count)
 		return true;
-	u64_map_for_each(entry, &footprints->offsets.items[file - 1]) {
+	u64_map_for_each(entry, &sampled->offsets.items[file - 1]) {
 		all += entry->value;
 		stray += has_code_at(image, entry->key) ? 0 : entry->value;
 	}
