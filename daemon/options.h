@@ -56,5 +56,4 @@ struct recording_totals {
 	uint64_t kept, kernel, lost, truncated; /* samples */
 	double lost_percent;			/* by weight, of the event that lost most */
 	bool stretched;				/* some period was made longer than asked for */
-	bool at_ticks;				/* a timer stood in for the PMU's interrupt */
 };

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events/encode.h"
 
-#include <elf.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 

@@ -313,7 +313,6 @@ struct error *machine_describe(const char *core_name, struct machine **out)
 	type->cpu_list = "0";
 	type->pmu_name = "";
 	machine->root = "";
-	machine->described = true;
 	machine->kernel_machine = type->driver == PMU_ARMV8 ? EM_AARCH64 : EM_ARM;
 	machine->core_type_count = machine->cpu_count = 1;
 	TRY_ALLOC(type->catalog = catalog_create());

@@ -43,8 +43,7 @@ struct machine {
 	struct cpu *cpus;
 
 	const char *root;
-	bool live;	/* the running kernel is the one described, so it can be asked */
-	bool described; /* by machine_describe(): there are no files to read */
+	bool live; /* the running kernel is the one described, so it can be asked */
 	bool intel;
 	struct arena arena;
 };

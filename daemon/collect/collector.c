@@ -252,7 +252,6 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 		collector->totals.kernel += sample.raw_count;
 	if (stack_is_truncated(sample.stack_end))
 		collector->totals.truncated += sample.raw_count;
-	collector->totals.at_ticks |= raw->at_tick;
 	return NULL;
 }
 

@@ -22,17 +22,17 @@ static bool parse_hex(char **line, uint64_t *value)
 }
 
 /* The symbols that `symbol` overlaps are those from the result up to *end. */
-static size_t find_overlap(const jit_symbols *symbols, struct jit_symbol symbol, size_t *end)
+static size_t find_overlap(const symbol_list *symbols, struct image_symbol symbol, size_t *end)
 {
 	size_t first = vec_upper_bound(symbols, start, symbol.start);
-	const struct jit_symbol *before = first ? &symbols->items[first - 1] : NULL;
+	const struct image_symbol *before = first ? &symbols->items[first - 1] : NULL;
 
 	*end = vec_upper_bound(symbols, start, symbol.start + symbol.size - 1);
 	return first - (before && symbol.start - before->start < before->size);
 }
 
 /* Code that is freed has no line of its own: its place is just named again. */
-static void add_symbol(struct jit_map *map, jit_symbols *batch, struct jit_symbol symbol)
+static void add_symbol(struct jit_map *map, symbol_list *batch, struct image_symbol symbol)
 {
 	size_t end, first = find_overlap(&map->symbols, symbol, &end);
 
@@ -49,7 +49,7 @@ static void add_symbol(struct jit_map *map, jit_symbols *batch, struct jit_symbo
 }
 
 /* JITs place code in no order, so to insert each line by itself would take quadratic time. */
-static void merge_batch(jit_symbols *symbols, const jit_symbols *batch)
+static void merge_batch(symbol_list *symbols, const symbol_list *batch)
 {
 	size_t old = 0, added = batch->count;
 
@@ -70,7 +70,7 @@ static void merge_batch(jit_symbols *symbols, const jit_symbols *batch)
 
 /* The name is put in `copy`. */
 static bool parse_line(const char *text, size_t length, char copy[LINE_SIZE],
-		       struct jit_symbol *symbol)
+		       struct image_symbol *symbol)
 {
 	char *line = copy;
 
@@ -88,8 +88,8 @@ static bool parse_line(const char *text, size_t length, char copy[LINE_SIZE],
 
 size_t jit_map_parse(struct jit_map *map, const char *text, size_t size)
 {
-	CLEANUP(vec_free) jit_symbols batch = { 0 };
-	struct jit_symbol symbol;
+	CLEANUP(vec_free) symbol_list batch = { 0 };
+	struct image_symbol symbol;
 	char copy[LINE_SIZE];
 	size_t done = 0;
 
@@ -100,7 +100,7 @@ size_t jit_map_parse(struct jit_map *map, const char *text, size_t size)
 	if (done)
 		merge_batch(&map->symbols, &batch);
 	free((void *)map->unfinished.name);
-	map->unfinished = (struct jit_symbol){ 0 };
+	map->unfinished = (struct image_symbol){ 0 };
 	if (parse_line(text + done, size - done, copy, &symbol) &&
 	    (symbol.name = strdup(symbol.name)))
 		map->unfinished = symbol;
@@ -228,18 +228,9 @@ void jit_map_read(struct jit_map *map)
 
 bool jit_map_find(const struct jit_map *map, uint64_t address, struct image_symbol *function)
 {
-	size_t after = vec_upper_bound(&map->symbols, start, address);
-	const struct jit_symbol *symbol = after ? &map->symbols.items[after - 1] : NULL;
-
-	if (jit_map_is_unfinished(map, address))
-		symbol = &map->unfinished;
-	if (!symbol || address - symbol->start >= symbol->size)
-		return false;
-	*function = (struct image_symbol){
-		.name = symbol->name,
-		.start = symbol->start,
-		.size = symbol->size,
-	};
+	if (!jit_map_is_unfinished(map, address))
+		return symbol_list_find(&map->symbols, address, function);
+	*function = map->unfinished;
 	return true;
 }
 

@@ -2,16 +2,7 @@
 /* The names that a JIT gives its code in /tmp/perf-PID.map: lines of START SIZE NAME, in hex. */
 #pragma once
 
-#include "lib/base/arena.h"
-#include "lib/base/vec.h"
-#include "lib/image/image.h"
-
-struct jit_symbol {
-	uint64_t start, size;
-	const char *name;
-};
-
-typedef VEC(struct jit_symbol) jit_symbols; /* by address, disjoint */
+#include "daemon/collect/recorded_image.h"
 
 /* Zeroed, but for `pid` and `birth`, it has read nothing yet. */
 struct jit_map {
@@ -25,8 +16,8 @@ struct jit_map {
 	int fd;
 	uint64_t offset; /* of the first line not yet read */
 	uint32_t read_in_round;
-	jit_symbols symbols;
-	struct jit_symbol unfinished; /* of a last line without a newline; else zeroed */
+	symbol_list symbols;		/* disjoint */
+	struct image_symbol unfinished; /* of a last line without a newline; else zeroed */
 	struct arena names;
 };
 

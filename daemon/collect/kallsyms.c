@@ -2,7 +2,6 @@
 #include "daemon/collect/kallsyms.h"
 
 #include <inttypes.h>
-#include <limits.h>
 
 #include "daemon/collect/kallsyms_cache.h"
 #include "lib/base/file.h"

@@ -4,7 +4,6 @@
 #include "daemon/collect/module_history.h"
 #include "daemon/collect/origin.h"
 #include "daemon/runtime_dir.h"
-#include "lib/base/text.h"
 #include "lib/image/layout.h"
 
 /* Reading kallsyms takes about 0.1 s, and generated code can change all the time. */

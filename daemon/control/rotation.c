@@ -5,7 +5,6 @@
 
 #include "daemon/control/expiry.h"
 #include "daemon/control/sessions.h"
-#include "lib/base/file.h"
 #include "lib/base/text.h"
 
 static struct error *date_session(const struct session_dir *dir, const char *name,

@@ -241,13 +241,6 @@ static struct error *add_module(struct import_kernel *kernel, const struct perf_
 	return add_region(kernel, region, &about, listed);
 }
 
-static int compare_regions(const void *a, const void *b)
-{
-	const struct kernel_region *x = a, *y = b;
-
-	return COMPARE(x->start, y->start);
-}
-
 struct error *import_kernel_init(struct import_kernel *kernel, struct import_files *files)
 {
 	struct kernel_mapping own = { .path = KERNEL_NAME };
@@ -260,7 +253,7 @@ struct error *import_kernel_init(struct import_kernel *kernel, struct import_fil
 			TRY(add_module(kernel, files->file, mapping));
 	}
 	TRY(add_kernel(kernel, files, &own));
-	vec_sort(&kernel->regions, compare_regions);
+	TRY_ALLOC(vec_sort_by(&kernel->regions, start));
 	return NULL;
 }
 
@@ -273,18 +266,20 @@ void import_kernel_free(struct import_kernel *kernel)
 	image_close(kernel->vmlinux);
 }
 
-struct recorded_image *import_kernel_find(struct import_kernel *kernel, uint64_t address,
-					  uint64_t *base)
+struct kernel_place import_kernel_find(struct import_kernel *kernel, uint64_t address)
 {
+	struct image_symbol function = {};
+
 	kernel->was_hit = true;
 	/* An old perf has the kernel reach to the end of memory, past any module. */
 	for (size_t i = vec_upper_bound(&kernel->regions, start, address); address && i--;) {
 		struct kernel_region *region = &kernel->regions.items[i];
 
-		if (address - region->start < region->size && address >= region->base) {
-			*base = region->base;
-			return &region->recorded;
-		}
+		if (address - region->start >= region->size || address < region->base)
+			continue;
+		function_at(&region->recorded, address - region->base, false, &function);
+		return (struct kernel_place){ &region->recorded, region->base, function.name,
+					      true };
 	}
-	return NULL;
+	return (struct kernel_place){ .is_lasting = true };
 }

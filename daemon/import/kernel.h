@@ -2,7 +2,7 @@
 /* The kernel and modules of a recording, with names from wherever they are to be had. */
 #pragma once
 
-#include "daemon/collect/kallsyms.h"
+#include "daemon/collect/kernel_code.h"
 #include "daemon/import/files.h"
 
 struct kernel_region {
@@ -28,6 +28,4 @@ struct import_kernel {
 struct error *import_kernel_init(struct import_kernel *kernel, struct import_files *files);
 void import_kernel_free(struct import_kernel *kernel);
 
-/* The kernel or module at `address`, whose frames count from `base`. NULL if unknown. */
-struct recorded_image *import_kernel_find(struct import_kernel *kernel, uint64_t address,
-					  uint64_t *base);
+struct kernel_place import_kernel_find(struct import_kernel *kernel, uint64_t address);

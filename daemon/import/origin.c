@@ -80,14 +80,7 @@ static void read_jit_map(struct origin *self, struct jit_map *map)
 static struct kernel_place find_kernel_code(struct kernel_code *kernel, uint64_t time UNUSED,
 					    uint64_t address)
 {
-	struct kernel_place place = { .is_lasting = true };
-	struct image_symbol function;
-
-	place.image = import_kernel_find(&import_of(kernel->origin)->kernel, address, &place.base);
-	if (place.image && place.image->function_at &&
-	    place.image->function_at(place.image, address - place.base, false, &function))
-		place.function = function.name;
-	return place;
+	return import_kernel_find(&import_of(kernel->origin)->kernel, address);
 }
 
 static struct error *adopt(struct tasks *tasks, uint32_t pid, uint32_t tid)

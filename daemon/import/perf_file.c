@@ -4,7 +4,6 @@
 #include <elf.h>
 
 #include "daemon/import/features.h"
-#include "lib/base/text.h"
 
 #define MAGIC_SIZE 8
 #define PIPE_HEADER_SIZE 16

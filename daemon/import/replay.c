@@ -3,7 +3,6 @@
 
 #include "daemon/collect/lifecycle.h"
 #include "daemon/import/time_order.h"
-#include "lib/base/text.h"
 
 #define SAMPLES_IN_BLOCK 16384
 /* How long a thread may still be sampled after its exit. */

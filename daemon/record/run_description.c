@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/record/run_description.h"
 
-#include <elf.h>
 #include <errno.h>
 
 #include "lib/base/file.h"

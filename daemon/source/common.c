@@ -2,7 +2,6 @@
 #include "daemon/source/common.h"
 
 #include "daemon/source/source.h"
-#include "lib/base/text.h"
 
 #define COST_SAMPLES_MIN 16
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/copy_guard.h"
 
-#include <elf.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/perf_plan.h"
 
-#include <elf.h>
 #include <sys/resource.h>
 
 #include "daemon/source/copy_hazards.h"

@@ -5,6 +5,10 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#ifndef R_AARCH64_IRELATIVE /* musl has none */
+#define R_AARCH64_IRELATIVE 1032
+#endif
+
 static const char *const arm_names[] = { "r0", "r1", "r2",  "r3",  "r4",  "r5", "r6", "r7",
 					 "r8", "r9", "r10", "r11", "r12", "sp", "lr", "pc" };
 

@@ -37,6 +37,14 @@ static inline uint32_t intern_count(const struct intern_table *table)
 	return table->entries.count;
 }
 
+/* Adds `text`, and says whether this is the first time. */
+static inline bool intern_is_new(struct intern_table *table, const char *text)
+{
+	uint32_t known = intern_count(table);
+
+	return intern_string(table, text) > known;
+}
+
 /* The copy: aligned to 8, followed by a NUL, and in place until the table is freed. */
 static inline const void *intern_get(const struct intern_table *table, uint32_t id)
 {

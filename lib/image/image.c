@@ -95,16 +95,6 @@ const struct arch *image_arch(const struct image *image)
 	return image->file->arch;
 }
 
-uint64_t image_entry(const struct image *image)
-{
-	return arch_without_thumb_bit(image->file->arch, image->file->header.e_entry);
-}
-
-Elf *image_elf(struct image *image)
-{
-	return image->file->elf;
-}
-
 const struct elf_file *image_file(const struct image *image)
 {
 	return image->file;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include <libelf.h>
+#include <elf.h>
 
 #include "lib/arch/arch.h"
 #include "lib/locate/locator.h"
@@ -36,9 +36,6 @@ DEFINE_AUTO(struct image *, image_close)
 const struct image_id *image_id(struct image *image);
 uint16_t image_machine(const struct image *image); /* EM_*, also where it has no row */
 const struct arch *image_arch(const struct image *image);
-uint64_t image_entry(const struct image *image);
-/* The file itself, never its debug file. Its bytes are read-only. */
-Elf *image_elf(struct image *image);
 
 /* The address at which a loader puts the byte at `offset`, in an executable segment. */
 bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_t *address);

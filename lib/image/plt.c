@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/image/plt.h"
 
-#ifndef R_AARCH64_IRELATIVE /* musl has none */
-#define R_AARCH64_IRELATIVE 1032
-#endif
+#include "lib/image/relocations.h"
 
 #define STUB_SIZE_MAX 24
 
@@ -110,27 +108,23 @@ struct slot_search {
 static bool search_relocations(const struct slot_search *search, struct reader r, bool has_addends)
 {
 	const struct elf_file *file = search->file;
-	unsigned int type_bits = file->word_size == 8 ? 32 : 8;
+	struct relocation relocation;
 
-	while (reader_left(&r)) {
-		uint64_t slot = read_word(&r, file->word_size),
-			 info = read_word(&r, file->word_size);
-		uint64_t addend = has_addends ? read_word(&r, file->word_size) : 0;
-
-		if (slot != search->slot)
+	while (read_relocation(&r, file, has_addends, &relocation)) {
+		if (relocation.offset != search->slot)
 			continue;
-		if ((info & ((UINT64_C(1) << type_bits) - 1)) ==
-		    file->arch->relocations.irelative) {
-			struct reader stored = elf_bytes_at(file, slot);
+		if (relocation.type == file->arch->relocations.irelative) {
+			struct reader stored = elf_bytes_at(file, search->slot);
 
-			search->stub->resolver = addend ?: read_word(&stored, file->word_size);
+			search->stub->resolver =
+				(uint64_t)relocation.addend ?: read_word(&stored, file->word_size);
 			return true;
 		}
 
 		struct elf_symbols symbols = elf_dynamic_symbols(file);
 
 		search->stub->import =
-			name_at(symbols.strings, elf_symbol_get(&symbols, info >> type_bits).name);
+			name_at(symbols.strings, elf_symbol_get(&symbols, relocation.symbol).name);
 		return search->stub->import.length;
 	}
 	return false;

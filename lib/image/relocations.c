@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/image/relocations.h"
 
-struct relocation {
-	uint64_t offset;
-	int64_t addend; /* 0 for SHT_REL, which keeps it in the field */
-	uint32_t symbol, type;
-};
-
 static bool relocates(const struct elf_file *file, const struct elf_section *table, size_t section)
 {
 	return file->header.e_type == ET_REL && table->info == section &&
 	       (table->type == SHT_REL || table->type == SHT_RELA);
 }
 
-static bool read_relocation(struct reader *r, const struct elf_file *file,
-			    const struct elf_section *table, struct relocation *relocation)
+bool read_relocation(struct reader *r, const struct elf_file *file, bool has_addends,
+		     struct relocation *relocation)
 {
 	bool is_wide = file->word_size == 8;
 
@@ -24,7 +18,7 @@ static bool read_relocation(struct reader *r, const struct elf_file *file,
 
 	relocation->symbol = is_wide ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
 	relocation->type = is_wide ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info);
-	relocation->addend = table->type == SHT_RELA ? read_word(r, file->word_size) : 0;
+	relocation->addend = has_addends ? read_word(r, file->word_size) : 0;
 	return !r->overrun;
 }
 
@@ -45,7 +39,7 @@ static void apply_relative(const struct elf_file *file, const struct elf_section
 	vec_for_each(table, &file->sections) {
 		struct reader r = elf_section_bytes(file, table);
 
-		while (table->type == SHT_RELA && read_relocation(&r, file, table, &relocation)) {
+		while (table->type == SHT_RELA && read_relocation(&r, file, true, &relocation)) {
 			uint64_t offset = relocation.offset - target->address,
 				 value = htole64(relocation.addend);
 
@@ -67,7 +61,7 @@ void relocations_apply(const struct elf_file *file, size_t section, uint8_t *byt
 		struct reader r = elf_section_bytes(file, table);
 
 		while (relocates(file, table, section) &&
-		       read_relocation(&r, file, table, &relocation)) {
+		       read_relocation(&r, file, table->type == SHT_RELA, &relocation)) {
 			size_t width = absolute_size(file->arch, relocation.type);
 			uint64_t value = 0;
 
@@ -100,13 +94,6 @@ static struct relocated_branch resolve(const struct elf_symbols *symbols, uint64
 	return branch;
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-	const struct relocated_branch *left = a, *right = b;
-
-	return COMPARE(left->address, right->address);
-}
-
 struct error *relocations_list_branches(const struct elf_file *file, uint64_t start, uint64_t end,
 					relocated_branch_list *branches)
 {
@@ -118,7 +105,7 @@ struct error *relocations_list_branches(const struct elf_file *file, uint64_t st
 		struct reader r = elf_section_bytes(file, table);
 
 		while (code && relocates(file, table, code - file->sections.items) &&
-		       read_relocation(&r, file, table, &relocation)) {
+		       read_relocation(&r, file, table->type == SHT_RELA, &relocation)) {
 			uint64_t address = code->address + relocation.offset;
 
 			if (address >= start && address < end)
@@ -126,6 +113,6 @@ struct error *relocations_list_branches(const struct elf_file *file, uint64_t st
 						   resolve(&symbols, address, &relocation)));
 		}
 	}
-	vec_sort(branches, compare_addresses);
+	TRY_ALLOC(vec_sort_by(branches, address));
 	return NULL;
 }

@@ -4,6 +4,16 @@
 
 #include "lib/image/elf_symbols.h"
 
+struct relocation {
+	uint64_t offset;
+	int64_t addend; /* 0 for SHT_REL, which keeps it in the field */
+	uint32_t symbol, type;
+};
+
+/* Reads the next entry of a table. False at its end. */
+bool read_relocation(struct reader *r, const struct elf_file *file, bool has_addends,
+		     struct relocation *relocation);
+
 /*
  * Fills in the addresses and offsets of a section, whose contents are `bytes`: the absolute ones of
  * a kernel module, and the relative ones of a linked file, as if it were loaded where it was

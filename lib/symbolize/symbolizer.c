@@ -111,10 +111,7 @@ static void seek(struct symbolizer *symbolizer, const struct session_image *imag
 	symbolizer->has_checked_debuginfod = true;
 	binary->image = binary_file_find(&symbolizer->locator, image, &search);
 	if (!binary->image) {
-		uint32_t told = intern_count(&symbolizer->refused);
-
-		if (search.refused &&
-		    intern_string(&symbolizer->refused, search.refused->message) > told)
+		if (search.refused && intern_is_new(&symbolizer->refused, search.refused->message))
 			notify(notifier, "warning: %s, and is not used.", search.refused->message);
 		if (search.withheld)
 			notify(notifier,

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/chain.h"
 
-#include <elf.h>
-
 #include "lib/unwind/steps.h"
 
 static const struct step *step_in(const struct code_region *region, uint64_t address,

@@ -46,7 +46,7 @@ struct error *unwind_rules_create(struct image *image, struct unwind_rules **out
 	rules->cfi = (struct cfi){ .image = image, .arch = rules->arch };
 	rules->patch_sites.file = image_file(image);
 	TRY(step_cache_init(&rules->cache, rules->arch, start_of_code(image_file(image))));
-	if (rules->arch && code_analysis_supports(arch))
+	if (rules->arch)
 		TRY(code_analysis_create(image, &rules->analysis));
 	*out = TAKE(rules);
 	return NULL;

@@ -63,11 +63,11 @@ struct error *code_kinds_create(struct image *image, struct code_kinds **out)
 
 	TRY_ALLOC(kinds);
 	kinds->file = image_file(image);
-	if (code_analysis_supports(kinds->file->arch)) {
+	TRY(code_analysis_create(image, &kinds->analysis));
+	if (kinds->analysis) {
 		TRY(read_symbols(kinds, kinds->file));
 		if (!kinds->symbols.count && image_debug_file(image))
 			TRY(read_symbols(kinds, image_debug_file(image)));
-		TRY(code_analysis_create(image, &kinds->analysis));
 	}
 	*out = TAKE(kinds);
 	return NULL;
@@ -80,11 +80,6 @@ void code_kinds_destroy(struct code_kinds *kinds)
 	code_analysis_destroy(kinds->analysis);
 	vec_free(&kinds->symbols);
 	free(kinds);
-}
-
-enum instruction_set code_kinds_default(const struct code_kinds *kinds, bool thumb)
-{
-	return arch_instruction_set(kinds->file->arch, thumb);
 }
 
 bool code_kinds_at(struct code_kinds *kinds, uint64_t address, enum instruction_set *kind)

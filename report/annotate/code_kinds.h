@@ -6,7 +6,6 @@
 #pragma once
 
 #include "lib/image/image.h"
-#include "report/annotate/disassembler.h"
 
 struct code_kinds;
 
@@ -15,7 +14,5 @@ struct error *code_kinds_create(struct image *image, struct code_kinds **out);
 void code_kinds_destroy(struct code_kinds *kinds); /* accepts NULL */
 DEFINE_AUTO(struct code_kinds *, code_kinds_destroy)
 
-/* What the image's code is unless more is known. SET_DATA for a machine that is not supported. */
-enum instruction_set code_kinds_default(const struct code_kinds *kinds, bool thumb);
 /* Leaves `kind` alone, and returns false, if nothing says what is at `address`. */
 bool code_kinds_at(struct code_kinds *kinds, uint64_t address, enum instruction_set *kind);

@@ -368,8 +368,9 @@ struct error *code_reader_list(struct code_reader *reader, uint32_t id, const ui
 
 	TRY(open_code(&pass));
 	if (pass.kinds) {
-		pass.last_code = code_kinds_default(
-			pass.kinds, frame_count && frame_at(&pass, frames)->flags & FRAME_THUMB);
+		pass.last_code = arch_instruction_set(
+			image_arch(pass.image),
+			frame_count && frame_at(&pass, frames)->flags & FRAME_THUMB);
 		if (function->start)
 			TRY(add_strays(&pass, function->start - 1));
 		if (reader->disassembler)

@@ -149,13 +149,6 @@ static struct error *consider(struct file_search *search, const char *path)
 	return NULL;
 }
 
-static bool is_first_mention(struct intern_table *told, const char *name)
-{
-	uint32_t known = intern_count(told);
-
-	return intern_string(told, name) > known;
-}
-
 bool sources_have_refused(struct sources *sources, const char *file)
 {
 	return intern_find(&sources->refused, file, strlen(file));
@@ -164,11 +157,11 @@ bool sources_have_refused(struct sources *sources, const char *file)
 static void tell_why_missing(struct sources *sources, const struct file_search *search,
 			     const char *name)
 {
-	if (search->withheld && is_first_mention(&sources->withheld, name))
+	if (search->withheld && intern_is_new(&sources->withheld, name))
 		notify(sources->notifier,
 		       "warning: %s; name its directory with --debug-dir to use it.",
 		       search->withheld->message);
-	if (search->refused && is_first_mention(&sources->refused, name))
+	if (search->refused && intern_is_new(&sources->refused, name))
 		notify(sources->notifier,
 		       "warning: %s; its text is left out. Name the right tree with --search-dirs.",
 		       search->refused->message);

@@ -22,7 +22,7 @@ static uint64_t outside_caller(struct image *file)
 
 	const struct elf_section *init = elf_section_named(image_file(file), ".init");
 
-	return (image_entry(file) ?: init ? init->address : 0) & ~UINT64_C(1);
+	return (image_file(file)->header.e_entry ?: init ? init->address : 0) & ~UINT64_C(1);
 }
 
 struct error *counted_replace_arcs(const struct calls *calls, const struct session_image *image,

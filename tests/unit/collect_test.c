@@ -219,7 +219,7 @@ END_TEST
 START_TEST(jit_map_is_the_same_however_its_lines_arrive)
 {
 	CLEANUP(jit_map_free) struct jit_map map = { 0 };
-	struct jit_symbol lines[400];
+	struct image_symbol lines[400];
 	char text[ARRAY_SIZE(lines) * 16], name[16];
 	uint64_t seed = 5;
 	size_t size = 0;
@@ -228,7 +228,7 @@ START_TEST(jit_map_is_the_same_however_its_lines_arrive)
 		unsigned int start = random_next(&seed) % 4096,
 			     length = 1 + random_next(&seed) % 24;
 
-		lines[i] = (struct jit_symbol){ .start = start, .size = length };
+		lines[i] = (struct image_symbol){ .start = start, .size = length };
 		size += sprintf(text + size, "%x %x %zu\n", start, length, i);
 	}
 	for (size_t done = 0; done < size;) {

@@ -12,15 +12,13 @@ struct code_analysis {
 
 static const struct frame_rule no_rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };
 
-bool code_analysis_supports(const struct arch *arch)
-{
-	return arch->instruction_set == SET_A32 || arch->instruction_set == SET_A64;
-}
-
 struct error *code_analysis_create(struct image *image, struct code_analysis **out)
 {
-	if (!code_analysis_supports(image_arch(image)))
-		return error_new("%s holds neither ARM nor AArch64 code", image_file(image)->path);
+	enum instruction_set set = image_arch(image)->instruction_set;
+
+	*out = NULL;
+	if (set != SET_A32 && set != SET_A64)
+		return NULL;
 
 	struct code_analysis *analysis = calloc(1, sizeof(*analysis));
 

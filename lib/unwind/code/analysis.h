@@ -12,9 +12,7 @@
 
 struct code_analysis;
 
-bool code_analysis_supports(const struct arch *arch);
-
-/* Cheap: nothing is read yet. `image` must outlive the analysis. */
+/* Cheap: nothing is read yet. *out is NULL for other code. `image` must outlive the analysis. */
 struct error *code_analysis_create(struct image *image, struct code_analysis **out);
 void code_analysis_destroy(struct code_analysis *analysis); /* accepts NULL */
 DEFINE_AUTO(struct code_analysis *, code_analysis_destroy)

@@ -117,7 +117,7 @@ static Dwarf_CFI *use_eh_frame(struct cfi *cfi)
 	if (cfi->eh_index.table_count && ++cfi->eh_frame_uses % EH_FRAME_USES_MAX == 0)
 		dwarf_cfi_end(TAKE(cfi->eh_frame));
 	if (!cfi->eh_frame)
-		cfi->eh_frame = dwarf_getcfi_elf(image_elf(cfi->image));
+		cfi->eh_frame = dwarf_getcfi_elf(image_file(cfi->image)->elf);
 	return cfi->eh_frame;
 }
 
