@@ -2,6 +2,7 @@
 #include "daemon/source/copy_guard.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "daemon/source/copy_hazards.h"
