@@ -5,6 +5,7 @@
 
 #include <linux/highmem.h>
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
 #include <linux/sched.h>
 #include <linux/stacktrace.h>
 #include <linux/version.h>
@@ -37,6 +38,17 @@ static inline void opscope_timer_init(struct hrtimer *timer,
 #else
 	hrtimer_init(timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	timer->function = expired;
+#endif
+}
+
+/* IRQ_WORK_INIT_HARD() arrived in Linux 5.11. */
+static inline void opscope_hard_irq_work_init(struct irq_work *work, void (*run)(struct irq_work *))
+{
+#ifdef IRQ_WORK_INIT_HARD
+	*work = IRQ_WORK_INIT_HARD(run);
+#else
+	init_irq_work(work, run);
+	atomic_set(&work->flags, IRQ_WORK_HARD_IRQ);
 #endif
 }
 

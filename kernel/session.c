@@ -25,9 +25,9 @@ struct sampler *session_sampler(struct session *session, unsigned long cpu)
 	return smp_load_acquire(&session->samplers[array_index_nospec(cpu, nr_cpu_ids)]);
 }
 
-static void wake_readers(struct irq_work *work)
+static void wake_readers(struct deferred *wake)
 {
-	struct session *session = container_of(work, struct session, wake);
+	struct session *session = container_of(wake, struct session, wake);
 
 	atomic_set(&session->wants_reader, 1);
 	wake_up_interruptible(&session->readers);
@@ -116,7 +116,7 @@ struct session *session_create(void)
 	session_set_budget(session, &widest);
 	session->module_watch.notifier_call = module_changed;
 	INIT_WORK(&session->restart, restart_samplers);
-	init_irq_work(&session->wake, wake_readers);
+	deferred_init(&session->wake, wake_readers);
 	init_waitqueue_head(&session->readers);
 	return session;
 }
@@ -127,7 +127,7 @@ void session_destroy(struct session *session)
 	session_stop(session);
 	mutex_unlock(&session->lock);
 	cancel_work_sync(&session->restart);
-	irq_work_sync(&session->wake);
+	deferred_exit(&session->wake);
 	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++)
 		if (session->samplers[cpu])
 			sampler_destroy(session->samplers[cpu]);

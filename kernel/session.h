@@ -3,12 +3,12 @@
 #ifndef OPSCOPE_SESSION_H
 #define OPSCOPE_SESSION_H
 
-#include <linux/irq_work.h>
 #include <linux/mutex.h>
 #include <linux/notifier.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
+#include "deferred.h"
 #include "sampler.h"
 
 struct session {
@@ -28,7 +28,7 @@ struct session {
 	struct work_struct restart;
 
 	atomic_t wants_reader;
-	struct irq_work wake;
+	struct deferred wake;
 	wait_queue_head_t readers;
 
 	struct sampler *samplers[]; /* by CPU; each is set once */
@@ -53,7 +53,7 @@ struct sampler *session_sampler(struct session *session, unsigned long cpu);
 static inline void session_wake_reader(struct session *session)
 {
 	if (!atomic_read(&session->wants_reader))
-		irq_work_queue(&session->wake);
+		deferred_ask(&session->wake);
 }
 
 #endif

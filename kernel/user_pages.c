@@ -85,9 +85,9 @@ static unsigned long pfn_at(const struct mapping *mapping, unsigned long address
 	return pmd_val(READ_ONCE(*mapping->slot)) == pmd_val(mapping->pmd) ? pfn : NO_PFN;
 }
 
-static void free_orphan(struct irq_work *work)
+static void free_orphan(struct deferred *self)
 {
-	struct user_pages *pages = container_of(work, struct user_pages, free_orphan);
+	struct user_pages *pages = container_of(self, struct user_pages, free_orphan);
 
 	put_page(xchg(&pages->orphan, NULL));
 }
@@ -99,7 +99,7 @@ static void let_go(struct user_pages *pages, struct page *head)
 		return;
 	page_ref_unfreeze(head, 1);
 	WRITE_ONCE(pages->orphan, head);
-	irq_work_queue(&pages->free_orphan);
+	deferred_ask(&pages->free_orphan);
 }
 
 #ifdef CONFIG_ARM
@@ -225,10 +225,10 @@ size_t user_pages_copy(struct user_pages *pages, void *to, unsigned long address
 
 void user_pages_init(struct user_pages *pages)
 {
-	init_irq_work(&pages->free_orphan, free_orphan);
+	deferred_init(&pages->free_orphan, free_orphan);
 }
 
 void user_pages_exit(struct user_pages *pages)
 {
-	irq_work_sync(&pages->free_orphan);
+	deferred_exit(&pages->free_orphan);
 }

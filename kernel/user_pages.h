@@ -6,12 +6,12 @@
 #ifndef OPSCOPE_USER_PAGES_H
 #define OPSCOPE_USER_PAGES_H
 
-#include <linux/irq_work.h>
+#include "deferred.h"
 
 /* For one handler at a time. */
 struct user_pages {
 	struct page *orphan; /* its owner let go of it while we read, so we must free it */
-	struct irq_work free_orphan;
+	struct deferred free_orphan;
 };
 
 void user_pages_init(struct user_pages *pages);
