@@ -147,7 +147,7 @@ static bool is_of_this_process(struct jit_map *map, const struct stat *file)
 		map->birth = now - MIN(now, age_s * NSEC_PER_SEC);
 	age_s = (now - map->birth) / NSEC_PER_SEC;
 	return (int64_t)age_s + 2 >= time(NULL) - file->st_mtime ||
-	       procfs_has_map_open(map->pid, file);
+	       procfs_has_open(map->pid, file, ".map");
 }
 
 static void open_map(struct jit_map *map)

@@ -13,6 +13,8 @@
 #define PROC_PID_INIT_INO 0xeffffffc
 #define FIELDS_FROM_NAME_TO_TIMES 12
 #define FIELDS_FROM_NAME_TO_START 20
+#define FIELDS_FROM_NAME_TO_SIZE 21
+#define FIELDS_FROM_NAME_TO_STACK 26
 
 static FILE *open_task_file(uint32_t pid, const char *name)
 {
@@ -22,23 +24,43 @@ static FILE *open_task_file(uint32_t pid, const char *name)
 	return fopen(path, "re");
 }
 
-static bool shows_program(uint32_t tid)
+/* `count` numbers of a process's stat, of which the first is so many fields after its name. */
+static bool read_stat_fields(uint32_t pid, int first, int count, uint64_t *values)
+{
+	char line[1024];
+	const char *field = file_read_line(line, sizeof(line), "/proc/%u/stat", pid) ?
+				    strrchr(line, ')') :
+				    NULL;
+
+	for (int i = 1; field && i < first + count; i++) {
+		field = strchr(field + 1, ' ');
+		if (field && i >= first)
+			values[i - first] = strtoull(field, NULL, 10);
+	}
+	return field;
+}
+
+static bool has_memory(uint32_t tid)
 {
 	char link[32], first;
+	uint64_t size = 0;
 
 	snprintf(link, sizeof(link), "/proc/%u/exe", tid);
-	return readlink(link, &first, 1) > 0;
+	if (readlink(link, &first, 1) > 0)
+		return true;
+	/* Another user's task shows only how much it has. */
+	return errno == EACCES && read_stat_fields(tid, FIELDS_FROM_NAME_TO_SIZE, 1, &size) && size;
 }
 
 uint32_t procfs_living_task(uint32_t pid)
 {
 	CLEANUP(vec_free) id_list tids = { 0 };
 
-	if (!pid || shows_program(pid))
+	if (!pid || has_memory(pid))
 		return pid;
 	error_free(procfs_list(pid, &tids));
 	vec_for_each(tid, &tids)
-		if (shows_program(*tid))
+		if (has_memory(*tid))
 			return *tid;
 	return pid;
 }
@@ -70,7 +92,7 @@ bool procfs_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
 bool procfs_read_status(uint32_t pid, struct task_status *status)
 {
 	AUTO(fclose) FILE *file = open_task_file(pid, "status");
-	bool has_memory = false;
+	bool has_size = false;
 	char line[512];
 
 	while (file && fgets(line, sizeof(line), file)) {
@@ -81,34 +103,29 @@ bool procfs_read_status(uint32_t pid, struct task_status *status)
 		else if (text_starts_with(line, "NStgid:") && last_field)
 			status->inner_pid = strtoul(last_field, NULL, 10);
 		/* A zombie has a status too, but no root directory any more. */
-		has_memory |= text_starts_with(line, "VmSize:");
+		has_size |= text_starts_with(line, "VmSize:");
 	}
-	return has_memory;
+	return has_size;
 }
 
-/* `count` numbers of a process's stat, of which the first is so many fields after its name. */
-static bool read_stat_fields(uint32_t pid, int first, int count, uint64_t *values)
+bool procfs_read_start(uint32_t pid, struct process_start *start)
 {
-	char line[512];
-	const char *field = file_read_line(line, sizeof(line), "/proc/%u/stat", pid) ?
-				    strrchr(line, ')') :
-				    NULL;
+	uint64_t ticks = 0;
 
-	for (int i = 1; field && i < first + count; i++) {
-		field = strchr(field + 1, ' ');
-		if (field && i >= first)
-			values[i - first] = strtoull(field, NULL, 10);
-	}
-	return field;
+	if (!read_stat_fields(pid, FIELDS_FROM_NAME_TO_START, 1, &ticks))
+		return false;
+	*start = (struct process_start){ .boot_ns = ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)) };
+	read_stat_fields(procfs_living_task(pid), FIELDS_FROM_NAME_TO_STACK, 1, &start->first_sp);
+	return true;
 }
 
 bool procfs_read_age(uint32_t pid, uint64_t *age_s)
 {
-	uint64_t start = 0;
+	struct process_start start;
 
-	if (!read_stat_fields(pid, FIELDS_FROM_NAME_TO_START, 1, &start))
+	if (!procfs_read_start(pid, &start))
 		return false;
-	*age_s = clock_ns(CLOCK_BOOTTIME) / NSEC_PER_SEC - start / sysconf(_SC_CLK_TCK);
+	*age_s = clock_ns(CLOCK_BOOTTIME) / NSEC_PER_SEC - start.boot_ns / NSEC_PER_SEC;
 	return true;
 }
 
@@ -123,7 +140,14 @@ bool procfs_read_cpu_time(uint32_t pid, struct cpu_time *time)
 	return true;
 }
 
-bool procfs_has_map_open(uint32_t pid, const struct stat *file)
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	if (S_ISCHR(a->st_mode) && S_ISCHR(b->st_mode))
+		return a->st_rdev == b->st_rdev;
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool procfs_has_open(uint32_t pid, const struct stat *file, const char *suffix)
 {
 	char path[32], target[PATH_MAX];
 	struct stat status;
@@ -138,9 +162,9 @@ bool procfs_has_map_open(uint32_t pid, const struct stat *file)
 
 		target[MAX(length, 0)] = '\0';
 		/* To look at its other files could hang on a server that is down. */
-		if (text_ends_with(target, ".map") &&
+		if (text_ends_with(target, suffix) &&
 		    !fstatat(dirfd(entries), entry->d_name, &status, 0) &&
-		    status.st_dev == file->st_dev && status.st_ino == file->st_ino)
+		    is_same_file(&status, file))
 			return true;
 	}
 	return false;
@@ -170,13 +194,13 @@ static void restore_newlines(char *path)
 	}
 }
 
-static bool parse_mapping(char *line, struct raw_mapping *mapping)
+static bool parse_mapping(char *line, bool only_code, struct raw_mapping *mapping)
 {
 	const char *permissions = strchr(line, ' ');
 	uint64_t end;
 	int path_at = 0;
 
-	if (!permissions || strnlen(permissions, 4) < 4 || permissions[3] != 'x')
+	if (!permissions || strnlen(permissions, 4) < 4 || (only_code && permissions[3] != 'x'))
 		return false;
 	line[strcspn(line, "\n")] = '\0';
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
@@ -189,14 +213,15 @@ static bool parse_mapping(char *line, struct raw_mapping *mapping)
 	return true;
 }
 
-struct error *procfs_read_mappings(uint32_t pid,
-				   struct error *(*visit)(void *context,
-							  const struct raw_mapping *mapping,
-							  bool is_program),
+static struct error *read_mappings(uint32_t pid, bool only_code, mapping_visitor *visit,
 				   void *context)
 {
 	uint32_t task = procfs_living_task(pid);
 	AUTO(fclose) FILE *file = open_task_file(task, "maps");
+
+	if (!file && !only_code && (errno == EACCES || errno == EPERM))
+		return error_os(EACCES, "cannot read the mappings of process %u", pid);
+
 	AUTO(free) char *line = NULL;
 	struct raw_mapping mapping = { .time = clock_ns(CLOCK_MONOTONIC), .pid = pid };
 	char link[32], program[PATH_MAX] = "";
@@ -206,9 +231,19 @@ struct error *procfs_read_mappings(uint32_t pid,
 	if (readlink(link, program, sizeof(program) - 1) < 0)
 		program[0] = '\0';
 	while (file && getline(&line, &capacity, file) > 0)
-		if (parse_mapping(line, &mapping))
+		if (parse_mapping(line, only_code, &mapping))
 			TRY(visit(context, &mapping, !strcmp(mapping.path, program)));
 	return NULL;
+}
+
+struct error *procfs_read_mappings(uint32_t pid, mapping_visitor *visit, void *context)
+{
+	return read_mappings(pid, true, visit, context);
+}
+
+struct error *procfs_read_all_mappings(uint32_t pid, mapping_visitor *visit, void *context)
+{
+	return read_mappings(pid, false, visit, context);
 }
 
 bool procfs_in_root_pid_namespace(void)

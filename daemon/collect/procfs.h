@@ -24,6 +24,11 @@ struct cpu_time {
 	uint64_t user_ns, kernel_ns;
 };
 
+struct process_start {
+	uint64_t boot_ns;  /* CLOCK_BOOTTIME */
+	uint64_t first_sp; /* 0 if it has no stack, or we may not know */
+};
+
 typedef VEC(uint32_t) id_list;
 
 /*
@@ -33,21 +38,23 @@ typedef VEC(uint32_t) id_list;
 uint32_t procfs_living_task(uint32_t pid);
 bool procfs_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat);
 bool procfs_read_status(uint32_t pid, struct task_status *status);
+bool procfs_read_start(uint32_t pid, struct process_start *start);
 /* The seconds since a process began, suspends included. */
 bool procfs_read_age(uint32_t pid, uint64_t *age_s);
 /* Of a process and those that it has waited for, in steps of 10 ms. */
 bool procfs_read_cpu_time(uint32_t pid, struct cpu_time *time);
-/* Whether it holds `file` open, whose name ends in .map. */
-bool procfs_has_map_open(uint32_t pid, const struct stat *file);
+/* Whether it holds `file` open, whose name ends in `suffix`. A device may be any node of it. */
+bool procfs_has_open(uint32_t pid, const struct stat *file, const char *suffix);
 /* Lists the threads of `pid`, or all processes if it is 0. */
 struct error *procfs_list(uint32_t pid, id_list *ids);
 
+typedef struct error *mapping_visitor(void *context, const struct raw_mapping *mapping,
+				      bool is_program);
+
 /* Calls `visit` for each executable mapping, and says which is of the program itself. */
-struct error *procfs_read_mappings(uint32_t pid,
-				   struct error *(*visit)(void *context,
-							  const struct raw_mapping *mapping,
-							  bool is_program),
-				   void *context);
+struct error *procfs_read_mappings(uint32_t pid, mapping_visitor *visit, void *context);
+/* The same for every mapping. Fails with EACCES if we may not see them. */
+struct error *procfs_read_all_mappings(uint32_t pid, mapping_visitor *visit, void *context);
 
 /* In any other, tasks outside it are sampled with the ids of the idle task. */
 bool procfs_in_root_pid_namespace(void);

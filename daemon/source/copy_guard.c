@@ -120,7 +120,7 @@ static bool may_be_sampled(const struct copy_guard *guard, uint32_t pid,
 
 	return guard->whole_cpus || pid == (uint32_t)guard->options->pid ||
 	       (!survey->is_hidden && pid != (uint32_t)getpid() &&
-		survey->started_ns + tick_ns >= guard->opened_ns);
+		survey->start.boot_ns + tick_ns >= guard->opened_ns);
 }
 
 /* The processes that are sampled from the start. A command's has yet to exec. */
@@ -144,7 +144,7 @@ static struct error *survey_all(struct copy_guard *guard, const id_list *pids)
 			TRY(call_off(guard, *pid, "has mappings", "that this user may not see"));
 		else if (*survey.device && minds_devices)
 			TRY(call_off(guard, *pid, "maps", survey.device));
-		else if (is_too_high(guard, survey.first_sp))
+		else if (is_too_high(guard, survey.start.first_sp))
 			TRY(call_off_for_stack(guard, *pid));
 	}
 	return NULL;
@@ -286,9 +286,9 @@ static struct error *fit_under_high_stacks(struct copy_guard *guard)
 
 	TRY(list_first_processes(guard, &pids));
 	vec_for_each(pid, &pids)
-		if (survey_process(*pid, &survey) && is_too_high(guard, survey.first_sp) &&
-		    room_above(survey.first_sp) >= USEFUL_COPY_MIN)
-			guard->copy_size = room_above(survey.first_sp) & ~7U;
+		if (survey_process(*pid, &survey) && is_too_high(guard, survey.start.first_sp) &&
+		    room_above(survey.start.first_sp) >= USEFUL_COPY_MIN)
+			guard->copy_size = room_above(survey.start.first_sp) & ~7U;
 	return NULL;
 }
 

@@ -3,11 +3,8 @@
 
 #include <fcntl.h>
 #include <glob.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 
-#include "daemon/collect/procfs.h"
-#include "lib/base/file.h"
 #include "lib/base/text.h"
 
 /* User space ends at a multiple of this, and a stack starts within half of it from there. */
@@ -43,18 +40,9 @@ bool path_may_be_device(const char *path)
 
 static bool has_open(uint32_t pid, const char *device)
 {
-	char name[32];
-	struct stat wanted, file;
+	struct stat status;
 
-	snprintf(name, sizeof(name), "/proc/%u/fd", pid);
-
-	AUTO(closedir) DIR *files = stat(device, &wanted) ? NULL : opendir(name);
-
-	for (const struct dirent *entry; files && (entry = readdir(files));)
-		if (!fstatat(dirfd(files), entry->d_name, &file, 0) && S_ISCHR(file.st_mode) &&
-		    file.st_rdev == wanted.st_rdev)
-			return true;
-	return false;
+	return !stat(device, &status) && procfs_has_open(pid, &status, "");
 }
 
 bool find_registers_within_reach(uint32_t pid, char *path, size_t size)
@@ -78,57 +66,24 @@ uint32_t room_above(uint64_t sp)
 	return -sp % TASK_SIZE_STEP;
 }
 
-static void survey_mappings(uint32_t pid, uint32_t tid, struct process_survey *out)
+static struct error *note_device(void *context, const struct raw_mapping *mapping,
+				 bool is_program UNUSED)
 {
-	AUTO(free) char *line = NULL;
-	size_t capacity = 0;
-	char name[64];
+	struct process_survey *survey = context;
 
-	snprintf(name, sizeof(name), "/proc/%u/task/%u/maps", pid, tid);
-
-	AUTO(fclose) FILE *maps = fopen(name, "re");
-
-	out->is_hidden = !maps && (errno == EACCES || errno == EPERM);
-	while (maps && !*out->device && getline(&line, &capacity, maps) > 0) {
-		int path_at = 0;
-
-		line[strcspn(line, "\n")] = '\0';
-		if (sscanf(line, "%*s %*s %*s %*s %*s %n", &path_at) >= 0 &&
-		    path_may_be_device(line + path_at))
-			snprintf(out->device, sizeof(out->device), "%s", line + path_at);
-	}
+	if (!*survey->device && path_may_be_device(mapping->path))
+		snprintf(survey->device, sizeof(survey->device), "%s", mapping->path);
+	return NULL;
 }
 
 bool survey_process(uint32_t pid, struct process_survey *out)
 {
-	CLEANUP(vec_free) id_list tids = {};
-	AUTO(error_free) struct error *err = procfs_list(pid, &tids);
-	char line[1024];
-	uint64_t ticks, size;
-
-	*out = (struct process_survey){ .is_hidden = err };
-	if (!tids.count)
-		return err;
-
-	/* The first thread may have exited, and then shows no memory. */
-	uint32_t tid = *vec_last(&tids);
-
-	if (!file_read_line(line, sizeof(line), "/proc/%u/task/%u/stat", pid, tid) &&
-	    !file_read_line(line, sizeof(line), "/proc/%u/task/%u/stat", pid, tid = pid))
+	*out = (struct process_survey){};
+	if (!procfs_read_start(pid, &out->start))
 		return false;
 
-	const char *fields = strrchr(line, ')') ?: "";
+	AUTO(error_free) struct error *err = procfs_read_all_mappings(pid, note_device, out);
 
-	/* From the third: the 22nd and 23rd, and the 28th. */
-	if (sscanf(fields,
-		   ") %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s "
-		   "%" SCNu64 " %" SCNu64 " %*s %*s %*s %*s %" SCNu64,
-		   &ticks, &size, &out->first_sp) != 3) {
-		out->is_hidden = true;
-		return true;
-	}
-	out->started_ns = ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
-	if (size)
-		survey_mappings(pid, tid, out);
+	out->is_hidden = err;
 	return true;
 }

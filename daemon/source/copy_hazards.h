@@ -2,7 +2,7 @@
 /* What makes it unsafe for perf_event to copy a process's stack by itself. */
 #pragma once
 
-#include "lib/base/error.h"
+#include "daemon/collect/procfs.h"
 
 /* `path` is as the kernel gives it for a mapping. The copy could read on into a device. */
 bool path_may_be_device(const char *path);
@@ -21,10 +21,9 @@ bool find_registers_within_reach(uint32_t pid, char *path, size_t size);
 uint32_t room_above(uint64_t sp);
 
 struct process_survey {
-	uint64_t started_ns; /* CLOCK_BOOTTIME */
-	uint64_t first_sp;   /* 0 if it has no stack, or we may not know */
-	bool is_hidden;	     /* we may not read its mappings */
-	char device[128];    /* one that it maps, or "" */
+	struct process_start start;
+	bool is_hidden;	  /* we may not read its mappings */
+	char device[128]; /* one that it maps, or "" */
 };
 
 /* False for a process that has gone. */
