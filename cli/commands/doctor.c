@@ -189,11 +189,13 @@ static void check_module(const struct machine *machine)
 			"install opscope-dkms and the kernel's headers, or build it with make module");
 }
 
-static void check_stack_copier(const struct machine *machine)
+static void check_stack_copier(struct machine *machine)
 {
+	const struct event_set no_events = {};
+	const struct recording_options options = { .machine = machine, .events = &no_events };
 	struct stack_copier *copier = NULL;
 	AUTO(error_free)
-	struct error *err = stack_copier_create(machine, COPIED_STACK_MAX, false, &copier);
+	struct error *err = stack_copier_create(&options, COPIED_STACK_MAX, &copier);
 
 	stack_copier_destroy(copier);
 	if (err)

@@ -142,8 +142,7 @@ static void plan_copier(struct perf_sampler *sampler)
 		return;
 	sampler->stack_size = MIN(MIN(options->stack_limit, COPIED_STACK_MAX), ring_size / 4) & ~7U;
 	/* opscope doctor tells why it cannot be had. */
-	error_free(stack_copier_create(options->machine, sampler->stack_size,
-				       options->target != TARGET_SYSTEM, &sampler->copier));
+	error_free(stack_copier_create(options, sampler->stack_size, &sampler->copier));
 }
 
 static bool may_sample_whole_cpus(const struct machine *machine)

@@ -4,6 +4,8 @@
 The rig fails a test on any oops or warning.
 """
 
+import os
+
 import pytest
 
 from support import machines
@@ -11,6 +13,7 @@ from support.steps import run_steps
 
 ALL = pytest.mark.machines(*machines.GUESTS, "arm64-rt", "armv7-rt", "armv7-lpae")
 LAYOUTS = "thread private forked fiber guarded remapped signal register sp"
+DEEP = "deep-main deep-thread deep-fiber"
 # With the callers of the function that spins.
 WHOLE = {
     "thread": ("run_thread", "spin"),
@@ -35,6 +38,8 @@ def steps(guest):
             ./beside_device 200 {LAYOUTS}
             setarch -R ./beside_device 200 plain
             opcontrol --shutdown
+            operf --source=$source -d deep-$source ./beside_device 100 {DEEP}
+            stacks deep-$source --session-dir=deep-$source
             for way in {" ".join(WAYS)}; do stacks $way-$source --session-dir=$way-$source; done
         done
 
@@ -91,6 +96,44 @@ def test_a_signal_stack_below_a_device_keeps_its_callers(steps, source, way):
     if source == "module":
         assert_whole(stacks, "main", "signalled", "handle", "spin")
     assert stacks.where(lambda stack: stack.leaf == "spin").percent("handle", "spin") == 100
+
+
+@pytest.fixture
+def one_host_cpu():
+    """A guest's CPUs then take turns, so that one stands still in the middle of a copy."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.machines("armv7", "arm64-pac", "armv7-rt")
+def test_a_device_that_another_thread_keeps_mapping_is_not_read(guest, source, one_host_cpu):
+    guest.compile("beside_device.c", "-pthread")
+    raced = run_steps(guest, f"""
+        cp beside_device /tmp && cd /tmp && exec 3<>/dev/mem
+        operf --source={source} -e TIMER --max-overhead=100 \\
+            ./beside_device 3000 raced-thread raced-fiber
+        stacks raced
+        """)["raced"].stacks
+    for layout in ("thread", "fiber"):
+        spinning = raced.thread(f"raced-{layout}").where(lambda stack: stack.leaf == "spin")
+        # The BPF program finds no mapping while the kernel is splitting it.
+        whole = spinning.where(lambda stack: not stack.has("[truncated]"))
+        assert whole.percent(f"run_{layout}", "spin") == 100
+        assert whole.samples > spinning.samples / 2
+
+
+@ALL
+def test_a_stack_of_many_pages_is_whole_or_marked_where_no_lock_can_be_had(steps, guest, source):
+    stacks = steps[f"deep-{source}"].stacks
+    assert_whole(stacks.thread("deep-main"), "main", "spin_far_down", "spin")
+    assert_whole(stacks.thread("deep-thread"), "run_deep_thread", "spin_far_down", "spin")
+    if source == "perf" and guest.name.endswith("-rt"):
+        spinning = stacks.thread("deep-fiber").where(lambda stack: stack.leaf == "spin")
+        assert spinning.percent("[truncated]") == 100
+    else:
+        assert_whole(stacks.thread("deep-fiber"), "run_deep_fiber", "spin_far_down", "spin")
 
 
 @ALL

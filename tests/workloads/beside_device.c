@@ -19,6 +19,7 @@
 #define DEVICE_FD 3
 #define UNBACKED_ADDRESS 0x0b000000
 #define SPAN 0x10000UL /* of a stack, a guard or the device: whole pages of any size */
+#define LINGER_US 300
 #define FRAME __attribute__((noipa))
 #define NO_TAIL_CALL() __asm__ volatile("")
 
@@ -182,6 +183,75 @@ static void remapped(void)
 	fiber_on(changing - SPAN, change_neighbour);
 }
 
+static void *change_neighbour_meanwhile(void *unused)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+	while (!is_over) {
+		memset(map_memory(changing, SPAN), 1, SPAN);
+		usleep(LINGER_US);
+		map_device(changing, MAP_SHARED);
+		usleep(LINGER_US);
+	}
+	return unused;
+}
+
+static char *stack_below_changes(void)
+{
+	pthread_t other;
+
+	changing = stack_below_device(4 * SPAN, 0, MAP_SHARED) + 4 * SPAN;
+	check(!pthread_create(&other, NULL, change_neighbour_meanwhile, NULL), "thread");
+	return changing;
+}
+
+static void raced_thread(void)
+{
+	thread_on(stack_below_changes() - 4 * SPAN, 4 * SPAN);
+}
+
+static void raced_fiber(void)
+{
+	fiber_on(stack_below_changes() - SPAN, run_fiber);
+}
+
+/* Its caller's frame lies pages above, even where those are large. */
+static FRAME void spin_far_down(void)
+{
+	char frame[SPAN / 2];
+
+	explicit_bzero(frame, sizeof(frame));
+	spin();
+	NO_TAIL_CALL();
+}
+
+static FRAME void run_deep_fiber(void)
+{
+	spin_far_down();
+	NO_TAIL_CALL();
+}
+
+static void deep_fiber(void)
+{
+	fiber_on(stack_below_device(SPAN, 0, MAP_SHARED), run_deep_fiber);
+}
+
+static FRAME void *run_deep_thread(void *unused)
+{
+	spin_far_down();
+	return unused;
+}
+
+static void deep_thread(void)
+{
+	pthread_t thread;
+
+	check(!pthread_create(&thread, NULL, run_deep_thread, NULL), "thread");
+	pthread_join(thread, NULL);
+}
+
 static FRAME void handle(int number)
 {
 	(void)number;
@@ -245,10 +315,23 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } layouts[] = {
-	{ "thread", thread },	  { "private", private },  { "forked", forked },
-	{ "patient", patient },	  { "fiber", fiber },	   { "guarded", guarded },
-	{ "remapped", remapped }, { "signal", signalled }, { "register", in_register },
-	{ "sp", in_sp },	  { "plain", spin },	   { "timed", timed },
+	{ "thread", thread },
+	{ "private", private },
+	{ "forked", forked },
+	{ "patient", patient },
+	{ "fiber", fiber },
+	{ "guarded", guarded },
+	{ "remapped", remapped },
+	{ "signal", signalled },
+	{ "register", in_register },
+	{ "sp", in_sp },
+	{ "plain", spin },
+	{ "timed", timed },
+	{ "raced-thread", raced_thread },
+	{ "raced-fiber", raced_fiber },
+	{ "deep-fiber", deep_fiber },
+	{ "deep-thread", deep_thread },
+	{ "deep-main", spin_far_down },
 };
 
 int main(int argc, char **argv)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <linux/types.h>
+#include <stdbool.h>
 
 /* Where the running kernel keeps what we need, as byte offsets. Debian's 32-bit ones have no BTF.
  */
@@ -15,15 +16,36 @@ struct kernel_layout {
 	__u32 mm_root;	     /* the root of the tree of mappings, in an mm_struct */
 	__u32 is_maple_tree; /* as from Linux 6.1 on; else it is a red-black tree */
 	__u32 vma_flags;
+	/* These are 0 where they were not found. */
+	__u32 task_tid_address; /* of the word that is cleared when the thread exits */
+	__u32 mm_start_stack;
+	__u32 mm_lock; /* only if a program can hold it: see mapping_lock.h */
 };
+
+/* The first two words of the kernel's rw_semaphore, from Linux 5.3 on. */
+#define LOCK_COUNT_WRITER 1
+#define LOCK_COUNT_READER 0x100 /* the bits below tell of writers and waiters */
+#define LOCK_OWNER_READS 1
+#define LOCK_OWNER_HINTS 6
+
+/* The owner is the last task to get it. A reader gets it unless a writer has it or waits. */
+static inline bool lock_is_held_by(__u64 task, __u64 count, __u64 owner)
+{
+	owner &= ~(__u64)LOCK_OWNER_HINTS;
+	if (count & LOCK_COUNT_WRITER)
+		return owner == task;
+	return count && count % LOCK_COUNT_READER == 0 && owner == (task | LOCK_OWNER_READS);
+}
 
 /* peek.bpf.c */
 
 #define PEEK_SIZE_MAX 4096
 
 struct peek {
-	__aligned_u64 address;	  /* in */
-	__u32 size;		  /* in */
+	__aligned_u64 address; /* in */
+	__u32 size;	       /* in */
+	__u32 takes_lock;      /* in: that of the caller's mappings, before reading */
+	__u32 unused;
 	__u32 is_done;		  /* out, as are the rest */
 	__aligned_u64 task, regs; /* the caller's task_struct and its user pt_regs */
 	__u8 bytes[PEEK_SIZE_MAX];
@@ -40,10 +62,13 @@ struct copy_settings {
 	__u32 limit; /* bytes, up to COPIED_STACK_MAX */
 	__u32 step;  /* bytes at one go: a power of two, up to COPY_STEP_MAX */
 	__u32 is_for_user_mode_alone;
+	__u32 minds_other_threads; /* one could map a device while we copy */
+	__u32 page_size;
 };
 
 /* A record's raw data is this from `last_cost_ns` on, which leaves `bytes` aligned in the ring. */
 struct copied_stack {
+	__aligned_u64 end; /* of what may be read */
 	__u32 unsent;
 	__u32 last_cost_ns; /* of the CPU's copy before this one, its record included */
 	__aligned_u64 start;

@@ -3,6 +3,9 @@
  * Runs at each sample, before the kernel writes it, and puts a record of the user stack ahead of
  * it. The kernel's own copy reads on into whatever lies above the stack, a peripheral's registers
  * included. This one stays within the mapping that sp is in, and only if that is ordinary memory.
+ *
+ * Neighbouring memory joins a stack's mapping, and another thread may put a device there at any
+ * moment. So a copy ends where the thread's own stack does, or else is made under the mmap lock.
  */
 #include <linux/bpf.h>
 #include <linux/errno.h>
@@ -15,6 +18,7 @@ static __always_inline bool read_kernel(void *to, __u32 size, __u64 address)
 	return !bpf_probe_read_kernel(to, size, (const void *)address);
 }
 
+#include "daemon/source/bpf/mapping_lock.h"
 #include "daemon/source/bpf/mapping_tree.h"
 
 /* The kernel maps no device without setting one of these. */
@@ -24,6 +28,7 @@ static __always_inline bool read_kernel(void *to, __u32 size, __u64 address)
 
 #define PSTATE_32_BIT 0x10
 #define COMPAT_SP (13 * sizeof(__u64))
+#define NO_END (~0ULL)
 
 enum verdict {
 	DROP_SAMPLE,
@@ -75,7 +80,41 @@ static __always_inline __u64 ordinary_mapping(__u64 mm, __u64 sp)
 	return flags && !(flags & (VM_PFNMAP | VM_IO | VM_MIXEDMAP)) ? vma : 0;
 }
 
-/* Up to the first page that is not in memory. */
+static __always_inline __u64 read_field(__u64 object, __u32 offset)
+{
+	return offset ? read_kernel_word(settings.kernel.word_size, object + offset) : 0;
+}
+
+/* Where the stack that the thread was born with begins. glibc keeps a thread's id just above. */
+static __always_inline __u64 own_stack_top(__u64 task, __u64 mm)
+{
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	return (__u32)ids == ids >> 32 ? read_field(mm, settings.kernel.mm_start_stack) :
+					 read_field(task, settings.kernel.task_tid_address);
+}
+
+static __always_inline bool lock_mappings(void *context, __u64 task, __u64 mm)
+{
+	if (!settings.kernel.mm_lock)
+		return false;
+	try_to_lock_mappings(context);
+
+	__u64 count = read_field(mm, settings.kernel.mm_lock);
+
+	return lock_is_held_by(task, count,
+			       read_field(mm, settings.kernel.mm_lock + settings.kernel.word_size));
+}
+
+/* The end of what the thread itself is going to read. Of a fiber's stack, we know sp's page. */
+static __always_inline __u64 own_memory_end(__u64 vma, __u64 sp, __u64 top)
+{
+	bool is_on_own_stack = sp <= top && top < mapping_end(settings.kernel.word_size, vma, sp);
+
+	return ((is_on_own_stack ? top : sp) | (settings.page_size - 1)) + 1;
+}
+
+/* Up to copy->end, or to the first page that is not in memory. */
 static __always_inline void copy_stack(struct copied_stack *copy, __u64 vma)
 {
 	__u64 step = settings.step;
@@ -88,7 +127,7 @@ static __always_inline void copy_stack(struct copied_stack *copy, __u64 vma)
 
 		/* Asked each time: to map over a part, another thread first cuts the mapping short.
 		 */
-		if (done >= settings.limit ||
+		if (done >= settings.limit || address >= *(volatile __u64 *)&copy->end ||
 		    address >= mapping_end(settings.kernel.word_size, vma, copy->start) ||
 		    bpf_probe_read_user(copy->bytes + done, part, (const void *)address))
 			return;
@@ -99,7 +138,7 @@ static __always_inline void copy_stack(struct copied_stack *copy, __u64 vma)
 SEC("perf_event")
 int opscope_stack(void *context)
 {
-	__u64 task = bpf_get_current_task();
+	__u64 task = current_task(settings.kernel.word_size);
 	__u64 mm = read_kernel_word(settings.kernel.word_size, task + settings.kernel.task_mm);
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct copied_stack *copy = bpf_map_lookup_elem(&copies, &cpu);
@@ -114,7 +153,20 @@ int opscope_stack(void *context)
 	    read_kernel_word(settings.kernel.word_size, (__u64)context) != regs)
 		return KEEP_SAMPLE;
 	copy->start = user_sp(regs);
-	copy_stack(copy, ordinary_mapping(mm, copy->start));
+	copy->end = NO_END;
+	if (settings.minds_other_threads) {
+		__u64 top = own_stack_top(task, mm);
+
+		/* The lock costs an interrupt, and most samples can do without. */
+		if (top - copy->start < settings.limit || !lock_mappings(context, task, mm))
+			copy->end = top;
+	}
+
+	__u64 vma = ordinary_mapping(mm, copy->start), end = *(volatile __u64 *)&copy->end;
+
+	if (end != NO_END)
+		copy->end = own_memory_end(vma, copy->start, end);
+	copy_stack(copy, vma);
 
 	__u64 size = *(volatile __u64 *)&copy->size;
 

@@ -7,17 +7,23 @@
 
 #include <bpf/bpf.h>
 #include <elf.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "daemon/collect/procfs.h"
 #include "daemon/source/bpf/program.h"
 #include "events/perf_open.h"
 
 #define KERNEL_STACK_MAX (128 * 1024)
 #define SMALLEST_PAGE 4096
 #define LOWEST_KERNEL_ADDRESS 0x40000000
-#define MM_SIZE_SEARCHED 512
+#define MM_SIZE_SEARCHED 1024
+#define MM_ALIGNMENT 32		   /* a cache line */
+#define THREAD_DESCRIPTOR_MAX 1024 /* as far as glibc's id of the thread */
+#define TIMER_PERIOD_NS (200 * NSEC_PER_USEC)
+#define TIMER_PATIENCE_NS (100 * NSEC_PER_MSEC)
 #define MAPLE_FLAGS_OF_MM 0x301 /* it has gaps, and its lock is elsewhere */
 #define VM_ACCESS_MASK 0xfb	/* less VM_EXEC, which a personality may add */
 #define VM_READ_ONLY 0x71
@@ -147,7 +153,7 @@ static bool find_mm(struct kernel_layout *kernel, uint64_t task, const uint8_t *
 
 		kernel->task_mm = at;
 		peeker.mm = word;
-		if (word == word_in(bytes, at + word_size, word_size) && word % 8 == 0 &&
+		if (word == word_in(bytes, at + word_size, word_size) && word % MM_ALIGNMENT == 0 &&
 		    is_kernel_address(kernel, word) && word != task + at && find_tree(kernel, word))
 			return true;
 	}
@@ -167,6 +173,21 @@ static bool find_stack(struct kernel_layout *kernel, uint64_t regs, const uint8_
 	return false;
 }
 
+static void find_tid_address(struct kernel_layout *kernel, const uint8_t *task)
+{
+	const char *self = (const char *)pthread_self();
+
+	for (uint32_t at = 0; at < PEEK_SIZE_MAX; at += kernel->word_size) {
+		uint64_t offset = word_in(task, at, kernel->word_size) - (uintptr_t)self;
+
+		if (offset < THREAD_DESCRIPTOR_MAX && offset % sizeof(pid_t) == 0 &&
+		    *(const pid_t *)(self + offset) == gettid()) {
+			kernel->task_tid_address = at;
+			return;
+		}
+	}
+}
+
 static bool search(struct kernel_layout *kernel)
 {
 	uint8_t bytes[PEEK_SIZE_MAX];
@@ -176,8 +197,10 @@ static bool search(struct kernel_layout *kernel)
 
 	uint64_t task = peeker.last.task, regs = peeker.last.regs;
 
-	return task && read_kernel(bytes, sizeof(bytes), task) && find_stack(kernel, regs, bytes) &&
-	       find_mm(kernel, task, bytes);
+	if (!task || !read_kernel(bytes, sizeof(bytes), task))
+		return false;
+	find_tid_address(kernel, bytes);
+	return find_stack(kernel, regs, bytes) && find_mm(kernel, task, bytes);
 }
 
 static struct error *search_at_page_faults(struct kernel_layout *kernel, int program)
@@ -203,8 +226,52 @@ static struct error *search_at_page_faults(struct kernel_layout *kernel, int pro
 	return is_found ? NULL : error_new("this kernel's mappings are laid out in an unknown way");
 }
 
-struct error *kernel_layout_learn(const struct arch *arch, struct kernel_layout *out,
-				  uint64_t *own_mm)
+/* Reads our mm in a timer's interrupt, as a sample would, after trying its lock. */
+static bool read_locked_mm(int program)
+{
+	const struct perf_event_attr timer = { .type = PERF_TYPE_SOFTWARE,
+					       .config = PERF_COUNT_SW_CPU_CLOCK,
+					       .sample_period = TIMER_PERIOD_NS,
+					       .sample_type = PERF_SAMPLE_CALLCHAIN,
+					       .exclude_callchain_user = 1 };
+	uint64_t deadline = clock_ns(CLOCK_THREAD_CPUTIME_ID) + TIMER_PATIENCE_NS;
+	const uint32_t first = 0;
+
+	peeker.last =
+		(struct peek){ .address = peeker.mm, .size = MM_SIZE_SEARCHED, .takes_lock = true };
+	if (bpf_map_update_elem(peeker.request_fd, &first, &peeker.last, BPF_ANY))
+		return false;
+
+	AUTO(close) int fd = perf_open(&timer, 0, -1, -1);
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program))
+		return false;
+	while (!peeker.last.is_done && clock_ns(CLOCK_THREAD_CPUTIME_ID) < deadline)
+		bpf_map_lookup_elem(peeker.request_fd, &first, &peeker.last);
+	return peeker.last.is_done;
+}
+
+static void find_lock_and_start_stack(struct kernel_layout *kernel, int program)
+{
+	uint32_t size = kernel->word_size;
+	struct process_start start;
+
+	if (!procfs_read_start(getpid(), &start) || !read_locked_mm(program))
+		return;
+	for (uint32_t at = size; at + size < MM_SIZE_SEARCHED; at += size) {
+		uint64_t word = word_in(peeker.last.bytes, at, size);
+
+		if (!kernel->mm_start_stack && word && word == start.first_sp)
+			kernel->mm_start_stack = at;
+		if (!kernel->mm_lock && word == LOCK_COUNT_READER &&
+		    lock_is_held_by(peeker.last.task, word,
+				    word_in(peeker.last.bytes, at + size, size)))
+			kernel->mm_lock = at;
+	}
+}
+
+struct error *kernel_layout_learn(const struct arch *arch, bool wants_lock,
+				  struct kernel_layout *out, uint64_t *own_mm)
 {
 	AUTO(bpf_object__close) struct bpf_object *object = NULL;
 	int program;
@@ -219,6 +286,8 @@ struct error *kernel_layout_learn(const struct arch *arch, struct kernel_layout 
 	TRY(program_load(object, &program));
 	peeker.request_fd = bpf_object__find_map_fd_by_name(object, "request");
 	TRY(search_at_page_faults(out, program));
+	if (wants_lock)
+		find_lock_and_start_stack(out, program);
 	*own_mm = peeker.mm;
 	return NULL;
 }

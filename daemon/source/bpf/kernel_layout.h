@@ -6,6 +6,9 @@
 #include "lib/arch/arch.h"
 #include "lib/base/error.h"
 
-/* `arch` is the kernel's. Also yields this process's mm_struct. */
-struct error *kernel_layout_learn(const struct arch *arch, struct kernel_layout *out,
-				  uint64_t *own_mm);
+/*
+ * `arch` is the kernel's. Also yields this process's mm_struct.
+ * mm_lock and mm_start_stack are looked for only with `wants_lock`.
+ */
+struct error *kernel_layout_learn(const struct arch *arch, bool wants_lock,
+				  struct kernel_layout *out, uint64_t *own_mm);

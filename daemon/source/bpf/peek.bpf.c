@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Reads kernel memory for kernel_layout.c. It runs at a page fault of that file's own thread. */
+/* Reads kernel memory for kernel_layout.c. It runs in that file's own thread. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
 
 #include "daemon/source/bpf/abi.h"
+#include "daemon/source/bpf/mapping_lock.h"
 
 char licence[] SEC("license") = "GPL";
 
@@ -23,12 +24,14 @@ int opscope_peek(void *context)
 	__u32 first = 0;
 	struct peek *peek = bpf_map_lookup_elem(&request, &first);
 
-	if (!peek)
+	if (!peek || peek->is_done)
 		return 0;
 
 	__u64 size = peek->size;
 
-	peek->task = bpf_get_current_task();
+	if (peek->takes_lock)
+		try_to_lock_mappings(context);
+	peek->task = current_task(word_size);
 	/* Behind the context that programs see, the kernel's starts with a pointer to them. */
 	bpf_probe_read_kernel(&peek->regs, word_size, context);
 	peek->is_done = size <= sizeof(peek->bytes) &&

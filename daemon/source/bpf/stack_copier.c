@@ -12,6 +12,7 @@
 #include "daemon/source/bpf/kernel_layout.h"
 #include "daemon/source/bpf/program.h"
 #include "lib/base/file.h"
+#include "lib/base/text.h"
 
 EMBED_PROGRAM(copy_stack);
 
@@ -42,26 +43,57 @@ static bool reads_can_deadlock(void)
 	return release >= KERNEL_VERSION(5, 19, 0) && release < KERNEL_VERSION(6, 5, 0);
 }
 
-/* One can come while the scheduler has loaded the next task's addresses, but not made it current.
- */
-static bool has_pseudo_nmis(const struct machine *machine)
+static bool has_pseudo_nmis(void)
 {
 	static const char option[] = "irqchip.gicv3_pseudo_nmi=";
-	char line[4096];
-	const char *found =
-		file_read_line(line, sizeof(line), "/proc/cmdline") ? strstr(line, option) : NULL;
+	char line[4096] = "";
 
-	return machine_arch(machine)->kernel.may_have_pseudo_nmis && found &&
-	       !strchr("0nN", found[strlen(option)]);
+	file_read_line(line, sizeof(line), "/proc/cmdline");
+	/* The kernel takes either in an option's name. */
+	for (char *dash = line; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	for (const char *at = line; (at = strstr(at, option)); at++)
+		if (!strchr("0nN", at[strlen(option)]))
+			return true;
+	return false;
 }
 
-struct error *stack_copier_create(const struct machine *machine, uint32_t limit, bool skips_self,
+/*
+ * A pseudo-NMI can come while the scheduler has loaded the next task's addresses, but not made it
+ * current. Before ARMv6, it loads them late and with interrupts on.
+ */
+static bool may_interrupt_address_switch(const struct machine *machine)
+{
+	struct utsname names = {};
+
+	if (machine_arch(machine)->kernel.may_have_pseudo_nmis)
+		return has_pseudo_nmis();
+	uname(&names);
+	return text_starts_with(names.machine, "armv4") || text_starts_with(names.machine, "armv5");
+}
+
+/* Their handlers may run with interrupts on, and the kernel then unlocks at once. */
+static bool has_software_event(const struct event_set *events)
+{
+	for (uint32_t i = 0; i < events->count; i++)
+		if (events->events[i].kind == EVENT_SOFTWARE)
+			return true;
+	return false;
+}
+
+struct error *stack_copier_create(const struct recording_options *options, uint32_t limit,
 				  struct stack_copier **out)
 {
+	const struct machine *machine = options->machine;
 	struct copy_settings settings = {
 		.limit = limit,
 		.step = long_user_reads_take_lock() ? LOCKLESS_READ_MAX : COPY_STEP_MAX,
-		.is_for_user_mode_alone = has_pseudo_nmis(machine),
+		.is_for_user_mode_alone = may_interrupt_address_switch(machine),
+		/* x86 takes a page away only once every CPU that uses it has answered an interrupt.
+		 */
+		.minds_other_threads = machine_is_arm(machine) && machine->cpu_count > 1 &&
+				       !options->ignores_devices,
+		.page_size = getpagesize(),
 	};
 	AUTO(bpf_object__close) struct bpf_object *object = NULL;
 	uint64_t own_mm;
@@ -69,8 +101,11 @@ struct error *stack_copier_create(const struct machine *machine, uint32_t limit,
 
 	if (reads_can_deadlock())
 		return error_new("in this kernel a BPF program cannot safely read a stack");
-	TRY(kernel_layout_learn(machine_arch(machine), &settings.kernel, &own_mm));
-	settings.skipped_mm = skips_self ? own_mm : 0;
+	TRY(kernel_layout_learn(machine_arch(machine), settings.minds_other_threads,
+				&settings.kernel, &own_mm));
+	if (has_software_event(options->events))
+		settings.kernel.mm_lock = 0;
+	settings.skipped_mm = options->target == TARGET_SYSTEM ? 0 : own_mm;
 	TRY(program_open(copy_stack_object, copy_stack_object_end, &settings, sizeof(settings),
 			 &object));
 

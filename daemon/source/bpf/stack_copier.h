@@ -3,14 +3,14 @@
 #pragma once
 
 #include "daemon/source/bpf/abi.h"
-#include "events/machine.h"
+#include "daemon/source/source.h"
 
 struct stack_copier;
 
 #ifdef HAVE_LIBBPF
 
 /* It needs root and Linux 5.5. It copies at most `limit` bytes, up to COPIED_STACK_MAX. */
-struct error *stack_copier_create(const struct machine *machine, uint32_t limit, bool skips_self,
+struct error *stack_copier_create(const struct recording_options *options, uint32_t limit,
 				  struct stack_copier **out);
 void stack_copier_destroy(struct stack_copier *copier); /* accepts NULL */
 
@@ -21,8 +21,8 @@ bool stack_copier_set_output(const struct stack_copier *copier, uint32_t cpu, in
 
 #else
 
-static inline struct error *stack_copier_create(const struct machine *machine UNUSED,
-						uint32_t limit UNUSED, bool skips_self UNUSED,
+static inline struct error *stack_copier_create(const struct recording_options *options UNUSED,
+						uint32_t limit UNUSED,
 						struct stack_copier **out UNUSED)
 {
 	return error_new("this program was built with BPF=0");
