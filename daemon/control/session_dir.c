@@ -13,6 +13,8 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
+/* A user's file may be named lock and hold a number. Ours has a twin among the sessions. */
+#define LOCK_WITNESS_NAME ".opscope-lock"
 #define MAX_LINKS 40
 #define CAP_SHARE_OF_MEMORY 8
 #define CAP_SHARE_OF_FILE_SYSTEM 2
@@ -201,17 +203,26 @@ static bool is_locked_by_other(int fd)
 	return flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
 }
 
-/* A lock of ours holds a pid and nothing else. The pid files of other programs end in a newline. */
-static pid_t read_lock(int at, const char *name, const char *session_dir)
+static pid_t read_pid(const char *directory, const char *name, bool may_end_line)
 {
+	AUTO(free) char *path = text_printf("%s/%s", directory, name);
 	char text[16];
 	uint64_t pid;
 
-	if (file_read_start(at, name, text, sizeof(text)) < 0)
+	if (!path || file_read_start(AT_FDCWD, path, text, sizeof(text)) < 0)
 		return 0;
-	if (is_system_dir(session_dir))
+	if (may_end_line)
 		text[strcspn(text, "\n")] = '\0';
 	return text_to_u64(text, 10, &pid) && pid <= INT_MAX ? (pid_t)pid : 0;
+}
+
+pid_t session_dir_lock_holder(const char *path)
+{
+	pid_t pid = read_pid(path, SESSION_LOCK_NAME, is_system_dir(path));
+
+	return is_system_dir(path) || pid == read_pid(path, "samples/" LOCK_WITNESS_NAME, false) ?
+		       pid :
+		       0;
 }
 
 static bool is_users_own_lock(const struct session_dir *dir)
@@ -220,7 +231,24 @@ static bool is_users_own_lock(const struct session_dir *dir)
 
 	return !fstatat(dir->fd, SESSION_LOCK_NAME, &status, AT_SYMLINK_NOFOLLOW) &&
 	       !S_ISLNK(status.st_mode) && !is_system_dir(dir->path) &&
-	       !read_lock(dir->fd, SESSION_LOCK_NAME, dir->path);
+	       !session_dir_lock_holder(dir->path);
+}
+
+/* On a full disk the file stays empty: --reset must still be able to make room. */
+static void write_own_pid(int fd)
+{
+	if (!ftruncate(fd, 0))
+		dprintf(fd, "%d", (int)getpid());
+}
+
+static void write_witness(const struct session_dir *dir)
+{
+	/* One that is left may be another user's. */
+	unlinkat(dir->samples_fd, LOCK_WITNESS_NAME, 0);
+
+	AUTO(close) int fd = open_own_file(dir->samples_fd, LOCK_WITNESS_NAME, O_WRONLY, 0644);
+
+	write_own_pid(fd);
 }
 
 /*
@@ -245,9 +273,9 @@ static struct error *take_lock(struct session_dir *dir)
 		if (is_file_at(fd, dir->fd, SESSION_LOCK_NAME))
 			dir->lock_fd = take_fd(&fd);
 	}
-	/* On a full disk it stays empty: --reset must still be able to make room. */
-	if (!ftruncate(dir->lock_fd, 0))
-		dprintf(dir->lock_fd, "%d", (int)getpid());
+	if (!is_system_dir(dir->path))
+		write_witness(dir);
+	write_own_pid(dir->lock_fd);
 	return NULL;
 }
 
@@ -269,19 +297,29 @@ struct error *session_dir_open(const char *path, uid_t owner, struct session_dir
 	return NULL;
 }
 
+static void remove_lock_files(struct session_dir *dir)
+{
+	AUTO(close) int lock = take_fd(&dir->lock_fd);
+
+	if (lock < 0)
+		return;
+	if (is_file_at(lock, dir->fd, SESSION_LOCK_NAME))
+		unlinkat(dir->fd, SESSION_LOCK_NAME, 0);
+	unlinkat(dir->samples_fd, LOCK_WITNESS_NAME, 0);
+}
+
 void session_dir_unlock(struct session_dir *dir)
 {
 	AUTO(close) int samples_lock UNUSED = take_fd(&dir->samples_lock_fd);
-	AUTO(close) int lock = take_fd(&dir->lock_fd);
 
-	if (lock >= 0 && is_file_at(lock, dir->fd, SESSION_LOCK_NAME))
-		unlinkat(dir->fd, SESSION_LOCK_NAME, 0);
+	remove_lock_files(dir);
 }
 
 void session_dir_close(struct session_dir *dir)
 {
 	if (!dir)
 		return;
+	remove_lock_files(dir);
 	/* Left empty, ./oprofile_data would hide the system's session from the reports. */
 	if (dir->samples_is_new)
 		rmdir(dir->samples_path);
@@ -302,13 +340,6 @@ bool session_dir_is_intact(const struct session_dir *dir)
 	       is_file_at(dir->samples_fd, AT_FDCWD, dir->samples_path) &&
 	       dir->samples_lock_fd >= 0 &&
 	       (dir->lock_fd < 0 || is_file_at(dir->lock_fd, dir->fd, SESSION_LOCK_NAME));
-}
-
-pid_t session_dir_lock_holder(const char *path)
-{
-	AUTO(free) char *name = text_printf("%s/" SESSION_LOCK_NAME, path);
-
-	return name ? read_lock(AT_FDCWD, name, path) : 0;
 }
 
 static uint64_t default_cap(const struct session_dir *dir)

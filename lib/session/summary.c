@@ -2,8 +2,9 @@
 #include "lib/session/summary.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <inttypes.h>
 
+#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/session/segment_reader.h"
 
@@ -40,13 +41,34 @@ void session_summary_free(struct session_summary *summary)
 	free(TAKE(summary->command));
 }
 
+/* The highest N among DATE_N, where DATE alone is 1. A lower one may be a removed session's. */
+static struct error *find_last_of_second(int samples_fd, const char *samples_path, const char *date,
+					 uint64_t *last)
+{
+	AUTO(closedir) DIR *entries = directory_open_at(samples_fd, ".", 0);
+
+	*last = 0;
+	if (!entries)
+		return error_os(errno, "cannot read %s", samples_path);
+	for (const struct dirent *entry; (entry = readdir(entries));) {
+		if (!text_starts_with(entry->d_name, date))
+			continue;
+
+		const char *rest = entry->d_name + strlen(date);
+		uint64_t number = 1;
+
+		if (!*rest || (*rest == '_' && text_to_u64(rest + 1, 10, &number)))
+			*last = MAX(*last, number);
+	}
+	return NULL;
+}
+
 struct error *session_rename_by_date(int samples_fd, const char *samples_path, const char *name,
 				     struct dated_name *dated)
 {
 	CLEANUP(session_summary_free) struct session_summary summary = {};
 	AUTO(free) char *directory = text_printf("%s/%s", samples_path, name);
 	struct dated_name chosen;
-	struct stat status;
 
 	TRY_ALLOC(directory);
 	TRY(session_summary_read(directory, &summary));
@@ -55,9 +77,11 @@ struct error *session_rename_by_date(int samples_fd, const char *samples_path, c
 	size_t length =
 		strftime(chosen.text, sizeof(chosen.text), "%Y-%m-%d_%H-%M-%S", &summary.date);
 
-	for (unsigned int n = 2; !fstatat(samples_fd, chosen.text, &status, AT_SYMLINK_NOFOLLOW);
-	     n++)
-		snprintf(chosen.text + length, sizeof(chosen.text) - length, "_%u", n);
+	uint64_t last;
+
+	TRY(find_last_of_second(samples_fd, samples_path, chosen.text, &last));
+	if (last)
+		snprintf(chosen.text + length, sizeof(chosen.text) - length, "_%" PRIu64, last + 1);
 	if (renameat(samples_fd, name, samples_fd, chosen.text))
 		return error_os(errno, "cannot rename %s to %s", directory, chosen.text);
 	*dated = chosen;

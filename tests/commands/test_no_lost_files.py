@@ -43,7 +43,7 @@ def sessions(tool, *where):
     return {row[3].removeprefix("true "): row[0] for row in rows}
 
 
-@pytest.mark.parametrize("lock", ["my own lock\n", "", "4242\n"])
+@pytest.mark.parametrize("lock", ["my own lock\n", "", "4242\n", "4242"])
 def test_operf_leaves_the_files_of_a_project_where_they_are(tool, tmp_path, lock):
     before = plant(tmp_path, {
         "lock": lock, "samples/previous/kick.wav": "boom", "samples/operf.log": "my diary",
@@ -66,6 +66,25 @@ def test_a_users_lock_file_lets_no_second_recorder_in(tool, tmp_path):
     plant(tmp_path, {"lock": "mine"})
     done = tool("operf", "-d", tmp_path, "operf", "-d", tmp_path, "true", check=False)
     assert done.returncode == 1 and "is already recording" in done.stderr
+
+
+def test_the_lock_of_a_killed_recorder_is_taken_over(tool, tmp_path):
+    tool("operf", "-d", tmp_path, "sh", "-c", "kill -9 $PPID", check=False)
+    assert (tmp_path / "lock").read_text().isdigit()
+    record(tool, tmp_path, "next")
+    assert not list(tmp_path.rglob("*lock"))
+
+
+def test_the_name_of_a_removed_session_is_not_given_again(tool, tmp_path):
+    session_of(tmp_path / "model", {Image("/opt/app").function("main", 0x100): 1})
+    samples, names = tmp_path / "samples", []
+    record(tool, tmp_path, "first")
+    for _ in range(4):
+        shutil.rmtree(samples / "previous", ignore_errors=True)
+        shutil.copytree(tmp_path / "model/samples/current", samples / "previous")
+        record(tool, tmp_path, "next", "--keep-sessions=1")
+        names += [path.name for path in samples.iterdir() if re.fullmatch(DATED, path.name)]
+    assert names == [names[0] + suffix for suffix in ("", "_2", "_3", "_4")]
 
 
 def test_opcontrol_deletes_only_what_it_wrote(native):
