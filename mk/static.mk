@@ -33,7 +33,7 @@ HOT_SOURCES := lib/base/% lib/arch/% lib/session/% lib/unwind/% lib/image/symbol
 	daemon/record/recorder.c report/load/aggregate.c
 $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(HOT_SOURCES),$(SOURCES))): ALL_CFLAGS += -Os \
 	$(if $(filter armel,$(TARGET)),-mthumb)
-$(OBJECTS): ALL_CFLAGS += -g0 -fno-pie -ffunction-sections -fdata-sections \
+$(OBJECTS): ALL_CFLAGS += -DSTATIC_BUILD -g0 -fno-pie -ffunction-sections -fdata-sections \
 	-fno-asynchronous-unwind-tables -fno-unwind-tables
 
 $(STATIC): ALL_LDFLAGS += -static -no-pie -s -Wl,--gc-sections,-T,mk/static.ld \

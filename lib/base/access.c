@@ -2,12 +2,15 @@
 #include "lib/base/access.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
 #include "lib/base/file.h"
 #include "lib/base/path.h"
 #include "lib/base/text.h"
+
+#define LINKS_MAX 40
 
 void authors_add(struct authors *authors, uid_t user)
 {
@@ -26,6 +29,14 @@ void authors_add_untrusted(struct authors *authors, uid_t user)
 {
 	if (!user_is_trusted(user))
 		authors_add(authors, user);
+}
+
+bool authors_cover(const struct authors *authors, uid_t user)
+{
+	for (size_t i = 0; i < authors->count; i++)
+		if (authors->users[i] == user || authors->users[i] == ANY_USER)
+			return true;
+	return user_is_trusted(user);
 }
 
 uid_t file_author(const struct stat *status)
@@ -136,6 +147,75 @@ struct error *access_open(const struct access_grants *grants, const struct autho
 	TRY(file_open_regular_at(directory, name, path, O_NOFOLLOW, &fd));
 	if (length > granted)
 		TRY(check(authors, fd, R_OK, path));
+	*out = take_fd(&fd);
+	return NULL;
+}
+
+/* Makes `*rest` the link's target, followed by `after`, which points into it. */
+static struct error *splice_link(int link, const char *path, const char *after, char **rest)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlinkat(link, "", target, sizeof(target));
+	AUTO(free) char *before UNUSED = TAKE(*rest);
+
+	if (length < 0)
+		return error_os(errno, "cannot open %s", path);
+	TRY_ALLOC(*rest = text_printf("%.*s%s", (int)length, target, after));
+	return NULL;
+}
+
+/* Owner and target are read from one descriptor, and the kernel follows no link but its own. */
+struct error *access_open_named(const char *path, int *out)
+{
+	AUTO(free) char *rest = strdup(path);
+	AUTO(close) int directory = -1;
+	AUTO(close) int fd = -1;
+	struct authors authors = {};
+	int links = 0;
+
+	TRY_ALLOC(rest);
+	for (const char *next = rest; fd < 0;) {
+		/* The first name of an absolute path keeps its slash. */
+		const char *end = strchrnul(next + strspn(next, "/"), '/');
+		AUTO(free) char *name = strndup(next, end - next);
+		int at = directory < 0 ? AT_FDCWD : directory;
+		struct stat status;
+
+		TRY_ALLOC(name);
+
+		AUTO(close) int step = openat(at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+		if (step < 0 || fstat(step, &status))
+			return error_os(errno, "cannot open %s", path);
+
+		bool is_link = S_ISLNK(status.st_mode);
+
+		if (is_link)
+			authors_add_untrusted(&authors, status.st_uid);
+		if (is_link && !is_made_by_kernel(step)) {
+			if (++links > LINKS_MAX)
+				return error_os(ELOOP, "cannot open %s", path);
+			TRY(splice_link(step, path, end, &rest));
+			next = rest;
+			continue;
+		}
+		close(take_fd(&step));
+
+		int flags = is_link ? 0 : O_NOFOLLOW;
+
+		next = end + strspn(end, "/");
+		if (!*next) {
+			TRY(file_open_regular_at(at, name, path, flags, &fd));
+			continue;
+		}
+		step = openat(at, name, O_PATH | O_DIRECTORY | O_CLOEXEC | flags);
+		if (step < 0)
+			return error_os(errno, "cannot open %s", path);
+		TRY(check(&authors, step, X_OK, path));
+		close_auto(&directory);
+		directory = take_fd(&step);
+	}
+	TRY(check(&authors, fd, R_OK, path));
 	*out = take_fd(&fd);
 	return NULL;
 }

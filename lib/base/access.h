@@ -21,6 +21,9 @@ void authors_add(struct authors *authors, uid_t user);
 /* For a recording's owner. The user who ran sudo has them of programs that only root can read. */
 void authors_add_untrusted(struct authors *authors, uid_t user);
 
+/* Whether authors_add_untrusted() would add nobody. */
+bool authors_cover(const struct authors *authors, uid_t user);
+
 /* Who may have written a file: its owner, or ANY_USER. */
 uid_t file_author(const struct stat *status);
 
@@ -53,3 +56,8 @@ void access_grants_free(struct access_grants *grants);
  */
 struct error *access_open(const struct access_grants *grants, const struct authors *authors,
 			  const char *path, int *fd);
+/*
+ * The same for a path that our own user named, and in which others may have put links. The owner of
+ * each link that is followed must be able to read where it leads.
+ */
+struct error *access_open_named(const char *path, int *fd);

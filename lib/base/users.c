@@ -10,6 +10,7 @@
 #include "lib/base/text.h"
 
 #define ACL_SIZE_MAX 4096
+#define GROUPS_MAX 1024
 
 enum acl_tag {
 	TAG_USER = 0x02,
@@ -36,7 +37,8 @@ bool user_is_trusted(uid_t user)
 	return !user || user == geteuid() || user == sudo_user();
 }
 
-/* From the files, since getgrouplist() loads libraries, which the static build cannot. */
+#ifdef STATIC_BUILD
+/* From the files, since getgrouplist() loads libraries. */
 static enum membership membership_of(uid_t user, gid_t group)
 {
 	AUTO(fclose) FILE *users = user == ANY_USER ? NULL : fopen("/etc/passwd", "re");
@@ -57,6 +59,24 @@ static enum membership membership_of(uid_t user, gid_t group)
 				return INSIDE;
 	return OUTSIDE;
 }
+#else
+static enum membership membership_of(uid_t user, gid_t group)
+{
+	const struct passwd *account = user == ANY_USER ? NULL : getpwuid(user);
+	gid_t groups[GROUPS_MAX];
+	int count = GROUPS_MAX;
+
+	if (!account)
+		return UNKNOWN;
+
+	bool is_whole = getgrouplist(account->pw_name, account->pw_gid, groups, &count) >= 0;
+
+	for (int i = 0; i < MIN(count, GROUPS_MAX); i++)
+		if (groups[i] == group)
+			return INSIDE;
+	return is_whole ? OUTSIDE : UNKNOWN;
+}
+#endif
 
 struct verdict {
 	bool is_granted; /* by a group */

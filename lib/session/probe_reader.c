@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <strings.h>
 
+#include "lib/base/access.h"
 #include "lib/base/file.h"
 #include "lib/base/reader.h"
 #include "lib/base/text.h"
@@ -156,9 +157,11 @@ struct error *probe_data_parse(const void *bytes, size_t size, struct probe_data
 static struct error *read_snapshot(const char *path, struct probe_data *data)
 {
 	CLEANUP(free_auto) char *bytes = NULL;
+	AUTO(close) int fd = -1;
 	size_t size;
 
-	TRY(file_read(path, PROBE_SIZE_MAX, &bytes, &size));
+	TRY(access_open_named(path, &fd));
+	TRY(file_read_fd(fd, path, PROBE_SIZE_MAX, &bytes, &size));
 
 	struct error *err = probe_data_parse(bytes, size, data);
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <zstd.h>
 
+#include "lib/base/access.h"
 #include "lib/base/file.h"
 #include "lib/session/block_decoder.h"
 
@@ -145,7 +146,7 @@ struct error *segment_reader_open(const char *path, struct segment_reader **out)
 	reader->decoder.run = &reader->run;
 	TRY_ALLOC(reader->path = strdup(path));
 	TRY_ALLOC(reader->zstd = ZSTD_createDCtx());
-	TRY(file_open_regular(path, 0, &reader->fd));
+	TRY(access_open_named(path, &reader->fd));
 	TRY(read_start(reader));
 	*out = TAKE(reader);
 	return NULL;
@@ -174,6 +175,13 @@ const struct session_run *segment_reader_run(const struct segment_reader *reader
 const struct segment_tables *segment_reader_tables(const struct segment_reader *reader)
 {
 	return &reader->decoder.tables;
+}
+
+uid_t segment_reader_owner(const struct segment_reader *reader)
+{
+	struct stat status;
+
+	return fstat(reader->fd, &status) ? ANY_USER : status.st_uid;
 }
 
 uint64_t segment_reader_offset(const struct segment_reader *reader)

@@ -48,6 +48,7 @@ DEFINE_AUTO(struct segment_reader *, segment_reader_close)
 const struct session_run *segment_reader_run(const struct segment_reader *reader);
 const struct segment_tables *segment_reader_tables(const struct segment_reader *reader);
 const struct segment_damage *segment_reader_damage(const struct segment_reader *reader);
+uid_t segment_reader_owner(const struct segment_reader *reader);
 /* The bytes of the file that have been read. */
 uint64_t segment_reader_offset(const struct segment_reader *reader);
 

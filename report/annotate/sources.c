@@ -159,7 +159,7 @@ static void tell_why_missing(struct sources *sources, const struct file_search *
 {
 	if (search->withheld && intern_is_new(&sources->withheld, name))
 		notify(sources->notifier,
-		       "warning: %s; name its directory with --debug-dir to use it.",
+		       "warning: %s; name its directory with --search-dirs to use it.",
 		       search->withheld->message);
 	if (search->refused && intern_is_new(&sources->refused, name))
 		notify(sources->notifier,

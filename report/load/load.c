@@ -21,6 +21,7 @@ struct run_progress {
 struct loader {
 	struct profile *profile;
 	const struct spec *spec;
+	const struct authors *authors; /* of the sessions, as they were found beforehand */
 	const struct notifier *notifier;
 	struct aggregator *aggregator;
 	struct run_progress run;
@@ -99,6 +100,9 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 		return NULL;
 	}
 	TRY(err);
+	if (!authors_cover(loader->authors, segment_reader_owner(reader)))
+		return error_hint(error_new("%s has become another user's file", file->path),
+				  "run the command again");
 	TRY(enter_run(loader, segment_reader_run(reader)));
 	TRY(runs_add(loader->profile, loader->spec, segment_reader_run(reader), &map));
 	TRY(aggregator_start_segment(loader->aggregator, reader, &map));
@@ -325,6 +329,7 @@ static struct error *load(const struct request *request, const struct spec *spec
 	TRY(aggregator_create(profile, spec, &all_needs, request->exclude_dependent, &aggregator));
 
 	struct loader loader = {
+		.authors = &request->search.authors,
 		.profile = profile,
 		.spec = spec,
 		.notifier = notifier,

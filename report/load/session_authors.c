@@ -6,32 +6,11 @@
 #include "lib/session/directory.h"
 #include "lib/session/probe_reader.h"
 
-/* Of each link on the way. `path` is left as it was. */
-static void add_link_owners(struct authors *authors, char *path)
+static struct error *add_file(struct authors *authors, const char *path)
 {
-	for (char *end = path; *end;) {
-		struct stat status;
-
-		end = strchrnul(end + 1, '/');
-
-		char separator = *end;
-
-		*end = '\0';
-		if (!lstat(path, &status) && S_ISLNK(status.st_mode))
-			authors_add_untrusted(authors, status.st_uid);
-		*end = separator;
-	}
-}
-
-static struct error *add_file(struct authors *authors, char *path)
-{
-	struct authors of_links = {};
 	struct stat status;
 	AUTO(close) int fd = -1;
-
-	add_link_owners(&of_links, path);
-
-	AUTO(error_free) struct error *err = access_open(NULL, &of_links, path, &fd);
+	AUTO(error_free) struct error *err = access_open_named(path, &fd);
 
 	if (err && err->os_code == ACCESS_WITHHELD)
 		return error_hint(TAKE(err), "name the session by its real path");

@@ -129,6 +129,29 @@ def test_groups_and_acls_count(tool, top):
 
 
 @needs_root
+def test_groups_of_a_directory_service_count(native, top):
+    native.compile("nss_groups.c", "-shared", "-fPIC", output="libnss_groups.so.2")
+    where = session_naming(top, top / "key", pwd.getpwnam("daemon").pw_uid)
+    secret_at(top / "key", 0o640, 0, 7654)
+    steps = run_steps(native, f"""
+        step outside opannotate -s {where}
+        printf 'passwd: files\\ngroup: groups\\n' >nsswitch.conf
+        mount --bind nsswitch.conf /etc/nsswitch.conf
+        export LD_LIBRARY_PATH=$PWD
+        step inside opannotate -s {where}
+        chmod 604 {top}/key
+        step barred opannotate -s {where}
+    """)
+    assert {name for name, step in steps.items() if SECRET in step.ok().out} == {"inside"}
+
+
+@needs_root
+def test_every_hint_for_a_withheld_source_names_the_same_option(tool, top):
+    told = tool("opannotate", "-s", session_naming(top, secret_at(top / "key"))).stderr
+    assert set(re.findall(r"--[a-z-]+", told)) == {"--search-dirs"}
+
+
+@needs_root
 def test_only_the_directory_that_holds_a_file_gives_it_away(tool, top):
     key = secret_at(top / "vault/key")
     link = top / "theirs/main.c"
@@ -256,6 +279,19 @@ def test_a_users_link_opens_no_session_that_is_closed_to_them(tool, top, place):
     for mode, status in ((0o644, 0), (0o600, 1)):
         (top / "private/samples/current/00000001.seg").chmod(mode)
         assert tool("opreport", f"--session-dir={top}/theirs", check=False).returncode == status
+
+
+@needs_root
+def test_a_users_link_counts_behind_one_of_roots_and_in_the_list_of_sessions(tool, top):
+    tool("operf", "-d", top / "private", "true", "password")
+    (top / "private").chmod(0o700)
+    (top / "theirs").symlink_to("private")
+    (top / "ours").symlink_to(top / "theirs")
+    for owner, is_open in ((0, True), (USER, False)):
+        os.lchown(top / "theirs", owner, owner)
+        for view in ("--health", "--sessions"):
+            done = tool("opreport", view, f"--session-dir={top}/ours", check=False)
+            assert ("password" in done.stdout) == is_open
 
 
 def test_a_copy_of_a_file_in_a_private_directory_is_private(tool, top):
