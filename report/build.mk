@@ -34,3 +34,10 @@ $(BUILD)/report/page/template.inc: report/page/assemble $(DYGRAPHS) \
 
 $(DYGRAPHS):
 	$(if $(wildcard $@),,$(error $@ is missing: install libjs-dygraphs, name it with DYGRAPHS=, or build with PAGE=0))
+
+# Every file of report/views/ is a view.
+GENERATED += $(BUILD)/report/views/list.inc
+VIEW_LIST := $(patsubst report/views/%.c,VIEW(%),$(sort $(wildcard report/views/*.c)))
+$(BUILD)/report/views/list.inc: FORCE
+	@mkdir -p $(@D)
+	@echo '$(VIEW_LIST)' | cmp -s - $@ || echo '$(VIEW_LIST)' >$@

@@ -3,45 +3,40 @@
 #include "cli/report/report_options.h"
 #include "cli/shell/quantity.h"
 #include "lib/base/text.h"
-#include "report/report.h"
+#include "report/run.h"
 
 /* Options with a short name have that as their code. */
 enum {
 	OPTION_FORMAT = 0x100,
 	OPTION_TREE,
 	OPTION_INCLUSIVE,
-	OPTION_RATIOS,
-	OPTION_COMPARE,
-	OPTION_WAITS,
 	OPTION_CALLS,
 	OPTION_ACTIVITY,
 	OPTION_LIVE,
-	OPTION_HEALTH,
-	OPTION_SESSIONS
+	OPTION_FIRST_VIEW,
 };
 
+static const struct view *const views[] = {
+#define VIEW(name) &view_##name,
+#include "report/views/list.inc"
+};
+
+/* Filled from the views that take no value. */
+static struct poptOption plain_view_options[ARRAY_SIZE(views) + 1];
+
 static const struct poptOption view_options[] = {
+	INCLUDE_OPTIONS(plain_view_options, NULL),
 	{ "symbols", 'l', POPT_ARG_NONE, NULL, 'l', "a row for each function", NULL },
 	{ "details", 'd', POPT_ARG_NONE, NULL, 'd', "and one for each address in it", NULL },
 	{ "callgraph", 'c', POPT_ARG_NONE, NULL, 'c', "each function's callers and callees", NULL },
 	{ "tree", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_TREE,
 	  "the tree of calls, top-down or from the hot functions up", "inverted" },
-	{ "ratios", 0, POPT_ARG_NONE, NULL, OPTION_RATIOS,
-	  "instructions per cycle and miss rates of each function", NULL },
-	{ "compare", 0, POPT_ARG_NONE, NULL, OPTION_COMPARE,
-	  "what changed from { OLD } to { NEW }, with 95% intervals", NULL },
 	{ "activity", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_ACTIVITY,
 	  "a chart of each thread's samples in each interval", "MS" },
 	{ "live", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_LIVE,
 	  "the hottest functions of a running session, anew every 2 seconds", "SECONDS" },
-	{ "waits", 0, POPT_ARG_NONE, NULL, OPTION_WAITS,
-	  "when and why threads did not run, if recorded with --off-cpu", NULL },
 	{ "calls", 0, POPT_ARG_NONE, NULL, OPTION_CALLS,
 	  "exact calls and timers from libopprobe; with -c, their graph", NULL },
-	{ "health", 0, POPT_ARG_NONE, NULL, OPTION_HEALTH,
-	  "samples lost, stacks cut and why, and the overhead", NULL },
-	{ "sessions", 0, POPT_ARG_NONE, NULL, OPTION_SESSIONS,
-	  "the sessions that there are, with date, size and command", NULL },
 	POPT_TABLEEND
 };
 
@@ -68,8 +63,7 @@ static const struct poptOption layout_options[] = {
 };
 
 static const struct poptOption options[] = {
-	INCLUDE_OPTIONS(view_options, "Views (default: a row for each image):"),
-	INCLUDE_OPTIONS(layout_options, "Layout:"),
+	INCLUDE_OPTIONS(view_options, "Views:"), INCLUDE_OPTIONS(layout_options, "Layout:"),
 	INCLUDE_OPTIONS(report_filter_options, "Rows and columns:"),
 	INCLUDE_OPTIONS(report_common_options, "Sessions and binaries:"), POPT_TABLEEND
 };
@@ -82,8 +76,8 @@ static const char examples[] =
 
 struct settings {
 	struct layout layout;
-	const char *view_option; /* the one that chose the view */
-	bool symbols, calls;
+	const char *format;
+	bool calls;
 };
 
 static struct error *incompatible(const char *option, const char *other)
@@ -92,12 +86,13 @@ static struct error *incompatible(const char *option, const char *other)
 			  "give one of them");
 }
 
-static struct error *set_view(struct settings *settings, enum view view, const char *option)
+static struct error *set_view(struct settings *settings, const struct view *view,
+			      const char *option)
 {
-	if (settings->view_option && settings->layout.view != view)
-		return incompatible(option, settings->view_option);
+	if (settings->layout.view_option && settings->layout.view != view)
+		return incompatible(option, settings->layout.view_option);
 	settings->layout.view = view;
-	settings->view_option = option;
+	settings->layout.view_option = option;
 	return NULL;
 }
 
@@ -111,12 +106,12 @@ static struct error *take_tree(struct settings *settings, const char *direction)
 	if (direction)
 		TRY(choose(directions, "--tree", direction, &is_inverted));
 	settings->layout.is_inverted = is_inverted;
-	return set_view(settings, VIEW_TREE, "--tree");
+	return set_view(settings, &view_tree, "--tree");
 }
 
 /* A bare number is in `unit`. */
-static struct error *take_interval(struct settings *settings, enum view view, const char *option,
-				   const char *text, const char *unit)
+static struct error *take_interval(struct settings *settings, const struct view *view,
+				   const char *option, const char *text, const char *unit)
 {
 	if (text) {
 		bool is_bare = !text[strspn(text, "0123456789.")];
@@ -143,37 +138,31 @@ static struct error *take_option(void *context, int code, const char *argument)
 
 	switch (code) {
 	case 'c':
-		return set_view(settings, VIEW_CALLGRAPH, "--callgraph");
+		layout->callgraph = true;
+		return set_view(settings, &view_callgraph, "--callgraph");
 	case 'd':
 		layout->details = layout->show_address = true;
-		return set_view(settings, VIEW_SYMBOLS, "--details");
+		return set_view(settings, &view_symbols, "--details");
 	case OPTION_TREE:
 		return take_tree(settings, argument);
-	case OPTION_RATIOS:
-		return set_view(settings, VIEW_RATIOS, "--ratios");
-	case OPTION_COMPARE:
-		return set_view(settings, VIEW_COMPARISON, "--compare");
 	case OPTION_ACTIVITY:
-		return take_interval(settings, VIEW_ACTIVITY, "--activity", argument, "ms");
+		return take_interval(settings, &view_activity, "--activity", argument, "ms");
 	case OPTION_LIVE:
-		return take_interval(settings, VIEW_LIVE, "--live", argument, "s");
-	case OPTION_WAITS:
-		return set_view(settings, VIEW_WAITS, "--waits");
-	case OPTION_HEALTH:
-		return set_view(settings, VIEW_HEALTH, "--health");
-	case OPTION_SESSIONS:
-		return set_view(settings, VIEW_SESSIONS, "--sessions");
+		return take_interval(settings, &view_live, "--live", argument, "s");
 	case 's':
 		return order_parse(&layout->order, argument);
 	case OPTION_FORMAT:
 	case 'X':
-		layout->format = code == 'X' ? "xml" : argument;
+		settings->format = code == 'X' ? "xml" : argument;
 		return NULL;
 	case 'o':
 		layout->output_path = argument;
 		return NULL;
 	default:
-		settings->symbols |= code == 'l';
+		if (code >= OPTION_FIRST_VIEW)
+			return set_view(settings, views[code - OPTION_FIRST_VIEW],
+					views[code - OPTION_FIRST_VIEW]->name);
+		layout->symbols |= code == 'l';
 		settings->calls |= code == OPTION_CALLS;
 		layout->inclusive |= code == OPTION_INCLUSIVE;
 		layout->debug_info |= code == 'g';
@@ -187,41 +176,44 @@ static struct error *take_option(void *context, int code, const char *argument)
 	}
 }
 
-static bool is_format(const struct layout *layout, const char *name)
+static bool is_format(const struct settings *settings, const char *name)
 {
-	return !strcmp(layout->format, name);
+	return !strcmp(settings->format, name);
 }
 
 static void imply_options(struct settings *settings, const struct request *request)
 {
 	struct layout *layout = &settings->layout;
-	bool is_oprofile_difference = settings->symbols && !layout->inclusive;
-	bool has_symbols = settings->symbols || layout->inclusive || request->shows_inlined ||
-			   is_format(layout, "xml");
+	bool is_oprofile_difference = layout->symbols && !layout->inclusive;
+	bool has_symbols = layout->symbols || layout->inclusive || request->shows_inlined ||
+			   is_format(settings, "xml");
 
-	if (!settings->view_option && request->has_baseline)
-		layout->view = is_oprofile_difference ? VIEW_DIFFERENCE : VIEW_COMPARISON;
-	else if (!settings->view_option && has_symbols)
-		layout->view = VIEW_SYMBOLS;
-	layout->long_filenames |= is_format(layout, "xml");
+	if (!settings->layout.view_option && request->has_baseline)
+		layout->view = is_oprofile_difference ? &view_difference : &view_compare;
+	else if (!settings->layout.view_option && has_symbols)
+		layout->view = &view_symbols;
 	layout->order.by_full_paths = layout->long_filenames;
 	layout->order.by_inclusive = layout->inclusive;
 }
 
 /* The page has probe data in any case. */
-static struct error *choose_calls_view(struct settings *settings)
+static struct error *choose_calls_view(struct settings *settings, const struct request *request)
 {
 	struct layout *layout = &settings->layout;
 
-	if (settings->view_option && layout->view != VIEW_CALLGRAPH &&
-	    layout->view != VIEW_COMPARISON)
-		return incompatible("--calls", settings->view_option);
+	if (settings->layout.view_option && layout->view != &view_callgraph &&
+	    layout->view != &view_compare)
+		return incompatible("--calls", settings->layout.view_option);
 	if (layout->debug_info || layout->accumulated || layout->show_address)
 		return incompatible("--calls", layout->debug_info  ? "--debug-info" :
 					       layout->accumulated ? "--accumulated" :
 								     "--show-address");
-	if (!is_format(layout, "html"))
-		layout->view = layout->view == VIEW_CALLGRAPH ? VIEW_CALLS_GRAPH : VIEW_CALLS;
+	if (is_format(settings, "html"))
+		return NULL;
+	if (layout->callgraph && request->has_baseline)
+		return error_hint(error_new("call graphs of probe data cannot be compared"),
+				  "leave out -c");
+	layout->view = &view_calls;
 	return NULL;
 }
 
@@ -236,12 +228,13 @@ static const char *option_for_symbols(const struct layout *layout, const struct 
 						NULL;
 }
 
-static struct error *check_options(const struct layout *layout, const struct request *request)
+static struct error *check_options(const struct settings *settings, const struct request *request)
 {
-	bool is_xml = is_format(layout, "xml");
-	bool is_table = is_format(layout, "text") || is_format(layout, "csv");
+	const struct layout *layout = &settings->layout;
+	bool is_xml = is_format(settings, "xml");
+	bool is_table = is_format(settings, "text") || is_format(settings, "csv");
 
-	if (is_table && layout->view == VIEW_IMAGES && option_for_symbols(layout, request))
+	if (is_table && layout->view == &view_images && option_for_symbols(layout, request))
 		return error_hint(error_new("%s is meaningless without --symbols",
 					    option_for_symbols(layout, request)),
 				  "add -l");
@@ -251,18 +244,18 @@ static struct error *check_options(const struct layout *layout, const struct req
 	if (is_xml && request->has_baseline)
 		return incompatible("a differential profile", "--xml");
 	if (layout->global_percent &&
-	    (layout->view == VIEW_SYMBOLS || layout->view == VIEW_DIFFERENCE) && !layout->details)
+	    (layout->view == &view_symbols || layout->view == &view_difference) && !layout->details)
 		return error_hint(error_new("--global-percent is meaningless with --symbols alone"),
 				  "use it with -d, -c or the image summary");
-	if (layout->view == VIEW_LIVE &&
-	    (!is_format(layout, "text") || layout->output_path || request->has_baseline))
+	if (layout->view == &view_live &&
+	    (!is_format(settings, "text") || layout->output_path || request->has_baseline))
 		return incompatible("--live", layout->output_path   ? "--output-file" :
 					      request->has_baseline ? "a differential profile" :
 								      "--format");
-	if (is_format(layout, "pprof") && !layout->output_path && isatty(STDOUT_FILENO))
+	if (is_format(settings, "pprof") && !layout->output_path && isatty(STDOUT_FILENO))
 		return error_hint(error_new("--format=pprof is not for a terminal"),
 				  "add -o profile.pb.gz");
-	if (layout->view == VIEW_COMPARISON && !request->has_baseline)
+	if (layout->view == &view_compare && !request->has_baseline)
 		return error_hint(error_new("--compare needs two profiles"),
 				  "add { session:OLD } { session:NEW }");
 	return NULL;
@@ -277,23 +270,29 @@ static struct error *run(void *context, const struct report_invocation *invocati
 	layout->command_line = invocation->command_line;
 	imply_options(settings, request);
 	if (settings->calls)
-		TRY(choose_calls_view(settings));
-	TRY(check_options(layout, request));
+		TRY(choose_calls_view(settings, request));
+	TRY(check_options(settings, request));
 	/* Eclipse, which reads the XML, logs anything on stderr as an error. */
-	if (invocation->has_default_session_dir && !is_format(layout, "xml"))
+	if (invocation->has_default_session_dir && !is_format(settings, "xml"))
 		notify(invocation->notifier, "Using %s/samples/ for samples directory.",
 		       request->session_dir);
-	if (layout->view == VIEW_LIVE)
-		return opreport_live(request,
-				     layout->interval_us * NSEC_PER_USEC ?: 2 * NSEC_PER_SEC);
+	if (layout->view == &view_live)
+		return opreport_live(request, layout, invocation->notifier);
+	TRY(report_choose_format(layout, settings->format));
 	return report_run(request, layout, invocation->notifier);
 }
 
 static int opreport_main(int argc, const char **argv)
 {
 	static const struct report_tool tool = { options, examples, take_option, run };
-	struct settings settings = { .layout.format = "text" };
+	struct settings settings = { .layout.view = &view_images, .format = "text" };
+	struct poptOption *option = plain_view_options;
 
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
+		if (views[i]->help)
+			*option++ = (struct poptOption){ .longName = views[i]->name + strlen("--"),
+							 .val = OPTION_FIRST_VIEW + i,
+							 .descrip = views[i]->help };
 	return report_tool_main(&tool, &settings, argc, argv);
 }
 

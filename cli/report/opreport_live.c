@@ -8,6 +8,7 @@
 
 #include "report/load/load.h"
 #include "report/views/live.h"
+#include "report/views/view.h"
 
 #define HOME_AND_CLEAR "\033[H\033[J"
 #define STATUS_LINES 2
@@ -90,13 +91,16 @@ static struct error *draw(const struct terminal *terminal, const struct request 
 	return NULL;
 }
 
-struct error *opreport_live(const struct request *request, uint64_t interval_ns)
+struct error *opreport_live(const struct request *request, const struct layout *layout,
+			    const struct notifier *notifier)
 {
-	struct profile_needs needs = { .detail = DETAIL_STACKS, .accepts_no_samples = true };
+	uint64_t interval_ns = (layout->interval_us ?: 2000000) * NSEC_PER_USEC;
+	struct profile_needs needs = view_live.needs;
 	CLEANUP(session_tail_close) struct session_tail tail = {};
 	CLEANUP(terminal_restore) struct terminal terminal = {};
 	AUTO(profile_destroy) struct profile *shown = NULL;
 
+	layout_tell_ignored(layout, request, view_live.options, view_live.name, notifier);
 	setvbuf(stdout, NULL, _IOFBF, BUFSIZ); /* a screen in one write does not flicker */
 	terminal_take(&terminal);
 	do {

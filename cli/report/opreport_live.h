@@ -2,6 +2,7 @@
 /* opreport --live: follows a session as it grows, until its recording ends or the user quits. */
 #pragma once
 
-#include "report/query/request.h"
+#include "report/query/layout.h"
 
-struct error *opreport_live(const struct request *request, uint64_t interval_ns);
+struct error *opreport_live(const struct request *request, const struct layout *layout,
+			    const struct notifier *notifier);

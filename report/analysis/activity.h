@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/analysis/timeline.h"
-#include "report/report.h"
+#include "report/model/report.h"
 
 struct activity_thread {
 	uint32_t id; /* in the profile */

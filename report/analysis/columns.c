@@ -3,26 +3,21 @@
 
 #include <inttypes.h>
 
-static uint32_t value_on(const struct profile *profile, enum axis axis,
-			 const struct profile_cell *cell)
+static struct dimension_value value_of(const struct profile *profile, const struct dimension *axis,
+				       const struct profile_cell *cell)
 {
-	switch (axis) {
-	case AXIS_CPU:
-		return cell->cpu;
-	case AXIS_PROCESS:
-		return profile->threads.items[cell->thread].pid;
-	case AXIS_THREAD:
-		return profile->threads.items[cell->thread].tid;
-	case AXIS_CORE:
-		return cell->core_type;
-	case AXIS_SESSION:
-		return cell->session;
-	default:
-		return 0;
-	}
+	struct origin origin = profile_origin(profile, cell);
+
+	return axis->value(&origin);
 }
 
-static bool varies(const struct profile *profile, enum axis axis)
+static uint32_t value_on(const struct profile *profile, const struct dimension *axis,
+			 const struct profile_cell *cell)
+{
+	return axis ? value_of(profile, axis, cell).number : 0;
+}
+
+static bool varies(const struct profile *profile, const struct dimension *axis)
 {
 	vec_for_each(cell, &profile->cells)
 		if (value_on(profile, axis, cell) != value_on(profile, axis, profile->cells.items))
@@ -43,12 +38,13 @@ static int compare_ids(const void *left, const void *right)
 	return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static struct error *list_values(const struct profile *profile, enum axis axis, id_list *values)
+static struct error *list_values(const struct profile *profile, const struct dimension *axis,
+				 id_list *values)
 {
 	CLEANUP(u64_map_free) struct u64_map seen = {};
 
 	values->count = 0;
-	if (axis == AXIS_NONE)
+	if (!axis)
 		return vec_push(values, 0) ? NULL : error_no_memory();
 	vec_for_each(cell, &profile->cells)
 		TRY_ALLOC(u64_map_set(&seen, value_on(profile, axis, cell), 1));
@@ -91,15 +87,9 @@ static struct error *add_column(struct columns *columns, uint32_t value, uint32_
 	const struct profile_event *event = &profile->events.items[event_id];
 	struct column column = { event_id, value, "", profile_can_count(profile, event), {} };
 
-	if (columns->axis == AXIS_CORE) {
-		column.label = profile->core_types.items[value].name;
+	if (columns->axis == &dimensions[DIMENSION_CORE])
 		column.is_available = event->core_types >> value & 1;
-	} else if (columns->axis == AXIS_CPU && value == SPEC_CPU_UNKNOWN) {
-		column.label = "unknown";
-	} else if (columns->axis != AXIS_NONE) {
-		column.label = arena_printf(&columns->strings, "%" PRIu32, value);
-	}
-	TRY_ALLOC(column.label && vec_push(&columns->list, column) &&
+	TRY_ALLOC(vec_push(&columns->list, column) &&
 		  u64_map_set(&columns->positions, pair_key(value, event_id), columns->list.count));
 	return NULL;
 }
@@ -117,6 +107,20 @@ static void mark_events_that_cpus_lack(struct columns *columns)
 	}
 }
 
+/* Labels all the columns of the value that `cell` has. */
+static struct error *label(struct columns *columns, const struct profile_cell *cell)
+{
+	struct dimension_value value = value_of(columns->profile, columns->axis, cell);
+	uint32_t own = columns_find(columns, cell), first = own - own % columns->event_count;
+	const char *text = value.is_unknown ? "unknown" : value.name;
+
+	if (!value.is_unknown && columns->axis->number_name)
+		TRY_ALLOC(text = arena_printf(&columns->strings, "%" PRIu32, value.number));
+	for (uint32_t i = first; i < first + columns->event_count; i++)
+		columns->list.items[i].label = text;
+	return NULL;
+}
+
 static struct error *fill(struct columns *columns, const id_list *values, const id_list *events)
 {
 	const struct profile *profile = columns->profile;
@@ -125,36 +129,36 @@ static struct error *fill(struct columns *columns, const id_list *values, const 
 	vec_for_each(value, values)
 		vec_for_each(event, events)
 			TRY(add_column(columns, *value, *event));
-	if (columns->axis == AXIS_CPU)
+	if (columns->axis == &dimensions[DIMENSION_CPU])
 		mark_events_that_cpus_lack(columns);
 	vec_for_each(cell, &profile->cells) {
 		struct column *column = &columns->list.items[columns_find(columns, cell)];
 
 		column->is_available = true;
 		cost_add(&column->total, cell->cost);
+		if (columns->axis && !*column->label)
+			TRY(label(columns, cell));
 	}
 	return NULL;
 }
 
 /* Returns false if the view asks for more than one axis. */
-static bool choose_axis(const struct profile *profile, bool is_asked_for, enum axis *axis)
+static bool choose_axis(const struct profile *profile, bool is_asked_for,
+			const struct dimension **axis)
 {
-	unsigned int view = profile->separation;
-	bool cpus = view & SEPARATE_CPU && varies(profile, AXIS_CPU);
-	bool processes = view & SEPARATE_PROCESS && varies(profile, AXIS_PROCESS);
-	bool threads = view & SEPARATE_THREAD && varies(profile, AXIS_THREAD);
-	bool cores = view & SEPARATE_CORE;
+	unsigned int apart = profile->separation & SEPARATE_CORE;
 
-	if (processes && threads && !has_secondary_threads(profile))
-		threads = false;
-	if (threads && is_asked_for)
-		processes = false;
-	*axis = cores	  ? AXIS_CORE :
-		cpus	  ? AXIS_CPU :
-		processes ? AXIS_PROCESS :
-		threads	  ? AXIS_THREAD :
-			    AXIS_NONE;
-	return cores + cpus + processes + threads <= 1;
+	for_each_dimension(dimension)
+		if (profile->separation & dimension->separation && varies(profile, dimension))
+			apart |= dimension->separation;
+	if (apart & SEPARATE_PROCESS && !has_secondary_threads(profile))
+		apart &= ~SEPARATE_THREAD;
+	if (apart & SEPARATE_THREAD && is_asked_for)
+		apart &= ~SEPARATE_PROCESS;
+	for_each_dimension(dimension)
+		if (apart & dimension->separation)
+			*axis = dimension;
+	return __builtin_popcount(apart) <= 1;
 }
 
 /* Whether they fired or not: a recording's layout should not depend on that. */
@@ -177,15 +181,14 @@ struct error *columns_choose(struct columns *columns, const struct profile *prof
 
 	bool fits = choose_axis(profile, request->has_separation, &columns->axis);
 
-	if (columns->axis != AXIS_NONE && has_several_events(profile) && !request->has_separation)
+	if (columns->axis && has_several_events(profile) && !request->has_separation)
 		fits = false;
 	TRY(list_values(profile, columns->axis, &values));
 	if (!fits)
 		notify(notifier,
 		       "note: CPUs and threads are merged, as more than one of event, CPU, "
 		       "process and thread varies; choose with --merge, event:, cpu: or tid:");
-	if (fits && (values.count > PROFILE_COLUMNS_MAX ||
-		     (profile->has_too_many_threads && profile->separation & SEPARATE_PROCESS))) {
+	if (fits && (values.count > PROFILE_COLUMNS_MAX || (profile->has_too_many_threads))) {
 		notify(notifier,
 		       "note: CPUs and threads are merged, as they would need more than %d columns; "
 		       "choose some with cpu:, tid:, thread: or process:",
@@ -193,13 +196,14 @@ struct error *columns_choose(struct columns *columns, const struct profile *prof
 		fits = false;
 	}
 	if (!fits) {
-		columns->axis = AXIS_NONE;
-		TRY(list_values(profile, AXIS_NONE, &values));
+		columns->axis = NULL;
+		TRY(list_values(profile, NULL, &values));
 	}
 	return fill(columns, &values, &events);
 }
 
-struct error *columns_along(struct columns *columns, const struct profile *profile, enum axis axis)
+struct error *columns_along(struct columns *columns, const struct profile *profile,
+			    const struct dimension *axis)
 {
 	CLEANUP(vec_free) id_list events = {}, values = {};
 
@@ -212,7 +216,7 @@ struct error *columns_along(struct columns *columns, const struct profile *profi
 
 struct error *columns_by_event(struct columns *columns, const struct profile *profile)
 {
-	return columns_along(columns, profile, AXIS_NONE);
+	return columns_along(columns, profile, NULL);
 }
 
 void columns_free(struct columns *columns)
@@ -227,14 +231,4 @@ uint32_t columns_find(const struct columns *columns, const struct profile_cell *
 	uint32_t value = value_on(columns->profile, columns->axis, cell);
 
 	return u64_map_get(&columns->positions, pair_key(value, cell->event)) - 1;
-}
-
-const char *columns_axis_name(const struct columns *columns)
-{
-	static const char *const names[] = {
-		[AXIS_NONE] = "",      [AXIS_CPU] = "cpu",   [AXIS_PROCESS] = "tgid",
-		[AXIS_THREAD] = "tid", [AXIS_CORE] = "core", [AXIS_SESSION] = "session",
-	};
-
-	return names[columns->axis];
 }

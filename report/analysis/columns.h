@@ -4,15 +4,6 @@
 
 #include "report/model/profile.h"
 
-enum axis {
-	AXIS_NONE,
-	AXIS_CPU,
-	AXIS_PROCESS,
-	AXIS_THREAD,
-	AXIS_CORE,
-	AXIS_SESSION,
-};
-
 struct column {
 	uint32_t event;
 	uint32_t value;	   /* on the axis: the number of a CPU, process, thread or core type */
@@ -24,8 +15,8 @@ struct column {
 /* Ordered by value, then by the event's name. An event that never fired has no column. */
 struct columns {
 	const struct profile *profile;
-	enum axis axis;
-	uint32_t event_count; /* the first so many columns have one each */
+	const struct dimension *axis; /* or NULL */
+	uint32_t event_count;	      /* the first so many columns have one each */
 	VEC(struct column) list;
 	struct u64_map positions;
 	struct arena strings;
@@ -40,12 +31,11 @@ struct error *columns_choose(struct columns *columns, const struct profile *prof
 /* A column for each event, whatever the view separates. */
 struct error *columns_by_event(struct columns *columns, const struct profile *profile);
 /* The same for each value along `axis`, whose detail the profile must have kept. */
-struct error *columns_along(struct columns *columns, const struct profile *profile, enum axis axis);
+struct error *columns_along(struct columns *columns, const struct profile *profile,
+			    const struct dimension *axis);
 void columns_free(struct columns *columns);
 
 uint32_t columns_find(const struct columns *columns, const struct profile_cell *cell);
-/* The tag of the spec that selects along the axis: cpu, tgid, tid or core. */
-const char *columns_axis_name(const struct columns *columns);
 
 static inline const struct profile_event *column_event(const struct columns *columns, size_t i)
 {

@@ -16,6 +16,13 @@ struct tally {
 	VEC(double) weights, samples; /* by session: scratch */
 };
 
+static struct dimension_value session_of(const struct origin *origin)
+{
+	return (struct dimension_value){ .number = origin->session };
+}
+
+static const struct dimension by_session = { .number_name = "session", .value = session_of };
+
 static void tallies_free(struct tally (*tallies)[SIDE_COUNT])
 {
 	for (struct tally *tally = *tallies; tally < *tallies + SIDE_COUNT; tally++) {
@@ -35,7 +42,7 @@ static struct error *tally_make(struct tally *tally, const struct pairing *pairi
 	const uint32_t *keys = pairing->function_keys[side].items;
 	CLEANUP(vec_free) id_list firsts = {};
 
-	TRY(columns_along(&tally->columns, profile, AXIS_SESSION));
+	TRY(columns_along(&tally->columns, profile, &by_session));
 	TRY_ALLOC(vec_resize(&firsts, pairing->function_names.count) &&
 		  vec_resize(&tally->by_key, pairing->function_names.count) &&
 		  vec_resize(&tally->aliases, profile->functions.count) &&
@@ -93,13 +100,10 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct compared_row *a = left, *b = right;
 	const struct order *order = context;
-	int result = COMPARE(fabs(b->change.amount), fabs(a->change.amount));
+	int result = order_compare(order, COMPARE(fabs(b->change.amount), fabs(a->change.amount)),
+				   &(struct sort_fields){ a->name, .image = a->image },
+				   &(struct sort_fields){ b->name, .image = b->image });
 
-	if (order->key_count && order->keys[0] == SORT_SYMBOL)
-		result = strcmp(a->name, b->name) ?: result;
-	if (order->key_count && order->keys[0] == SORT_IMAGE)
-		result = strcmp(a->image, b->image) ?: result;
-	result = result ?: strcmp(a->image, b->image) ?: strcmp(a->name, b->name);
 	return order->is_reversed ? COMPARE(0, result) : result;
 }
 

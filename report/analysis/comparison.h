@@ -2,9 +2,10 @@
 /* --compare: what changed between two profiles, whose sessions are repeats of one experiment. */
 #pragma once
 
+#include "report/analysis/order.h"
 #include "report/analysis/pairing.h"
 #include "report/analysis/statistics.h"
-#include "report/report.h"
+#include "report/model/report.h"
 
 enum verdict {
 	VERDICT_NONE,	  /* the interval holds zero */

@@ -46,40 +46,41 @@ static struct error *index_rows(struct rows *rows, const struct pairing *pairing
 	return NULL;
 }
 
-double difference_percent(const struct table *table, const struct row *row, size_t column)
+double difference_percent(const struct ranking *ranking, const struct row *row, size_t column)
 {
 	double old = percent_of(row->old[column].weight,
-				table->old_columns.list.items[column].total.weight);
+				ranking->old_columns.list.items[column].total.weight);
 	double new = percent_of(row->self[column].weight,
-				table->columns.list.items[column].total.weight);
+				ranking->columns.list.items[column].total.weight);
 
-	return difference_is_gone(table, row) ? -100 : 100 * (new - old) / old;
+	return difference_is_gone(ranking, row) ? -100 : 100 * (new - old) / old;
 }
 
-static bool has_changed(const struct table *table, const struct row *row,
+static bool has_changed(const struct ranking *ranking, const struct row *row,
 			const struct request *request)
 {
-	if (!row->old || difference_is_gone(table, row))
+	if (!row->old || difference_is_gone(ranking, row))
 		return true;
-	for (size_t i = 0; i < table->columns.list.count; i++)
+	for (size_t i = 0; i < ranking->columns.list.count; i++)
 		if (row->old[i].weight ?
-			    request_reaches(request, fabs(difference_percent(table, row, i)), 100) :
+			    request_reaches(request, fabs(difference_percent(ranking, row, i)),
+					    100) :
 			    row->self[i].weight != 0)
 			return true;
 	return false;
 }
 
-static struct error *join_rows(struct table *table, const struct pairing *pairing)
+static struct error *join_rows(struct ranking *ranking, const struct pairing *pairing)
 {
 	CLEANUP(u64_map_free) struct u64_map old_rows = {}, new_rows = {};
 
-	TRY(index_rows(&table->old_rows, pairing, SIDE_OLD, &old_rows));
-	TRY(index_rows(&table->rows, pairing, SIDE_NEW, &new_rows));
-	vec_for_each(old, &table->old_rows.top) {
+	TRY(index_rows(&ranking->old_rows, pairing, SIDE_OLD, &old_rows));
+	TRY(index_rows(&ranking->rows, pairing, SIDE_NEW, &new_rows));
+	vec_for_each(old, &ranking->old_rows.top) {
 		struct row *new = u64_map_get_pointer(&new_rows, key_of(pairing, SIDE_OLD, *old));
 
 		(new ?: *old)->old = (*old)->self;
-		TRY_ALLOC(new || vec_push(&table->rows.top, *old));
+		TRY_ALLOC(new || vec_push(&ranking->rows.top, *old));
 	}
 	return NULL;
 }
@@ -94,27 +95,27 @@ static void drop_hidden(struct rows *rows, struct columns *columns, const struct
 	rows_drop_hidden(rows, layout_counts_callees(report->layout) ? NULL : columns);
 }
 
-struct error *difference_apply(struct table *table, const struct report *report)
+struct error *difference_apply(struct ranking *ranking, const struct report *report)
 {
 	CLEANUP(pairing_free) struct pairing pairing = {};
 	size_t kept = 0;
 
-	TRY(columns_choose(&table->old_columns, report->baseline, report->request, NULL));
-	if (!columns_agree(&table->old_columns, &table->columns))
+	TRY(columns_choose(&ranking->old_columns, report->baseline, report->request, NULL));
+	if (!columns_agree(&ranking->old_columns, &ranking->columns))
 		return error_hint(
 			error_new("profile classes are incompatible"),
 			"both sides need the same events, counts and columns: choose with "
 			"event: and --merge, or use --compare");
-	table->old_rows.columns = &table->old_columns;
-	TRY(rows_by_function(&table->old_rows, 0));
+	ranking->old_rows.columns = &ranking->old_columns;
+	TRY(rows_by_function(&ranking->old_rows, 0));
 	TRY(pairing_make(&pairing, report->baseline, report->profile, PAIR_BY_NAME, report->request,
 			 report->notifier));
-	drop_hidden(&table->old_rows, &table->old_columns, &pairing, SIDE_OLD, report);
-	drop_hidden(&table->rows, &table->columns, &pairing, SIDE_NEW, report);
-	TRY(join_rows(table, &pairing));
-	vec_for_each(row, &table->rows.top)
-		if (has_changed(table, *row, report->request))
-			table->rows.top.items[kept++] = *row;
-	table->rows.top.count = kept;
+	drop_hidden(&ranking->old_rows, &ranking->old_columns, &pairing, SIDE_OLD, report);
+	drop_hidden(&ranking->rows, &ranking->columns, &pairing, SIDE_NEW, report);
+	TRY(join_rows(ranking, &pairing));
+	vec_for_each(row, &ranking->rows.top)
+		if (has_changed(ranking, *row, report->request))
+			ranking->rows.top.items[kept++] = *row;
+	ranking->rows.top.count = kept;
 	return NULL;
 }

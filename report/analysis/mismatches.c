@@ -6,15 +6,6 @@
 #define CORE_SHARE_TOLERANCE 5.0 /* points */
 #define SPEED_TOLERANCE 5.0	 /* percent */
 
-const struct profile_event *profile_find_like_event(const struct profile *profile,
-						    const struct profile_event *event)
-{
-	vec_for_each(own, &profile->events)
-		if (own->is_selected && profile_events_agree(own, event))
-			return own;
-	return NULL;
-}
-
 static void tell_lone_events(const struct profile *profile, const struct profile *other,
 			     const char *side, const struct notifier *notifier)
 {

@@ -4,9 +4,6 @@
 
 #include "report/model/profile.h"
 
-/* The selected event of `profile` that counts what `event` does, or NULL. */
-const struct profile_event *profile_find_like_event(const struct profile *profile,
-						    const struct profile_event *event);
 /* Events, governors, clock speeds and the mix of core types. */
 struct error *mismatches_tell(const struct profile *old, const struct profile *new,
 			      const struct notifier *notifier);

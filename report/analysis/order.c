@@ -3,33 +3,7 @@
 
 #include "lib/base/text.h"
 
-static const struct choice sort_keys[] = {
-	{ "sample", SORT_SAMPLE },
-	{ "image", SORT_IMAGE },
-	{ "app-name", SORT_APPLICATION },
-	{ "symbol", SORT_SYMBOL },
-	{ "debug", SORT_DEBUG },
-	{ "vma", SORT_VMA },
-	{},
-};
-
 const struct order order_by_address = { .keys = { SORT_VMA }, .key_count = 1 };
-
-struct error *order_parse(struct order *order, const char *list)
-{
-	CLEANUP(arena_free) struct arena strings = {};
-	CLEANUP(vec_free) string_list names = {};
-
-	TRY(string_list_split(&names, &strings, list));
-	vec_for_each(name, &names) {
-		unsigned int key = 0;
-
-		TRY(choose(sort_keys, "--sort", *name, &key));
-		if (!memchr(order->keys, key, order->key_count))
-			order->keys[order->key_count++] = key;
-	}
-	return NULL;
-}
 
 int order_costs(const struct rows *rows, const struct cost *a, const struct cost *b)
 {
@@ -60,43 +34,57 @@ static int compare_paths(const struct order *order, const char *a, const char *b
 	return strcmp(text_base_name(a), text_base_name(b)) ?: strcmp(a, b);
 }
 
-static int compare_by(const struct sorting *by, enum sort_key key, const struct row *a,
-		      const struct row *b)
+static int compare_by(const struct order *order, enum sort_key key, const struct sort_fields *a,
+		      const struct sort_fields *b)
 {
-	const struct profile_image *of_a = a->profile->images.items,
-				   *of_b = b->profile->images.items;
-
 	switch (key) {
-	case SORT_SAMPLE:
-		if (by->order->by_inclusive && compare_costs(by, a->inclusive, b->inclusive))
-			return compare_costs(by, a->inclusive, b->inclusive);
-		return compare_costs(by, a->self, b->self);
 	case SORT_IMAGE:
-		return compare_paths(by->order, of_a[a->image].name, of_b[b->image].name);
+		return compare_paths(order, a->image, b->image);
 	case SORT_APPLICATION:
-		return compare_paths(by->order, of_a[a->application].name,
-				     of_b[b->application].name);
+		return compare_paths(order, a->application, b->application);
 	case SORT_SYMBOL:
-		return strcmp(row_name(a), row_name(b));
+		return strcmp(a->name, b->name);
 	case SORT_DEBUG:
-		return compare_paths(by->order, a->line.file, b->line.file) ?:
+		return compare_paths(order, a->line.file, b->line.file) ?:
 			       COMPARE(a->line.line, b->line.line);
 	default:
 		return COMPARE(a->address, b->address);
 	}
 }
 
+int order_compare(const struct order *order, int by_cost, const struct sort_fields *a,
+		  const struct sort_fields *b)
+{
+	int result = 0;
+
+	for (size_t i = 0; !result && i < order->key_count + SORT_KEY_COUNT; i++) {
+		enum sort_key key = i < order->key_count ? order->keys[i] : i - order->key_count;
+
+		result = key == SORT_SAMPLE ? by_cost : compare_by(order, key, a, b);
+	}
+	return result;
+}
+
+static struct sort_fields fields_of(const struct row *row)
+{
+	const struct profile_image *images = row->profile->images.items;
+
+	return (struct sort_fields){ row_name(row), images[row->image].name,
+				     images[row->application].name, row->line, row->address };
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 	const struct sorting *by = context;
-	int result = 0;
+	int result = by->order->by_inclusive ? compare_costs(by, a->inclusive, b->inclusive) : 0;
 
-	for (size_t i = 0; !result && i < by->order->key_count; i++)
-		result = compare_by(by, by->order->keys[i], a, b);
-	for (int key = 0; !result && key < SORT_KEY_COUNT; key++)
-		result = compare_by(by, key, a, b);
-	result = result ?: COMPARE(a->id, b->id);
+	result = result ?: compare_costs(by, a->self, b->self);
+	if (!result || by->order->key_count) {
+		struct sort_fields of_a = fields_of(a), of_b = fields_of(b);
+
+		result = order_compare(by->order, result, &of_a, &of_b) ?: COMPARE(a->id, b->id);
+	}
 	return by->order->is_reversed ? COMPARE(0, result) : result;
 }
 

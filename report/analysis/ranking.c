@@ -3,20 +3,27 @@
 
 #include "report/analysis/difference.h"
 
-void table_needs(const struct layout *layout, struct profile_needs *needs)
+void ranking_needs(const struct layout *layout, struct profile_needs *needs)
 {
-	if (layout->view != VIEW_RATIOS && layout->view != VIEW_COMPARISON)
-		needs->detail |= DETAIL_COLUMNS;
 	if (layout->details)
 		needs->detail |= DETAIL_ADDRESSES;
 	if (layout_counts_callees(layout))
 		needs->detail |= DETAIL_STACKS;
 }
 
-static struct error *build_images(struct rows *rows, const struct report *report)
+static struct error *choose_columns(struct ranking *ranking, const struct report *report)
 {
+	ranking->rows.columns = &ranking->columns;
+	return columns_choose(&ranking->columns, report->profile, report->request,
+			      report->notifier);
+}
+
+struct error *rank_images(struct ranking *ranking, const struct report *report)
+{
+	struct rows *rows = &ranking->rows;
 	const struct order order = { .is_reversed = report->layout->order.is_reversed };
 
+	TRY(choose_columns(ranking, report));
 	TRY(rows_by_image(rows));
 	rows_apply_threshold(rows, &rows->top, false, report->request);
 	vec_for_each(row, &rows->top)
@@ -25,27 +32,28 @@ static struct error *build_images(struct rows *rows, const struct report *report
 	return NULL;
 }
 
-static struct error *build_functions(struct table *table, const struct report *report)
+struct error *rank_functions(struct ranking *ranking, const struct report *report)
 {
 	const struct layout *layout = report->layout;
-	struct rows *rows = &table->rows;
+	struct rows *rows = &ranking->rows;
 
+	TRY(choose_columns(ranking, report));
 	TRY(rows_by_function(rows, (layout->details ? ROWS_ADDRESSES : 0) |
 					   (layout->inclusive ? ROWS_INCLUSIVE : 0) |
-					   (layout->view == VIEW_CALLGRAPH ? ROWS_ARCS : 0)));
-	if (layout->view == VIEW_DIFFERENCE) {
-		TRY(difference_apply(table, report));
+					   (layout->callgraph ? ROWS_ARCS : 0)));
+	if (report->baseline) {
+		TRY(difference_apply(ranking, report));
 	} else {
-		rows_drop_hidden(rows, layout_counts_callees(layout) ? NULL : &table->columns);
+		rows_drop_hidden(rows, layout_counts_callees(layout) ? NULL : &ranking->columns);
 		rows_apply_threshold(rows, &rows->top, layout->inclusive, report->request);
 	}
 	if (layout->debug_info || memchr(layout->order.keys, SORT_DEBUG, layout->order.key_count)) {
 		rows_find_lines(rows);
-		rows_find_lines(&table->old_rows);
+		rows_find_lines(&ranking->old_rows);
 	}
 	if (layout->show_address) {
 		rows_find_kernel_addresses(rows);
-		rows_find_kernel_addresses(&table->old_rows);
+		rows_find_kernel_addresses(&ranking->old_rows);
 	}
 	order_rows(&layout->order, rows, &rows->top);
 	vec_for_each(row, &rows->top) {
@@ -85,13 +93,15 @@ static void hide_branches(struct rows *rows, const struct report *report)
 	}
 }
 
-static struct error *build_tree(struct rows *rows, const struct report *report)
+struct error *rank_call_paths(struct ranking *ranking, const struct report *report)
 {
+	struct rows *rows = &ranking->rows;
 	struct order order = report->layout->order;
 
-	order.by_inclusive = true;
+	order.by_inclusive = ranking->is_tree = true;
+	TRY(choose_columns(ranking, report));
 	TRY(rows_by_call_path(rows, report->layout->is_inverted));
-	if (report->layout->debug_info)
+	if (report->layout->debug_info || memchr(order.keys, SORT_DEBUG, order.key_count))
 		rows_find_lines(rows);
 	if (report->layout->show_address)
 		rows_find_kernel_addresses(rows);
@@ -109,26 +119,12 @@ static struct error *build_tree(struct rows *rows, const struct report *report)
 	return NULL;
 }
 
-struct error *table_build(struct table *table, const struct report *report)
+void ranking_free(struct ranking *ranking)
 {
-	TRY(columns_choose(&table->columns, report->profile, report->request, report->notifier));
-	table->rows.columns = &table->columns;
-	switch (report->layout->view) {
-	case VIEW_IMAGES:
-		return build_images(&table->rows, report);
-	case VIEW_TREE:
-		return build_tree(&table->rows, report);
-	default:
-		return build_functions(table, report);
-	}
-}
-
-void table_free(struct table *table)
-{
-	rows_free(&table->rows);
-	columns_free(&table->columns);
-	rows_free(&table->old_rows);
-	columns_free(&table->old_columns);
+	rows_free(&ranking->rows);
+	columns_free(&ranking->columns);
+	rows_free(&ranking->old_rows);
+	columns_free(&ranking->old_columns);
 }
 
 struct tree_position {
@@ -138,11 +134,11 @@ struct tree_position {
 };
 
 /* Not recursive: a stack may be thousands of frames deep. */
-struct error *table_walk_tree(const struct table *table, tree_visitor *visit, void *context)
+struct error *ranking_walk_tree(const struct ranking *ranking, tree_visitor *visit, void *context)
 {
 	CLEANUP(vec_free) VEC(struct tree_position) path = {};
 
-	TRY_ALLOC(vec_push(&path, (struct tree_position){ NULL, &table->rows.top, 0 }));
+	TRY_ALLOC(vec_push(&path, (struct tree_position){ NULL, &ranking->rows.top, 0 }));
 	while (path.count) {
 		struct tree_position *at = vec_last(&path);
 

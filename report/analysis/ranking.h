@@ -1,23 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The table of a view, sorted and cut to its threshold: what its formats have in common. */
+/* Rows of images or functions, sorted and cut to its threshold: what its formats have in common. */
 #pragma once
 
-#include "report/report.h"
+#include "report/analysis/order.h"
+#include "report/model/report.h"
 
-struct table {
+struct ranking {
 	struct columns columns;
 	struct rows rows;
-	/* VIEW_DIFFERENCE: of the baseline. The columns match those above, one for one. */
+	/* Of the baseline, if there is one. The columns match those above, one for one. */
 	struct columns old_columns;
 	struct rows old_rows;
+	bool is_tree;
 };
 
-void table_needs(const struct layout *layout, struct profile_needs *needs);
-/* Fills a zeroed table, which must not move, and is to be freed also after a failure. */
-struct error *table_build(struct table *table, const struct report *report);
-void table_free(struct table *table);
+/* What the options add to a view's needs. */
+void ranking_needs(const struct layout *layout, struct profile_needs *needs);
+
+/* Each fills a zeroed ranking, which must not move, and is to be freed also after a failure. */
+typedef struct error *ranker(struct ranking *ranking, const struct report *report);
+ranker rank_images, rank_functions, rank_call_paths;
+void ranking_free(struct ranking *ranking);
 
 /* Calls `visit` for each row of a tree, parents first. Roots have depth 0, and no parent. */
 typedef void tree_visitor(const struct row *row, const struct row *parent, size_t depth,
 			  void *context);
-struct error *table_walk_tree(const struct table *table, tree_visitor *visit, void *context);
+struct error *ranking_walk_tree(const struct ranking *ranking, tree_visitor *visit, void *context);

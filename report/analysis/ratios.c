@@ -84,7 +84,7 @@ struct error *ratios_make(struct ratios *ratios, const struct report *report)
 {
 	struct columns *columns = &ratios->columns;
 
-	TRY(columns_along(columns, report->profile, AXIS_CORE));
+	TRY(columns_along(columns, report->profile, &dimensions[DIMENSION_CORE]));
 	for (uint32_t first = 0; first < columns->list.count; first += columns->event_count)
 		for (int wants_ipc = true; wants_ipc >= false; wants_ipc--)
 			for (uint32_t i = first; i < first + columns->event_count; i++)

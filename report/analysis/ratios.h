@@ -2,7 +2,8 @@
 /* --ratios: one event against another, for each function and core type. Types are never mixed. */
 #pragma once
 
-#include "report/report.h"
+#include "report/analysis/order.h"
+#include "report/model/report.h"
 
 /* Instructions per cycle, or an event per thousand instructions or cycles. */
 struct ratio {

@@ -13,8 +13,7 @@ struct error *annotate_run(const struct request *request, const struct annotate_
 	AUTO(profile_destroy) struct profile *profile = NULL;
 
 	TRY(profile_load(request, &request->spec, &needs, notifier, &profile));
-	gaps_tell_recording(profile, notifier);
-	gaps_tell_core_types(profile, notifier);
+	TRY(gaps_tell(profile, GAPS_OF_CORES, notifier));
 
 	CLEANUP(annotation_free)
 	struct annotation annotation = {

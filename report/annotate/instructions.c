@@ -7,6 +7,7 @@
 #include "lib/image/relocations.h"
 #include "lib/unwind/x86/decode.h"
 #include "report/annotate/code_kinds.h"
+#include "report/load/demangle.h"
 
 #define BYTES_TEXT_MAX 128
 

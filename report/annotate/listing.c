@@ -5,7 +5,6 @@
 
 #include "report/annotate/instructions.h"
 
-#define INLINED_DEPTH_MAX 256
 /* Lines without code, such as comments, that are shown before a line that has some. */
 #define CONTEXT_LINES 4
 
@@ -88,17 +87,6 @@ void listing_free(struct listing *listing)
 	vec_free(&listing->lines);
 	u64_map_free(&listing->line_by_frame);
 	arena_free(&listing->strings);
-}
-
-struct source_line profile_own_line_at(const struct profile *profile, uint32_t image,
-				       uint64_t address)
-{
-	struct inlined_call calls[INLINED_DEPTH_MAX];
-	size_t depth =
-		symbolizer_inlined_at(profile->symbolizer, &profile->images.items[image].recorded,
-				      address, calls, ARRAY_SIZE(calls));
-
-	return depth ? calls[depth - 1].call : profile_line_at(profile, image, address);
 }
 
 static const struct source_text *text_of(struct annotator *annotator, uint32_t image,

@@ -62,7 +62,3 @@ static inline long listing_line_of(const struct listing *listing, uint32_t frame
 {
 	return (long)u64_map_get(&listing->line_by_frame, frame) - 1;
 }
-
-/* The line in the function itself: for inlined code, that of the outermost call. */
-struct source_line profile_own_line_at(const struct profile *profile, uint32_t image,
-				       uint64_t address);

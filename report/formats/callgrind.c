@@ -5,7 +5,6 @@
 
 #include "lib/base/text.h"
 #include "report/formats/export.h"
-#include "report/views/writers.h"
 
 /* The cost of an address, or of the calls from it to one function. Frame 0 is [truncated]. */
 struct entry {

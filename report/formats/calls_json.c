@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "report/views/calls_view.h"
+#include "report/formats/calls.h"
 
 #define CALLS_JSON_VERSION 1
 
@@ -165,8 +165,7 @@ struct error *write_calls_json(const struct report *report)
 	struct json json = { .out = report->out };
 
 	if (report->baseline_calls)
-		TRY(calls_compare(report->baseline_calls, report->calls, report->request,
-				  &changes));
+		TRY(calls_compare(report, &changes));
 	json_open_object(&json, NULL);
 	json_text(&json, "format", "opscope-calls");
 	json_number(&json, "version", CALLS_JSON_VERSION);

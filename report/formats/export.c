@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "lib/base/text.h"
-#include "report/annotate/listing.h"
 #include "report/model/gaps.h"
 
 #define GZIP_LEVEL 5 /* higher ones take several times as long on columns of small numbers */
@@ -114,12 +113,7 @@ const struct notifier *export_collect_warnings(struct export_warnings *warnings)
 
 struct error *export_list_warnings(const struct profile *profile, struct export_warnings *warnings)
 {
-	const struct notifier *notifier = export_collect_warnings(warnings);
-
-	gaps_tell_recording(profile, notifier);
-	gaps_tell_core_types(profile, notifier);
-	TRY(gaps_tell_stacks(profile, notifier));
-	TRY(gaps_tell_names(profile, notifier));
+	TRY(gaps_tell(profile, GAPS_ALL, export_collect_warnings(warnings)));
 	TRY_ALLOC(!warnings->has_failed);
 	return NULL;
 }

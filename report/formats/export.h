@@ -2,10 +2,17 @@
 /* What the formats that hold a whole profile have in common. */
 #pragma once
 
-#include "report/report.h"
+#include "report/formats/json.h"
+#include "report/model/report.h"
 
 #define TRUNCATED_NAME "[truncated]"
 #define GZIP_WINDOW_BITS (16 + 15) /* asks zlib for its largest window, in gzip format */
+
+struct error *write_folded(const struct report *report);
+struct error *write_pprof(const struct report *report);
+struct error *write_callgrind(const struct report *report);
+/* The members of the object that docs/profile.schema.json describes. */
+struct error *json_write_profile(struct json *json, const struct report *report);
 
 /* The events that have samples, in the order that they were asked for. */
 struct export_events {

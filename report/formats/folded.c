@@ -4,8 +4,8 @@
 
 #include "lib/base/text.h"
 #include "lib/session/unsampled.h"
+#include "report/formats/export.h"
 #include "report/load/load.h"
-#include "report/views/writers.h"
 
 /* A name, under the node of the names before it. Nodes count from 1. */
 struct node {
@@ -132,7 +132,7 @@ struct error *write_folded(const struct report *report)
 		return load_error_all_hidden();
 	TRY_ALLOC(vec_resize(&folder.function_names, profile->functions.count) &&
 		  vec_resize(&folder.nodes, 1));
-	report_tell_other_events(report, event);
+	gaps_tell_other_events(report->profile, event, report->notifier);
 	vec_for_each(cell, &profile->cells)
 		if (cell->event == event)
 			TRY(add_cell(&folder, cell, &scratch));

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The tables with a function on each line: -l, -d, -c, --tree and { } { }. */
+#include "report/formats/function_lines.h"
+
 #include <inttypes.h>
 
 #include "report/analysis/difference.h"
 #include "report/formats/text.h"
-#include "report/views/writers.h"
 
 #define WIDTH_CUMULATIVE_SAMPLES 14
 #define WIDTH_CUMULATIVE_PERCENT 11
@@ -16,9 +16,9 @@
 struct printer {
 	const struct report *report;
 	const struct layout *layout;
-	struct table table;
+	struct ranking ranking;
 	struct text_line line;
-	bool is_tree, has_inclusive, has_image, has_application;
+	bool has_inclusive, has_image, has_application;
 	int address_digits;
 	/* By column, all in one allocation. */
 	struct cost *totals, *block_totals;
@@ -37,7 +37,7 @@ struct entry {
 
 static void printer_free(struct printer *printer)
 {
-	table_free(&printer->table);
+	ranking_free(&printer->ranking);
 	free(printer->totals);
 }
 
@@ -45,17 +45,17 @@ static void write_titles(struct printer *printer)
 {
 	struct text_line *line = &printer->line;
 
-	text_write_header(line->out, &printer->table.columns, "");
+	text_write_header(line->out, &printer->ranking.columns, "");
 	if (printer->layout->show_address)
 		text_cell(line, WIDTH_NUMBER, "vma");
-	for (size_t i = 0; i < printer->table.columns.list.count; i++) {
+	for (size_t i = 0; i < printer->ranking.columns.list.count; i++) {
 		text_cell(line, WIDTH_NUMBER, "samples");
 		if (printer->layout->accumulated)
 			text_cell(line, WIDTH_CUMULATIVE_SAMPLES, "cum. samples");
 		text_cell(line, WIDTH_NUMBER, "%");
 		if (printer->layout->accumulated)
 			text_cell(line, WIDTH_CUMULATIVE_PERCENT, "cum. %");
-		if (printer->layout->view == VIEW_DIFFERENCE)
+		if (printer->report->baseline)
 			text_cell(line, WIDTH_DIFFERENCE, "diff %");
 		if (printer->has_inclusive) {
 			text_cell(line, WIDTH_INCLUSIVE_SAMPLES, "incl. samples");
@@ -64,9 +64,9 @@ static void write_titles(struct printer *printer)
 	}
 	if (printer->layout->debug_info)
 		text_cell(line, WIDTH_LOCATION, "linenr info");
-	if (printer->has_image && !printer->is_tree)
+	if (printer->has_image && !printer->ranking.is_tree)
 		text_cell(line, WIDTH_IMAGE, "image name");
-	if (printer->has_application && !printer->is_tree)
+	if (printer->has_application && !printer->ranking.is_tree)
 		text_cell(line, WIDTH_IMAGE, "app name");
 	text_cell(line, 0, "symbol name");
 	text_end_line(line);
@@ -80,19 +80,19 @@ static bool has_wide_addresses(const struct rows *rows)
 	return false;
 }
 
-static struct error *printer_start(struct printer *printer, const struct report *report)
+static struct error *printer_start(struct printer *printer, const struct report *report,
+				   ranker *rank)
 {
-	const struct rows *rows = &printer->table.rows, *old_rows = &printer->table.old_rows;
+	const struct rows *rows = &printer->ranking.rows, *old_rows = &printer->ranking.old_rows;
 
-	TRY(table_build(&printer->table, report));
+	TRY(rank(&printer->ranking, report));
 
 	size_t count = rows->columns->list.count;
 
 	printer->report = report;
 	printer->layout = report->layout;
 	printer->line.out = report->out;
-	printer->is_tree = report->layout->view == VIEW_TREE;
-	printer->has_inclusive = report->layout->inclusive || printer->is_tree;
+	printer->has_inclusive = report->layout->inclusive || printer->ranking.is_tree;
 	printer->has_image =
 		rows_have_dependent_images(rows) || rows_have_dependent_images(old_rows);
 	printer->has_application =
@@ -114,7 +114,7 @@ static struct error *printer_start(struct printer *printer, const struct report 
 
 static void write_samples(struct printer *printer, size_t width, size_t column, uint64_t weight)
 {
-	const struct columns *columns = &printer->table.columns;
+	const struct columns *columns = &printer->ranking.columns;
 
 	if (columns->list.items[column].is_available)
 		text_cell_number(&printer->line, width, column_samples(columns, column, weight));
@@ -125,7 +125,7 @@ static void write_samples(struct printer *printer, size_t width, size_t column, 
 static void write_percent(struct printer *printer, size_t width, size_t column, uint64_t weight,
 			  uint64_t whole)
 {
-	bool is_available = printer->table.columns.list.items[column].is_available;
+	bool is_available = printer->ranking.columns.list.items[column].is_available;
 
 	text_cell(&printer->line, width,
 		  is_available ? text_percent(weight, whole).text : "    n/a");
@@ -135,7 +135,7 @@ static void write_difference(struct printer *printer, const struct row *row, siz
 {
 	if (row->old && row->old[i].weight)
 		text_cell(&printer->line, WIDTH_DIFFERENCE,
-			  text_change(difference_percent(&printer->table, row, i)).text);
+			  text_change(difference_percent(&printer->ranking, row, i)).text);
 	else
 		text_cell(&printer->line, WIDTH_DIFFERENCE,
 			  row->self[i].weight ? "+++" : text_change(0).text);
@@ -166,7 +166,7 @@ static void write_costs(struct printer *printer, const struct entry *entry, size
 	write_percent(printer, WIDTH_NUMBER, i, entry->costs[i].weight, whole);
 	if (printer->layout->accumulated)
 		write_percent(printer, WIDTH_CUMULATIVE_PERCENT, i, running->weight, whole);
-	if (printer->layout->view == VIEW_DIFFERENCE)
+	if (printer->report->baseline)
 		write_difference(printer, entry->row, i);
 	if (printer->has_inclusive && entry->row->is_address) {
 		printer->line.padding += WIDTH_INCLUSIVE_SAMPLES + WIDTH_INCLUSIVE_PERCENT;
@@ -202,10 +202,10 @@ static void write_names(struct printer *printer, const struct entry *entry)
 	const struct report *report = printer->report;
 	struct text_line *line = &printer->line;
 
-	if (printer->has_image && !printer->is_tree)
+	if (printer->has_image && !printer->ranking.is_tree)
 		text_cell(line, WIDTH_IMAGE,
 			  report_image_name(report, entry->row->profile, entry->row->image));
-	if (printer->has_application && !printer->is_tree)
+	if (printer->has_application && !printer->ranking.is_tree)
 		text_cell(line, WIDTH_IMAGE,
 			  report_image_name(report, entry->row->profile, entry->row->application));
 	line->padding += NESTED_INDENT * entry->depth;
@@ -214,7 +214,7 @@ static void write_names(struct printer *printer, const struct entry *entry)
 		text_cell(line, 0, INLINED_TAG);
 	if (entry->tag)
 		text_cell(line, 0, entry->tag);
-	if (printer->is_tree)
+	if (printer->ranking.is_tree)
 		write_origin(printer, entry->row, entry->parent);
 }
 
@@ -226,8 +226,8 @@ static void write_entry(struct printer *printer, struct entry entry)
 	if (printer->layout->show_address)
 		text_cell_printf(line, WIDTH_NUMBER, "%0*" PRIx64, printer->address_digits,
 				 entry.row->address);
-	for (size_t i = 0; i < printer->table.columns.list.count; i++)
-		if (difference_is_gone(&printer->table, entry.row))
+	for (size_t i = 0; i < printer->ranking.columns.list.count; i++)
+		if (difference_is_gone(&printer->ranking, entry.row))
 			write_lost_costs(printer, entry.row, i);
 		else
 			write_costs(printer, &entry, i);
@@ -246,7 +246,7 @@ static void write_function(struct printer *printer, const struct row *row)
 /* Starts a run of nested lines whose percentages are of `own` (or NULL) plus all `arcs`. */
 static void start_nested(struct printer *printer, const struct cost *own, const arc_list *arcs)
 {
-	for (size_t i = 0; i < printer->table.columns.list.count; i++) {
+	for (size_t i = 0; i < printer->ranking.columns.list.count; i++) {
 		printer->nested_running[i] = (struct cost){};
 		printer->block_totals[i] = own ? own[i] : (struct cost){};
 		vec_for_each(arc, arcs)
@@ -260,12 +260,12 @@ static struct entry nested(const struct printer *printer, const struct row *row,
 	return (struct entry){ row, costs, printer->block_totals, .is_nested = true };
 }
 
-struct error *write_symbols_text(const struct report *report)
+struct error *write_function_lines(const struct report *report)
 {
 	CLEANUP(printer_free) struct printer printer = {};
 
-	TRY(printer_start(&printer, report));
-	vec_for_each(row, &printer.table.rows.top) {
+	TRY(printer_start(&printer, report, rank_functions));
+	vec_for_each(row, &printer.ranking.rows.top) {
 		write_function(&printer, *row);
 		start_nested(&printer, (*row)->self, &(arc_list){});
 		vec_for_each(address, &(*row)->children)
@@ -286,7 +286,7 @@ static void write_block(struct printer *printer, const struct row *row)
 	write_function(printer, row);
 	start_nested(printer, row->self, &row->callees);
 	for (; next < row->callees.count &&
-	       order_costs(&printer->table.rows, callees[next]->cost, row->self) < 0;
+	       order_costs(&printer->ranking.rows, callees[next]->cost, row->self) < 0;
 	     next++)
 		write_entry(printer, nested(printer, callees[next]->callee, callees[next]->cost));
 	self.tag = "[self]";
@@ -295,15 +295,15 @@ static void write_block(struct printer *printer, const struct row *row)
 		write_entry(printer, nested(printer, callees[next]->callee, callees[next]->cost));
 }
 
-struct error *write_callgraph_text(const struct report *report)
+struct error *write_callgraph_lines(const struct report *report)
 {
 	static const char rule[] = "----------------------------------------"
 				   "---------------------------------------\n";
 	CLEANUP(printer_free) struct printer printer = {};
 
-	TRY(printer_start(&printer, report));
+	TRY(printer_start(&printer, report, rank_functions));
 	fputs(rule, report->out);
-	vec_for_each(row, &printer.table.rows.top) {
+	vec_for_each(row, &printer.ranking.rows.top) {
 		write_block(&printer, *row);
 		fputs(rule, report->out);
 	}
@@ -319,10 +319,10 @@ static void write_tree_row(const struct row *row, const struct row *parent, size
 					     .parent = parent });
 }
 
-struct error *write_tree_text(const struct report *report)
+struct error *write_tree_lines(const struct report *report)
 {
 	CLEANUP(printer_free) struct printer printer = {};
 
-	TRY(printer_start(&printer, report));
-	return table_walk_tree(&printer.table, write_tree_row, &printer);
+	TRY(printer_start(&printer, report, rank_call_paths));
+	return ranking_walk_tree(&printer.ranking, write_tree_row, &printer);
 }

@@ -8,14 +8,54 @@
 
 #define LINE_DEPTH 2 /* values down to this depth start a line */
 
+/* Of a well-formed character of at most three bytes, as all that are not printable are. */
+static unsigned int code_point(const char *text, size_t length)
+{
+	unsigned int code = (unsigned char)*text & (length == 1 ? 0x7f : 0x7f >> length);
+
+	for (size_t i = 1; i < length; i++)
+		code = code << 6 | (text[i] & 0x3f);
+	return code;
+}
+
+/* Returns the bytes that it took. */
+static size_t write_character(const struct json *json, const char *text)
+{
+	size_t length = text_printable_length(text);
+
+	if (length && *text != '<') {
+		if (*text == '"' || *text == '\\')
+			fputc_unlocked('\\', json->out);
+		fwrite_unlocked(text, 1, length, json->out);
+		return length;
+	}
+	if (!json->is_for_display)
+		length = text_utf8_length(text);
+	if (length)
+		fprintf(json->out, "\\u%04x", code_point(text, length));
+	else
+		fprintf(json->out, "\\\\x%02x", (unsigned char)*text);
+	return MAX(length, 1);
+}
+
+static void write_string(const struct json *json, const char *text)
+{
+	fputc_unlocked('"', json->out);
+	while (*text)
+		text += write_character(json, text);
+	fputc_unlocked('"', json->out);
+}
+
 static void start_value(struct json *json, const char *key)
 {
 	if (json->needs_comma)
 		fputc_unlocked(',', json->out);
 	if (json->depth && json->depth <= LINE_DEPTH)
 		fprintf(json->out, "\n%*s", (int)json->depth, "");
-	if (key)
-		fprintf(json->out, "\"%s\":", key);
+	if (key) {
+		write_string(json, key);
+		fputc_unlocked(':', json->out);
+	}
 	json->needs_comma = true;
 }
 
@@ -55,36 +95,6 @@ void json_close_array(struct json *json)
 	close_container(json, ']');
 }
 
-/* Of a well-formed character of at most three bytes, as all that are not printable are. */
-static unsigned int code_point(const char *text, size_t length)
-{
-	unsigned int code = (unsigned char)*text & (length == 1 ? 0x7f : 0x7f >> length);
-
-	for (size_t i = 1; i < length; i++)
-		code = code << 6 | (text[i] & 0x3f);
-	return code;
-}
-
-/* Returns the bytes that it took. */
-static size_t write_character(const struct json *json, const char *text)
-{
-	size_t length = text_printable_length(text);
-
-	if (length && *text != '<') {
-		if (*text == '"' || *text == '\\')
-			fputc_unlocked('\\', json->out);
-		fwrite_unlocked(text, 1, length, json->out);
-		return length;
-	}
-	if (!json->is_for_display)
-		length = text_utf8_length(text);
-	if (length)
-		fprintf(json->out, "\\u%04x", code_point(text, length));
-	else
-		fprintf(json->out, "\\\\x%02x", (unsigned char)*text);
-	return MAX(length, 1);
-}
-
 void json_text(struct json *json, const char *key, const char *text)
 {
 	if (!text) {
@@ -92,10 +102,7 @@ void json_text(struct json *json, const char *key, const char *text)
 		return;
 	}
 	start_value(json, key);
-	fputc_unlocked('"', json->out);
-	while (*text)
-		text += write_character(json, text);
-	fputc_unlocked('"', json->out);
+	write_string(json, text);
 }
 
 void json_number(struct json *json, const char *key, uint64_t number)

@@ -9,7 +9,6 @@
 #include "report/analysis/timeline.h"
 #include "report/formats/export.h"
 #include "report/load/load.h"
-#include "report/views/writers.h"
 
 /* clang-format off */
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
@@ -137,7 +136,7 @@ static void put_label(struct pprof *pprof, const char *key, const char *text, ui
 static void put_sample(struct pprof *pprof, const struct profile_cell *cell, uint64_t samples)
 {
 	const struct profile *profile = pprof->profile;
-	const struct profile_thread *thread = &profile->threads.items[cell->thread];
+	struct origin origin = profile_origin(profile, cell);
 
 	for (uint32_t stack = cell->stack; stack; stack = profile->stacks.items[stack].parent)
 		if (!profile_frame_of(profile, stack)->inlined_callees)
@@ -150,10 +149,13 @@ static void put_sample(struct pprof *pprof, const struct profile_cell *cell, uin
 		put_varint(&pprof->part,
 			   cell->event == pprof->events.ids[i] ? cell->cost.weight : 0);
 	nest(&pprof->message, SAMPLE_VALUES, &pprof->part);
-	put_label(pprof, "thread", thread->name, 0);
-	put_label(pprof, "process", thread->process_name, 0);
-	put_label(pprof, "pid", NULL, thread->pid);
-	put_label(pprof, "tid", NULL, thread->tid);
+	for_each_dimension(dimension)
+		if (dimension->scope == OF_TASK && dimension->has_names)
+			put_label(pprof, dimension->name, dimension->value(&origin).name ?: "", 0);
+	for (int id = DIMENSION_COUNT; id--;)
+		if (dimensions[id].scope == OF_TASK && dimensions[id].number_label)
+			put_label(pprof, dimensions[id].number_label, NULL,
+				  dimensions[id].value(&origin).number);
 	nest(&pprof->file, PROFILE_SAMPLE, &pprof->message);
 }
 

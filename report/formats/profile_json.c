@@ -1,20 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The whole profile as JSON. docs/profile.schema.json says what each member means. */
-#include "report/analysis/activity.h"
 #include "report/formats/export.h"
 #include "report/formats/json_recording.h"
-#include "report/views/writers.h"
 
 #define SCHEMA_VERSION 1
-
-void json_needs(const struct layout *layout, struct profile_needs *needs)
-{
-	needs->detail |= DETAIL_STACKS | DETAIL_THREADS | DETAIL_CPUS;
-	if (layout->details)
-		needs->detail |= DETAIL_ADDRESSES;
-	if (layout->view == VIEW_ACTIVITY)
-		activity_needs(layout, needs);
-}
 
 static void write_images(struct json *json, const struct profile *profile)
 {
@@ -155,7 +144,7 @@ static void write_samples(struct json *json, const struct report *report)
 {
 	const struct profile *profile = report->profile;
 	struct export_events events = export_list_events(profile);
-	bool has_time = report->layout->view == VIEW_ACTIVITY;
+	bool has_time = profile->detail & DETAIL_TIME;
 
 	if (has_time)
 		json_time(json, "interval_ms", profile->bucket_us);
@@ -166,7 +155,7 @@ static void write_samples(struct json *json, const struct report *report)
 		json_open_object(json, NULL);
 		json_index(json, "stack", cell->stack);
 		json_index(json, "thread", cell->thread);
-		json_index(json, "cpu", cell->cpu == SPEC_CPU_UNKNOWN ? 0 : cell->cpu + 1);
+		json_index(json, "cpu", cell->cpu == CPU_UNKNOWN ? 0 : cell->cpu + 1);
 		json_number(json, "event", events.positions[cell->event]);
 		json_number(json, "weight", cell->cost.weight);
 		json_number(json, "raw_samples", cell->cost.raw);
@@ -201,20 +190,16 @@ static void write_waits(struct json *json, const struct profile *profile)
 	json_close_array(json);
 }
 
-struct error *write_json(const struct report *report)
+struct error *json_write_profile(struct json *json, const struct report *report)
 {
-	struct json json = { .out = report->out };
-
-	json_open_object(&json, NULL);
-	json_text(&json, "format", "opscope-profile");
-	json_number(&json, "version", SCHEMA_VERSION);
-	TRY(json_write_recording(&json, report->profile));
-	write_images(&json, report->profile);
-	write_threads(&json, report->profile);
-	TRY(write_functions(&json, report));
-	write_stacks(&json, report);
-	write_samples(&json, report);
-	write_waits(&json, report->profile);
-	json_close_object(&json);
+	json_text(json, "format", "opscope-profile");
+	json_number(json, "version", SCHEMA_VERSION);
+	TRY(json_write_recording(json, report->profile));
+	write_images(json, report->profile);
+	write_threads(json, report->profile);
+	TRY(write_functions(json, report));
+	write_stacks(json, report);
+	write_samples(json, report);
+	write_waits(json, report->profile);
 	return NULL;
 }

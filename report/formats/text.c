@@ -13,8 +13,7 @@ static void flush_padding(struct text_line *line)
 		putc_unlocked(' ', line->out);
 }
 
-/* Writes at least `digits` of them, backwards from `end`. printf() would take most of our time. */
-static char *format_number(char *end, uint64_t number, int digits)
+char *text_format_number(char *end, uint64_t number, int digits)
 {
 	for (; number || digits > 0; number /= 10, digits--)
 		*--end = '0' + number % 10;
@@ -26,15 +25,21 @@ static void pad(struct text_line *line, size_t width, size_t used)
 	line->padding = used < width ? width - used : 1;
 }
 
-void text_cell(struct text_line *line, size_t width, const char *text)
+void text_cell_ending(struct text_line *line, size_t width, const char *text, const char *suffix)
 {
-	size_t plain = 0;
+	size_t used = 0;
 
+	if (!*text) {
+		line->padding += width;
+		return;
+	}
 	flush_padding(line);
-	while (text[plain] >= ' ' && text[plain] <= '~')
-		plain++;
-	fwrite_unlocked(text, 1, plain, line->out);
-	pad(line, width, plain + (text[plain] ? text_print_safely(line->out, text + plain) : 0));
+	while (text[used] >= ' ' && text[used] <= '~')
+		used++;
+	fwrite_unlocked(text, 1, used, line->out);
+	if (text[used])
+		used += text_print_safely(line->out, text + used);
+	pad(line, width, used + (suffix ? text_print_safely(line->out, suffix) : 0));
 }
 
 void text_cell_printf(struct text_line *line, size_t width, const char *format, ...)
@@ -51,7 +56,7 @@ void text_cell_number(struct text_line *line, size_t width, uint64_t number)
 {
 	char text[24] = "";
 
-	text_cell(line, width, format_number(text + sizeof(text) - 1, number, 1));
+	text_cell(line, width, text_format_number(text + sizeof(text) - 1, number, 1));
 }
 
 void text_cell_location(struct text_line *line, struct source_line source, bool has_full_path)
@@ -86,8 +91,8 @@ struct percent_text text_percent(uint64_t part, uint64_t whole)
 	} else if (percent > 0.001) {
 		uint32_t units = lrint(percent * 10000);
 
-		format_number(result.text + 7, units % 10000, 4)[-1] = '.';
-		format_number(result.text + 2, units / 10000, 1);
+		text_format_number(result.text + 7, units % 10000, 4)[-1] = '.';
+		text_format_number(result.text + 2, units / 10000, 1);
 	} else if (percent > 0) {
 		snprintf(result.text, sizeof(result.text), "%7.1e", percent);
 	}
@@ -144,13 +149,6 @@ static void write_event(FILE *out, const struct profile_event *event)
 
 void text_write_header(FILE *out, const struct columns *columns, const char *prefix)
 {
-	static const char *const introductions[] = {
-		[AXIS_CPU] = "Samples on CPU ",
-		[AXIS_PROCESS] = "Processes with a thread group ID of ",
-		[AXIS_THREAD] = "Processes with a thread ID of ",
-		[AXIS_CORE] = "Samples on core type ",
-	};
-
 	fputs(prefix, out);
 	write_cpu(out, columns);
 	for (size_t i = 0; i < columns->event_count; i++) {
@@ -161,7 +159,7 @@ void text_write_header(FILE *out, const struct columns *columns, const char *pre
 			write_event(out, column_event(columns, i));
 	}
 	for (size_t i = 0; columns->axis && i < columns->list.count; i += columns->event_count) {
-		fprintf(out, "%s%s", prefix, introductions[columns->axis]);
+		fprintf(out, "%s%s", prefix, columns->axis->introduction);
 		text_print_safely(out, columns->list.items[i].label);
 		fputc('\n', out);
 	}

@@ -20,11 +20,20 @@ struct text_line {
 };
 
 /* A cell that fills its width, as any does with width 0, is followed by one space. */
-void text_cell(struct text_line *line, size_t width, const char *text);
+void text_cell_ending(struct text_line *line, size_t width, const char *text, const char *suffix);
+
+static inline void text_cell(struct text_line *line, size_t width, const char *text)
+{
+	text_cell_ending(line, width, text, NULL);
+}
+
 void text_cell_printf(struct text_line *line, size_t width, const char *format, ...) PRINTF(3, 4);
 void text_cell_number(struct text_line *line, size_t width, uint64_t number);
 void text_cell_location(struct text_line *line, struct source_line source, bool has_full_path);
 void text_end_line(struct text_line *line);
+
+/* Writes at least `digits` of them, backwards from `end`. printf() would take most of our time. */
+char *text_format_number(char *end, uint64_t number, int digits);
 
 struct percent_text {
 	char text[24];

@@ -2,8 +2,7 @@
 /* -X: OProfile's schema 3.1. A class is a column: an event, on one CPU where those are apart. */
 #include <inttypes.h>
 
-#include "report/formats/xml_head.h"
-#include "report/views/writers.h"
+#include "report/formats/xml.h"
 
 /* One for each function, however many applications or threads ran it. */
 struct symbol {
@@ -124,7 +123,7 @@ static struct error *write_symbol(struct document *doc, struct row *row, bool in
 	order_rows(&order_by_address, &doc->rows, &row->children);
 	vec_for_each(address, &row->children)
 		TRY_ALLOC(vec_push(details, *address));
-	if (doc->report->layout->view == VIEW_CALLGRAPH)
+	if (doc->report->layout->callgraph)
 		write_arcs(doc, row, in_module);
 	write_counts(doc, row->self);
 	fputs("</symbol>\n", doc->out);
@@ -134,7 +133,7 @@ static struct error *write_symbol(struct document *doc, struct row *row, bool in
 /* In a call graph, a function without samples of its own still has arcs. */
 static void list_hottest_first(const struct document *doc, row_list *list)
 {
-	if (doc->report->layout->view != VIEW_CALLGRAPH)
+	if (!doc->report->layout->callgraph)
 		drop_uncounted(doc, list);
 	order_rows(&(struct order){ .by_full_paths = true }, &doc->rows, list);
 }
@@ -266,12 +265,12 @@ static struct error *build(struct document *doc)
 
 	doc->by_thread = profile->separation & SEPARATE_PROCESS;
 	TRY(columns_along(&doc->columns, profile,
-			  profile->separation & SEPARATE_CPU ? AXIS_CPU : AXIS_NONE));
+			  profile->separation & SEPARATE_CPU ? &dimensions[DIMENSION_CPU] : NULL));
 	doc->rows.columns = &doc->columns;
 	TRY(rows_by_function(&doc->rows, (layout->details ? ROWS_ADDRESSES : 0) |
-						 (layout->view == VIEW_CALLGRAPH ? ROWS_ARCS : 0) |
+						 (layout->callgraph ? ROWS_ARCS : 0) |
 						 (doc->by_thread ? ROWS_THREADS : 0)));
-	rows_drop_hidden(&doc->rows, layout->view == VIEW_CALLGRAPH ? NULL : &doc->columns);
+	rows_drop_hidden(&doc->rows, layout->callgraph ? NULL : &doc->columns);
 	if (layout->debug_info)
 		rows_find_lines(&doc->rows);
 	rows_find_kernel_addresses(&doc->rows);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "report/formats/xml_head.h"
+/* The start of an XML report: the machine, the options, the events and the classes. */
+#include "report/formats/xml.h"
 
 #include <inttypes.h>
 
@@ -88,7 +89,7 @@ static void write_machine(FILE *out, const struct columns *columns)
 		machine = "arm";
 	xml_attribute(out, "cputype", !strcmp(machine, "x86_64") ? "x86-64" : machine);
 	write_processor(out, core ?: "");
-	if (columns->axis == AXIS_CPU)
+	if (columns->axis == &dimensions[DIMENSION_CPU])
 		fprintf(out, " separatedcpus=\"%" PRIu32 "\"", session->cpu_count);
 	fprintf(out, " mhz=\"%g\"", khz / 1000.0);
 }
@@ -130,7 +131,7 @@ static void write_classes(FILE *out, const struct columns *columns)
 	fputs("<classes>\n", out);
 	for (size_t i = 0; i < columns->list.count; i++) {
 		fprintf(out, "<class name=\"c%zu\"", i);
-		if (columns->axis == AXIS_CPU)
+		if (columns->axis == &dimensions[DIMENSION_CPU])
 			xml_attribute(out, "cpu", columns->list.items[i].label);
 		if (columns->event_count > 1)
 			fprintf(out, " event=\"%zu\"", i % columns->event_count);

@@ -415,8 +415,7 @@ struct error *gprof_run(const struct request *request, const struct gprof_option
 	TRY(calls_load_beside_samples(request, &needs, notifier, &calls, &profile));
 	if (!profile)
 		return counted_write(request, calls, options);
-	gaps_tell_recording(profile, notifier);
-	TRY(gaps_tell_stacks(profile, notifier));
+	TRY(gaps_tell(profile, GAPS_OF_STACKS, notifier));
 
 	CLEANUP(conversion_free)
 	struct conversion c = {

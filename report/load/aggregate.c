@@ -8,6 +8,7 @@
 
 #include "report/load/cells.h"
 #include "report/load/merged_samples.h"
+#include "report/load/sample_tap.h"
 #include "report/load/translate.h"
 #include "report/query/time_range.h"
 
@@ -64,6 +65,7 @@ struct error *aggregator_create(struct profile *profile, const struct spec *spec
 				.spec = spec,
 				.keeps_addresses = needs->detail & DETAIL_ADDRESSES },
 	};
+	profile->detail = needs->detail;
 	profile->bucket_us = MAX(needs->bucket_us, 1);
 	*out = aggregator;
 	return NULL;
@@ -97,7 +99,7 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 	a->detail = a->needs->detail;
 	if (a->detail & DETAIL_COLUMNS && a->profile->separation & SEPARATE_CPU)
 		a->detail |= DETAIL_CPUS;
-	if (a->detail & DETAIL_ALL_COLUMNS && a->profile->separation & SEPARATE_PROCESS)
+	if (a->detail & DETAIL_ALL_COLUMNS && a->profile->separation & dimensions_of_tasks())
 		a->detail |= DETAIL_THREADS;
 	translator_start_segment(&a->translator, a->tables);
 	a->threads.count = a->roots.count = a->times.count = 0;
@@ -106,9 +108,7 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 	TRY_ALLOC(vec_resize(&a->selects_cpu, run->cpu_count));
 	a->selects_every_cpu = true;
 	for (uint32_t cpu = 0; cpu < run->cpu_count; cpu++) {
-		a->selects_cpu.items[cpu] =
-			spec_selects_cpu(a->spec, profile_cpu(run, cpu)) &&
-			spec_selects_core_type(a->spec, &run->core_types[run->cpus[cpu].core_type]);
+		a->selects_cpu.items[cpu] = spec_selects(a->spec, OF_CPU, origin_of_cpu(run, cpu));
 		a->selects_every_cpu &= a->selects_cpu.items[cpu];
 	}
 	vec_for_each(range, &vec_last(&a->profile->sessions)->times)
@@ -138,17 +138,21 @@ static struct error *judge_thread(struct aggregator *a, uint32_t id)
 	const char *executable = a->profile->images.items[known->program.id].recorded.path;
 
 	known->is_known = true;
-	known->is_selected = spec_selects_thread(a->spec, thread, process, executable ?: "");
+	known->is_selected =
+		spec_selects(a->spec, OF_TASK, origin_of_task(thread, process, executable));
 	return NULL;
 }
 
 /* Thousands of threads would make a table unreadable, and the profile large for nothing. */
-static struct error *claim_column(struct aggregator *a, const struct profile_thread *thread)
+static struct error *claim_column(struct aggregator *a, struct origin origin)
 {
 	struct profile *profile = a->profile;
-	uint32_t task = profile->separation & SEPARATE_THREAD ? thread->tid : thread->pid;
+	uint32_t numbers[DIMENSION_COUNT] = {};
 
-	TRY_ALLOC(u64_map_set(&a->column_tasks, task, 1));
+	for_each_dimension(dimension)
+		if (dimension->scope == OF_TASK && profile->separation & dimension->separation)
+			numbers[dimension - dimensions] = dimension->value(&origin).number;
+	TRY_ALLOC(u64_map_set(&a->column_tasks, hash_bytes(numbers, sizeof(numbers)), 1));
 	profile->has_too_many_threads = a->column_tasks.count > PROFILE_COLUMNS_MAX;
 	return NULL;
 }
@@ -156,7 +160,7 @@ static struct error *claim_column(struct aggregator *a, const struct profile_thr
 static bool keeps_threads(const struct aggregator *a)
 {
 	return a->detail & (DETAIL_THREADS | DETAIL_THREAD_NAMES) ||
-	       (a->detail & DETAIL_COLUMNS && a->profile->separation & SEPARATE_PROCESS &&
+	       (a->detail & DETAIL_COLUMNS && a->profile->separation & dimensions_of_tasks() &&
 		!a->profile->has_too_many_threads);
 }
 
@@ -181,7 +185,9 @@ static struct error *translate_thread(struct aggregator *a, uint32_t id)
 		thread = (struct profile_thread){ .name = thread.name, .process_name = "" };
 	known->id = profile_add_thread(a->profile, &thread);
 	TRY_ALLOC(known->id);
-	return claim_column(a, &thread);
+	return a->detail & DETAIL_COLUMNS ?
+		       claim_column(a, origin_of_task(recorded, process, NULL)) :
+		       NULL;
 }
 
 static bool selects_time(const struct aggregator *a, uint64_t time_us)
@@ -275,8 +281,9 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 {
 	struct profile *profile = a->profile;
 	bool is_taken = !(sample->flags & SAMPLE_NOT_TAKEN);
-	uint16_t cpu =
-		sample->flags & SAMPLE_NO_CPU ? SPEC_CPU_UNKNOWN : profile_cpu(a->run, sample->cpu);
+	uint16_t cpu = sample->flags & SAMPLE_NO_CPU || a->run->cpus[sample->cpu].is_unknown ?
+			       CPU_UNKNOWN :
+			       sample->cpu;
 
 	if (!a->has_kept_any || sample->time_us < profile->first_us)
 		profile->first_us = sample->time_us;

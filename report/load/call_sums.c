@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
+#include "report/load/demangle.h"
 
 #define OVERFLOW_NAME "[overflow]"
 #define SWITCH_NAME "[stack switch]"
@@ -43,7 +44,7 @@ static bool selects_thread(const struct spec *spec, const struct source *source,
 	struct session_thread thread = { .tid = record->tid, .name = record->name };
 	struct session_process process = { .pid = data->header.pid, .name = data->header.name };
 
-	return spec_selects_thread(spec, &thread, &process, source->program);
+	return spec_selects(spec, OF_TASK, origin_of_task(&thread, &process, source->program));
 }
 
 static bool selects_image(const struct spec *spec, const char *program, const char *path)
@@ -315,11 +316,26 @@ struct error *sums_add(struct sums *sums, const struct probe_data *data)
 	return err;
 }
 
+static struct error *add_code(struct profile *code, struct call_function *function, bool is_named)
+{
+	static const struct session_image no_image = { .kind = IMAGE_UNKNOWN, .path = "" };
+	uint32_t image = profile_add_image(code, function->image ?: &no_image);
+	struct session_function recorded = { image, function->address, 1,
+					     is_named ? function->name : "" };
+
+	TRY_ALLOC(image && (function->code = profile_add_function(code, &recorded)));
+	code->functions.items[function->code].name = function->name;
+	TRY_ALLOC(profile_add_frame(code, &(struct profile_frame){ .image = image }));
+	if (function->is_in_program)
+		TRY_ALLOC(vec_push(&code->cells, (struct profile_cell){ .program = image }));
+	return NULL;
+}
+
 static struct error *name_function(struct sums *sums, struct call_function *function)
 {
 	const struct request *request = sums->request;
 	struct arena *strings = &sums->calls->strings;
-	struct image_symbol symbol;
+	struct image_symbol symbol = {};
 	const char *name;
 
 	if (!function->image && function->address == PROBE_SWITCH_ADDRESS)
@@ -344,7 +360,7 @@ static struct error *name_function(struct sums *sums, struct call_function *func
 	TRY_ALLOC(name && (function->name = demangle(name, request->demangling, strings)));
 	function->is_excluded |=
 		request_hides(request, request_lists(request, function->name, name));
-	return NULL;
+	return add_code(sums->calls->code, function, !function->image || symbol.name);
 }
 
 static int compare_functions(const void *first, const void *second)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lib/base/intern.h"
-#include "report/load/calls.h"
+#include "report/model/calls.h"
 
 struct weighted_length {
 	uint64_t length, count;

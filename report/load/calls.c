@@ -17,18 +17,6 @@ struct selected_file {
 
 typedef VEC(struct selected_file) file_list;
 
-const char *calls_clock_name(enum probe_clock clock)
-{
-	static const char *const names[] = { "wall", "cpu", "cycles", "none", "custom" };
-
-	return names[clock];
-}
-
-const char *calls_unit(enum probe_clock clock)
-{
-	return clock == PROBE_CLOCK_NONE ? "" : clock == PROBE_CLOCK_CYCLES ? "cycles" : "ns";
-}
-
 static void file_list_free(file_list *files)
 {
 	vec_for_each(file, files)
@@ -191,6 +179,7 @@ struct error *calls_load(const struct request *request, const struct spec *spec,
 	CLEANUP(file_list_free) file_list files = {};
 
 	TRY_ALLOC(calls);
+	TRY(profile_create(&calls->code));
 	calls->separation =
 		request->separation & ~request->merged & (SEPARATE_THREAD | SEPARATE_PROCESS);
 	TRY(spec_list_sessions(spec, request->session_dir, &calls->strings, &calls->sessions));
@@ -238,18 +227,41 @@ struct error *calls_load_beside_samples(const struct request *request,
 	return NULL;
 }
 
-void calls_destroy(struct calls *calls)
+static struct error *nothing_found(const struct request *request, const struct spec *spec)
 {
-	if (!calls)
-		return;
-	vec_free(&calls->sessions);
-	vec_free(&calls->files);
-	vec_free(&calls->images);
-	vec_free(&calls->processes);
-	vec_free(&calls->groups);
-	vec_free(&calls->functions);
-	vec_free(&calls->arcs);
-	vec_free(&calls->timers);
-	arena_free(&calls->strings);
-	free(calls);
+	CLEANUP(arena_free) struct arena strings = {};
+	CLEANUP(vec_free) string_list directories = {};
+	CLEANUP(probe_file_list_free) probe_file_list files = {};
+
+	TRY(spec_list_sessions(spec, request->session_dir, &strings, &directories));
+	vec_for_each(directory, &directories)
+		TRY(session_list_probe_files(*directory, &files));
+	if (files.count)
+		return error_hint(error_new("no readable probe data matches the specification"),
+				  "opreport --calls without one lists the processes");
+	return error_hint(
+		error_new("no probe data in %s", directories.items[0]),
+		"run a program that is built with -finstrument-functions or -DOPPROBE, and "
+		"linked with -lopprobe; if only its libraries are, add LD_PRELOAD=libopprobe.so.1");
+}
+
+bool calls_can_select(const struct request *request, const struct spec *spec)
+{
+	return !spec->values[SPEC_TIME].count && !spec_limits(spec, OF_CPU) &&
+	       request->separation != SEPARATE_CPU && request->separation != SEPARATE_CORE;
+}
+
+struct error *calls_load_some(const struct request *request, const struct spec *spec,
+			      const struct notifier *notifier, struct calls **out)
+{
+	AUTO(calls_destroy) struct calls *calls = NULL;
+
+	if (!calls_can_select(request, spec))
+		return error_hint(error_new("probe data is not kept by time, CPU or core type"),
+				  "select by process, thread or image");
+	TRY(calls_load(request, spec, notifier, &calls));
+	if (!calls->processes.count)
+		return nothing_found(request, spec);
+	*out = TAKE(calls);
+	return NULL;
 }

@@ -2,13 +2,7 @@
 /* C++ and Rust names. A build with DEMANGLE=0 leaves them as they are. */
 #pragma once
 
-#include "lib/base/arena.h"
-
-enum demangling {
-	DEMANGLE_NORMAL,
-	DEMANGLE_NONE,
-	DEMANGLE_SMART, /* also drops the default arguments of standard templates */
-};
+#include "report/query/request.h"
 
 /* `symbol` itself if it is not mangled, else a string in `strings`. NULL when memory runs out. */
 const char *demangle(const char *symbol, enum demangling style, struct arena *strings);

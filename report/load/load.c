@@ -6,6 +6,7 @@
 #include "lib/session/directory.h"
 #include "lib/session/probe_reader.h"
 #include "report/load/aggregate.h"
+#include "report/load/clock_history.h"
 #include "report/load/names.h"
 #include "report/load/runs.h"
 #include "report/model/gaps.h"
@@ -239,20 +240,10 @@ static struct error *load_session(struct loader *loader, const struct request *r
 	for (size_t i = first; i < segments.count; i++)
 		TRY(load_segment(loader, &segments.items[i], i + 1 == segments.count));
 	if (vec_last(&profile->sessions)->has_unknown_cpus &&
-	    !spec_selects_cpu(loader->spec, SPEC_CPU_UNKNOWN))
+	    !spec_selects_along(loader->spec, DIMENSION_CPU, (struct origin){ .cpu = CPU_UNKNOWN }))
 		notify(loader->notifier,
 		       "warning: cpu: leaves out the samples whose CPU is unknown; perf records it with --sample-cpu");
 	return finish_run(loader);
-}
-
-static void drop_hidden_cells(struct profile *profile)
-{
-	size_t kept = 0;
-
-	vec_for_each(cell, &profile->cells)
-		if (!profile_function_of(profile, cell->stack)->is_hidden)
-			profile->cells.items[kept++] = *cell;
-	profile->cells.count = kept;
 }
 
 static void sum_events(struct profile *profile)
@@ -300,7 +291,7 @@ struct error *load_error_all_hidden(void)
 static struct error *explain_no_samples(const struct profile *profile,
 					const struct notifier *notifier)
 {
-	gaps_tell_recording(profile, notifier);
+	TRY(gaps_tell(profile, 0, notifier));
 	if (!profile->health.kept && !profile->health.unsampled.count)
 		return error_hint(
 			error_with_code(ENODATA, error_new("No sample found: %s holds no samples",
@@ -350,9 +341,9 @@ static struct error *load(const struct request *request, const struct spec *spec
 	waits_sort_longest_first(&profile->waits);
 	TRY(names_assign(profile, request, needs->detail & (DETAIL_STACKS | DETAIL_WAITS)));
 	progress_end(loader.progress);
-	if (needs->drops_hidden_cells)
-		drop_hidden_cells(profile);
 	sum_events(profile);
+	if (needs->drops_hidden_cells)
+		profile_drop_hidden_cells(profile);
 
 	/* In a comparison, a function may be on the other side alone. */
 	bool has_rows =

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "report/load/sample_tap.h"
 #include "report/model/profile.h"
 
 /* The os_code of the error for a spec that matches no sample. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
+#include "report/load/demangle.h"
 #include "report/load/inline.h"
 
 #define LABEL_BYTES 4 /* of a build ID */

@@ -144,8 +144,7 @@ struct error *runs_add(struct profile *profile, const struct spec *spec,
 		struct profile_core_type *type = &profile->core_types.items[map->core_types[own]];
 
 		type->khz = MAX(type->khz, run->cpus[cpu].khz);
-		type->is_selected |= spec_selects_cpu(spec, profile_cpu(run, cpu)) &&
-				     spec_selects_core_type(spec, &run->core_types[own]);
+		type->is_selected |= spec_selects(spec, OF_CPU, origin_of_cpu(run, cpu));
 	}
 	return add_events(profile, spec, run, map);
 }

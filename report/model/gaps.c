@@ -165,16 +165,6 @@ static void tell_event(const struct profile *profile, const struct profile_event
 		       event->name, event->count);
 }
 
-void gaps_tell_recording(const struct profile *profile, const struct notifier *notifier)
-{
-	tell_losses(profile, notifier);
-	tell_damage(&profile->health, notifier);
-	tell_notes(profile, notifier);
-	vec_for_each(event, &profile->events)
-		if (event->is_selected)
-			tell_event(profile, event, notifier);
-}
-
 static bool is_imported(const struct profile *profile)
 {
 	vec_for_each(session, &profile->sessions)
@@ -183,7 +173,7 @@ static bool is_imported(const struct profile *profile)
 	return true;
 }
 
-struct error *gaps_tell_stacks(const struct profile *profile, const struct notifier *notifier)
+static struct error *tell_stacks(const struct profile *profile, const struct notifier *notifier)
 {
 	const struct health *health = &profile->health;
 	CLEANUP(vec_free) health_cut_list cuts = {};
@@ -248,7 +238,7 @@ static int compare_shares(const void *left, const void *right)
 	return COMPARE(b->weight, a->weight) ?: COMPARE(a->image, b->image);
 }
 
-struct error *gaps_tell_names(const struct profile *profile, const struct notifier *notifier)
+static struct error *tell_names(const struct profile *profile, const struct notifier *notifier)
 {
 	CLEANUP(vec_free) VEC(struct unnamed_share) shares = {};
 	uint32_t event = profile_first_event(profile);
@@ -277,7 +267,7 @@ struct error *gaps_tell_names(const struct profile *profile, const struct notifi
 	return NULL;
 }
 
-void gaps_tell_core_types(const struct profile *profile, const struct notifier *notifier)
+static void tell_core_types(const struct profile *profile, const struct notifier *notifier)
 {
 	size_t selected = 0;
 
@@ -292,4 +282,32 @@ void gaps_tell_core_types(const struct profile *profile, const struct notifier *
 		if (shares)
 			notify(notifier, "note: %s by core type: %s", event->name, shares);
 	}
+}
+
+struct error *gaps_tell(const struct profile *profile, unsigned int kinds,
+			const struct notifier *notifier)
+{
+	tell_losses(profile, notifier);
+	tell_damage(&profile->health, notifier);
+	tell_notes(profile, notifier);
+	vec_for_each(event, &profile->events)
+		if (event->is_selected)
+			tell_event(profile, event, notifier);
+	if (kinds & GAPS_OF_CORES)
+		tell_core_types(profile, notifier);
+	if (kinds & GAPS_OF_STACKS)
+		TRY(tell_stacks(profile, notifier));
+	return kinds & GAPS_OF_NAMES ? tell_names(profile, notifier) : NULL;
+}
+
+void gaps_tell_other_events(const struct profile *profile, uint32_t shown,
+			    const struct notifier *notifier)
+{
+	const struct profile_event *events = profile->events.items;
+
+	for (size_t i = 0; i < profile->events.count; i++)
+		if (cost_is_any(events[i].total) && i != shown)
+			notify(notifier,
+			       "note: these are the samples of %s; event:%s gives its own",
+			       events[shown].name, events[i].name);
 }

@@ -4,11 +4,18 @@
 
 #include "report/model/profile.h"
 
-/* Losses, damage, silent events, and how the samples were taken. */
-void gaps_tell_recording(const struct profile *profile, const struct notifier *notifier);
-/* Cut stacks, for a report that shows callers. */
-struct error *gaps_tell_stacks(const struct profile *profile, const struct notifier *notifier);
-/* Images that hold a share of the samples in code without names. */
-struct error *gaps_tell_names(const struct profile *profile, const struct notifier *notifier);
-/* Each core type's share of each event, where there are several types. */
-void gaps_tell_core_types(const struct profile *profile, const struct notifier *notifier);
+/* Losses, damage, silent events, and how the samples were taken are always told. So can be: */
+enum gap_kind {
+	GAPS_OF_CORES = 1,  /* each core type's share of each event, where there are several */
+	GAPS_OF_STACKS = 2, /* cut stacks, for a report that shows callers */
+	GAPS_OF_NAMES = 4,  /* images that hold a share of the samples in code without names */
+	GAPS_OF_FUNCTIONS = GAPS_OF_CORES | GAPS_OF_NAMES,
+	GAPS_ALL = GAPS_OF_FUNCTIONS | GAPS_OF_STACKS,
+};
+
+struct error *gaps_tell(const struct profile *profile, unsigned int kinds,
+			const struct notifier *notifier);
+
+/* For a view that shows only one event. */
+void gaps_tell_other_events(const struct profile *profile, uint32_t shown,
+			    const struct notifier *notifier);

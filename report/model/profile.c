@@ -210,6 +210,22 @@ bool profile_shows_any(const struct profile *profile, bool callers_count)
 	return false;
 }
 
+void profile_drop_hidden_cells(struct profile *profile)
+{
+	size_t kept = 0;
+
+	vec_for_each(cell, &profile->cells) {
+		struct cost *total = &profile->events.items[cell->event].total;
+
+		if (profile_function_of(profile, cell->stack)->is_hidden)
+			*total = (struct cost){ total->weight - cell->cost.weight,
+						total->raw - cell->cost.raw };
+		else
+			profile->cells.items[kept++] = *cell;
+	}
+	profile->cells.count = kept;
+}
+
 uint64_t profile_samples(const struct profile *profile, uint32_t event, uint64_t weight)
 {
 	uint64_t count = profile->events.items[event].count;
@@ -229,6 +245,17 @@ struct source_line profile_line_at(const struct profile *profile, uint32_t image
 {
 	return symbolizer_line_at(profile->symbolizer, &profile->images.items[image].recorded,
 				  address);
+}
+
+struct source_line profile_own_line_at(const struct profile *profile, uint32_t image,
+				       uint64_t address)
+{
+	struct inlined_call calls[PROFILE_INLINE_DEPTH_MAX];
+	size_t depth =
+		symbolizer_inlined_at(profile->symbolizer, &profile->images.items[image].recorded,
+				      address, calls, ARRAY_SIZE(calls));
+
+	return depth ? calls[depth - 1].call : profile_line_at(profile, image, address);
 }
 
 struct source_line profile_frame_line(const struct profile *profile,
@@ -260,6 +287,15 @@ bool profile_events_agree(const struct profile_event *a, const struct profile_ev
 
 	return (is_same_kind || !strcmp(a->name, b->name)) && a->kernel == b->kernel &&
 	       a->user == b->user;
+}
+
+const struct profile_event *profile_find_like_event(const struct profile *profile,
+						    const struct profile_event *event)
+{
+	vec_for_each(own, &profile->events)
+		if (own->is_selected && profile_events_agree(own, event))
+			return own;
+	return NULL;
 }
 
 bool profile_can_count(const struct profile *profile, const struct profile_event *event)

@@ -9,7 +9,6 @@
 
 #include "lib/base/buffer.h"
 #include "lib/base/intern.h"
-#include "report/load/sample_tap.h"
 #include "report/model/health.h"
 #include "report/model/waits.h"
 #include "report/query/request.h"
@@ -33,6 +32,8 @@ enum profile_detail {
 	DETAIL_ALL_COLUMNS = 256,  /* with DETAIL_COLUMNS: threads too, however many */
 	DETAIL_THREAD_NAMES = 512, /* threads apart only by name; nothing else of them is set */
 };
+
+struct sample_tap;
 
 struct profile_needs {
 	unsigned int detail; /* enum profile_detail */
@@ -152,7 +153,7 @@ struct profile_cell {
 	uint32_t thread;
 	uint32_t bucket; /* it starts at bucket * bucket_us from its session's time zero */
 	uint16_t session;
-	uint16_t cpu;	   /* or SPEC_CPU_UNKNOWN */
+	uint16_t cpu;	   /* or CPU_UNKNOWN */
 	uint8_t event;	   /* always kept */
 	uint8_t core_type; /* always kept */
 	bool is_truncated; /* callers are missing above the stack's root */
@@ -192,6 +193,7 @@ struct profile {
 	struct health health;
 	struct symbolizer *symbolizer;
 
+	unsigned int detail;	    /* that was asked for */
 	unsigned int separation;    /* the view: the session's, after --separate and --merge */
 	bool has_too_many_threads;  /* for columns; those past the limit are thread 0 */
 	uint32_t idle_image;	    /* the program of idle CPUs; 0 if none was seen */
@@ -243,10 +245,19 @@ static inline uint32_t profile_application(const struct profile *profile, uint32
 	return program && (is_separate || program == profile->idle_image) ? program : image;
 }
 
-/* The number by which reports know one of a run's CPUs. */
-static inline uint16_t profile_cpu(const struct session_run *run, uint32_t cpu)
+static inline struct origin profile_origin(const struct profile *profile,
+					   const struct profile_cell *cell)
 {
-	return run->cpus[cpu].is_unknown ? SPEC_CPU_UNKNOWN : cpu;
+	const struct profile_thread *thread = &profile->threads.items[cell->thread];
+
+	return (struct origin){ .tid = thread->tid,
+				.pid = thread->pid,
+				.thread = thread->name,
+				.process = thread->process_name,
+				.cpu = cell->cpu,
+				.core_type = cell->core_type,
+				.core = profile->core_types.items[cell->core_type].name,
+				.session = cell->session };
 }
 
 typedef VEC(uint32_t) id_list;
@@ -255,16 +266,24 @@ typedef VEC(uint32_t) id_list;
 struct error *profile_list_frames(const struct profile *profile, uint32_t stack, id_list *frames);
 /* Whether -i and -e leave a function with samples of its own or, if callers count, in a stack. */
 bool profile_shows_any(const struct profile *profile, bool callers_count);
+/* Leaves the samples of the functions that -i and -e choose, and makes the totals theirs. */
+void profile_drop_hidden_cells(struct profile *profile);
 /* What reports show as "samples": weight / count, rounded. */
 uint64_t profile_samples(const struct profile *profile, uint32_t event, uint64_t weight);
 /* The event of a format that holds only one: the first that was asked for and has samples. */
 uint32_t profile_first_event(const struct profile *profile);
 struct source_line profile_line_at(const struct profile *profile, uint32_t image, uint64_t address);
+/* The same in the function that holds the address: inlined code is at its call. */
+struct source_line profile_own_line_at(const struct profile *profile, uint32_t image,
+				       uint64_t address);
 /* Where a frame is in its own function: for one with inlined callees, at the call. */
 struct source_line profile_frame_line(const struct profile *profile,
 				      const struct profile_frame *frame);
 /* Whether they count the same thing, in the same modes. */
 bool profile_events_agree(const struct profile_event *a, const struct profile_event *b);
+/* The selected event of `profile` that counts what `event` does, or NULL. */
+const struct profile_event *profile_find_like_event(const struct profile *profile,
+						    const struct profile_event *event);
 /* False if none of the selected cores has the event: it is then n/a, not 0. */
 bool profile_can_count(const struct profile *profile, const struct profile_event *event);
 /* The weight of an event's cells on one core type. */

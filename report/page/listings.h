@@ -2,8 +2,8 @@
 /* The source or assembly that the page shows for a function. */
 #pragma once
 
+#include "report/model/report.h"
 #include "report/page/side.h"
-#include "report/report.h"
 
 /*
  * Writes `listings`, for the hottest functions whose binaries are found, as far as there is room,

@@ -5,9 +5,9 @@
 #include <zlib.h>
 
 #include "lib/base/reader.h"
+#include "report/formats/calls.h"
 #include "report/formats/export.h"
 #include "report/page/listings.h"
-#include "report/views/calls_view.h"
 
 #define BUCKETS_MAX 10000
 
@@ -126,8 +126,7 @@ static struct error *write_tables(struct page *page, struct json *json)
 		json_open_object(json, "calls");
 		json_write_calls(json, report->calls);
 		if (report->baseline_calls) {
-			TRY(calls_compare(report->baseline_calls, report->calls, report->request,
-					  &changes));
+			TRY(calls_compare(report, &changes));
 			json_write_call_changes(json, &changes);
 		}
 		json_close_object(json);

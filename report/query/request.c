@@ -3,41 +3,44 @@
 
 #include "lib/base/text.h"
 
-#define SEPARATE_TASKS (SEPARATE_THREAD | SEPARATE_PROCESS)
 #define SEPARATE_IMAGES (SEPARATE_LIBRARY | SEPARATE_KERNEL)
-
-static const struct choice merges[] = {
-	{ "cpu", SEPARATE_CPU },
-	{ "tid", SEPARATE_THREAD },
-	{ "tgid", SEPARATE_TASKS },
-	{ "lib", SEPARATE_IMAGES },
-	{ "library", SEPARATE_IMAGES },
-	{ "unitmask", 0 }, /* ARM events have none */
-	{ "all", SEPARATE_CPU | SEPARATE_CORE | SEPARATE_TASKS | SEPARATE_IMAGES },
-	{},
-};
-
-static const struct choice separations[] = {
-	{ "none", 0 },
-	{ "lib", SEPARATE_LIBRARY },
-	{ "library", SEPARATE_LIBRARY },
-	{ "kernel", SEPARATE_IMAGES },
-	{ "process", SEPARATE_PROCESS },
-	{ "thread", SEPARATE_TASKS },
-	{ "cpu", SEPARATE_CPU },
-	{ "core", SEPARATE_CORE },
-	{ "all", SEPARATE_IMAGES | SEPARATE_TASKS | SEPARATE_CPU },
-	{},
-};
 
 struct error *request_parse_merge(struct request *request, const char *list)
 {
+	struct choice merges[DIMENSION_COUNT + 5] = {}, *next = merges;
+	unsigned int all = SEPARATE_IMAGES;
+
+	for_each_dimension(dimension) {
+		unsigned int merged = dimension->separation;
+
+		for_each_dimension(finer)
+			merged |= finer->within == dimension->separation ? finer->separation : 0;
+		if (dimension->number_name)
+			*next++ = (struct choice){ dimension->number_name, merged };
+		all |= merged;
+	}
+	*next++ = (struct choice){ "lib", SEPARATE_IMAGES };
+	*next++ = (struct choice){ "library", SEPARATE_IMAGES };
+	*next++ = (struct choice){ "unitmask", 0 }; /* ARM events have none */
+	*next = (struct choice){ "all", all };
 	TRY(string_list_split(&request->merge_words, &request->strings, list));
 	return choose_flags(merges, "--merge", list, &request->merged);
 }
 
 struct error *request_parse_separate(struct request *request, const char *list)
 {
+	struct choice separations[DIMENSION_COUNT + 6] = {
+		{ "none", 0 },
+		{ "lib", SEPARATE_LIBRARY },
+		{ "library", SEPARATE_LIBRARY },
+		{ "kernel", SEPARATE_IMAGES },
+		{ "all", SEPARATE_IMAGES | SEPARATE_THREAD | SEPARATE_PROCESS | SEPARATE_CPU },
+	};
+	struct choice *next = &separations[5];
+
+	for_each_dimension(dimension)
+		*next++ = (struct choice){ dimension->name,
+					   dimension->separation | dimension->within };
 	request->has_separation = true;
 	return choose_flags(separations, "--separate", list, &request->separation);
 }

@@ -3,14 +3,13 @@
 #pragma once
 
 #include "lib/symbolize/symbolizer.h"
-#include "report/load/demangle.h"
 #include "report/query/progress.h"
 #include "report/query/spec.h"
 
-/* Ways to divide a report beyond those of enum separation, which sessions store. */
-enum {
-	SEPARATE_PROCESS = 0x100, /* what is left of SEPARATE_THREAD after --merge=tid */
-	SEPARATE_CORE = 0x200,	  /* by core type */
+enum demangling {
+	DEMANGLE_NORMAL,
+	DEMANGLE_NONE,
+	DEMANGLE_SMART, /* also drops the default arguments of standard templates */
 };
 
 /* Zeroed is the default of everything but `session_dir`. */

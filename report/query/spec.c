@@ -16,26 +16,33 @@ enum value_kind {
 	TIMES
 };
 
-static const struct {
-	const char *prefix;
+struct tag {
+	const char *name; /* NULL if a dimension has no such tag */
 	enum value_kind kind;
-} tags[] = {
-	[SPEC_SESSION] = { "session:", NAMES },
-	[SPEC_SESSION_EXCLUDE] = { "session-exclude:", NAMES },
-	[SPEC_IMAGE] = { "image:", PATHS },
-	[SPEC_LIB_IMAGE] = { "lib-image:", PATHS },
-	[SPEC_IMAGE_EXCLUDE] = { "image-exclude:", PATHS },
-	[SPEC_EVENT] = { "event:", NAMES },
-	[SPEC_COUNT] = { "count:", NUMBERS },
-	[SPEC_UNIT_MASK] = { "unit-mask:", NUMBERS },
-	[SPEC_CPU] = { "cpu:", NUMBERS },
-	[SPEC_TID] = { "tid:", NUMBERS },
-	[SPEC_TGID] = { "tgid:", NUMBERS },
-	[SPEC_THREAD] = { "thread:", NAMES },
-	[SPEC_PROCESS] = { "process:", NAMES },
-	[SPEC_CORE] = { "core:", NAMES },
-	[SPEC_TIME] = { "time:", TIMES },
 };
+
+static struct tag tag_of(enum spec_tag tag)
+{
+	static const struct tag tags[SPEC_TAG_COUNT] = {
+		[SPEC_SESSION] = { "session", NAMES },
+		[SPEC_SESSION_EXCLUDE] = { "session-exclude", NAMES },
+		[SPEC_IMAGE] = { "image", PATHS },
+		[SPEC_LIB_IMAGE] = { "lib-image", PATHS },
+		[SPEC_IMAGE_EXCLUDE] = { "image-exclude", PATHS },
+		[SPEC_EVENT] = { "event", NAMES },
+		[SPEC_COUNT] = { "count", NUMBERS },
+		[SPEC_UNIT_MASK] = { "unit-mask", NUMBERS },
+		[SPEC_TIME] = { "time", TIMES },
+	};
+
+	for (unsigned int id = 0; id < DIMENSION_COUNT; id++) {
+		if (tag == SPEC_NUMBERS + id)
+			return (struct tag){ dimensions[id].number_name, NUMBERS };
+		if (tag == SPEC_NAMES + id && dimensions[id].has_names)
+			return (struct tag){ dimensions[id].name, NAMES };
+	}
+	return tags[tag];
+}
 
 static bool parse_number(const char *text, uint64_t *number)
 {
@@ -65,20 +72,20 @@ static struct error *set_values(struct spec *spec, struct arena *strings, enum s
 	list->count = 0;
 	TRY(string_list_split(list, strings, text));
 	if (!list->count)
-		return error_hint(error_new("no value given for %s", tags[tag].prefix),
+		return error_hint(error_new("no value given for %s:", tag_of(tag).name),
 				  "write the value right after the colon, with no space");
 	for (size_t i = 0, given = list->count; i < given; i++) {
 		const char *value = list->items[i];
 
-		if (tags[tag].kind == PATHS)
+		if (tag_of(tag).kind == PATHS)
 			TRY(add_real_path(list, strings, value));
-		if (tags[tag].kind == TIMES)
+		if (tag_of(tag).kind == TIMES)
 			TRY(time_range_check(value));
-		if (tags[tag].kind == NUMBERS && strcmp(value, "all") != 0 &&
+		if (tag_of(tag).kind == NUMBERS && strcmp(value, "all") != 0 &&
 		    !parse_number(value, &number) &&
-		    !(tag == SPEC_CPU && !strcmp(value, "unknown")))
-			return error_hint(error_new("invalid number \"%s\" in %s%s", value,
-						    tags[tag].prefix, text),
+		    !(tag == SPEC_NUMBERS + DIMENSION_CPU && !strcmp(value, "unknown")))
+			return error_hint(error_new("invalid number \"%s\" in %s:%s", value,
+						    tag_of(tag).name, text),
 					  "give numbers with commas between them, or all");
 	}
 	return NULL;
@@ -94,9 +101,12 @@ struct error *spec_add_word(struct spec *spec, struct arena *strings, const char
 					  "name the directory that oparchive wrote");
 		return NULL;
 	}
-	for (size_t tag = 0; tag < ARRAY_SIZE(tags); tag++)
-		if (text_starts_with(word, tags[tag].prefix))
-			return set_values(spec, strings, tag, word + strlen(tags[tag].prefix));
+	for (int tag = 0; tag < SPEC_TAG_COUNT; tag++) {
+		const char *name = tag_of(tag).name;
+
+		if (name && text_starts_with(word, name) && word[strlen(name)] == ':')
+			return set_values(spec, strings, tag, word + strlen(name) + 1);
+	}
 
 	const char *path = arena_strdup(strings, word);
 
@@ -108,9 +118,14 @@ struct error *spec_list_words(const struct spec *spec, struct arena *strings, st
 {
 	if (spec->archive)
 		TRY(string_list_add_joined(words, strings, "archive:", &spec->archive, 1));
-	for (size_t tag = 0; tag < ARRAY_SIZE(tags); tag++)
-		TRY(string_list_add_joined(words, strings, tags[tag].prefix,
-					   spec->values[tag].items, spec->values[tag].count));
+	for (int tag = 0; tag < SPEC_TAG_COUNT; tag++) {
+		const char *prefix = arena_printf(strings, "%s:", tag_of(tag).name ?: "");
+
+		TRY_ALLOC(prefix);
+		if (tag != SPEC_PATH)
+			TRY(string_list_add_joined(words, strings, prefix, spec->values[tag].items,
+						   spec->values[tag].count));
+	}
 	vec_for_each(path, &spec->values[SPEC_PATH])
 		TRY_ALLOC(vec_push(words, *path));
 	return NULL;
@@ -257,31 +272,35 @@ bool spec_selects_event(const struct spec *spec, const struct session_event *eve
 	       selects_number(spec, SPEC_UNIT_MASK, 0);
 }
 
-bool spec_selects_core_type(const struct spec *spec, const struct session_core_type *type)
+bool spec_limits(const struct spec *spec, enum dimension_scope scope)
 {
-	return selects_name(spec, SPEC_CORE, type->name, FNM_CASEFOLD) ||
-	       selects_name(spec, SPEC_CORE, type->display_name, FNM_CASEFOLD);
+	for (int id = 0; id < DIMENSION_COUNT; id++)
+		if (dimensions[id].scope == scope &&
+		    (spec->values[SPEC_NUMBERS + id].count || spec->values[SPEC_NAMES + id].count))
+			return true;
+	return false;
 }
 
-bool spec_selects_cpu(const struct spec *spec, uint32_t cpu)
+bool spec_selects_along(const struct spec *spec, enum dimension_id id, struct origin origin)
 {
-	const string_list *values = &spec->values[SPEC_CPU];
+	const string_list *numbers = &spec->values[SPEC_NUMBERS + id];
+	struct dimension_value value = dimensions[id].value(&origin);
+	int flags = dimensions[id].ignores_case ? FNM_CASEFOLD : 0;
 
-	if (cpu == SPEC_CPU_UNKNOWN)
-		return !values->count || string_list_has(values, "unknown") ||
-		       string_list_has(values, "all");
-	return selects_number(spec, SPEC_CPU, cpu);
+	if (value.is_unknown)
+		return !numbers->count || string_list_has(numbers, "unknown") ||
+		       string_list_has(numbers, "all");
+	return selects_number(spec, SPEC_NUMBERS + id, value.number) &&
+	       (selects_name(spec, SPEC_NAMES + id, value.name, flags) ||
+		(value.alias && selects_name(spec, SPEC_NAMES + id, value.alias, flags)));
 }
 
-bool spec_selects_thread(const struct spec *spec, const struct session_thread *thread,
-			 const struct session_process *process, const char *executable)
+bool spec_selects(const struct spec *spec, enum dimension_scope scope, struct origin origin)
 {
-	/* The kernel cuts a process's name to 15 bytes, so its file's name counts as well. */
-	return selects_number(spec, SPEC_TID, thread->tid) &&
-	       selects_number(spec, SPEC_TGID, process->pid) &&
-	       selects_name(spec, SPEC_THREAD, thread->name, 0) &&
-	       (selects_name(spec, SPEC_PROCESS, process->name, 0) ||
-		selects_name(spec, SPEC_PROCESS, text_base_name(executable), 0));
+	for (int id = 0; id < DIMENSION_COUNT; id++)
+		if (dimensions[id].scope == scope && !spec_selects_along(spec, id, origin))
+			return false;
+	return true;
 }
 
 static const enum spec_tag image_tags[] = { SPEC_IMAGE, SPEC_LIB_IMAGE, SPEC_IMAGE_EXCLUDE,

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "lib/base/words.h"
-#include "lib/session/model.h"
-
-#define SPEC_CPU_UNKNOWN UINT16_MAX /* of a sample that does not say its CPU */
+#include "report/query/dimension.h"
 
 enum spec_tag {
 	SPEC_SESSION,
@@ -16,13 +14,9 @@ enum spec_tag {
 	SPEC_EVENT,
 	SPEC_COUNT,
 	SPEC_UNIT_MASK,
-	SPEC_CPU,
-	SPEC_TID,
-	SPEC_TGID,
-	SPEC_THREAD,
-	SPEC_PROCESS,
-	SPEC_CORE,
-	SPEC_TIME,
+	SPEC_NUMBERS, /* this and the next: one tag for each dimension */
+	SPEC_NAMES = SPEC_NUMBERS + DIMENSION_COUNT,
+	SPEC_TIME = SPEC_NAMES + DIMENSION_COUNT,
 	SPEC_PATH, /* words without a tag */
 	SPEC_TAG_COUNT,
 };
@@ -52,10 +46,10 @@ struct error *spec_list_sessions(const struct spec *spec, const char *session_di
 /* Whether it takes its sessions whole. */
 bool spec_selects_everything(const struct spec *spec);
 bool spec_selects_event(const struct spec *spec, const struct session_event *event);
-bool spec_selects_core_type(const struct spec *spec, const struct session_core_type *type);
-bool spec_selects_cpu(const struct spec *spec, uint32_t cpu);
-bool spec_selects_thread(const struct spec *spec, const struct session_thread *thread,
-			 const struct session_process *process, const char *executable);
+bool spec_limits(const struct spec *spec, enum dimension_scope scope);
+bool spec_selects_along(const struct spec *spec, enum dimension_id id, struct origin origin);
+/* Along every dimension of that scope. */
+bool spec_selects(const struct spec *spec, enum dimension_scope scope, struct origin origin);
 
 bool spec_selects_all_images(const struct spec *spec);
 /* Globs are slow, so an image is matched once, and each sample is judged from the results. */

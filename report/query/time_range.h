@@ -2,7 +2,16 @@
 /* The values of `time:`: FROM-TO in milliseconds, in seconds with `s`, or as times of day. */
 #pragma once
 
-#include "report/load/clock_history.h"
+#include "lib/base/error.h"
+#include "lib/base/vec.h"
+
+/* A part of one run in which the clock ran evenly. Its times are from the session's time zero. */
+struct clock_stretch {
+	int64_t from_us, to_us;
+	int64_t local_us; /* the local time at `from_us`, from 1970 */
+};
+
+typedef VEC(struct clock_stretch) clock_history; /* in the session's order */
 
 /* From the session's time zero. It includes `from_us` and excludes `to_us`. */
 struct time_range {

@@ -6,8 +6,7 @@
 #include <math.h>
 
 #include "lib/base/text.h"
-#include "report/formats/csv.h"
-#include "report/views/writers.h"
+#include "report/views/view.h"
 
 #define CHART_ROWS 50
 #define TABLE_ROWS 500
@@ -172,12 +171,12 @@ static bool wants_colour(FILE *out)
 	       strcmp(terminal, "dumb") != 0;
 }
 
-struct error *write_activity_text(const struct report *report)
+static struct error *write_chart(const struct report *report)
 {
 	CLEANUP(activity_free) struct activity activity = {};
 
 	TRY(activity_build(&activity, report, CHART_ROWS));
-	report_tell_other_events(report, activity.event);
+	gaps_tell_other_events(report->profile, activity.event, report->notifier);
 
 	struct chart chart = {
 		.activity = &activity,
@@ -206,7 +205,7 @@ static struct error *tell_of_table(const struct report *report, struct activity 
 	const char *unit = timeline_describe_unit(event, &activity->strings);
 
 	TRY_ALLOC(unit);
-	report_tell_other_events(report, activity->event);
+	gaps_tell_other_events(report->profile, activity->event, report->notifier);
 	notify(report->notifier, "note: one sample is %s", unit);
 	vec_for_each(note, &activity->notes)
 		if (note->kind == NOTE_MARK)
@@ -215,24 +214,23 @@ static struct error *tell_of_table(const struct report *report, struct activity 
 	return NULL;
 }
 
-struct error *write_activity_csv(const struct report *report)
+static struct error *write_table(const struct report *report, struct table *table)
 {
 	CLEANUP(activity_free) struct activity activity = {};
-	struct csv csv = { .out = report->out };
+	CLEANUP(vec_free) VEC(struct table_column) columns = {};
 
+	if (!report->profile->cells.count)
+		return NULL; /* JSON goes on where there are only waits */
 	TRY(activity_build(&activity, report, TABLE_ROWS));
 	TRY(tell_of_table(report, &activity));
-	if (!report->layout->no_header) {
-		csv_printf(&csv, "time_ms");
-		vec_for_each(thread, &activity.threads)
-			csv_text(&csv, thread->label);
-		csv_end_line(&csv);
-	}
+	TRY_ALLOC(vec_push(&columns, (struct table_column){ "time_ms", .digits = 15 }));
+	vec_for_each(thread, &activity.threads)
+		TRY_ALLOC(vec_push(&columns, (struct table_column){ .key = thread->label }));
+	table_begin(table, columns.items, columns.count);
 	while (!ferror(report->out) && activity_next_row(&activity)) {
-		csv_printf(&csv, "%.15g", activity.row_us / 1e3);
+		table_real(table, activity.row_us / 1e3);
 		vec_for_each(thread, &activity.threads)
-			csv_number(&csv, thread->row_samples);
-		csv_end_line(&csv);
+			table_count(table, thread->row_samples);
 		if (sum_notes(&activity, NOTE_LOST))
 			notify(report->notifier,
 			       "note: %" PRIu64 " samples lost in the row of %.15g ms",
@@ -240,3 +238,15 @@ struct error *write_activity_csv(const struct report *report)
 	}
 	return NULL;
 }
+
+const struct view view_activity = {
+	.name = "--activity",
+	.needs.drops_hidden_cells = true,
+	.adjust_needs = activity_needs,
+	.gaps = GAPS_OF_CORES,
+	.options = TAKES_SELECTION | TAKES_SYMBOL_LISTS | TAKES_NO_HEADER,
+	.text_options = TAKES_THRESHOLD,
+	.write_table = write_table,
+	.write[FORMAT_TEXT] = write_chart,
+	.exports = ALL_EXPORTS,
+};

@@ -1,106 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "report/formats/csv.h"
+/* --calls: exact calls and timers from libopprobe, their graph, or two runs side by side. */
+#include "report/formats/calls.h"
+#include "report/views/view.h"
 
-#include <inttypes.h>
+#define KEY(name) \
+	{ \
+		.key = (name) \
+	}
+#define GROUP_COLUMNS KEY("unit"), KEY("tgid"), KEY("tid"), KEY("thread")
+#define TIMER_ONLY_COLUMNS 9
 
-#include "report/views/calls_view.h"
-
-#define GROUP_TITLES "unit,tgid,tid,thread"
-
-static void put_titles(struct csv *csv, const struct report *report, const char *titles)
+static void put_unit(struct table *table, const struct calls *calls)
 {
-	if (report->layout->no_header)
-		return;
-	csv_printf(csv, "%s", titles);
-	csv_end_line(csv);
+	table_text(table, calls->clock == PROBE_CLOCK_NONE ? "none" : calls_unit(calls->clock));
 }
 
-static void put_unit(struct csv *csv, const struct calls *calls)
-{
-	csv_text(csv, calls->clock == PROBE_CLOCK_NONE ? "none" : calls_unit(calls->clock));
-}
-
-static void put_id(struct csv *csv, uint32_t id)
-{
-	if (id)
-		csv_number(csv, id);
-	else
-		csv_text(csv, "");
-}
-
-static void put_group(struct csv *csv, const struct calls *calls, uint32_t index)
+static void put_group(struct table *table, const struct calls *calls, uint32_t index)
 {
 	const struct call_group *group = &calls->groups.items[index];
 
-	put_unit(csv, calls);
-	put_id(csv, group->pid);
-	put_id(csv, group->tid);
-	csv_text(csv, group->name);
+	put_unit(table, calls);
+	table_count_if(table, group->pid, group->pid);
+	table_count_if(table, group->tid, group->tid);
+	table_text(table, group->name);
 }
 
-static void put_timer(struct csv *csv, const struct calls *calls, const struct call_timer *timer)
+static void put_figures(struct table *table, struct call_figures figures)
 {
-	uint64_t figures[] = { timer->min, timer->max, timer->mean, timer->p50,
+	table_count(table, figures.calls);
+	table_count(table, figures.total);
+	table_count(table, figures.self);
+}
+
+static void put_timer(struct table *table, const struct calls *calls,
+		      const struct call_timer *timer)
+{
+	uint64_t lengths[] = { timer->min, timer->max, timer->mean, timer->p50,
 			       timer->p90, timer->p99, timer->p999 };
 
-	csv_text(csv, timer->name);
-	csv_number(csv, timer->count);
-	csv_number(csv, timer->total);
-	csv_number(csv, timer->total);
-	csv_printf(csv, "timer,");
-	put_group(csv, calls, timer->group);
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
-		if (timer->doubts & DOUBT_LENGTH)
-			csv_text(csv, "");
-		else
-			csv_number(csv, figures[i]);
-	csv_number(csv, timer->stray_stops);
-	if (timer->slowest_count)
-		csv_number(csv, timer->slowest[0].monotonic_ns);
-	else
-		csv_text(csv, "");
-	csv_text(csv, calls_at_least(timer->doubts));
-	csv_end_line(csv);
+	table_text(table, timer->name);
+	put_figures(table, (struct call_figures){ timer->count, timer->total, timer->total, 0 });
+	table_text(table, "timer");
+	table_text(table, NULL);
+	put_group(table, calls, timer->group);
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++)
+		table_count_if(table, !(timer->doubts & DOUBT_LENGTH), lengths[i]);
+	table_count(table, timer->stray_stops);
+	table_count_if(table, timer->slowest_count, timer->slowest[0].monotonic_ns);
+	table_text(table, calls_at_least(timer->doubts));
 }
 
-static struct error *write_flat(struct csv *csv, const struct report *report)
+static struct error *write_flat(const struct report *report, struct table *table)
 {
+	static const struct table_column columns[] = {
+		KEY("name"),	      KEY("calls"),   KEY("total"), KEY("self"), KEY("kind"),
+		KEY("image"),	      GROUP_COLUMNS,  KEY("min"),   KEY("max"),	 KEY("mean"),
+		KEY("p50"),	      KEY("p90"),     KEY("p99"),   KEY("p999"), KEY("stray_stops"),
+		KEY("slowest_began"), KEY("at_least")
+	};
 	CLEANUP(vec_free) function_list functions = {};
 
 	TRY(calls_list_functions(report, &functions));
-	put_titles(csv, report,
-		   "name,calls,total,self,kind,image," GROUP_TITLES
-		   ",min,max,mean,p50,p90,p99,p999,stray_stops,slowest_began,at_least");
+	table_begin(table, columns, ARRAY_SIZE(columns));
 	vec_for_each(item, &functions) {
 		const struct call_function *function = *item;
 
-		csv_text(csv, function->name);
-		csv_number(csv, function->calls);
-		csv_number(csv, function->total);
-		csv_number(csv, function->self);
-		csv_printf(csv, "function");
-		csv_text(csv, calls_image_name(report, function->image_name));
-		put_group(csv, report->calls, function->group);
-		csv_printf(csv, ",,,,,,,,");
-		csv_text(csv, calls_at_least(function->doubts));
-		csv_end_line(csv);
+		table_text(table, function->name);
+		put_figures(table, (struct call_figures){ function->calls, function->self,
+							  function->total, 0 });
+		table_text(table, "function");
+		table_text(table, calls_image_name(report, function->image_name));
+		put_group(table, report->calls, function->group);
+		for (int i = 0; i < TIMER_ONLY_COLUMNS; i++)
+			table_text(table, NULL);
+		table_text(table, calls_at_least(function->doubts));
 	}
 	vec_for_each(timer, &report->calls->timers)
 		if (!timer->is_hidden)
-			put_timer(csv, report->calls, timer);
+			put_timer(table, report->calls, timer);
 	return NULL;
 }
 
-static void write_graph(struct csv *csv, const struct report *report)
+static struct error *write_graph(const struct report *report, struct table *table)
 {
+	static const struct table_column columns[] = { KEY("caller"),	    KEY("callee"),
+						       KEY("calls"),	    KEY("total"),
+						       KEY("caller_image"), KEY("callee_image"),
+						       GROUP_COLUMNS,	    KEY("at_least") };
+	static const struct call_function nobody = { .name = "",
+						     .image_name = "",
+						     .is_hidden = true };
 	const struct calls *calls = report->calls;
 
-	put_titles(csv, report,
-		   "caller,callee,calls,total,caller_image,callee_image," GROUP_TITLES ",at_least");
+	table_begin(table, columns, ARRAY_SIZE(columns));
 	vec_for_each(arc, &calls->arcs) {
-		static const struct call_function nobody = { .name = "",
-							     .image_name = "",
-							     .is_hidden = true };
 		const struct call_function *callee = &calls->functions.items[arc->callee];
 		const struct call_function *caller = arc->caller == CALLS_NO_CALLER ?
 							     &nobody :
@@ -108,51 +101,72 @@ static void write_graph(struct csv *csv, const struct report *report)
 
 		if (caller->is_hidden && callee->is_hidden)
 			continue;
-		csv_text(csv, caller->name);
-		csv_text(csv, callee->name);
-		csv_number(csv, arc->calls);
-		csv_number(csv, arc->total);
-		csv_text(csv, calls_image_name(report, caller->image_name));
-		csv_text(csv, calls_image_name(report, callee->image_name));
-		put_group(csv, calls, callee->group);
-		csv_text(csv, calls_at_least(callee->doubts));
-		csv_end_line(csv);
+		table_text(table, caller->name);
+		table_text(table, callee->name);
+		table_count(table, arc->calls);
+		table_count(table, arc->total);
+		table_text(table, calls_image_name(report, caller->image_name));
+		table_text(table, calls_image_name(report, callee->image_name));
+		put_group(table, calls, callee->group);
+		table_text(table, calls_at_least(callee->doubts));
 	}
+	return NULL;
 }
 
-static struct error *write_changes(struct csv *csv, const struct report *report)
+static struct error *write_changes(const struct report *report, struct table *table)
 {
+	static const struct table_column columns[] = {
+		KEY("name"),	    KEY("calls"),     KEY("total"),    KEY("self"),
+		KEY("old_calls"),   KEY("old_total"), KEY("old_self"), KEY("kind"),
+		KEY("image"),	    KEY("unit"),      KEY("thread"),   KEY("at_least"),
+		KEY("old_at_least")
+	};
 	CLEANUP(vec_free) change_list changes = {};
 
-	TRY(calls_compare(report->baseline_calls, report->calls, report->request, &changes));
-	put_titles(csv, report,
-		   "name,calls,total,self,old_calls,old_total,old_self,kind,image,unit,thread,"
-		   "at_least,old_at_least");
+	TRY(calls_compare(report, &changes));
+	table_begin(table, columns, ARRAY_SIZE(columns));
 	vec_for_each(change, &changes) {
-		csv_text(csv, change->name);
-		csv_printf(csv, "%" PRIu64 ",%" PRIu64 ",%" PRIu64, change->new.calls,
-			   change->new.total, change->new.self);
-		csv_printf(csv, "%" PRIu64 ",%" PRIu64 ",%" PRIu64, change->old.calls,
-			   change->old.total, change->old.self);
-		csv_text(csv, change->is_timer ? "timer" : "function");
-		csv_text(csv, calls_image_name(report, change->image_name));
-		put_unit(csv, report->calls);
-		csv_text(csv, change->group_name);
-		csv_text(csv, calls_at_least(change->new.doubts));
-		csv_text(csv, calls_at_least(change->old.doubts));
-		csv_end_line(csv);
+		table_text(table, change->name);
+		put_figures(table, change->new);
+		put_figures(table, change->old);
+		table_text(table, change->is_timer ? "timer" : "function");
+		table_text(table, calls_image_name(report, change->image_name));
+		put_unit(table, report->calls);
+		table_text(table, change->group_name);
+		table_text(table, calls_at_least(change->new.doubts));
+		table_text(table, calls_at_least(change->old.doubts));
 	}
 	return NULL;
 }
 
-struct error *write_calls_csv(const struct report *report)
+static struct error *write_table(const struct report *report, struct table *table)
 {
-	struct csv csv = { .out = report->out };
-
 	if (report->baseline_calls)
-		return write_changes(&csv, report);
-	if (report->layout->view == VIEW_CALLS)
-		return write_flat(&csv, report);
-	write_graph(&csv, report);
-	return NULL;
+		return write_changes(report, table);
+	return report->layout->callgraph ? write_graph(report, table) : write_flat(report, table);
 }
+
+/* The JSON document and the table of arcs keep the model's order, as rows refer to each other. */
+static unsigned int honoured_options(const struct layout *layout, const struct request *request)
+{
+	unsigned int options = TAKES_SYMBOLS | TAKES_SPECS | TAKES_SYMBOL_LISTS | TAKES_DEMANGLE |
+			       TAKES_THRESHOLD | TAKES_SEPARATE;
+	unsigned int sorting = TAKES_SORT_BY_NAME | TAKES_REVERSE;
+
+	if (!request->has_baseline)
+		sorting |= TAKES_SORT(SORT_VMA) | TAKES_INCLUSIVE;
+	if (layout->format == FORMAT_JSON)
+		return options | (request->has_baseline ? sorting : 0);
+	return options | TAKES_NO_HEADER | TAKES_LONG_FILENAMES |
+	       (layout->callgraph && layout->format == FORMAT_CSV ? 0 : sorting);
+}
+
+const struct view view_calls = {
+	.name = "--calls",
+	.input = INPUT_CALLS,
+	.takes_baseline = true,
+	.more_options = honoured_options,
+	.write_table = write_table,
+	.write = { [FORMAT_TEXT] = write_calls_text, [FORMAT_JSON] = write_calls_json },
+	.exports = EXPORT(FORMAT_HTML),
+};

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* --health: keys and values, as text or CSV. */
+/* --health: how far a recording can be trusted, as keys and values. */
 #include <inttypes.h>
 #include <stdarg.h>
 
-#include "lib/base/text.h"
 #include "lib/session/unsampled.h"
-#include "report/formats/csv.h"
-#include "report/views/writers.h"
+#include "report/views/view.h"
 
 struct listing {
 	const struct profile *profile;
-	struct csv csv;
-	bool is_csv;
+	struct table *table;
 	bool has_failed;
 	struct arena strings;
 };
@@ -20,30 +17,22 @@ struct listing {
 static PRINTF(3, 4) void put(struct listing *listing, const char *key, const char *format, ...)
 {
 	CLEANUP(free_auto) char *value = NULL;
-	FILE *out = listing->csv.out;
 	va_list arguments;
 
 	va_start(arguments, format);
 	if (vasprintf(&value, format, arguments) < 0)
 		value = NULL;
 	va_end(arguments);
-	if (!key || !value) {
-		listing->has_failed = true;
-	} else if (listing->is_csv) {
-		csv_text(&listing->csv, key);
-		csv_text(&listing->csv, value);
-		csv_end_line(&listing->csv);
-	} else {
-		text_print_safely(out, key);
-		fputs(": ", out);
-		text_print_safely(out, value);
-		fputc('\n', out);
-	}
+	listing->has_failed |= !key || !value;
+	table_text(listing->table, key);
+	table_text(listing->table, value);
 }
 
 static void put_count(struct listing *listing, const char *key, uint64_t count)
 {
-	put(listing, key, "%" PRIu64, count);
+	listing->has_failed |= !key;
+	table_text(listing->table, key);
+	table_count(listing->table, count);
 }
 
 static void put_if_any(struct listing *listing, const char *key, uint64_t count)
@@ -209,13 +198,15 @@ static void list_costs(struct listing *listing)
 		put_count(listing, "mean stack bytes copied", notes[NOTE_STACK_BYTES] / taken);
 }
 
-static struct error *write_health(const struct report *report, bool is_csv)
+static struct error *write_table(const struct report *report, struct table *table)
 {
+	static const struct table_column columns[] = { { "key", "", .suffix = ":" },
+						       { "value", .title = "" } };
 	const struct profile *profile = report->profile;
-	struct listing listing = { .profile = profile, .csv = { report->out }, .is_csv = is_csv };
+	struct listing listing = { .profile = profile, .table = table };
 
-	if (is_csv && !report->layout->no_header)
-		put(&listing, "key", "value");
+	table->has_titles &= table->format != FORMAT_TEXT;
+	table_begin(table, columns, ARRAY_SIZE(columns));
 	list_sessions(&listing);
 	for (size_t i = 0; i < profile->events.count; i++)
 		if (profile->events.items[i].is_selected)
@@ -229,12 +220,11 @@ static struct error *write_health(const struct report *report, bool is_csv)
 	return err ?: listing.has_failed ? error_no_memory() : NULL;
 }
 
-struct error *write_health_text(const struct report *report)
-{
-	return write_health(report, false);
-}
-
-struct error *write_health_csv(const struct report *report)
-{
-	return write_health(report, true);
-}
+const struct view view_health = {
+	.name = "--health",
+	.help = "show the samples that were lost, the stacks that were cut and why, and the overhead",
+	.needs.accepts_no_samples = true,
+	.options = TAKES_SELECTION,
+	.data_options = TAKES_NO_HEADER,
+	.write_table = write_table,
+};

@@ -3,9 +3,8 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
-#include "report/analysis/ranking.h"
-#include "report/formats/text.h"
-#include "report/views/writers.h"
+#include "report/formats/cost_table.h"
+#include "report/views/view.h"
 
 #define TITLE_WIDTH 17
 
@@ -15,11 +14,11 @@ static void write_title(FILE *out, const struct columns *columns, size_t i)
 	const char *label = columns->list.items[i].label;
 	char title[TITLE_WIDTH + 2];
 
-	if (columns->axis == AXIS_NONE)
+	if (!columns->axis)
 		snprintf(title, sizeof(title), "%s:%" PRIu64, event->name,
 			 text_is_timer_mode(columns) ? 0 : event->count);
 	else if (columns->event_count == 1)
-		snprintf(title, sizeof(title), "%s:%s", columns_axis_name(columns), label);
+		snprintf(title, sizeof(title), "%s:%s", dimension_tag(columns->axis), label);
 	else
 		snprintf(title, sizeof(title), "%s:%s", label, event->name);
 	if (strlen(title) > TITLE_WIDTH)
@@ -83,18 +82,41 @@ static void write_dependents(const struct report *report, const struct columns *
 	}
 }
 
-struct error *write_images_text(const struct report *report)
+static struct error *write_text(const struct report *report)
 {
-	CLEANUP(table_free) struct table table = {};
+	CLEANUP(ranking_free) struct ranking ranking = {};
 
-	TRY(table_build(&table, report));
+	TRY(rank_images(&ranking, report));
 	if (!report->layout->no_header) {
-		text_write_header(report->out, &table.columns, "");
-		write_titles(report->out, &table.columns, "");
+		text_write_header(report->out, &ranking.columns, "");
+		write_titles(report->out, &ranking.columns, "");
 	}
-	vec_for_each(application, &table.rows.top) {
-		write_row(report, &table.columns, *application, NULL);
-		write_dependents(report, &table.columns, *application);
+	vec_for_each(application, &ranking.rows.top) {
+		write_row(report, &ranking.columns, *application, NULL);
+		write_dependents(report, &ranking.columns, *application);
 	}
 	return NULL;
 }
+
+static struct error *write_table(const struct report *report, struct table *table)
+{
+	CLEANUP(cost_table_free) struct cost_table costs = {};
+
+	TRY(cost_table_begin(&costs, report, table, rank_images, NULL, 0));
+	vec_for_each(application, &costs.ranking.rows.top)
+		cost_table_write_rows(&costs, &(*application)->children);
+	return NULL;
+}
+
+const struct view view_images = {
+	.name = "--images",
+	.help = "list each program and the libraries that it ran (the default)",
+	.needs.detail = DETAIL_COLUMNS,
+	.gaps = GAPS_OF_CORES,
+	.options = TAKES_SELECTION | TAKES_SEPARATE | TAKES_THRESHOLD | TAKES_REVERSE |
+		   TAKES_SORT(SORT_SAMPLE) | TAKES_GLOBAL_PERCENT | TAKES_LONG_FILENAMES |
+		   TAKES_NO_HEADER,
+	.write_table = write_table,
+	.write[FORMAT_TEXT] = write_text,
+	.exports = ALL_EXPORTS,
+};

@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "report/analysis/rows.h"
 #include "report/formats/export.h"
+#include "report/views/view.h"
 
 #define TITLE_LINES 4
 #define IMAGE_WIDTH 20
@@ -96,3 +97,10 @@ struct error *live_write_screen(FILE *out, const struct profile *profile,
 	}
 	return NULL;
 }
+
+/* It has no writer: the command draws it again and again. */
+const struct view view_live = {
+	.name = "--live",
+	.needs = { .detail = DETAIL_STACKS, .accepts_no_samples = true },
+	.options = TAKES_SYMBOLS | TAKES_SELECTION | TAKES_NAMING | TAKES_THRESHOLD,
+};

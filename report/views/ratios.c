@@ -1,46 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* --ratios, as text and CSV. */
+/* --ratios. Text has a column for each ratio; CSV and JSON have a row for each. */
 #include "report/analysis/ratios.h"
 
+#include <math.h>
+
 #include "lib/base/text.h"
-#include "report/formats/csv.h"
-#include "report/formats/text.h"
-#include "report/views/writers.h"
+#include "report/analysis/ranking.h"
+#include "report/views/view.h"
 
 /* The ratios of one core type. The first one's denominator ranks the functions. */
 struct section {
 	const struct report *report;
+	struct table *table;
 	const struct ratios *ratios;
 	const struct ratio *first, *end;
 	const char *core_type;
 };
-
-/* One line of it: a function, or the total if `row` is NULL. */
-typedef void line_writer(const struct section *section, const struct row *row,
-			 const struct cost *costs);
-
-static struct error *write_sections(const struct report *report, const struct ratios *ratios,
-				    void (*start)(const struct section *section),
-				    line_writer *write)
-{
-	struct section section = { .report = report, .ratios = ratios, .end = ratios->list.items };
-	CLEANUP(vec_free) row_list rows = {};
-
-	while (section.end <= vec_last(&ratios->list)) {
-		section.first = section.end;
-		section.core_type = ratios->columns.list.items[section.first->numerator].label;
-		while (section.end <= vec_last(&ratios->list) &&
-		       section.end->core_type == section.first->core_type)
-			section.end++;
-		TRY(ratios_list_rows(ratios, report, section.first, &rows));
-		if (!report->layout->no_header)
-			start(&section);
-		write(&section, NULL, ratios->totals);
-		vec_for_each(row, &rows)
-			write(&section, *row, ratio_costs(report, *row));
-	}
-	return NULL;
-}
 
 static size_t width_of(const struct ratio *ratio)
 {
@@ -98,54 +73,79 @@ static void write_text_line(const struct section *section, const struct row *row
 	text_end_line(&line);
 }
 
-struct error *write_ratios_text(const struct report *report)
+static void write_data_lines(const struct section *section, const struct row *row,
+			     const struct cost *costs)
 {
-	CLEANUP(ratios_free) struct ratios ratios = {};
-
-	TRY(ratios_make(&ratios, report));
-	if (!report->layout->no_header)
-		text_write_header(report->out, &ratios.columns, "");
-	return write_sections(report, &ratios, start_text, write_text_line);
-}
-
-static void start_csv(const struct section *section)
-{
-	if (section->first == section->ratios->list.items)
-		fputs("core,ratio,value,numerator_events,denominator_events,numerator_raw_samples,"
-		      "denominator_raw_samples,image,symbol\n",
-		      section->report->out);
-}
-
-static void write_csv_lines(const struct section *section, const struct row *row,
-			    const struct cost *costs)
-{
-	struct csv csv = { .out = section->report->out };
+	struct table *table = section->table;
 
 	for (const struct ratio *ratio = section->first; ratio < section->end; ratio++) {
-		double value = 0;
-		enum ratio_quality quality = ratio_of(section->ratios, ratio, costs, &value);
+		double value = NAN;
 
-		csv_text(&csv, section->core_type);
-		csv_text(&csv, ratio->title);
-		if (quality >= RATIO_ROUGH)
-			csv_printf(&csv, "%.6g", value);
+		table_text(table, section->core_type);
+		table_text(table, ratio->title);
+		if (ratio_of(section->ratios, ratio, costs, &value) == RATIO_NOT_AVAILABLE)
+			table_text(table, "n/a");
 		else
-			csv_text(&csv, quality == RATIO_UNDEFINED ? "" : "n/a");
-		csv_number(&csv, costs[ratio->numerator].weight);
-		csv_number(&csv, costs[ratio->denominator].weight);
-		csv_number(&csv, costs[ratio->numerator].raw);
-		csv_number(&csv, costs[ratio->denominator].raw);
-		csv_text(&csv,
-			 row ? report_image_name(section->report, row->profile, row->image) : "");
-		csv_text(&csv, row ? row_name(row) : "[total]");
-		csv_end_line(&csv);
+			table_real(table, value);
+		table_count(table, costs[ratio->numerator].weight);
+		table_count(table, costs[ratio->denominator].weight);
+		table_count(table, costs[ratio->numerator].raw);
+		table_count(table, costs[ratio->denominator].raw);
+		table_text(table,
+			   row ? report_image_name(section->report, row->profile, row->image) :
+				 NULL);
+		table_text(table, row ? row_name(row) : "[total]");
 	}
 }
 
-struct error *write_ratios_csv(const struct report *report)
+static struct error *write_table(const struct report *report, struct table *table)
 {
+	static const struct table_column columns[] = {
+		{ .key = "core" },
+		{ .key = "ratio" },
+		{ .key = "value", .digits = 6 },
+		{ .key = "numerator_events" },
+		{ .key = "denominator_events" },
+		{ .key = "numerator_raw_samples" },
+		{ .key = "denominator_raw_samples" },
+		{ .key = "image" },
+		{ .key = "symbol" },
+	};
 	CLEANUP(ratios_free) struct ratios ratios = {};
+	CLEANUP(vec_free) row_list rows = {};
+	bool is_text = table->format == FORMAT_TEXT;
+	/* Of a function, or of the total if the row is NULL. */
+	typeof(write_text_line) *write_line = is_text ? write_text_line : write_data_lines;
 
 	TRY(ratios_make(&ratios, report));
-	return write_sections(report, &ratios, start_csv, write_csv_lines);
+	if (!is_text)
+		table_begin(table, columns, ARRAY_SIZE(columns));
+	else if (table->has_titles)
+		text_write_header(report->out, &ratios.columns, "");
+
+	struct section section = { report, table, &ratios, .end = ratios.list.items };
+
+	while (section.end <= vec_last(&ratios.list)) {
+		section.first = section.end;
+		section.core_type = ratios.columns.list.items[section.first->numerator].label;
+		while (section.end <= vec_last(&ratios.list) &&
+		       section.end->core_type == section.first->core_type)
+			section.end++;
+		TRY(ratios_list_rows(&ratios, report, section.first, &rows));
+		if (is_text && table->has_titles)
+			start_text(&section);
+		write_line(&section, NULL, ratios.totals);
+		vec_for_each(row, &rows)
+			write_line(&section, *row, ratio_costs(report, *row));
+	}
+	return NULL;
 }
+
+const struct view view_ratios = {
+	.name = "--ratios",
+	.help = "show each function's instructions per cycle and miss rates",
+	.adjust_needs = ranking_needs,
+	.gaps = GAPS_OF_FUNCTIONS,
+	.options = TAKES_AS_FUNCTIONS | TAKES_SORT_BY_NAME | TAKES_SORT(SORT_VMA),
+	.write_table = write_table,
+};

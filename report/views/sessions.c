@@ -1,68 +1,53 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* --sessions: the sessions that session: can name, newest first, as text or CSV. */
-#include "lib/base/text.h"
-#include "report/formats/csv.h"
-#include "report/views/writers.h"
+/* --sessions: the sessions that session: can name, newest first. */
+#include "report/load/catalog.h"
+#include "report/views/view.h"
 
-struct label {
-	char text[32];
-};
-
-static struct label date_of(const struct session_summary *summary)
-{
-	struct label label = {};
-
-	strftime(label.text, sizeof(label.text), "%Y-%m-%d %H:%M:%S", &summary->date);
-	return label;
-}
-
-static struct label size_of(const struct session_summary *summary)
+static void write_row(struct table *table, const struct catalog_entry *session)
 {
 	static const char *const units[] = { "KiB", "MiB", "GiB" };
-	double size = (double)summary->contents.size / 1024;
-	struct label label;
+	double size = (double)session->summary.contents.size / 1024;
+	char date[32], rounded[32];
 	size_t unit = 0;
 
 	for (; size >= 1024 && unit + 1 < ARRAY_SIZE(units); unit++)
 		size /= 1024;
-	snprintf(label.text, sizeof(label.text), "%.1f %s", size, units[unit]);
-	return label;
+	snprintf(rounded, sizeof(rounded), "%6.1f %s", size, units[unit]);
+	strftime(date, sizeof(date), "%Y-%m-%d %H:%M:%S", &session->summary.date);
+	table_text(table, session->name);
+	table_text(table, date);
+	table_count(table, session->summary.contents.size);
+	table_text(table, rounded);
+	table_text(table, session->summary.command);
 }
 
-struct error *write_sessions_text(const struct report *report)
+static struct error *write_table(const struct report *report, struct table *table)
 {
-	FILE *out = report->out;
-	int width = strlen("session");
+	CLEANUP(catalog_free) struct catalog catalog = {};
+	size_t width = strlen("session");
 
-	vec_for_each(session, &report->catalog->sessions)
-		width = MAX(width, (int)strlen(session->name));
-	if (!report->layout->no_header)
-		fprintf(out, "%-*s  %-19s  %10s  command\n", width, "session", "date", "size");
-	vec_for_each(session, &report->catalog->sessions) {
-		int written = (int)text_print_safely(out, session->name);
+	TRY(catalog_load(report->request, &catalog));
+	vec_for_each(session, &catalog.sessions)
+		width = MAX(width, strlen(session->name));
 
-		fprintf(out, "%*s  %-19s  %10s  ", MAX(width - written, 0), "",
-			date_of(&session->summary).text, size_of(&session->summary).text);
-		text_print_safely(out, session->summary.command ?: "-");
-		fputc('\n', out);
-	}
+	const struct table_column columns[] = {
+		{ "session", "session", .width = width + 2 },
+		{ "date", "date", .width = 21 },
+		{ .key = "bytes" },
+		{ NULL, "      size", .width = 12 },
+		{ "command", "command", .blank = "-" },
+	};
+
+	table_begin(table, columns, ARRAY_SIZE(columns));
+	vec_for_each(session, &catalog.sessions)
+		write_row(table, session);
 	return NULL;
 }
 
-struct error *write_sessions_csv(const struct report *report)
-{
-	struct csv csv = { .out = report->out };
-
-	if (!report->layout->no_header) {
-		csv_printf(&csv, "session,date,bytes,command");
-		csv_end_line(&csv);
-	}
-	vec_for_each(session, &report->catalog->sessions) {
-		csv_text(&csv, session->name);
-		csv_printf(&csv, "%s", date_of(&session->summary).text);
-		csv_number(&csv, session->summary.contents.size);
-		csv_text(&csv, session->summary.command ?: "");
-		csv_end_line(&csv);
-	}
-	return NULL;
-}
+const struct view view_sessions = {
+	.name = "--sessions",
+	.help = "list the recorded sessions, with their date, size and command",
+	.input = INPUT_NONE,
+	.options = TAKES_NO_HEADER,
+	.write_table = write_table,
+};

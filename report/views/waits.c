@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opreport --waits: the longest waits, and their sums by stack. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "lib/base/text.h"
-#include "report/formats/csv.h"
 #include "report/formats/export.h"
-#include "report/formats/text.h"
-#include "report/views/writers.h"
+#include "report/views/view.h"
 
 #define LONGEST_SHOWN 10
 #define OPEN_SHOWN 5
@@ -51,7 +50,7 @@ static struct error *check_waits(const struct report *report)
 	    request->exclude_symbols.count)
 		notify(report->notifier,
 		       "warning: images and symbols do not select waits; use process: or thread:");
-	if (!report->profile->waits.count)
+	if (!report->profile->waits.count && report->layout->format != FORMAT_JSON)
 		return error_hint(error_new("no waits found"),
 				  "record with --off-cpu; if you did, select more threads or time");
 	tell_gaps(report);
@@ -133,7 +132,7 @@ static struct error *write_wait(const struct report *report, const struct profil
 	text_cell(&line, WIDTH_CAUSE, wait_cause_name(wait->cause));
 	text_cell_printf(&line, WIDTH_RANGE, "time:%" PRIu64 "-%" PRIu64, wait->start_us / 1000,
 			 (wait->start_us + wait->length_us) / 1000 + 1);
-	text_cell(&line, 0, "");
+	fprintf(report->out, "%*s", (int)line.padding, "");
 	write_thread(report, "", wait->thread);
 	if (wait->instead) {
 		write_thread(report, "; instead ran ", wait->instead);
@@ -209,7 +208,7 @@ static struct error *write_sums(const struct report *report)
 	return NULL;
 }
 
-struct error *write_waits_text(const struct report *report)
+static struct error *write_text(const struct report *report)
 {
 	TRY(check_waits(report));
 	TRY(write_longest(report, false, LONGEST_SHOWN));
@@ -217,61 +216,66 @@ struct error *write_waits_text(const struct report *report)
 	return write_longest(report, true, OPEN_SHOWN);
 }
 
-static void csv_thread(struct csv *csv, const struct profile *profile, uint32_t id)
+static void put_thread(struct table *table, const struct profile *profile, uint32_t id)
 {
-	if (!id) {
-		csv_printf(csv, ",");
-		return;
-	}
-	csv_text(csv, thread_name(profile, id));
-	csv_number(csv, profile->threads.items[id].tid);
+	table_text(table, id ? thread_name(profile, id) : NULL);
+	table_count_if(table, id, profile->threads.items[id].tid);
 }
 
-static void csv_ms(struct csv *csv, bool is_known, uint64_t us)
+static void put_ms(struct table *table, bool is_known, uint64_t us)
 {
-	if (is_known)
-		csv_printf(csv, MS, AS_MS(us));
-	else
-		csv_text(csv, "");
+	table_real(table, is_known ? us / 1e3 : NAN);
 }
 
-struct error *write_waits_csv(const struct report *report)
+static struct error *write_table(const struct report *report, struct table *table)
 {
+	static const struct table_column columns[] = {
+		{ "start_ms", .decimals = 3 },
+		{ "end_ms", .decimals = 3 },
+		{ "duration_ms", .decimals = 3 },
+		{ .key = "cause" },
+		{ "ready_ms", .decimals = 3 },
+		{ .key = "cpu" },
+		{ .key = "pid" },
+		{ .key = "thread" },
+		{ .key = "tid" },
+		{ .key = "ran_instead" },
+		{ .key = "ran_instead_tid" },
+		{ "ran_instead_ms", .decimals = 3 },
+		{ .key = "woken_by" },
+		{ .key = "woken_by_tid" },
+		{ .key = "stack" },
+	};
 	const struct profile *profile = report->profile;
 	CLEANUP(buffer_free) struct buffer stack = {};
-	struct csv csv = { report->out, false };
 
 	TRY(check_waits(report));
-	if (!report->layout->no_header)
-		fputs("start_ms,end_ms,duration_ms,cause,ready_ms,cpu,pid,thread,tid,ran_instead,"
-		      "ran_instead_tid,ran_instead_ms,woken_by,woken_by_tid,stack\n",
-		      report->out);
+	table_begin(table, columns, ARRAY_SIZE(columns));
 	/* Those that never ended come last, with no end. */
 	for (int open = 0; open <= 1; open++) {
 		vec_for_each(wait, &profile->waits) {
 			if (wait->is_open != open)
 				continue;
 			TRY(describe_stack(profile, wait, ";", &stack));
-			csv_ms(&csv, true, wait->start_us);
-			csv_ms(&csv, !open, wait->start_us + wait->length_us);
-			csv_ms(&csv, true, wait->length_us);
-			csv_text(&csv, wait_cause_name(wait->cause));
-			csv_ms(&csv, wait->is_ready_known, wait->ready_us);
-			csv_number(&csv, wait->cpu);
-			csv_number(&csv, profile->threads.items[wait->thread].pid);
-			csv_thread(&csv, profile, wait->thread);
-			csv_thread(&csv, profile, wait->instead);
-			csv_ms(&csv, wait->instead, wait->instead_us);
-			csv_thread(&csv, profile, wait->waker);
-			csv_text(&csv, (const char *)stack.bytes.items);
-			csv_end_line(&csv);
+			put_ms(table, true, wait->start_us);
+			put_ms(table, !open, wait->start_us + wait->length_us);
+			put_ms(table, true, wait->length_us);
+			table_text(table, wait_cause_name(wait->cause));
+			put_ms(table, wait->is_ready_known, wait->ready_us);
+			table_count(table, wait->cpu);
+			table_count(table, profile->threads.items[wait->thread].pid);
+			put_thread(table, profile, wait->thread);
+			put_thread(table, profile, wait->instead);
+			put_ms(table, wait->instead, wait->instead_us);
+			put_thread(table, profile, wait->waker);
+			table_text(table, (const char *)stack.bytes.items);
 		}
 	}
 	return NULL;
 }
 
 /* A profile whose one event is microseconds of waiting. */
-struct error *write_waits_folded(const struct report *report)
+static struct error *write_waits_folded(const struct report *report)
 {
 	struct profile_event event = { .name = "waits", .count = 1, .is_selected = true };
 	struct profile waiting = *report->profile;
@@ -297,3 +301,15 @@ struct error *write_waits_folded(const struct report *report)
 	of_waits.profile = &waiting;
 	return write_folded(&of_waits);
 }
+
+const struct view view_waits = {
+	.name = "--waits",
+	.help = "show when and why threads did not run, if recorded with --off-cpu",
+	.needs = { .detail = DETAIL_WAITS, .accepts_no_samples = true },
+	.gaps = GAPS_OF_FUNCTIONS,
+	.options = TAKES_SPECS | TAKES_NAMING | TAKES_NO_HEADER,
+	.text_options = TAKES_THRESHOLD,
+	.write_table = write_table,
+	.write = { [FORMAT_TEXT] = write_text, [FORMAT_FOLDED] = write_waits_folded },
+	.exports = EXPORT(FORMAT_HTML) | EXPORT(FORMAT_JSON),
+};

@@ -530,7 +530,7 @@ def test_format_1_still_opens(tool, arch):
     (["time:1-2"], "not kept by time"),
     (["--tree"], "--calls is incompatible with --tree"),
     (["-c", "{", "session:old", "}", "{", "}"], "leave out -c"),
-    (["--format=folded"], "text, csv, json"),
+    (["--format=folded"], "text, csv, html, json"),
 ])
 def test_requests_that_cannot_be_met_say_why(run, timers, tool, options, complaint):
     done = tool("opreport", "--calls", *options, cwd=run(timers).parent, check=False)

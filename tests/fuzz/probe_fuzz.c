@@ -7,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const enum view views[] = { VIEW_CALLS, VIEW_CALLS_GRAPH };
+	static const struct view *const views[] = { &view_calls };
 	CLEANUP(probe_data_free) struct probe_data probes = { 0 };
 
 	if (!succeeded(probe_data_parse(data, size, &probes)))

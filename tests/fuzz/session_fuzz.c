@@ -10,10 +10,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const enum view views[] = {
-		VIEW_IMAGES, VIEW_SYMBOLS, VIEW_CALLGRAPH, VIEW_TREE,
-		VIEW_RATIOS, VIEW_HEALTH,  VIEW_WAITS,	   VIEW_ACTIVITY
-	};
+	static const struct view *const views[] = { &view_images, &view_symbols, &view_callgraph,
+						    &view_tree,	  &view_ratios,	 &view_health,
+						    &view_waits,  &view_activity };
 
 	scratch_file("samples/current/00000001.seg", data, size);
 	report_scratch_session(views, ARRAY_SIZE(views), block_checksum(data, size));

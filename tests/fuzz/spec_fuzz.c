@@ -17,7 +17,7 @@ static void try_profile_specs(const char *const *words)
 
 	if (!succeeded(request_parse_specs(&request, words)))
 		return;
-	spec_selects_cpu(&request.spec, 1);
+	spec_selects_along(&request.spec, DIMENSION_CPU, (struct origin){ .cpu = 1 });
 	spec_match_image(&request.spec, "/usr/lib/libc.so.6");
 	vec_for_each(text, &request.spec.values[SPEC_TIME])
 		REQUIRE(succeeded(time_range_resolve(*text, &clock, &ranges)));

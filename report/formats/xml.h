@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The start of an XML report: the machine, the options, the events and the classes. */
+/* -X: OProfile's XML, of functions or of their call graph. */
 #pragma once
 
-#include "report/report.h"
+#include "report/analysis/order.h"
+#include "report/model/report.h"
 
+struct error *write_xml(const struct report *report);
+
+/* Of xml_head.c: */
 /* Writes ` NAME="VALUE"`. Bytes that are not printable, or not allowed in XML, become \xNN. */
 void xml_attribute(FILE *out, const char *name, const char *value);
 /* Leaves the element `profile` open. */

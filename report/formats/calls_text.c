@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
-#include "report/views/calls_view.h"
+#include "report/formats/calls.h"
 
 #define PROCESSES_LISTED 6
 #define IMAGE_WIDTH 20
@@ -359,10 +359,9 @@ struct error *write_calls_text(const struct report *report)
 	CLEANUP(vec_free) change_list changes = {};
 
 	if (report->baseline_calls)
-		TRY(calls_compare(report->baseline_calls, report->calls, report->request,
-				  &changes));
+		TRY(calls_compare(report, &changes));
 	TRY(calls_list_functions(report, &functions));
-	if (report->layout->view == VIEW_CALLS_GRAPH) {
+	if (report->layout->callgraph) {
 		vec_for_each(arc, &p.calls->arcs)
 			TRY_ALLOC(vec_push(&p.by_callee, arc));
 		vec_sort(&p.by_callee, compare_callees);

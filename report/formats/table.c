@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/formats/table.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+
+#include "lib/base/text.h"
+
+#define FIGURE_MAX 64
+#define JSON_VERSION 1
+
+struct table table_create(FILE *out, const struct layout *layout, struct json *json)
+{
+	return (struct table){ layout->format, !layout->no_header, .line.out = out, .json = json };
+}
+
+struct error *table_heading(struct table *table, const char *format, ...)
+{
+	AUTO(free) char *text = NULL;
+	va_list arguments;
+
+	if (table->format != FORMAT_TEXT || !table->has_titles)
+		return NULL;
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	TRY_ALLOC(text);
+	text_cell(&table->line, 0, text);
+	text_end_line(&table->line);
+	return NULL;
+}
+
+/* As RFC 4180 quotes it, but with one record on each line. */
+static void write_csv_text(FILE *out, const char *text)
+{
+	char first = text[strspn(text, " ")];
+	/* Spreadsheets in many locales split at semicolons too. */
+	bool is_quoted = strpbrk(text, ",\";");
+
+	if (is_quoted)
+		fputc('"', out);
+	if (first && strchr("=+-@", first))
+		fputc('\'', out);
+	while (*text) {
+		size_t length = text_printable_length(text);
+
+		if (*text == '"')
+			fputc('"', out);
+		if (length)
+			fwrite_unlocked(text, 1, length, out);
+		else
+			fprintf(out, "\\x%02x", (unsigned char)*text);
+		text += MAX(length, 1);
+	}
+	if (is_quoted)
+		fputc('"', out);
+}
+
+static void write_cell(struct table *table, const struct table_column *column, const char *text,
+		       bool is_figure)
+{
+	if (table->format == FORMAT_TEXT) {
+		text_cell_ending(&table->line, column->width,
+				 text		       ?:
+					 column->blank ?:
+							 "",
+				 text ? column->suffix : NULL);
+	} else if (table->format == FORMAT_CSV) {
+		if (table->has_fields)
+			fputc_unlocked(',', table->line.out);
+		if (is_figure)
+			fputs_unlocked(text, table->line.out);
+		else
+			write_csv_text(table->line.out, text ?: "");
+		table->has_fields = true;
+	} else if (is_figure) {
+		json_printf(table->json, column->key, "%s", text);
+	} else {
+		json_text(table->json, column->key, text);
+	}
+}
+
+static const char *name_of(const struct table *table, const struct table_column *column)
+{
+	return table->format == FORMAT_TEXT ? column->title : column->key;
+}
+
+static void put(struct table *table, const char *text, bool is_figure)
+{
+	const struct table_column *column = &table->columns[table->next];
+
+	if (table->json && !table->next)
+		json_open_object(table->json, NULL);
+	if (name_of(table, column))
+		write_cell(table, column, text, is_figure);
+	if (++table->next < table->count)
+		return;
+	table->next = 0;
+	table->has_fields = false;
+	if (table->json)
+		json_close_object(table->json);
+	else
+		text_end_line(&table->line);
+}
+
+void table_begin(struct table *table, const struct table_column *columns, size_t count)
+{
+	bool is_due = table->format == FORMAT_TEXT || (!table->json && !table->columns);
+
+	if (table->json && !table->json->depth) {
+		json_open_object(table->json, NULL);
+		json_text(table->json, "format", "opscope-table");
+		json_number(table->json, "version", JSON_VERSION);
+	}
+	if (table->json && !table->columns)
+		json_open_array(table->json, "rows");
+	table->columns = columns;
+	table->count = count;
+	if (!table->has_titles || !is_due)
+		return;
+	for (const struct table_column *column = columns; column < columns + count; column++)
+		if (name_of(table, column))
+			write_cell(table, &(struct table_column){ .width = column->width },
+				   name_of(table, column), false);
+	table->has_fields = false;
+	text_end_line(&table->line);
+}
+
+void table_end(struct table *table)
+{
+	if (table->columns)
+		json_close_array(table->json);
+	json_close_object(table->json);
+}
+
+void table_text(struct table *table, const char *text)
+{
+	put(table, text, false);
+}
+
+void table_count(struct table *table, uint64_t count)
+{
+	char text[FIGURE_MAX] = "";
+
+	put(table, text_format_number(text + sizeof(text) - 1, count, 1), true);
+}
+
+void table_real(struct table *table, double value)
+{
+	const struct table_column *column = &table->columns[table->next];
+	char text[FIGURE_MAX];
+
+	if (!name_of(table, column))
+		value = NAN;
+	else if (table->format == FORMAT_TEXT)
+		snprintf(text, sizeof(text), column->is_signed ? "%+.*f" : "%.*f",
+			 column->text_decimals, value / (column->text_unit ?: 1));
+	else
+		snprintf(text, sizeof(text), column->digits ? "%.*g" : "%.*f",
+			 column->digits ?: column->decimals, value);
+	put(table, isfinite(value) ? text : NULL, isfinite(value));
+}
+
+/* A string in JSON, since many readers hold only 53 bits of a number. */
+void table_address(struct table *table, uint64_t address)
+{
+	char text[FIGURE_MAX];
+
+	snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	put(table, text, false);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Columns and a stream of rows, written as text, CSV or JSON. A view gives a cell for every column
+ * in turn, whatever the format; the row ends with its last cell.
+ */
+#pragma once
+
+#include "report/formats/json.h"
+#include "report/formats/text.h"
+#include "report/query/layout.h"
+
+struct table_column {
+	const char *key;   /* its name in CSV and JSON; NULL leaves it out of those */
+	const char *title; /* the same for text */
+	size_t width;	   /* in text */
+	int decimals, text_decimals;
+	int digits;	    /* if not 0, CSV and JSON have this many significant ones instead */
+	double text_unit;   /* if not 0, text shows multiples of it */
+	bool is_signed;	    /* text shows a + too */
+	const char *blank;  /* what text shows in an empty cell */
+	const char *suffix; /* of each value in text */
+};
+
+struct table {
+	enum format format; /* text, CSV or JSON */
+	bool has_titles;
+	/* Private. */
+	const struct table_column *columns;
+	size_t count, next;
+	bool has_fields; /* on this line of CSV */
+	struct text_line line;
+	struct json *json;
+};
+
+/* With `json`, the rows are a member of the object that it has open, or of one of their own. */
+struct table table_create(FILE *out, const struct layout *layout, struct json *json);
+/* A line above the table, in text with titles alone. */
+struct error *table_heading(struct table *table, const char *format, ...) PRINTF(2, 3);
+/* Text has the titles again at each call. The keys must stay the same, and the columns alive. */
+void table_begin(struct table *table, const struct table_column *columns, size_t count);
+/* Closes that object of JSON. */
+void table_end(struct table *table);
+
+/* NULL is an empty cell. A name cannot break any format, or pass for a formula in a spreadsheet. */
+void table_text(struct table *table, const char *text);
+void table_count(struct table *table, uint64_t count);
+/* NAN is an empty cell. */
+void table_real(struct table *table, double value);
+void table_address(struct table *table, uint64_t address);
+
+static inline void table_count_if(struct table *table, bool is_known, uint64_t count)
+{
+	if (is_known)
+		table_count(table, count);
+	else
+		table_text(table, NULL);
+}

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/run.h"
+
+#include "lib/base/text.h"
+#include "report/formats/export.h"
+#include "report/formats/output.h"
+#include "report/load/calls.h"
+#include "report/load/load.h"
+#include "report/page/page.h"
+
+#define TAKES_AS_DATA (TAKES_ALL & ~(TAKES_ACCUMULATED | TAKES_GLOBAL_PERCENT | TAKES_ADDRESS))
+#define TAKES_AS_EXPORT (TAKES_SELECTION | TAKES_NAMING)
+
+/* All but the first two members are for a format that holds the whole profile. */
+static const struct output_format {
+	const char *name;
+	unsigned int view_options; /* the most that it honours when a view writes it */
+
+	unsigned int options;
+	unsigned int detail; /* enum profile_detail */
+	void (*adjust_needs)(const struct layout *layout, struct profile_needs *needs);
+	struct error *(*write)(const struct report *report);
+} formats[] = {
+	[FORMAT_TEXT] = { "text", .view_options = TAKES_ALL },
+	[FORMAT_CSV] = { "csv", .view_options = TAKES_AS_DATA },
+	[FORMAT_XML] = { "xml", .view_options = TAKES_AS_EXPORT | TAKES_SYMBOLS | TAKES_DETAILS |
+						TAKES_DEBUG_INFO | TAKES_THRESHOLD |
+						TAKES_SEPARATE },
+	[FORMAT_FOLDED] = { "folded", TAKES_AS_EXPORT, TAKES_AS_EXPORT,
+			    DETAIL_STACKS | DETAIL_THREAD_NAMES, .write = write_folded },
+	[FORMAT_HTML] = { "html", 0, TAKES_AS_EXPORT, DETAIL_WAITS, page_needs, write_page },
+	[FORMAT_JSON] = { "json", TAKES_AS_DATA & ~TAKES_NO_HEADER,
+			  TAKES_AS_EXPORT | TAKES_DETAILS | TAKES_DEBUG_INFO,
+			  DETAIL_WAITS | DETAIL_STACKS | DETAIL_THREADS | DETAIL_CPUS },
+	[FORMAT_PPROF] = { "pprof", 0, TAKES_AS_EXPORT | TAKES_DEBUG_INFO,
+			   DETAIL_STACKS | DETAIL_ADDRESSES | DETAIL_THREADS,
+			   .write = write_pprof },
+	[FORMAT_CALLGRIND] = { "callgrind", 0, TAKES_AS_EXPORT | TAKES_DEBUG_INFO,
+			       DETAIL_STACKS | DETAIL_ADDRESSES, .write = write_callgrind },
+};
+
+static bool has_table_in(const struct view *view, enum format format)
+{
+	return view->write_table &&
+	       (format == FORMAT_TEXT || format == FORMAT_CSV || format == FORMAT_JSON);
+}
+
+struct error *report_choose_format(struct layout *layout, const char *name)
+{
+	const struct view *view = layout->view;
+	struct choice choices[FORMAT_COUNT + 1] = {};
+	unsigned int count = 0, chosen = 0;
+	bool is_known = false;
+
+	for (int i = 0; i < FORMAT_COUNT; i++) {
+		is_known |= !strcmp(formats[i].name, name);
+		if (view->write[i] || has_table_in(view, i) || view->exports & EXPORT(i))
+			choices[count++] = (struct choice){ formats[i].name, i };
+	}
+
+	AUTO(error_free) struct error *err = choose(choices, "--format", name, &chosen);
+
+	layout->format = chosen;
+	if (err && is_known)
+		return error_hint(error_new("this view cannot be written as %s", name), "%s",
+				  err->hint);
+	return TAKE(err);
+}
+
+/* One run, from the choice of who writes what. JSON alone can have both parts. */
+struct run {
+	struct report report;
+	const struct view *view;	    /* NULL if only the whole profile is written */
+	const struct output_format *export; /* NULL if only the view is */
+	struct profile_needs needs;
+	struct profile *profile, *baseline;
+	struct calls *calls, *baseline_calls;
+	struct notifier of_baseline;
+};
+
+static void run_free(struct run *run)
+{
+	profile_destroy(run->profile);
+	profile_destroy(run->baseline);
+	calls_destroy(run->calls);
+	calls_destroy(run->baseline_calls);
+}
+
+static void tell_of_baseline(const struct notifier *self, const char *text)
+{
+	notify(container_of(self, struct run, of_baseline)->report.notifier, "%s (old profile)",
+	       text);
+}
+
+static struct error *tell_ignored_options(const struct run *run)
+{
+	const struct layout *layout = run->report.layout;
+	const struct view *view = run->view;
+	bool is_text = layout->format == FORMAT_TEXT;
+	unsigned int honoured = run->export ? run->export->options : 0;
+	const char *format = formats[layout->format].name;
+	AUTO(free)
+	char *name = !view   ? text_printf("--format=%s", format) :
+		     is_text ? strdup(view->name) :
+			       text_printf("%s as %s", view->name, format);
+
+	TRY_ALLOC(name);
+	if (view && view->more_options)
+		honoured |= view->more_options(layout, run->report.request);
+	if (view)
+		honoured |= (view->options | (is_text ? view->text_options : view->data_options)) &
+			    formats[layout->format].view_options;
+	else if (layout->view_option && layout->format != FORMAT_HTML && !layout->details)
+		notify(run->report.notifier, "note: %s has no effect on %s", layout->view_option,
+		       name);
+	layout_tell_ignored(layout, run->report.request, honoured, name, run->report.notifier);
+	return NULL;
+}
+
+static struct error *plan(struct run *run)
+{
+	const struct layout *layout = run->report.layout;
+	const struct view *view = layout->view;
+
+	if (view->exports & EXPORT(layout->format))
+		run->export = &formats[layout->format];
+	if (!run->export || (has_table_in(view, layout->format) &&
+			     (layout->view_option || layout->symbols || layout->inclusive)))
+		run->view = view;
+	if (run->report.request->has_baseline &&
+	    !(run->export ? layout->format == FORMAT_HTML : view->takes_baseline))
+		return error_hint(
+			error_new(
+				"differential profiles are incompatible with this view or format"),
+			"use { } { } with -l or --compare, as text or CSV, or with --format=html");
+	if (run->view) {
+		run->needs = view->needs;
+		if (view->adjust_needs)
+			view->adjust_needs(layout, &run->needs);
+		run->needs.detail |= layout->format == FORMAT_XML ? DETAIL_ALL_COLUMNS : 0;
+	}
+	if (run->export) {
+		run->needs.detail |= run->export->detail;
+		run->needs.drops_hidden_cells = false;
+		if (run->export->adjust_needs)
+			run->export->adjust_needs(layout, &run->needs);
+	}
+	return tell_ignored_options(run);
+}
+
+/* The page shows probe data beside the samples, or without any. */
+static struct error *load_calls_for_page(struct run *run)
+{
+	const struct request *request = run->report.request;
+
+	if (!calls_can_select(request, &request->spec))
+		return NULL;
+	TRY(calls_load(request, &request->spec, run->report.notifier, &run->calls));
+	if (!run->calls->processes.count)
+		return NULL;
+	if (request->has_baseline && calls_can_select(request, &request->baseline))
+		TRY(calls_load(request, &request->baseline, &run->of_baseline,
+			       &run->baseline_calls));
+	if (run->baseline_calls && !run->baseline_calls->processes.count)
+		calls_destroy(TAKE(run->baseline_calls));
+	run->needs.accepts_no_recording = !request->has_baseline || run->baseline_calls;
+	run->needs.accepts_no_samples |= run->needs.accepts_no_recording;
+	return NULL;
+}
+
+static struct error *load_samples(struct run *run)
+{
+	const struct request *request = run->report.request;
+	unsigned int gaps = run->export ? GAPS_ALL : run->view->gaps;
+
+	if (run->needs.detail & DETAIL_STACKS)
+		gaps |= GAPS_OF_STACKS;
+	if (request->has_baseline) {
+		TRY(profile_load(request, &request->baseline, &run->needs, &run->of_baseline,
+				 &run->baseline));
+		TRY(gaps_tell(run->baseline, gaps, &run->of_baseline));
+	}
+	TRY(profile_load(request, &request->spec, &run->needs, run->report.notifier,
+			 &run->profile));
+	TRY(gaps_tell(run->profile, gaps, run->report.notifier));
+	if (!run->baseline)
+		return NULL;
+	if (!run->needs.accepts_no_samples && !profile_shows_any(run->baseline, true) &&
+	    !profile_shows_any(run->profile, true))
+		return load_error_all_hidden();
+	if (run->baseline_calls && !(run->baseline->events.count && run->profile->events.count)) {
+		notify(run->report.notifier,
+		       "note: only the probe data is compared, as a run has no samples.");
+		profile_destroy(TAKE(run->baseline));
+	}
+	return NULL;
+}
+
+static struct error *load(struct run *run)
+{
+	const struct request *request = run->report.request;
+	enum view_input input = run->export ? INPUT_SAMPLES : run->view->input;
+
+	if (input == INPUT_CALLS && request->has_baseline)
+		TRY(calls_load_some(request, &request->baseline, &run->of_baseline,
+				    &run->baseline_calls));
+	if (input == INPUT_CALLS)
+		TRY(calls_load_some(request, &request->spec, run->report.notifier, &run->calls));
+	if (run->report.layout->format == FORMAT_HTML)
+		TRY(load_calls_for_page(run));
+	if (input == INPUT_SAMPLES)
+		TRY(load_samples(run));
+	run->report.profile = run->profile;
+	run->report.baseline = run->baseline;
+	run->report.calls = run->calls;
+	run->report.baseline_calls = run->baseline_calls;
+	return NULL;
+}
+
+static struct error *write_json(struct run *run)
+{
+	const struct report *report = &run->report;
+	struct json json = { .out = report->out };
+	struct table table = table_create(report->out, report->layout, &json);
+
+	if (run->export) {
+		json_open_object(&json, NULL);
+		TRY(json_write_profile(&json, report));
+		if (run->view && run->view->needs.drops_hidden_cells)
+			profile_drop_hidden_cells(run->profile);
+	}
+	if (run->view)
+		TRY(run->view->write_table(report, &table));
+	table_end(&table);
+	return NULL;
+}
+
+static struct error *write_output(struct run *run)
+{
+	const struct report *report = &run->report;
+	enum format format = report->layout->format;
+	struct table table = table_create(report->out, report->layout, NULL);
+
+	if (run->view && run->view->write[format])
+		return run->view->write[format](report);
+	if (format == FORMAT_JSON)
+		return write_json(run);
+	return run->export ? run->export->write(report) : run->view->write_table(report, &table);
+}
+
+struct error *report_run(const struct request *request, const struct layout *layout,
+			 const struct notifier *notifier)
+{
+	CLEANUP(run_free)
+	struct run run = { .report = { request, layout, notifier, .out = stdout },
+			   .of_baseline = { tell_of_baseline } };
+	const char *path = layout->output_path;
+
+	TRY(plan(&run));
+	TRY(load(&run));
+	if (path) {
+		TRY(output_open(path, &run.report.out));
+		progress_update(request->progress, "writing the report", 0, 0);
+	}
+
+	AUTO(error_free) struct error *err = write_output(&run), *failure = NULL;
+
+	if (path)
+		failure = output_close(run.report.out, path, err);
+	else if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+		failure = error_os(errno, "cannot write the report");
+	return err ? TAKE(err) : TAKE(failure);
+}
