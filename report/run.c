@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/run.h"
 
+#include <fnmatch.h>
+
 #include "lib/base/text.h"
 #include "report/formats/export.h"
 #include "report/formats/output.h"
@@ -11,9 +13,10 @@
 #define TAKES_AS_DATA (TAKES_ALL & ~(TAKES_ACCUMULATED | TAKES_GLOBAL_PERCENT | TAKES_ADDRESS))
 #define TAKES_AS_EXPORT (TAKES_SELECTION | TAKES_NAMING)
 
-/* All but the first two members are for a format that holds the whole profile. */
+/* All but the first three members are for a format that holds the whole profile. */
 static const struct output_format {
 	const char *name;
+	const char *files[2];	   /* globs for the names that stand for it */
 	unsigned int view_options; /* the most that it honours when a view writes it */
 
 	unsigned int options;
@@ -22,22 +25,51 @@ static const struct output_format {
 	struct error *(*write)(const struct report *report);
 } formats[] = {
 	[FORMAT_TEXT] = { "text", .view_options = TAKES_ALL },
-	[FORMAT_CSV] = { "csv", .view_options = TAKES_AS_DATA },
-	[FORMAT_XML] = { "xml", .view_options = TAKES_AS_EXPORT | TAKES_SYMBOLS | TAKES_DETAILS |
-						TAKES_DEBUG_INFO | TAKES_THRESHOLD |
-						TAKES_SEPARATE },
-	[FORMAT_FOLDED] = { "folded", TAKES_AS_EXPORT, TAKES_AS_EXPORT,
-			    DETAIL_STACKS | DETAIL_THREAD_NAMES, .write = write_folded },
-	[FORMAT_HTML] = { "html", 0, TAKES_AS_EXPORT, DETAIL_WAITS, page_needs, write_page },
-	[FORMAT_JSON] = { "json", TAKES_AS_DATA & ~TAKES_NO_HEADER,
+	[FORMAT_CSV] = { "csv", { "*.csv" }, .view_options = TAKES_AS_DATA },
+	[FORMAT_XML] = { "xml",
+			 { "*.xml" },
+			 .view_options = TAKES_AS_EXPORT | TAKES_SYMBOLS | TAKES_DETAILS |
+					 TAKES_DEBUG_INFO | TAKES_THRESHOLD | TAKES_SEPARATE },
+	[FORMAT_FOLDED] = { "folded",
+			    { "*.folded" },
+			    TAKES_AS_EXPORT,
+			    TAKES_AS_EXPORT,
+			    DETAIL_STACKS | DETAIL_THREAD_NAMES,
+			    .write = write_folded },
+	[FORMAT_HTML] = { "html",
+			  { "*.html", "*.htm" },
+			  0,
+			  TAKES_AS_EXPORT,
+			  DETAIL_WAITS,
+			  page_needs,
+			  write_page },
+	[FORMAT_JSON] = { "json",
+			  { "*.json" },
+			  TAKES_AS_DATA & ~TAKES_NO_HEADER,
 			  TAKES_AS_EXPORT | TAKES_DETAILS | TAKES_DEBUG_INFO,
 			  DETAIL_WAITS | DETAIL_STACKS | DETAIL_THREADS | DETAIL_CPUS },
-	[FORMAT_PPROF] = { "pprof", 0, TAKES_AS_EXPORT | TAKES_DEBUG_INFO,
+	[FORMAT_PPROF] = { "pprof",
+			   { "*.pb.gz", "*.pprof" },
+			   0,
+			   TAKES_AS_EXPORT | TAKES_DEBUG_INFO,
 			   DETAIL_STACKS | DETAIL_ADDRESSES | DETAIL_THREADS,
 			   .write = write_pprof },
-	[FORMAT_CALLGRIND] = { "callgrind", 0, TAKES_AS_EXPORT | TAKES_DEBUG_INFO,
-			       DETAIL_STACKS | DETAIL_ADDRESSES, .write = write_callgrind },
+	[FORMAT_CALLGRIND] = { "callgrind",
+			       { "*.callgrind", "callgrind.out*" },
+			       0,
+			       TAKES_AS_EXPORT | TAKES_DEBUG_INFO,
+			       DETAIL_STACKS | DETAIL_ADDRESSES,
+			       .write = write_callgrind },
 };
+
+const char *report_format_of_file(const char *path)
+{
+	for (int i = 0; path && i < FORMAT_COUNT; i++)
+		for (size_t j = 0; j < ARRAY_SIZE(formats[i].files) && formats[i].files[j]; j++)
+			if (!fnmatch(formats[i].files[j], text_base_name(path), FNM_CASEFOLD))
+				return formats[i].name;
+	return formats[FORMAT_TEXT].name;
+}
 
 static bool has_table_in(const struct view *view, enum format format)
 {
@@ -182,7 +214,8 @@ static struct error *load_samples(struct run *run)
 	}
 	TRY(profile_load(request, &request->spec, &run->needs, run->report.notifier,
 			 &run->profile));
-	TRY(gaps_tell(run->profile, gaps, run->report.notifier));
+	if (run->export || !run->view->tells_own_gaps)
+		TRY(gaps_tell(run->profile, gaps, run->report.notifier));
 	if (!run->baseline)
 		return NULL;
 	if (!run->needs.accepts_no_samples && !profile_shows_any(run->baseline, true) &&

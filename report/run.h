@@ -4,6 +4,8 @@
 
 #include "report/views/view.h"
 
+/* The name of the format that a file's extension stands for; else, and for NULL, text. */
+const char *report_format_of_file(const char *path);
 /* Sets the format. The error says which ones the layout's view has. */
 struct error *report_choose_format(struct layout *layout, const char *name);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/report/report_options.h"
+#include "cli/shell/quantity.h"
 #include "report/annotate/annotate.h"
 
 /* Options with a short name have that as their code. */
@@ -7,12 +8,18 @@ enum {
 	OPTION_INCLUDE_FILE = 0x100,
 	OPTION_EXCLUDE_FILE,
 	OPTION_OBJDUMP_PARAMS,
+	OPTION_HOT,
 };
+
+#define CONTEXT_DEFAULT 3
+#define CONTEXT_MAX 1000000
 
 static const struct poptOption listing_options[] = {
 	{ "source", 's', POPT_ARG_NONE, NULL, 's', "list source files", NULL },
 	{ "assembly", 'a', POPT_ARG_NONE, NULL, 'a',
 	  "list each function's instructions; with -s, between their source lines", NULL },
+	{ "hot", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_HOT,
+	  "list only the lines with samples, and 3 or LINES around each", "LINES" },
 	{ "output-dir", 'o', POPT_ARG_STRING, NULL, 'o',
 	  "write each source file to DIR/its/path, with its line numbers kept", "DIR" },
 	{ "search-dirs", 'd', POPT_ARG_STRING, NULL, REPORT_OPTION_SEARCH_DIRS,
@@ -36,6 +43,7 @@ static const struct poptOption options[] = {
 
 static const char examples[] =
 	"  opannotate -s -t 5 ./player                source files from 5% up\n"
+	"  opannotate -a --hot                        only the instructions near samples\n"
 	"  opannotate -sa -i blend_row                one function, source and instructions\n"
 	"  opannotate -s --root=rootfs --debug-dir=rootfs-dbg --search-dirs=src\n";
 
@@ -56,6 +64,17 @@ static struct error *take_objdump_params(struct settings *settings, const char *
 	return NULL;
 }
 
+static struct error *take_hot(struct annotate_options *chosen, const char *argument)
+{
+	uint64_t lines = CONTEXT_DEFAULT;
+
+	if (argument)
+		TRY(parse_count(argument, "--hot", 0, CONTEXT_MAX, &lines));
+	chosen->hot_only = true;
+	chosen->context = lines;
+	return NULL;
+}
+
 static struct error *take_option(void *context, int code, const char *argument)
 {
 	struct settings *settings = context;
@@ -68,6 +87,8 @@ static struct error *take_option(void *context, int code, const char *argument)
 		return string_list_split(&chosen->exclude_files, &settings->strings, argument);
 	case OPTION_OBJDUMP_PARAMS:
 		return take_objdump_params(settings, argument);
+	case OPTION_HOT:
+		return take_hot(chosen, argument);
 	case 'o':
 		chosen->output_dir = argument;
 		return NULL;
@@ -100,8 +121,9 @@ static struct error *check_options(const struct settings *settings, const struct
 	if (!chosen->source && !chosen->assembly)
 		return error_hint(error_new("you must specify at least --source or --assembly"),
 				  "for example: opannotate -s");
-	if (chosen->assembly && chosen->output_dir)
-		return error_hint(error_new("--output-dir is incompatible with --assembly"),
+	if ((chosen->assembly || chosen->hot_only) && chosen->output_dir)
+		return error_hint(error_new("--output-dir is incompatible with %s",
+					    chosen->assembly ? "--assembly" : "--hot"),
 				  "redirect the output instead");
 	if (chosen->assembly && (chosen->include_files.count || chosen->exclude_files.count))
 		return error_hint(
@@ -137,7 +159,7 @@ static struct error *run(void *context, const struct report_invocation *invocati
 
 static int opannotate_main(int argc, const char **argv)
 {
-	static const struct report_tool tool = { options, examples, take_option, run };
+	static const struct report_tool tool = { options, examples, take_option, .run = run };
 	struct settings settings = {};
 	int status = report_tool_main(&tool, &settings, argc, argv);
 

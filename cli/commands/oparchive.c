@@ -54,7 +54,7 @@ static struct error *run(void *context, const struct report_invocation *invocati
 
 static int oparchive_main(int argc, const char **argv)
 {
-	static const struct report_tool tool = { options, examples, take_option, run };
+	static const struct report_tool tool = { options, examples, take_option, .run = run };
 	struct archive_options chosen = {};
 
 	return report_tool_main(&tool, &chosen, argc, argv);

@@ -41,7 +41,7 @@ static struct error *run(void *context, const struct report_invocation *invocati
 
 static int opgprof_main(int argc, const char **argv)
 {
-	static const struct report_tool tool = { options, examples, take_option, run };
+	static const struct report_tool tool = { options, examples, take_option, .run = run };
 	struct gprof_options chosen = { .output_path = "gmon.out" };
 
 	return report_tool_main(&tool, &chosen, argc, argv);

@@ -44,7 +44,8 @@ static const struct poptOption layout_options[] = {
 	{ "format", 0, POPT_ARG_STRING, NULL, OPTION_FORMAT,
 	  "text (default), csv, xml, html, json, folded, pprof or callgrind", "NAME" },
 	{ "xml", 'X', POPT_ARG_NONE, NULL, 'X', "the same as --format=xml", NULL },
-	{ "output-file", 'o', POPT_ARG_STRING, NULL, 'o', "write to this file", "FILE" },
+	{ "output-file", 'o', POPT_ARG_STRING, NULL, 'o',
+	  "write to this file, in the format that its extension stands for", "FILE" },
 	{ "inclusive", 0, POPT_ARG_NONE, NULL, OPTION_INCLUSIVE,
 	  "add each function's cost with all that it called", NULL },
 	{ "inline", 0, POPT_ARG_NONE, NULL, REPORT_OPTION_INLINE,
@@ -69,10 +70,12 @@ static const struct poptOption options[] = {
 };
 
 static const char examples[] =
+	"  opreport --summary                         the recording on one screen\n"
 	"  opreport -l -t 1 process:sqlite3           its functions from 1% up\n"
 	"  opreport --tree -t 5 time:2s-3s            where that second went\n"
-	"  opreport --format=folded | flamegraph.pl > flames.svg\n"
-	"  opreport --compare { session:a1,a2,a3 } { session:b1,b2,b3 }\n";
+	"  opreport -l through:'parse*'               what the parser spends its time on\n"
+	"  opreport -o profile.html                   a page with a flame graph\n"
+	"  opreport --compare old1,old2 new1,new2     what changed, from session directories\n";
 
 struct settings {
 	struct layout layout;
@@ -255,9 +258,6 @@ static struct error *check_options(const struct settings *settings, const struct
 	if (is_format(settings, "pprof") && !layout->output_path && isatty(STDOUT_FILENO))
 		return error_hint(error_new("--format=pprof is not for a terminal"),
 				  "add -o profile.pb.gz");
-	if (layout->view == &view_compare && !request->has_baseline)
-		return error_hint(error_new("--compare needs two profiles"),
-				  "add { session:OLD } { session:NEW }");
 	return NULL;
 }
 
@@ -268,12 +268,14 @@ static struct error *run(void *context, const struct report_invocation *invocati
 	struct layout *layout = &settings->layout;
 
 	layout->command_line = invocation->command_line;
+	settings->format = settings->format ?: report_format_of_file(layout->output_path);
 	imply_options(settings, request);
 	if (settings->calls)
 		TRY(choose_calls_view(settings, request));
 	TRY(check_options(settings, request));
 	/* Eclipse, which reads the XML, logs anything on stderr as an error. */
-	if (invocation->has_default_session_dir && !is_format(settings, "xml"))
+	if (invocation->has_default_session_dir && !is_format(settings, "xml") &&
+	    layout->view != &view_summary)
 		notify(invocation->notifier, "Using %s/samples/ for samples directory.",
 		       request->session_dir);
 	if (layout->view == &view_live)
@@ -282,10 +284,15 @@ static struct error *run(void *context, const struct report_invocation *invocati
 	return report_run(request, layout, invocation->notifier);
 }
 
+static bool compares(const void *context)
+{
+	return ((const struct settings *)context)->layout.view == &view_compare;
+}
+
 static int opreport_main(int argc, const char **argv)
 {
-	static const struct report_tool tool = { options, examples, take_option, run };
-	struct settings settings = { .layout.view = &view_images, .format = "text" };
+	static const struct report_tool tool = { options, examples, take_option, run, compares };
+	struct settings settings = { .layout.view = &view_images };
 	struct poptOption *option = plain_view_options;
 
 	for (size_t i = 0; i < ARRAY_SIZE(views); i++)

@@ -3,7 +3,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <termios.h>
 
 #include "report/load/load.h"
@@ -54,14 +53,12 @@ static void terminal_restore(struct terminal *terminal)
 
 static struct screen_size terminal_size(const struct terminal *terminal)
 {
-	struct winsize window = {};
+	struct screen_size size = screen_size_of(stdout);
 
 	if (!terminal->is_screen)
-		return (struct screen_size){ 24, SIZE_MAX };
-	ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
-	/* A serial console has no size. */
-	return (struct screen_size){ MAX(window.ws_row ?: 24, STATUS_LINES) - STATUS_LINES,
-				     window.ws_col ?: 80 };
+		return (struct screen_size){ .lines = 24, .columns = SIZE_MAX };
+	size.lines -= MIN(size.lines, STATUS_LINES);
+	return size;
 }
 
 /* Returns false if the user has had enough, or whoever read the output has gone. */

@@ -44,9 +44,9 @@ const struct poptOption report_filter_options[] = {
 	{ "threshold", 't', POPT_ARG_STRING, NULL, REPORT_OPTION_THRESHOLD,
 	  "hide what is under this percentage", "PCT" },
 	{ "include-symbols", 'i', POPT_ARG_STRING, NULL, OPTION_INCLUDE_SYMBOLS,
-	  "keep only these functions", "NAMES" },
+	  "show only these functions", "GLOBS" },
 	{ "exclude-symbols", 'e', POPT_ARG_STRING, NULL, OPTION_EXCLUDE_SYMBOLS,
-	  "drop these functions", "NAMES" },
+	  "hide these functions", "GLOBS" },
 	{ "exclude-dependent", 'x', POPT_ARG_NONE, NULL, REPORT_OPTION_EXCLUDE_DEPENDENT,
 	  "drop library and kernel samples charged to an application", NULL },
 	{ "separate", 0, POPT_ARG_STRING, NULL, OPTION_SEPARATE,
@@ -60,10 +60,11 @@ const struct poptOption report_filter_options[] = {
 
 static const char spec_help[] =
 	"Profile specifications (all must hold; commas give alternatives):\n"
-	"  session:NAMES  session-exclude:NAMES  archive:DIR\n"
+	"  DIR  session:NAMES  session-exclude:NAMES  archive:DIR\n"
 	"  PATH  image:GLOBS  lib-image:GLOBS  image-exclude:GLOBS\n"
 	"  event:NAMES  count:NUMBERS  unit-mask:NUMBERS  cpu:NUMBERS  core:GLOBS\n"
 	"  process:GLOBS  thread:GLOBS  tgid:NUMBERS  tid:NUMBERS\n"
+	"  through:GLOBS  the stacks that hold such a function\n"
 	"  time:FROM-TO   in milliseconds (1500-2000), seconds (1.5s-) or as 14:03:10-14:03:20\n";
 
 static const struct choice demanglings[] = {
@@ -104,6 +105,7 @@ static struct error *take_option(void *context, int code, const char *argument)
 	switch (code) {
 	case OPTION_SESSION_DIR:
 		request->session_dir = argument;
+		request->names_session_dir = true;
 		return NULL;
 	case OPTION_IMAGE_PATH:
 		return string_list_split(&request->search.image_paths, &request->strings, argument);
@@ -205,7 +207,7 @@ static struct error *parse_and_run(const struct report_tool *tool, void *setting
 	if (request->exclude_dependent && request->merged & SEPARATE_LIBRARY)
 		return error_hint(error_new("--merge=lib is meaningless with --exclude-dependent"),
 				  "give one of them");
-	TRY(request_parse_specs(request, specs));
+	TRY(request_parse_specs(request, specs, tool->compares && tool->compares(settings)));
 	TRY(add_generic_event_names(&request->spec));
 	TRY(add_generic_event_names(&request->baseline));
 	TRY(choose_session_dir(invocation));

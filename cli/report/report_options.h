@@ -36,6 +36,8 @@ struct report_tool {
 	struct error *(*take_option)(void *settings, int code, const char *argument);
 	/* Does the work, once the whole command line is understood. */
 	struct error *(*run)(void *settings, const struct report_invocation *invocation);
+	/* Optional: whether the options ask for a comparison, as in --compare OLD NEW. */
+	bool (*compares)(const void *settings);
 };
 
 /* Parses the command line, runs the tool, prints its error, and returns the exit status. */

@@ -100,3 +100,29 @@ size_t text_print_safely(FILE *out, const char *text)
 	}
 	return characters;
 }
+
+char *text_quote_for_shell(const char *word)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789/._-+=:,@%";
+
+	if (*word && !word[strspn(word, plain)])
+		return strdup(word);
+
+	char *quoted = malloc(strlen(word) * strlen("'$'\\xff''") + sizeof("''")), *end = quoted;
+
+	if (!quoted)
+		return NULL;
+	*end++ = '\'';
+	for (size_t length; *word; word += MAX(length, 1)) {
+		length = text_printable_length(word);
+		if (*word == '\'')
+			end = stpcpy(end, "'\\''");
+		else if (length)
+			end = mempcpy(end, word, length);
+		else
+			end += sprintf(end, "'$'\\x%02x''", (unsigned char)*word);
+	}
+	strcpy(end, "'");
+	return quoted;
+}

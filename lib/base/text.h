@@ -31,3 +31,5 @@ size_t text_utf8_length(const char *text);
 size_t text_printable_length(const char *text);
 /* Writes `text` with each byte that is not printable as \xNN. Returns the characters written. */
 size_t text_print_safely(FILE *out, const char *text);
+/* `word` as a shell would need it typed. A new string, or NULL when memory runs out. */
+char *text_quote_for_shell(const char *word);

@@ -30,6 +30,52 @@ static void write_label(const struct annotation *annotation, uint32_t id,
 	fputc('\n', stdout);
 }
 
+/* The first line from `index` on that has samples, or the number of lines. */
+static size_t next_hot_line(const struct annotation *annotation, const struct listing *listing,
+			    const struct costs *by_line, size_t index)
+{
+	while (index < listing->lines.count &&
+	       weights_are_zero(annotation, costs_of(annotation, by_line, index)))
+		index++;
+	return index;
+}
+
+static void write_line(const struct annotation *annotation, const struct listing_line *line,
+		       const uint64_t *weights)
+{
+	annotation_write_margin(annotation, stdout, weights);
+	if (line->kind == LINE_INSTRUCTION)
+		printf("%8" PRIx64 ":\t", line->shown_address);
+	write_code(stdout, line->text);
+	fputc_unlocked('\n', stdout);
+}
+
+static void write_gap(const struct annotation *annotation, size_t lines)
+{
+	if (!lines)
+		return;
+	annotation_write_margin(annotation, stdout, NULL);
+	printf("/* ... %zu line%s without samples */\n", lines, lines > 1 ? "s" : "");
+}
+
+static void write_lines(const struct annotation *annotation, const struct listing *listing,
+			const struct costs *by_line)
+{
+	size_t count = listing->lines.count, next = 0;
+	size_t context = annotation->options->hot_only ? annotation->options->context : count;
+
+	for (size_t hot = 0; (hot = next_hot_line(annotation, listing, by_line, hot)) < count;
+	     hot++) {
+		size_t first = MAX(next, hot - MIN(hot, context));
+
+		write_gap(annotation, first - next);
+		for (next = first; next < count && next <= hot + context; next++)
+			write_line(annotation, &listing->lines.items[next],
+				   costs_of(annotation, by_line, next));
+	}
+	write_gap(annotation, count - next);
+}
+
 static struct error *write_function(struct annotation *annotation, uint32_t id,
 				    struct listing *listing, struct costs *by_line)
 {
@@ -46,14 +92,7 @@ static struct error *write_function(struct annotation *annotation, uint32_t id,
 				costs_of(annotation, by_line, listing_line_of(listing, frames[i])),
 				costs_of(annotation, &annotation->by_frame, frames[i]));
 	write_label(annotation, id, listing);
-	vec_for_each(line, &listing->lines) {
-		annotation_write_margin(annotation, stdout,
-					costs_of(annotation, by_line, line - listing->lines.items));
-		if (line->kind == LINE_INSTRUCTION)
-			printf("%8" PRIx64 ":\t", line->shown_address);
-		write_code(stdout, line->text);
-		fputc_unlocked('\n', stdout);
-	}
+	write_lines(annotation, listing, by_line);
 	return NULL;
 }
 

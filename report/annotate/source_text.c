@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opannotate --source: each file that has samples, with those of each line in its margin. */
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <limits.h>
 
 #include "lib/base/text.h"
@@ -244,6 +245,36 @@ static void write_line(struct annotated_files *s, FILE *out, const struct file *
 	fputc_unlocked('\n', out);
 }
 
+/* Each region begins with its place, since its lines no longer stand at their numbers. */
+static void write_hot_lines(struct annotated_files *s, const struct file *file,
+			    const struct source_text *text)
+{
+	const struct mark *mark = file->marks;
+	uint64_t context = s->annotation->options->context, next = 1;
+
+	for (const struct mark *hot = mark; hot < file->marks_end; hot++) {
+		uint64_t around = hot->frame ? context : 0;
+		uint64_t first = MAX(next, hot->line - MIN(hot->line, around));
+		uint64_t last = MIN(hot->line + around, text->lines.count);
+
+		/* The start of a function may lie within the next region. */
+		for (const struct mark *later = hot;
+		     !hot->frame && later < file->marks_end && later->line - hot->line <= context;
+		     later++)
+			if (later->frame)
+				first = MIN(first,
+					    MAX(next, later->line - MIN(later->line, context)));
+		if (first > next && first <= last) {
+			annotation_write_margin(s->annotation, stdout, NULL);
+			printf("/* ... line %" PRIu64 " */\n", first);
+		}
+		for (uint64_t line = first; line <= last; next = ++line)
+			write_line(s, stdout, file, &mark, line, text->lines.items[line - 1]);
+	}
+	while (mark < file->marks_end)
+		write_line(s, stdout, file, &mark, mark->line, NULL);
+}
+
 static void write_lines(struct annotated_files *s, FILE *out, const struct file *file,
 			const struct source_text *text)
 {
@@ -330,7 +361,10 @@ static struct error *write_file(struct annotated_files *s, const struct file *fi
 		return text ? write_to_tree(s, file, text) : NULL;
 	write_summary(s, stdout, file, text);
 	fputs("\n\n", stdout);
-	write_lines(s, stdout, file, text);
+	if (text && annotation->options->hot_only)
+		write_hot_lines(s, file, text);
+	else
+		write_lines(s, stdout, file, text);
 	return NULL;
 }
 

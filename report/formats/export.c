@@ -113,7 +113,7 @@ const struct notifier *export_collect_warnings(struct export_warnings *warnings)
 
 struct error *export_list_warnings(const struct profile *profile, struct export_warnings *warnings)
 {
-	TRY(gaps_tell(profile, GAPS_ALL, export_collect_warnings(warnings)));
+	TRY(gaps_tell(profile, GAPS_ALL | GAPS_SMALL, export_collect_warnings(warnings)));
 	TRY_ALLOC(!warnings->has_failed);
 	return NULL;
 }

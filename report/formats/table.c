@@ -32,6 +32,12 @@ struct error *table_heading(struct table *table, const char *format, ...)
 	return NULL;
 }
 
+void table_blank_line(struct table *table)
+{
+	if (table->format == FORMAT_TEXT)
+		text_end_line(&table->line);
+}
+
 /* As RFC 4180 quotes it, but with one record on each line. */
 static void write_csv_text(FILE *out, const char *text)
 {
@@ -58,15 +64,24 @@ static void write_csv_text(FILE *out, const char *text)
 		fputc('"', out);
 }
 
+static void write_text_cell(struct text_line *line, const struct table_column *column,
+			    const char *text, const char *suffix)
+{
+	size_t used = column->is_right ? strlen(text) + strlen(suffix ?: "") : column->width;
+
+	line->padding += column->width - MIN(column->width, used);
+	text_cell_ending(line, column->is_right ? used + TABLE_GAP : column->width, text, suffix);
+}
+
 static void write_cell(struct table *table, const struct table_column *column, const char *text,
 		       bool is_figure)
 {
 	if (table->format == FORMAT_TEXT) {
-		text_cell_ending(&table->line, column->width,
-				 text		       ?:
-					 column->blank ?:
-							 "",
-				 text ? column->suffix : NULL);
+		write_text_cell(&table->line, column,
+				text		      ?:
+					column->blank ?:
+							"",
+				text ? column->suffix : NULL);
 	} else if (table->format == FORMAT_CSV) {
 		if (table->has_fields)
 			fputc_unlocked(',', table->line.out);
@@ -122,7 +137,9 @@ void table_begin(struct table *table, const struct table_column *columns, size_t
 		return;
 	for (const struct table_column *column = columns; column < columns + count; column++)
 		if (name_of(table, column))
-			write_cell(table, &(struct table_column){ .width = column->width },
+			write_cell(table,
+				   &(struct table_column){ .width = column->width,
+							   .is_right = column->is_right },
 				   name_of(table, column), false);
 	table->has_fields = false;
 	text_end_line(&table->line);

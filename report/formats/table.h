@@ -9,6 +9,8 @@
 #include "report/formats/text.h"
 #include "report/query/layout.h"
 
+#define TABLE_GAP 2
+
 struct table_column {
 	const char *key;   /* its name in CSV and JSON; NULL leaves it out of those */
 	const char *title; /* the same for text */
@@ -17,6 +19,7 @@ struct table_column {
 	int digits;	    /* if not 0, CSV and JSON have this many significant ones instead */
 	double text_unit;   /* if not 0, text shows multiples of it */
 	bool is_signed;	    /* text shows a + too */
+	bool is_right;	    /* text ends at the width, and TABLE_GAP follows */
 	const char *blank;  /* what text shows in an empty cell */
 	const char *suffix; /* of each value in text */
 };
@@ -36,6 +39,7 @@ struct table {
 struct table table_create(FILE *out, const struct layout *layout, struct json *json);
 /* A line above the table, in text with titles alone. */
 struct error *table_heading(struct table *table, const char *format, ...) PRINTF(2, 3);
+void table_blank_line(struct table *table); /* in text alone */
 /* Text has the titles again at each call. The keys must stay the same, and the columns alive. */
 void table_begin(struct table *table, const struct table_column *columns, size_t count);
 /* Closes that object of JSON. */

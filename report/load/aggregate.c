@@ -25,6 +25,7 @@ struct aggregator {
 	struct profile *profile;
 	const struct spec *spec;
 	const struct profile_needs *needs;
+	struct through *through; /* or NULL */
 	bool exclude_dependent;
 	bool selects_all_images;
 	struct cell_index cells;
@@ -49,8 +50,8 @@ struct aggregator {
 };
 
 struct error *aggregator_create(struct profile *profile, const struct spec *spec,
-				const struct profile_needs *needs, bool exclude_dependent,
-				struct aggregator **out)
+				const struct profile_needs *needs, struct through *through,
+				bool exclude_dependent, struct aggregator **out)
 {
 	struct aggregator *aggregator = malloc(sizeof(*aggregator));
 
@@ -59,6 +60,7 @@ struct error *aggregator_create(struct profile *profile, const struct spec *spec
 		.profile = profile,
 		.spec = spec,
 		.needs = needs,
+		.through = through,
 		.exclude_dependent = exclude_dependent,
 		.selects_all_images = !exclude_dependent && spec_selects_all_images(spec),
 		.translator = { .profile = profile,
@@ -102,6 +104,8 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 	if (a->detail & DETAIL_ALL_COLUMNS && a->profile->separation & dimensions_of_tasks())
 		a->detail |= DETAIL_THREADS;
 	translator_start_segment(&a->translator, a->tables);
+	if (a->through)
+		through_start_segment(a->through);
 	a->threads.count = a->roots.count = a->times.count = 0;
 	for (uint32_t i = 0; i < run->event_count; i++)
 		a->selects_event[i] = spec_selects_event(a->spec, &run->events[i]);
@@ -208,6 +212,15 @@ static bool selects_images(const struct aggregator *a, struct known_image progra
 		       spec_selects_images(image.matches, image.matches, image.matches);
 	return spec_selects_images(program.matches, is_dependent ? program.matches : image.matches,
 				   image.matches);
+}
+
+static struct error *selects_stack(const struct aggregator *a, uint32_t callers, uint32_t frame,
+				   bool *is_kept)
+{
+	*is_kept = true;
+	return unlikely(a->through) ?
+		       through_judge(a->through, a->tables, callers, frame, is_kept) :
+		       NULL;
 }
 
 static uint32_t outermost_frame(struct aggregator *a, const struct session_sample *sample)
@@ -356,7 +369,11 @@ static struct error *add_sample(struct aggregator *a, const struct session_sampl
 		if (!selects_images(a, thread->program, image))
 			return NULL;
 	}
-	return keep_sample(a, sample, thread);
+
+	bool is_kept;
+
+	TRY(selects_stack(a, sample->callers, sample->frame, &is_kept));
+	return is_kept ? keep_sample(a, sample, thread) : NULL;
 }
 
 static bool spans_time(const struct aggregator *a, uint64_t start_us, uint32_t length_us)
@@ -435,6 +452,7 @@ static bool taps_thread(const struct aggregator *a, uint32_t id)
 static struct error *tap_switch(struct aggregator *a, struct session_switch change)
 {
 	uint32_t named;
+	bool is_kept;
 
 	if (change.flags & SWITCH_IN) {
 		if (!u64_map_get(&a->tapped_waits, change.tid))
@@ -447,8 +465,9 @@ static struct error *tap_switch(struct aggregator *a, struct session_switch chan
 			change.instead_us = change.instead = 0;
 	} else {
 		TRY(name_thread(a, change.thread, &named));
-		if (!taps_thread(a, change.thread) || !a->selects_cpu.items[change.cpu] ||
-		    !selects_time(a, change.time_us))
+		TRY(selects_stack(a, change.callers, change.frame, &is_kept));
+		if (!is_kept || !taps_thread(a, change.thread) ||
+		    !a->selects_cpu.items[change.cpu] || !selects_time(a, change.time_us))
 			return NULL;
 	}
 	if (change.flags & SWITCH_IN)
@@ -462,9 +481,12 @@ static struct error *tap_switch(struct aggregator *a, struct session_switch chan
 static struct error *begin_wait(struct aggregator *a, const struct session_switch *out)
 {
 	uint32_t thread, stack = 0;
+	bool is_kept;
 
 	TRY(name_thread(a, out->thread, &thread));
-	if (!a->threads.items[out->thread].is_selected || !a->selects_cpu.items[out->cpu])
+	TRY(selects_stack(a, out->callers, out->frame, &is_kept));
+	if (!is_kept || !a->threads.items[out->thread].is_selected ||
+	    !a->selects_cpu.items[out->cpu])
 		return NULL;
 	if (out->frame)
 		TRY_ALLOC(stack = translate_stack(&a->translator, out->callers, out->frame));
@@ -489,6 +511,20 @@ static struct error *end_wait(struct aggregator *a, const struct session_switch 
 	TRY(name_thread(a, in->waker, &wait->waker));
 	TRY(name_thread(a, in->instead, &wait->instead));
 	TRY_ALLOC(vec_push(&a->profile->waits, *wait));
+	return NULL;
+}
+
+/* A command line can be recorded after the first samples of its process. */
+struct error *aggregator_end_segment(struct aggregator *a)
+{
+	for (size_t id = 1; a->detail & DETAIL_THREADS && id < a->threads.count; id++) {
+		struct profile_thread *thread = &a->profile->threads.items[a->threads.items[id].id];
+		const char *line = a->tables->processes.items[a->tables->threads.items[id].process]
+					   .command_line;
+
+		if (a->threads.items[id].id && !thread->command_line && line && *line)
+			TRY_ALLOC(thread->command_line = arena_strdup(&a->profile->strings, line));
+	}
 	return NULL;
 }
 

@@ -247,8 +247,9 @@ static struct error *nothing_found(const struct request *request, const struct s
 
 bool calls_can_select(const struct request *request, const struct spec *spec)
 {
-	return !spec->values[SPEC_TIME].count && !spec_limits(spec, OF_CPU) &&
-	       request->separation != SEPARATE_CPU && request->separation != SEPARATE_CORE;
+	return !spec->values[SPEC_TIME].count && !spec->values[SPEC_THROUGH].count &&
+	       !spec_limits(spec, OF_CPU) && request->separation != SEPARATE_CPU &&
+	       request->separation != SEPARATE_CORE;
 }
 
 struct error *calls_load_some(const struct request *request, const struct spec *spec,
@@ -257,8 +258,9 @@ struct error *calls_load_some(const struct request *request, const struct spec *
 	AUTO(calls_destroy) struct calls *calls = NULL;
 
 	if (!calls_can_select(request, spec))
-		return error_hint(error_new("probe data is not kept by time, CPU or core type"),
-				  "select by process, thread or image");
+		return error_hint(
+			error_new("probe data is not kept by time, stack, CPU or core type"),
+			"select by process, thread or image");
 	TRY(calls_load(request, spec, notifier, &calls));
 	if (!calls->processes.count)
 		return nothing_found(request, spec);

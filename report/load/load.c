@@ -121,6 +121,7 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 				loader->bytes_read + segment_reader_offset(reader),
 				loader->bytes_in_session);
 	}
+	TRY(aggregator_end_segment(loader->aggregator));
 	if (loader->tap)
 		TRY(loader->tap->end_segment(loader->tap));
 
@@ -285,7 +286,7 @@ static struct error *nothing_selected(const char *hint)
 struct error *load_error_all_hidden(void)
 {
 	return nothing_selected(
-		"-i and -e take whole names, as opreport -l prints them; for a function with no samples of its own, use opreport --inclusive, -c or --tree");
+		"-i and -e take whole names, as opreport -l prints them, or globs such as '*parse*'; for a function with no samples of its own, use opreport --inclusive, -c or --tree");
 }
 
 static struct error *explain_no_samples(const struct profile *profile,
@@ -306,7 +307,7 @@ static struct error *explain_no_samples(const struct profile *profile,
 
 static struct error *load(const struct request *request, const struct spec *spec,
 			  const struct profile_needs *needs, const struct notifier *notifier,
-			  struct session_tail *tail, struct profile **out)
+			  struct session_tail *tail, struct through *through, struct profile **out)
 {
 	AUTO(profile_destroy) struct profile *profile = NULL;
 	AUTO(aggregator_destroy) struct aggregator *aggregator = NULL;
@@ -317,7 +318,8 @@ static struct error *load(const struct request *request, const struct spec *spec
 		all_needs.detail |= DETAIL_ADDRESSES;
 	TRY(profile_create(&profile));
 	TRY(spec_list_sessions(spec, request->session_dir, &profile->strings, &directories));
-	TRY(aggregator_create(profile, spec, &all_needs, request->exclude_dependent, &aggregator));
+	TRY(aggregator_create(profile, spec, &all_needs, through, request->exclude_dependent,
+			      &aggregator));
 
 	struct loader loader = {
 		.authors = &request->search.authors,
@@ -355,16 +357,44 @@ static struct error *load(const struct request *request, const struct spec *spec
 	return NULL;
 }
 
+static struct error *load_through(const struct request *request, const struct spec *spec,
+				  const struct profile_needs *needs,
+				  const struct notifier *notifier, struct session_tail *tail,
+				  struct profile **out)
+{
+	const struct profile_needs all = {
+		.detail = DETAIL_STACKS | DETAIL_ADDRESSES |
+			  (needs->tap ? DETAIL_WAITS : needs->detail & DETAIL_WAITS),
+		.accepts_no_samples = true,
+		.accepts_no_recording = needs->accepts_no_recording,
+	};
+	CLEANUP(through_free) struct through through = {};
+	CLEANUP(session_tail_close) struct session_tail whole_segment = {};
+	AUTO(profile_destroy) struct profile *profile = NULL;
+
+	if (!spec->values[SPEC_THROUGH].count)
+		return load(request, spec, needs, notifier, tail, NULL, out);
+	whole_segment.inode = tail ? tail->inode : 0;
+	TRY(load(request, spec, &all, NULL, tail ? &whole_segment : NULL, NULL, &profile));
+	TRY(through_find_places(&through, profile, &spec->values[SPEC_THROUGH], notifier));
+	if (!intern_count(&through.places) && profile->cells.count && !tail &&
+	    !request->has_baseline)
+		return nothing_selected(
+			"no stack holds a function that through: names; opreport --inclusive lists them all, and --inline adds the inlined ones");
+	profile_destroy(TAKE(profile));
+	return load(request, spec, needs, notifier, tail, &through, out);
+}
+
 struct error *profile_load(const struct request *request, const struct spec *spec,
 			   const struct profile_needs *needs, const struct notifier *notifier,
 			   struct profile **out)
 {
-	return load(request, spec, needs, notifier, NULL, out);
+	return load_through(request, spec, needs, notifier, NULL, out);
 }
 
 struct error *profile_load_appended(const struct request *request,
 				    const struct profile_needs *needs, struct session_tail *tail,
 				    struct profile **out)
 {
-	return load(request, &request->spec, needs, NULL, tail, out);
+	return load_through(request, &request->spec, needs, NULL, tail, out);
 }

@@ -2,29 +2,61 @@
 #include "report/model/gaps.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 
+#include "lib/base/text.h"
 #include "lib/session/unsampled.h"
 
 #define LOSS_ALARM_PERCENT 0.01 /* above which OProfile's scripts expect its warnings */
-#define UNSAMPLED_PERCENT 1.0
-#define UNNAMED_PERCENT 1.0
-#define UNNAMED_IMAGES_TOLD 5
+#define LOSS_ALARM "WARNING: Lost samples detected! See opreport --health for details."
+#define SMALL_PERCENT 1.0
+#define STRETCH_PERCENT 10.0 /* of the mean period; less makes a profile no coarser to speak of */
+#define UNNAMED_IMAGES_TOLD 3
+
+/* Where no share is known, a gap is ranked as if it had one of these. */
+#define RANK_REMARK SMALL_PERCENT
+#define RANK_UNKNOWN_SIZE 25.0
+#define RANK_NO_DATA 100.0
+
+static PRINTF(3, 4) void add(struct gap_list *gaps, double percent, const char *format, ...)
+{
+	AUTO(free) char *text = NULL;
+	va_list arguments;
+
+	if (percent < SMALL_PERCENT && !(gaps->kinds & GAPS_SMALL))
+		return;
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+
+	struct gap gap = { percent, gaps->worst_first.count,
+			   text ? arena_strdup(&gaps->strings, text) : NULL };
+
+	gaps->has_failed |= !gap.text || !vec_push(&gaps->worst_first, gap);
+}
 
 static const char *path_of(const struct profile *profile, uint32_t image)
 {
 	return profile->images.items[image].recorded.path;
 }
 
-/* Of the event that lost most. Older sessions say only how many samples were lost. */
-static double lost_percent(const struct profile *profile)
+static bool is_cause(const struct profile *profile, uint32_t image, enum unsampled_cause cause)
+{
+	return !strcmp(path_of(profile, image), unsampled_path(cause));
+}
+
+/* Of the event that it cost most. Older sessions have no such rows, and get the `estimate`. */
+static double percent_by_cause(const struct profile *profile, enum unsampled_cause cause,
+			       double estimate)
 {
 	const struct health *health = &profile->health;
 	double percent = 0;
 
 	if (health->notes[NOTE_BALANCED] < health->runs)
-		return percent_of(health->notes[NOTE_LOST], health_lost(health) + health->kept);
+		return estimate;
 	u64_map_for_each(entry, &health->unsampled)
-		if (!strcmp(path_of(profile, entry->key), unsampled_path(UNSAMPLED_LOST)))
+		if (is_cause(profile, entry->key, cause))
 			percent = MAX(
 				percent,
 				percent_of(entry->value,
@@ -32,137 +64,187 @@ static double lost_percent(const struct profile *profile)
 	return percent;
 }
 
-static void tell_losses(const struct profile *profile, const struct notifier *notifier)
+static double percent_of_taken(const struct health *health, uint64_t samples)
 {
-	const struct health *health = &profile->health;
-	bool is_from_module = !strcmp(profile->sessions.items[0].source, "module");
-	double overflowed = lost_percent(profile);
-	double percent = overflowed +
-			 percent_of(health->damaged_samples, health_lost(health) + health->kept);
-
-	if (percent > LOSS_ALARM_PERCENT && health->notes[NOTE_LOST] && is_from_module)
-		notify(notifier,
-		       "WARNING! The OProfile kernel driver reports sample buffer overflows.");
-	if (percent > LOSS_ALARM_PERCENT)
-		notify(notifier,
-		       "WARNING: Lost samples detected! See opreport --health for details.");
-	if (health->notes[NOTE_LOST])
-		notify(notifier,
-		       "warning: %" PRIu64
-		       " samples were lost to sample buffer overflows (%.2f%%); "
-		       "sample less often, or raise --cpu-buffer-size",
-		       health->notes[NOTE_LOST], overflowed);
-	if (health->notes[NOTE_LOST_SIDEBAND])
-		notify(notifier,
-		       "warning: %" PRIu64 " records of mappings and processes were lost, "
-		       "so some samples may be in [unknown]",
-		       health->notes[NOTE_LOST_SIDEBAND]);
-	if (health->notes[NOTE_LOST_SWITCHES])
-		notify(notifier,
-		       "warning: %" PRIu64 " records of context switches were lost, and with them "
-		       "the waits under way; record with a larger --cpu-buffer-size",
-		       health->notes[NOTE_LOST_SWITCHES]);
-	if (health->notes[NOTE_THROTTLED])
-		notify(notifier,
-		       "warning: the kernel throttled sampling for %.1f ms; sample less often, "
-		       "or raise kernel.perf_event_max_sample_rate",
-		       health->notes[NOTE_THROTTLED] / 1e6);
+	return percent_of(samples, health_lost(health) + health->kept);
 }
 
-static void tell_damage(const struct health *health, const struct notifier *notifier)
+static double overflowed_percent(const struct profile *profile)
+{
+	return percent_by_cause(
+		profile, UNSAMPLED_LOST,
+		percent_of_taken(&profile->health, profile->health.notes[NOTE_LOST]));
+}
+
+static bool has_alarming_loss(const struct profile *profile)
+{
+	return overflowed_percent(profile) +
+		       percent_of_taken(&profile->health, profile->health.damaged_samples) >
+	       LOSS_ALARM_PERCENT;
+}
+
+static void list_losses(const struct profile *profile, struct gap_list *gaps)
+{
+	const struct health *health = &profile->health;
+	double overflowed = overflowed_percent(profile);
+	double throttled = percent_by_cause(
+		profile, UNSAMPLED_THROTTLED,
+		percent_of(health->notes[NOTE_THROTTLED] / NSEC_PER_USEC, health->duration_us));
+	bool is_alarming = has_alarming_loss(profile);
+
+	if (health->notes[NOTE_LOST])
+		add(gaps, is_alarming ? MAX(overflowed, SMALL_PERCENT) : overflowed,
+		    "%s %" PRIu64 " samples were lost to sample buffer overflows (%.2f%%); "
+		    "sample less often, or raise --cpu-buffer-size",
+		    is_alarming ? LOSS_ALARM : "warning:", health->notes[NOTE_LOST], overflowed);
+	else if (is_alarming)
+		add(gaps, MAX(overflowed, RANK_UNKNOWN_SIZE), LOSS_ALARM);
+	if (health->notes[NOTE_LOST_SIDEBAND])
+		add(gaps, RANK_UNKNOWN_SIZE,
+		    "warning: %" PRIu64 " records of mappings and processes were lost, "
+		    "so some samples may be in [unknown]",
+		    health->notes[NOTE_LOST_SIDEBAND]);
+	if (health->notes[NOTE_LOST_SWITCHES])
+		add(gaps, RANK_UNKNOWN_SIZE,
+		    "warning: %" PRIu64 " records of context switches were lost, and with them "
+		    "the waits under way; record with a larger --cpu-buffer-size",
+		    health->notes[NOTE_LOST_SWITCHES]);
+	if (health->notes[NOTE_THROTTLED])
+		add(gaps, throttled,
+		    "warning: the kernel throttled sampling for %.1f ms (%.1f%%); sample less often, "
+		    "or raise kernel.perf_event_max_sample_rate",
+		    health->notes[NOTE_THROTTLED] / 1e6, throttled);
+}
+
+static void list_damage(const struct health *health, struct gap_list *gaps)
 {
 	if (health->damaged_bytes || health->damaged_samples)
-		notify(notifier,
-		       "warning: the session is damaged: %" PRIu64 " bytes and at least %" PRIu64
-		       " samples are left out",
-		       health->damaged_bytes, health->damaged_samples);
+		add(gaps, RANK_UNKNOWN_SIZE,
+		    "warning: the session is damaged: %" PRIu64 " bytes and at least %" PRIu64
+		    " samples are left out",
+		    health->damaged_bytes, health->damaged_samples);
 	if (health->cut_segments)
-		notify(notifier,
-		       "warning: %" PRIu32 " of the session's files are cut short or still being "
-		       "written, and their last samples are left out",
-		       health->cut_segments);
+		add(gaps, RANK_UNKNOWN_SIZE,
+		    "warning: %" PRIu32 " of the session's files are cut short or still being "
+		    "written, and their last samples are left out",
+		    health->cut_segments);
 	if (health->dropped_segments)
-		notify(notifier,
-		       "warning: the oldest %" PRIu32 " of the session's files are gone, "
-		       "as happens under --max-size",
-		       health->dropped_segments);
+		add(gaps, RANK_UNKNOWN_SIZE,
+		    "warning: the oldest %" PRIu32 " of the session's files are gone, "
+		    "as happens under --max-size",
+		    health->dropped_segments);
 	if (health->unfinished_runs)
-		notify(notifier,
-		       "note: the recording has no end: it is still running, or was killed");
+		add(gaps, RANK_REMARK,
+		    "note: the recording has no end: it is still running, or was killed");
 }
 
 /* Each text once, however many CPUs or segments repeat it. */
-static void tell_notes(const struct profile *profile, const struct notifier *notifier)
+static void list_notes(const struct profile *profile, struct gap_list *gaps)
 {
+	const struct health *health = &profile->health;
 	CLEANUP(intern_table_free) struct intern_table told = {};
+	const char *reason = NULL;
 
-	if (profile->health.notes[NOTE_UNSAMPLED])
-		notify(notifier, "warning: CPUs ran unsampled for %.1f ms in all",
-		       profile->health.notes[NOTE_UNSAMPLED] / 1e6);
 	vec_for_each(kept, &profile->notes) {
 		const struct session_note *note = &kept->note;
 		uint32_t known = intern_count(&told);
 
-		if ((note->kind == NOTE_WARNING || note->kind == NOTE_UNSAMPLED) && *note->text &&
-		    intern_string(&told, note->text) > known)
-			notify(notifier, "warning: %s", note->text);
+		if ((note->kind != NOTE_WARNING && note->kind != NOTE_UNSAMPLED) || !*note->text ||
+		    intern_string(&told, note->text) <= known)
+			continue;
+		if (note->kind == NOTE_UNSAMPLED && note->value && !reason)
+			reason = note->text;
+		else
+			add(gaps, RANK_UNKNOWN_SIZE, "warning: %s", note->text);
 	}
+	if (health->notes[NOTE_UNSAMPLED])
+		add(gaps,
+		    health->cpu_time_us ? percent_of(health->notes[NOTE_UNSAMPLED],
+						     health->duration_us * NSEC_PER_USEC) :
+					  RANK_UNKNOWN_SIZE,
+		    "warning: CPUs ran unsampled for %.1f ms in all%s%s",
+		    health->notes[NOTE_UNSAMPLED] / 1e6, reason ? ": " : "", reason ?: "");
 }
 
-static void tell_unsampled(const struct profile *profile, const struct profile_event *event,
-			   const struct notifier *notifier)
+static bool is_listed_as_loss(const struct profile *profile, uint32_t image)
 {
-	CLEANUP(vec_free) health_gap_list gaps = {};
-	uint64_t weight = 0;
-
-	/* The rows are there in any case. */
-	error_free(health_list_unsampled(&profile->health, event - profile->events.items, &gaps));
-	vec_for_each(gap, &gaps)
-		weight += gap->weight;
-	if (!gaps.count || percent_of(weight, event->weights.all) < UNSAMPLED_PERCENT)
-		return;
-
-	const char *path = path_of(profile, gaps.items->image);
-
-	notify(notifier, "warning: %.1f%% of %s is " UNSAMPLED_NAME "%s %s: %s",
-	       percent_of(weight, event->weights.all), event->name,
-	       gaps.count > 1 ? ", above all as" : "", unsampled_cause_in(path),
-	       unsampled_explanation(path));
+	return (profile->health.notes[NOTE_LOST] && is_cause(profile, image, UNSAMPLED_LOST)) ||
+	       (profile->health.notes[NOTE_THROTTLED] &&
+		is_cause(profile, image, UNSAMPLED_THROTTLED));
 }
 
-static void tell_event(const struct profile *profile, const struct profile_event *event,
-		       const struct notifier *notifier)
+static void list_unsampled(const struct profile *profile, const struct profile_event *event,
+			   struct gap_list *gaps)
+{
+	CLEANUP(vec_free) health_gap_list causes = {};
+	AUTO(error_free)
+	struct error *err =
+		health_list_unsampled(&profile->health, event - profile->events.items, &causes);
+	const char *path = NULL;
+	uint64_t weight = 0, count = 0;
+
+	gaps->has_failed |= err != NULL;
+	vec_for_each(cause, &causes) {
+		if (is_listed_as_loss(profile, cause->image))
+			continue;
+		path = path ?: path_of(profile, cause->image);
+		weight += cause->weight;
+		count++;
+	}
+
+	double percent = percent_of(weight, event->weights.all);
+
+	/* Every recording has a trace of it, and its row says so. */
+	if (percent >= SMALL_PERCENT)
+		add(gaps, percent, "warning: %.1f%% of %s is " UNSAMPLED_NAME "%s %s: %s", percent,
+		    event->name, count > 1 ? ", above all as" : "", unsampled_cause_in(path),
+		    unsampled_explanation(path));
+}
+
+static bool is_stretched_much(const struct profile_event *event)
+{
+	uint64_t asked = !event->count_is_mean		 ? event->count :
+			 event->unit == UNIT_NANOSECONDS ? NSEC_PER_SEC / MAX(event->frequency, 1) :
+							   0;
+	double mean = (double)event->weights.taken / event->total.raw;
+
+	return mean > asked * (1 + STRETCH_PERCENT / 100);
+}
+
+static void list_event(const struct profile *profile, const struct profile_event *event,
+		       struct gap_list *gaps)
 {
 	if (!profile_can_count(profile, event))
-		notify(notifier, "note: %s is n/a: none of the selected cores has it", event->name);
+		add(gaps, RANK_NO_DATA, "note: %s is n/a: none of the selected cores has it",
+		    event->name);
 	else if (!cost_is_any(event->recorded) && profile->health.notes[NOTE_UNSAMPLED])
-		notify(notifier, "warning: %s has no samples, and was not counted all the time",
-		       event->name);
+		add(gaps, RANK_NO_DATA,
+		    "warning: %s has no samples, and was not counted all the time", event->name);
 	else if (!cost_is_any(event->recorded))
-		notify(notifier, "warning: %s never fired%s", event->name,
-		       event->unadvertised ? ": this core does not claim to count it" :
-					     ", or less often than its count");
+		add(gaps, RANK_NO_DATA, "warning: %s never fired%s", event->name,
+		    event->unadvertised ? ": this core does not claim to count it" :
+					  ", or less often than its count");
 	else if (!cost_is_any(event->total) && profile->cells.count)
-		notify(notifier, "note: %s has no samples in this selection", event->name);
-	tell_unsampled(profile, event, notifier);
+		add(gaps, RANK_NO_DATA, "note: %s has no samples in this selection", event->name);
+	list_unsampled(profile, event, gaps);
 	if (!event->total.raw)
 		return;
 	if (event->longest_period)
-		notify(notifier,
-		       "note: the period of %s was stretched, up to %" PRIu64
-		       ", to hold the overhead; "
-		       "the %" PRIu64 " samples taken are weighed to match",
-		       event->name, event->longest_period, event->total.raw);
+		add(gaps, is_stretched_much(event) ? RANK_REMARK : 0,
+		    "note: the period of %s was stretched, up to %" PRIu64
+		    ", to hold the overhead; "
+		    "the %" PRIu64 " samples taken are weighed to match",
+		    event->name, event->longest_period, event->total.raw);
 	if (event->read_at_ticks)
-		notify(notifier,
-		       "note: %s was read at timer ticks: its total is exact, but its split between "
-		       "functions follows time",
-		       event->name);
+		add(gaps, RANK_UNKNOWN_SIZE,
+		    "note: %s was read at timer ticks: its total is exact, but its split between "
+		    "functions follows time",
+		    event->name);
 	if (event->counts_differ)
-		notify(notifier,
-		       "note: %s was recorded with different counts; one sample here is %" PRIu64
-		       " events",
-		       event->name, event->count);
+		add(gaps, RANK_REMARK,
+		    "note: %s was recorded with different counts; one sample here is %" PRIu64
+		    " events",
+		    event->name, event->count);
 }
 
 static bool is_imported(const struct profile *profile)
@@ -173,7 +255,17 @@ static bool is_imported(const struct profile *profile)
 	return true;
 }
 
-static struct error *tell_stacks(const struct profile *profile, const struct notifier *notifier)
+/* Of the event that has most. */
+static double truncated_percent(const struct profile *profile)
+{
+	double percent = 0;
+
+	vec_for_each(event, &profile->events)
+		percent = MAX(percent, percent_of(event->weights.truncated, event->weights.taken));
+	return percent;
+}
+
+static struct error *list_stacks(const struct profile *profile, struct gap_list *gaps)
 {
 	const struct health *health = &profile->health;
 	CLEANUP(vec_free) health_cut_list cuts = {};
@@ -183,24 +275,24 @@ static struct error *tell_stacks(const struct profile *profile, const struct not
 	TRY_ALLOC(shares);
 	TRY(health_list_cuts(health, profile_first_event(profile), &cuts));
 	if (cuts.count)
-		notify(notifier,
-		       "warning: %" PRIu64 " of %" PRIu64 " stacks (%s) are truncated, most often "
-		       "in %s (%s); see opreport --health",
-		       health->truncated, health->selected, shares,
-		       profile->images.items[cuts.items->image].short_name, cuts.items->reason);
+		add(gaps, truncated_percent(profile),
+		    "warning: %" PRIu64 " of %" PRIu64 " stacks (%s) are truncated, most often "
+		    "in %s (%s); see opreport --health",
+		    health->truncated, health->selected, shares,
+		    profile->images.items[cuts.items->image].short_name, cuts.items->reason);
 	if (health->limited && is_imported(profile))
-		notify(notifier,
-		       "note: %" PRIu64 " of %" PRIu64
-		       " stacks have no callers; perf records them with --call-graph",
-		       health->limited, health->selected);
+		add(gaps, percent_of(health->limited, health->selected),
+		    "note: %" PRIu64 " of %" PRIu64
+		    " stacks have no callers; perf records them with --call-graph",
+		    health->limited, health->selected);
 	else if (health->limited)
-		notify(notifier,
-		       "note: --callgraph=DEPTH limited %" PRIu64 " of %" PRIu64 " stacks",
-		       health->limited, health->selected);
+		add(gaps, percent_of(health->limited, health->selected),
+		    "note: --callgraph=DEPTH limited %" PRIu64 " of %" PRIu64 " stacks",
+		    health->limited, health->selected);
 	if (health->kernel_cut)
-		notify(notifier,
-		       "note: the kernel part of %" PRIu64 " of %" PRIu64 " stacks is cut",
-		       health->kernel_cut, health->selected);
+		add(gaps, percent_of(health->kernel_cut, health->selected),
+		    "note: the kernel part of %" PRIu64 " of %" PRIu64 " stacks is cut",
+		    health->kernel_cut, health->selected);
 	return NULL;
 }
 
@@ -238,10 +330,46 @@ static int compare_shares(const void *left, const void *right)
 	return COMPARE(b->weight, a->weight) ?: COMPARE(a->image, b->image);
 }
 
-static struct error *tell_names(const struct profile *profile, const struct notifier *notifier)
+static const char *remedy_of(const struct profile *profile, const struct unnamed_share *share)
+{
+	return remedy_for_names(profile, &profile->images.items[share->image].recorded);
+}
+
+/* One note for the images from `first` on that have its remedy. It takes their weights. */
+static struct error *list_like_images(const struct profile *profile, struct unnamed_share *first,
+				      const struct unnamed_share *end, uint64_t total,
+				      struct gap_list *gaps)
+{
+	const char *names = profile->images.items[first->image].name;
+	uint64_t weight = 0;
+	size_t count = 0;
+
+	for (struct unnamed_share *share = first; share < end; share++) {
+		if (remedy_of(profile, share) != remedy_of(profile, first))
+			continue;
+		if (count && count < UNNAMED_IMAGES_TOLD)
+			TRY_ALLOC(names = arena_printf(
+					  &gaps->strings, "%s, %s",
+					  count > 1 ?
+						  names :
+						  profile->images.items[first->image].short_name,
+					  profile->images.items[share->image].short_name));
+		weight += share->weight;
+		share->weight = 0;
+		count++;
+	}
+	add(gaps, percent_of(weight, total),
+	    "note: %.1f%% of the samples are in code of %s%s with no symbols; %s",
+	    percent_of(weight, total), names, count > UNNAMED_IMAGES_TOLD ? " and others" : "",
+	    remedy_of(profile, first));
+	return NULL;
+}
+
+static struct error *list_names(const struct profile *profile, struct gap_list *gaps)
 {
 	CLEANUP(vec_free) VEC(struct unnamed_share) shares = {};
 	uint32_t event = profile_first_event(profile);
+	uint64_t total = profile->cells.count ? profile->events.items[event].total.weight : 0;
 
 	TRY_ALLOC(vec_resize(&shares, profile->images.count));
 	vec_for_each(cell, &profile->cells) {
@@ -253,21 +381,16 @@ static struct error *tell_names(const struct profile *profile, const struct noti
 		shares.items[function->image].weight += cell->cost.weight;
 	}
 	vec_sort(&shares, compare_shares);
-	for (size_t i = 0; i < MIN(shares.count, UNNAMED_IMAGES_TOLD) && shares.items[i].weight;
-	     i++) {
-		const struct profile_image *image = &profile->images.items[shares.items[i].image];
-		double percent = percent_of(shares.items[i].weight,
-					    profile->events.items[event].total.weight);
-
-		if (percent >= UNNAMED_PERCENT)
-			notify(notifier,
-			       "note: %.1f%% of the samples are in code of %s with no symbols; %s",
-			       percent, image->name, remedy_for_names(profile, &image->recorded));
-	}
+	while (shares.count && percent_of(vec_last(&shares)->weight, total) < SMALL_PERCENT)
+		shares.count--;
+	vec_for_each(share, &shares)
+		if (share->weight)
+			TRY(list_like_images(profile, share, shares.items + shares.count, total,
+					     gaps));
 	return NULL;
 }
 
-static void tell_core_types(const struct profile *profile, const struct notifier *notifier)
+static void list_core_types(const struct profile *profile, struct gap_list *gaps)
 {
 	size_t selected = 0;
 
@@ -280,24 +403,57 @@ static void tell_core_types(const struct profile *profile, const struct notifier
 			event->total.raw ? profile_core_shares(profile, i, &strings) : NULL;
 
 		if (shares)
-			notify(notifier, "note: %s by core type: %s", event->name, shares);
+			add(gaps, RANK_REMARK, "note: %s by core type: %s", event->name, shares);
 	}
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+	const struct gap *a = left, *b = right;
+
+	return COMPARE(b->percent, a->percent) ?: COMPARE(a->number, b->number);
+}
+
+struct error *gaps_list(const struct profile *profile, unsigned int kinds, struct gap_list *gaps)
+{
+	gaps->kinds = kinds;
+	list_losses(profile, gaps);
+	list_damage(&profile->health, gaps);
+	list_notes(profile, gaps);
+	vec_for_each(event, &profile->events)
+		if (event->is_selected)
+			list_event(profile, event, gaps);
+	if (kinds & GAPS_OF_CORES)
+		list_core_types(profile, gaps);
+	if (kinds & GAPS_OF_STACKS)
+		TRY(list_stacks(profile, gaps));
+	if (kinds & GAPS_OF_NAMES)
+		TRY(list_names(profile, gaps));
+	TRY_ALLOC(!gaps->has_failed);
+	vec_sort(&gaps->worst_first, compare_gaps);
+	return NULL;
+}
+
+void gap_list_free(struct gap_list *gaps)
+{
+	vec_free(&gaps->worst_first);
+	arena_free(&gaps->strings);
 }
 
 struct error *gaps_tell(const struct profile *profile, unsigned int kinds,
 			const struct notifier *notifier)
 {
-	tell_losses(profile, notifier);
-	tell_damage(&profile->health, notifier);
-	tell_notes(profile, notifier);
-	vec_for_each(event, &profile->events)
-		if (event->is_selected)
-			tell_event(profile, event, notifier);
-	if (kinds & GAPS_OF_CORES)
-		tell_core_types(profile, notifier);
-	if (kinds & GAPS_OF_STACKS)
-		TRY(tell_stacks(profile, notifier));
-	return kinds & GAPS_OF_NAMES ? tell_names(profile, notifier) : NULL;
+	CLEANUP(gap_list_free) struct gap_list gaps = {};
+
+	TRY(gaps_list(profile, kinds, &gaps));
+	vec_for_each(gap, &gaps.worst_first) {
+		if (text_starts_with(gap->text, LOSS_ALARM) && profile->health.notes[NOTE_LOST] &&
+		    !strcmp(profile->sessions.items[0].source, "module"))
+			notify(notifier,
+			       "WARNING! The OProfile kernel driver reports sample buffer overflows.");
+		notify(notifier, "%s", gap->text);
+	}
+	return NULL;
 }
 
 void gaps_tell_other_events(const struct profile *profile, uint32_t shown,

@@ -11,7 +11,26 @@ enum gap_kind {
 	GAPS_OF_NAMES = 4,  /* images that hold a share of the samples in code without names */
 	GAPS_OF_FUNCTIONS = GAPS_OF_CORES | GAPS_OF_NAMES,
 	GAPS_ALL = GAPS_OF_FUNCTIONS | GAPS_OF_STACKS,
+	GAPS_SMALL = 8, /* also those under 1%, which the table of --health has in any case */
 };
+
+struct gap {
+	double percent; /* of the profile that it bears on, or a rank where that is unknown */
+	size_t number;
+	const char *text;
+};
+
+struct gap_list {
+	VEC(struct gap) worst_first;
+	/* Private. */
+	unsigned int kinds;
+	bool has_failed;
+	struct arena strings;
+};
+
+/* Fills a zeroed list, which is to be freed also after a failure. */
+struct error *gaps_list(const struct profile *profile, unsigned int kinds, struct gap_list *gaps);
+void gap_list_free(struct gap_list *gaps);
 
 struct error *gaps_tell(const struct profile *profile, unsigned int kinds,
 			const struct notifier *notifier);

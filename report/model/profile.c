@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/model/profile.h"
+#include "report/query/function_names.h"
 
 struct error *profile_create(struct profile **out)
 {
@@ -198,6 +199,18 @@ struct error *profile_list_frames(const struct profile *profile, uint32_t stack,
 	for (frames->count = 0; stack; stack = profile->stacks.items[stack].parent)
 		TRY_ALLOC(vec_push(frames, profile->stacks.items[stack].frame));
 	return NULL;
+}
+
+const char *profile_short_name(const struct profile *profile, uint32_t id, struct arena *strings)
+{
+	const struct profile_function *function = &profile->functions.items[id];
+
+	if (function->kind != FUNCTION_NAMED)
+		return function->name;
+
+	AUTO(free) char *name = function_name_shorten(function->name, false);
+
+	return name ? arena_strdup(strings, name) : NULL;
 }
 
 bool profile_shows_any(const struct profile *profile, bool callers_count)

@@ -143,6 +143,7 @@ struct profile_thread {
 	uint8_t kind;	  /* enum session_process_kind */
 	uint64_t birth_us, process_birth_us;
 	const char *name, *process_name;
+	const char *command_line; /* of its process, as far as it was kept; or NULL */
 };
 
 /* The sum of samples that agree in all of this. A field whose detail was not asked for is 0. */
@@ -235,6 +236,12 @@ static inline const struct profile_function *profile_function_of(const struct pr
 	return &profile->functions.items[profile_frame_of(profile, stack)->function];
 }
 
+static inline bool profile_stack_is_in_kernel(const struct profile *profile, uint32_t stack)
+{
+	return session_image_is_kernel(
+		&profile->images.items[profile_frame_of(profile, stack)->image].recorded);
+}
+
 /* The image that the view charges with code of `image` that ran in `program`. */
 static inline uint32_t profile_application(const struct profile *profile, uint32_t program,
 					   uint32_t image)
@@ -264,6 +271,9 @@ typedef VEC(uint32_t) id_list;
 
 /* Replaces the contents of `frames` with those of a stack, innermost first. */
 struct error *profile_list_frames(const struct profile *profile, uint32_t stack, id_list *frames);
+/* Without the signature of C++, in `strings`. NULL when memory runs out. */
+const char *profile_short_name(const struct profile *profile, uint32_t function,
+			       struct arena *strings);
 /* Whether -i and -e leave a function with samples of its own or, if callers count, in a stack. */
 bool profile_shows_any(const struct profile *profile, bool callers_count);
 /* Leaves the samples of the functions that -i and -e choose, and makes the totals theirs. */

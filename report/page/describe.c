@@ -126,19 +126,6 @@ struct error *page_describe_side(struct json *json, const struct page_side *side
 	return NULL;
 }
 
-static struct error *add_each(string_list *words, const char *option, const string_list *values)
-{
-	vec_for_each(value, values)
-		TRY_ALLOC(vec_push(words, option) && vec_push(words, *value));
-	return NULL;
-}
-
-static struct error *add_joined(string_list *words, struct arena *strings, const char *option,
-				const string_list *values)
-{
-	return string_list_add_joined(words, strings, option, values->items, values->count);
-}
-
 struct error *page_describe_options(struct json *json, const struct request *request,
 				    const struct profile *profile)
 {
@@ -158,17 +145,7 @@ struct error *page_describe_options(struct json *json, const struct request *req
 									    "--separate=none"));
 	else
 		TRY_ALLOC(vec_push(&words, "--merge=all"));
-	if (request->demangling != DEMANGLE_NORMAL)
-		TRY_ALLOC(vec_push(&words, request->demangling == DEMANGLE_NONE ?
-						   "--demangle=none" :
-						   "--demangle=smart"));
-	if (request->shows_inlined)
-		TRY_ALLOC(vec_push(&words, "--inline"));
-	TRY(add_each(&words, "--root", &request->search.roots));
-	TRY(add_each(&words, "--debug-dir", &request->search.debug_dirs));
-	TRY(add_joined(&words, &strings, "--image-path=", &request->search.image_paths));
-	TRY(add_joined(&words, &strings, "--include-symbols=", &request->include_symbols));
-	TRY(add_joined(&words, &strings, "--exclude-symbols=", &request->exclude_symbols));
+	TRY(request_list_options(request, &strings, &words));
 	write_words(json, "options", &words);
 	return NULL;
 }

@@ -2,6 +2,7 @@
 #include "report/query/request.h"
 
 #include "lib/base/text.h"
+#include "report/query/function_names.h"
 
 #define SEPARATE_IMAGES (SEPARATE_LIBRARY | SEPARATE_KERNEL)
 
@@ -102,12 +103,39 @@ static struct error *add_words(struct spec *spec, struct arena *strings, const s
 	return NULL;
 }
 
-struct error *request_parse_specs(struct request *request, const char *const *words)
+/* OLD NEW stands for { OLD } { NEW }. They are the first two words that can name sessions. */
+static struct error *take_sides(string_list *groups, struct arena *strings, int *pairs)
+{
+	size_t kept = 0;
+
+	vec_for_each(word, &groups[COMMON]) {
+		const char *side = NULL;
+
+		if (*pairs < NEW)
+			TRY(spec_as_sessions(*word, strings, &side));
+		if (!side) {
+			groups[COMMON].items[kept++] = *word;
+			continue;
+		}
+		*pairs += 1;
+		TRY_ALLOC(vec_push(&groups[*pairs], side));
+	}
+	groups[COMMON].count = kept;
+	if (*pairs < NEW)
+		return error_hint(
+			error_new("--compare needs two profiles"),
+			"name two session directories, or write { session:OLD } { session:NEW }");
+	return NULL;
+}
+
+struct error *request_parse_specs(struct request *request, const char *const *words, bool compares)
 {
 	string_list groups[GROUP_COUNT] = {};
 	int pairs = 0;
 	struct error *err = group_words(words, groups, &pairs);
 
+	if (!err && compares && !pairs)
+		err = take_sides(groups, &request->strings, &pairs);
 	request->has_baseline = pairs;
 	if (!err)
 		err = add_words(&request->spec, &request->strings, &groups[COMMON], &groups[NEW]);
@@ -119,39 +147,49 @@ struct error *request_parse_specs(struct request *request, const char *const *wo
 	return err;
 }
 
+static struct error *add_each(string_list *words, const char *option, const string_list *values)
+{
+	vec_for_each(value, values)
+		TRY_ALLOC(vec_push(words, option) && vec_push(words, *value));
+	return NULL;
+}
+
+static struct error *add_joined(string_list *words, struct arena *strings, const char *option,
+				const string_list *values)
+{
+	return string_list_add_joined(words, strings, option, values->items, values->count);
+}
+
+struct error *request_list_options(const struct request *request, struct arena *strings,
+				   string_list *words)
+{
+	if (request->demangling != DEMANGLE_NORMAL)
+		TRY_ALLOC(vec_push(words, request->demangling == DEMANGLE_NONE ?
+						  "--demangle=none" :
+						  "--demangle=smart"));
+	if (request->shows_inlined)
+		TRY_ALLOC(vec_push(words, "--inline"));
+	TRY(add_each(words, "--root", &request->search.roots));
+	TRY(add_each(words, "--debug-dir", &request->search.debug_dirs));
+	TRY(add_joined(words, strings, "--image-path=", &request->search.image_paths));
+	TRY(add_joined(words, strings, "--include-symbols=", &request->include_symbols));
+	TRY(add_joined(words, strings, "--exclude-symbols=", &request->exclude_symbols));
+	return NULL;
+}
+
 enum {
 	LISTED_TO_INCLUDE = 1,
 	LISTED_TO_EXCLUDE = 2,
 };
 
-/* Folded code answers to the name of each of its functions. */
-static bool has_alternative(const string_list *names, const char *joined)
-{
-	AUTO(free) char *copy = names->count && strstr(joined, NAME_OR) ? strdup(joined) : NULL;
-	char *name = copy;
-
-	for (char *bar = copy; bar && (bar = strstr(bar, NAME_OR)); bar++) {
-		*bar = '\0';
-		if (text_ends_with(name, "operator") || text_ends_with(name, "operator|"))
-			*bar = '|';
-		else if (string_list_has_joined(names, name))
-			return true;
-		else
-			name = bar + 1;
-	}
-	return name && string_list_has_joined(names, name);
-}
-
-static bool is_listed(const string_list *names, const char *name, const char *symbol)
-{
-	return string_list_has_joined(names, name) || string_list_has(names, symbol) ||
-	       has_alternative(names, name) || has_alternative(names, symbol);
-}
-
 unsigned int request_lists(const struct request *request, const char *name, const char *symbol)
 {
-	return (is_listed(&request->include_symbols, name, symbol) ? LISTED_TO_INCLUDE : 0) |
-	       (is_listed(&request->exclude_symbols, name, symbol) ? LISTED_TO_EXCLUDE : 0);
+	return (function_name_is_listed(&request->include_symbols, name, symbol) ?
+			LISTED_TO_INCLUDE :
+			0) |
+	       (function_name_is_listed(&request->exclude_symbols, name, symbol) ?
+			LISTED_TO_EXCLUDE :
+			0);
 }
 
 bool request_hides(const struct request *request, unsigned int lists)

@@ -15,6 +15,7 @@ enum demangling {
 /* Zeroed is the default of everything but `session_dir`. */
 struct request {
 	const char *session_dir;
+	bool names_session_dir; /* else it is the default one */
 	struct spec spec;
 	struct spec baseline; /* OLD of `{ OLD } { NEW }`, where `spec` is NEW */
 	bool has_baseline;
@@ -32,8 +33,14 @@ struct request {
 	struct arena strings; /* holds every string above */
 };
 
-/* Sets `spec` and `baseline` from the words of a command line, a list that ends in NULL. */
-struct error *request_parse_specs(struct request *request, const char *const *words);
+/*
+ * Sets `spec` and `baseline` from the words of a command line, a list that ends in NULL. If it
+ * `compares`, two sessions need no braces.
+ */
+struct error *request_parse_specs(struct request *request, const char *const *words, bool compares);
+/* Appends the options with which another report would find and choose the same functions. */
+struct error *request_list_options(const struct request *request, struct arena *strings,
+				   string_list *words);
 /* The lists of --merge and --separate. */
 struct error *request_parse_merge(struct request *request, const char *list);
 struct error *request_parse_separate(struct request *request, const char *list);

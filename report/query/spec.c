@@ -9,6 +9,8 @@
 #include "lib/session/directory.h"
 #include "report/query/time_range.h"
 
+#define ARCHIVE "archive:"
+
 enum value_kind {
 	NAMES,
 	PATHS,
@@ -32,6 +34,7 @@ static struct tag tag_of(enum spec_tag tag)
 		[SPEC_EVENT] = { "event", NAMES },
 		[SPEC_COUNT] = { "count", NUMBERS },
 		[SPEC_UNIT_MASK] = { "unit-mask", NUMBERS },
+		[SPEC_THROUGH] = { "through", NAMES },
 		[SPEC_TIME] = { "time", TIMES },
 	};
 
@@ -91,22 +94,87 @@ static struct error *set_values(struct spec *spec, struct arena *strings, enum s
 	return NULL;
 }
 
-struct error *spec_add_word(struct spec *spec, struct arena *strings, const char *word)
+static bool is_path(const char *session)
 {
-	if (text_starts_with(word, "archive:")) {
-		spec->archive = arena_strdup(strings, word + strlen("archive:"));
-		TRY_ALLOC(spec->archive);
-		if (!*spec->archive)
-			return error_hint(error_new("no value given for archive:"),
-					  "name the directory that oparchive wrote");
-		return NULL;
+	return session[0] == '/' || session[0] == '.';
+}
+
+static bool has_directory(const char *path, const char *below)
+{
+	AUTO(free) char *inner = text_printf("%s%s/.", path, below);
+
+	return inner && !access(inner, F_OK);
+}
+
+/* A mere directory may share its name with a program, which the word then means. */
+static bool holds_session(const char *path)
+{
+	CLEANUP(segment_list_free) segment_list segments = {};
+
+	if (!*path || !has_directory(path, ""))
+		return false;
+	error_free(session_list_segments(path, &segments));
+	return segments.count || strchr(path, '/') || has_directory(path, "/samples");
+}
+
+/* Appends nothing unless `word` is a session's directory, or a list of those. */
+static struct error *add_session_directories(string_list *sessions, struct arena *strings,
+					     const char *word)
+{
+	CLEANUP(vec_free) string_list paths = {};
+
+	if (holds_session(word))
+		TRY_ALLOC(vec_push(&paths, word));
+	else
+		TRY(string_list_split(&paths, strings, word));
+	vec_for_each(path, &paths)
+		if (!holds_session(*path))
+			return NULL;
+	vec_for_each(path, &paths) {
+		const char *explicit =
+			arena_printf(strings, "%s%s", is_path(*path) ? "" : "./", *path);
+
+		TRY_ALLOC(explicit && vec_push(sessions, explicit));
 	}
+	return NULL;
+}
+
+static bool is_archive(const char *word)
+{
+	return *word && strcmp(word, "/") != 0 &&
+	       has_directory(word, SESSION_DIR_SYSTEM "/samples");
+}
+
+static enum spec_tag tag_in(const char *word)
+{
 	for (int tag = 0; tag < SPEC_TAG_COUNT; tag++) {
 		const char *name = tag_of(tag).name;
 
 		if (name && text_starts_with(word, name) && word[strlen(name)] == ':')
-			return set_values(spec, strings, tag, word + strlen(name) + 1);
+			return tag;
 	}
+	return SPEC_PATH;
+}
+
+struct error *spec_add_word(struct spec *spec, struct arena *strings, const char *word)
+{
+	enum spec_tag tag = tag_in(word);
+	size_t sessions = spec->values[SPEC_SESSION].count;
+
+	if (tag != SPEC_PATH)
+		return set_values(spec, strings, tag, strchr(word, ':') + 1);
+	if (text_starts_with(word, ARCHIVE) || is_archive(word)) {
+		spec->archive = arena_strdup(
+			strings, word + (text_starts_with(word, ARCHIVE) ? strlen(ARCHIVE) : 0));
+		TRY_ALLOC(spec->archive);
+		if (!*spec->archive)
+			return error_hint(error_new("no value given for " ARCHIVE),
+					  "name the directory that oparchive wrote");
+		return NULL;
+	}
+	TRY(add_session_directories(&spec->values[SPEC_SESSION], strings, word));
+	if (spec->values[SPEC_SESSION].count > sessions)
+		return NULL;
 
 	const char *path = arena_strdup(strings, word);
 
@@ -114,10 +182,23 @@ struct error *spec_add_word(struct spec *spec, struct arena *strings, const char
 	return add_real_path(&spec->values[SPEC_PATH], strings, path);
 }
 
+struct error *spec_as_sessions(const char *word, struct arena *strings, const char **out)
+{
+	CLEANUP(spec_free) struct spec spec = {};
+
+	TRY(spec_add_word(&spec, strings, word));
+	*out = spec.archive || spec.values[SPEC_SESSION].count ? word : NULL;
+	if (spec.values[SPEC_PATH].count)
+		TRY_ALLOC(*out = arena_printf(strings, "session:%s%s",
+					      strchr(word, '/') && !is_path(word) ? "./" : "",
+					      word));
+	return NULL;
+}
+
 struct error *spec_list_words(const struct spec *spec, struct arena *strings, string_list *words)
 {
 	if (spec->archive)
-		TRY(string_list_add_joined(words, strings, "archive:", &spec->archive, 1));
+		TRY(string_list_add_joined(words, strings, ARCHIVE, &spec->archive, 1));
 	for (int tag = 0; tag < SPEC_TAG_COUNT; tag++) {
 		const char *prefix = arena_printf(strings, "%s:", tag_of(tag).name ?: "");
 
@@ -147,11 +228,6 @@ static bool is_listed_directory(const string_list *directories, const char *dire
 		if (realpath(*listed, other) && !strcmp(real, other))
 			return true;
 	return false;
-}
-
-static bool is_path(const char *session)
-{
-	return session[0] == '/' || session[0] == '.';
 }
 
 bool spec_needs_session_dir(const struct spec *spec)

@@ -14,6 +14,7 @@ enum spec_tag {
 	SPEC_EVENT,
 	SPEC_COUNT,
 	SPEC_UNIT_MASK,
+	SPEC_THROUGH,
 	SPEC_NUMBERS, /* this and the next: one tag for each dimension */
 	SPEC_NAMES = SPEC_NUMBERS + DIMENSION_COUNT,
 	SPEC_TIME = SPEC_NAMES + DIMENSION_COUNT,
@@ -27,8 +28,10 @@ struct spec {
 	string_list values[SPEC_TAG_COUNT];
 };
 
-/* The spec's strings are kept in `strings`. */
+/* A directory that holds a session or an archive selects it. Strings are kept in `strings`. */
 struct error *spec_add_word(struct spec *spec, struct arena *strings, const char *word);
+/* Sets *out to a word that takes `word` for sessions, or to NULL if it has another tag. */
+struct error *spec_as_sessions(const char *word, struct arena *strings, const char **out);
 /* Appends words that would make the same spec again. */
 struct error *spec_list_words(const struct spec *spec, struct arena *strings, string_list *words);
 void spec_free(struct spec *spec);

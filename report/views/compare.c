@@ -50,9 +50,8 @@ static struct error *write_heading(struct table *table, const struct compared_ev
 	TRY(table_heading(
 		table,
 		"With one session a side only sampling noise is known, not how much runs vary."));
-	return table_heading(
-		table,
-		"Record repeats, and give them as { session:a1,a2,a3 } { session:b1,b2,b3 }.");
+	return table_heading(table,
+			     "Record repeats, and give them as old1,old2,old3 new1,new2,new3.");
 }
 
 static void write_row(struct table *table, const struct compared_event *compared,
@@ -79,8 +78,33 @@ static void write_row(struct table *table, const struct compared_event *compared
 	table_text(table, row->is_inlined ? INLINED_TAG : NULL);
 }
 
-static void write_event(struct table *table, const struct compared_event *compared)
+/* Rows whose change may be noise would bury the others. They add up, unless they are inclusive. */
+static void write_noise(FILE *out, const struct compared_event *compared, double unit, bool adds_up)
 {
+	double old = 0, new = 0;
+	size_t count = 0;
+
+	vec_for_each(row, &compared->rows) {
+		if (row->verdict != VERDICT_NONE)
+			continue;
+		old += row->sides[SIDE_OLD].mean / unit;
+		new += row->sides[SIDE_NEW].mean / unit;
+		count++;
+	}
+	if (!count)
+		return;
+	fprintf(out, "%zu %s by no more than noise", count,
+		count > 1 ? "functions changed" : "function changed");
+	if (adds_up)
+		fprintf(out, ", from %.*f to %.*f in all", unit > 1 ? 2 : 0, old, unit > 1 ? 2 : 0,
+			new);
+	fputs("; -i '*' lists every row.\n", out);
+}
+
+static void write_event(const struct report *report, struct table *table,
+			const struct compared_event *compared)
+{
+	bool folds_noise = table->format == FORMAT_TEXT && !report->request->include_symbols.count;
 	bool is_time = compared->event->unit == UNIT_NANOSECONDS;
 	double unit = is_time ? NSEC_PER_MSEC : 1;
 	int decimals = is_time ? 2 : 0;
@@ -108,7 +132,10 @@ static void write_event(struct table *table, const struct compared_event *compar
 	table_begin(table, columns, ARRAY_SIZE(columns));
 	write_row(table, compared, &compared->total);
 	vec_for_each(row, &compared->rows)
-		write_row(table, compared, row);
+		if (!folds_noise || row->verdict != VERDICT_NONE)
+			write_row(table, compared, row);
+	if (folds_noise)
+		write_noise(report->out, compared, unit, !report->layout->inclusive);
 }
 
 static struct error *write_table(const struct report *report, struct table *table)
@@ -121,10 +148,10 @@ static struct error *write_table(const struct report *report, struct table *tabl
 		notify(report->notifier, "note: of a side with one session only sampling noise is "
 					 "known, not how much its runs vary");
 	vec_for_each(compared, &comparison.events) {
-		if (compared != comparison.events.items && table->format == FORMAT_TEXT)
-			fputc('\n', report->out);
+		if (compared != comparison.events.items)
+			table_blank_line(table);
 		TRY(write_heading(table, compared, report->layout->inclusive));
-		write_event(table, compared);
+		write_event(report, table, compared);
 	}
 	return NULL;
 }

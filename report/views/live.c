@@ -4,9 +4,7 @@
 
 #include <inttypes.h>
 
-#include "lib/base/text.h"
 #include "report/analysis/rows.h"
-#include "report/formats/export.h"
 #include "report/views/view.h"
 
 #define TITLE_LINES 4
@@ -26,14 +24,8 @@ static void screen_free(struct screen *screen)
 /* Cuts a line at the screen's edge, as one that wrapped would scroll the title away. */
 static struct error *write_line(struct screen *screen, const char *line)
 {
-	line = line ? export_printable(&screen->strings, line) : NULL;
-	TRY_ALLOC(line);
-
-	size_t size = 0;
-
-	for (size_t used = 0; line[size] && used < screen->width; used++)
-		size += text_utf8_length(line + size);
-	fprintf(screen->out, "%.*s\n", (int)size, line);
+	TRY_ALLOC(line && (line = screen_fit(&screen->strings, line, screen->width, KEEP_START)));
+	fprintf(screen->out, "%s\n", line);
 	return NULL;
 }
 

@@ -33,7 +33,7 @@ struct view {
 	/* Optional: adds the needs that depend on the options. */
 	void (*adjust_needs)(const struct layout *layout, struct profile_needs *needs);
 	unsigned int gaps; /* enum gap_kind: those that bear on its figures */
-	bool takes_baseline;
+	bool tells_own_gaps, takes_baseline;
 	unsigned int options;			 /* enum honoured_option */
 	unsigned int text_options, data_options; /* more for text alone, and for CSV and JSON */
 	/* Optional: more, where they depend on other options. */

@@ -15,7 +15,7 @@ static void try_profile_specs(const char *const *words)
 	struct clock_stretch stretches[] = { { 0, 5000, 0 }, { 5000, 9000000, 1700000000000000 } };
 	const clock_history clock = { .items = stretches, .count = ARRAY_SIZE(stretches) };
 
-	if (!succeeded(request_parse_specs(&request, words)))
+	if (!succeeded(request_parse_specs(&request, words, false)))
 		return;
 	spec_selects_along(&request.spec, DIMENSION_CPU, (struct origin){ .cpu = 1 });
 	spec_match_image(&request.spec, "/usr/lib/libc.so.6");

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "report/analysis/overview.h"
+
+#define ROWS_MAX 20
+#define PATHS_MAX 8
+/* A path goes on to a further caller while it keeps one part in so many of its function's cost. */
+#define PATH_SHARE 3
+
+static const char *image_name(const struct profile *profile, uint32_t id)
+{
+	const struct profile_image *image = &profile->images.items[id];
+
+	return image->recorded.kind == IMAGE_KERNEL ? "[kernel]" : image->short_name;
+}
+
+static bool is_counted(const struct overview *overview, const struct profile *profile,
+		       const struct profile_cell *cell)
+{
+	return cell->event == overview->event &&
+	       profile->threads.items[cell->thread].kind != PROCESS_IDLE;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct overview_row *a = left, *b = right;
+
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->id, b->id);
+}
+
+static struct error *list_places(struct overview *overview, const struct profile *profile,
+				 enum overview_part part)
+{
+	CLEANUP(u64_map_free) struct u64_map weights = {};
+	typeof(*overview->parts) *rows = &overview->parts[part];
+
+	vec_for_each(cell, &profile->cells) {
+		const struct profile_frame *frame = profile_frame_of(profile, cell->stack);
+
+		if (is_counted(overview, profile, cell) && cell->cost.weight)
+			TRY_ALLOC(u64_map_add(
+				&weights, part == PART_LIBRARIES ? frame->image : frame->function,
+				cell->cost.weight));
+	}
+	u64_map_for_each(entry, &weights)
+		TRY_ALLOC(vec_push(rows, (struct overview_row){ entry->value, .id = entry->key }));
+	vec_sort(rows, compare_rows);
+	rows->count = MIN(rows->count, ROWS_MAX);
+	vec_for_each(row, rows) {
+		if (part == PART_LIBRARIES) {
+			row->name = image_name(profile, row->id);
+			continue;
+		}
+		row->image = image_name(profile, profile->functions.items[row->id].image);
+		TRY_ALLOC(row->name = profile_short_name(profile, row->id, &overview->strings));
+	}
+	return NULL;
+}
+
+/* How far up one stack a path has come. */
+struct climber {
+	uint32_t stack;
+	uint64_t weight;
+};
+
+typedef VEC(struct climber) climber_list;
+
+/* The next caller worth naming: past a recursion, and from the kernel to the code that entered it.
+ */
+static uint32_t step_up(const struct profile *profile, uint32_t stack)
+{
+	const struct profile_stack *stacks = profile->stacks.items;
+	uint32_t function = profile_frame_of(profile, stack)->function, user = stack;
+
+	while (user && profile_stack_is_in_kernel(profile, user))
+		user = stacks[user].parent;
+	if (user && user != stack)
+		return user;
+	while (stack && profile_frame_of(profile, stack)->function == function)
+		stack = stacks[stack].parent;
+	return stack;
+}
+
+/* Keeps the climbers that come from the heaviest caller. Its id is 0 if there is none. */
+static struct error *climb(const struct profile *profile, climber_list *climbers,
+			   struct overview_row *caller)
+{
+	CLEANUP(u64_map_free) struct u64_map weights = {};
+	size_t kept = 0;
+
+	vec_for_each(climber, climbers) {
+		climber->stack = step_up(profile, climber->stack);
+		if (climber->stack)
+			TRY_ALLOC(u64_map_add(&weights,
+					      profile_frame_of(profile, climber->stack)->function,
+					      climber->weight));
+	}
+	u64_map_for_each(entry, &weights) {
+		struct overview_row rival = { entry->value, .id = entry->key };
+
+		if (compare_rows(&rival, caller) < 0)
+			*caller = rival;
+	}
+	vec_for_each(climber, climbers)
+		if (climber->stack &&
+		    profile_frame_of(profile, climber->stack)->function == caller->id)
+			climbers->items[kept++] = *climber;
+	climbers->count = kept;
+	return NULL;
+}
+
+/* The weight is that of the samples which came by all the callers that the path names. */
+static struct error *add_path(struct overview *overview, const struct profile *profile,
+			      const struct overview_row *leaf, size_t width)
+{
+	CLEANUP(vec_free) climber_list climbers = {};
+	struct overview_row path = *leaf;
+
+	vec_for_each(cell, &profile->cells)
+		if (is_counted(overview, profile, cell) && cell->cost.weight &&
+		    profile_frame_of(profile, cell->stack)->function == leaf->id)
+			TRY_ALLOC(vec_push(&climbers,
+					   (struct climber){ cell->stack, cell->cost.weight }));
+	for (;;) {
+		bool was_in_kernel = profile_stack_is_in_kernel(profile, climbers.items->stack);
+		struct overview_row caller = {};
+
+		TRY(climb(profile, &climbers, &caller));
+		if (!caller.id)
+			break;
+
+		bool has_left_kernel = was_in_kernel &&
+				       !profile_stack_is_in_kernel(profile, climbers.items->stack);
+		const char *name = profile_short_name(profile, caller.id, &overview->strings);
+		const char *longer =
+			name ? arena_printf(&overview->strings, "%s > %s%s", name,
+					    has_left_kernel ? "... > " : "", path.name) :
+			       NULL;
+
+		TRY_ALLOC(longer);
+		if (path.name != leaf->name &&
+		    (strlen(longer) > width || caller.weight < leaf->weight / PATH_SHARE))
+			break;
+		path.name = longer;
+		path.weight = caller.weight;
+	}
+	TRY_ALLOC(path.name == leaf->name || vec_push(&overview->parts[PART_PATHS], path));
+	return NULL;
+}
+
+struct error *overview_make(struct overview *overview, const struct profile *profile,
+			    size_t path_width)
+{
+	overview->event = profile_first_event(profile);
+	TRY(processes_sum(&overview->processes, profile, overview->event));
+	for (size_t i = 0; i < MIN(overview->processes.rows.count, ROWS_MAX); i++) {
+		const struct process_row *row = &overview->processes.rows.items[i];
+
+		TRY_ALLOC(vec_push(&overview->parts[PART_PROCESSES],
+				   (struct overview_row){ row->cost.weight, row->command,
+							  .id = row->thread->pid }));
+	}
+	TRY(list_places(overview, profile, PART_LIBRARIES));
+	TRY(list_places(overview, profile, PART_FUNCTIONS));
+	vec_for_each(function, &overview->parts[PART_FUNCTIONS])
+		TRY(add_path(overview, profile, function, path_width));
+	vec_sort(&overview->parts[PART_PATHS], compare_rows);
+	overview->parts[PART_PATHS].count = MIN(overview->parts[PART_PATHS].count, PATHS_MAX);
+	return NULL;
+}
+
+void overview_free(struct overview *overview)
+{
+	processes_free(&overview->processes);
+	for (int part = 0; part < PART_COUNT; part++)
+		vec_free(&overview->parts[part]);
+	arena_free(&overview->strings);
+}
