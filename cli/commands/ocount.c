@@ -49,7 +49,7 @@ static void request_free(struct request *request)
 
 static struct error *usage_error(const char *text)
 {
-	return error_hint(error_new("%s", text), "see ocount --help");
+	return error_hint(error_new("%s", text), "see %s --help", command_name);
 }
 
 static struct error *set_target(struct request *request, enum ocount_target target, const char *ids)
@@ -125,11 +125,12 @@ static struct error *check(const struct request *request)
 	const struct ocount_plan *plan = &request->plan;
 	bool cpus = plan->target == OCOUNT_SYSTEM || plan->target == OCOUNT_CPUS;
 
-	if (request->targets + !!plan->command != 1)
-		return usage_error("give exactly one target: a command, -s, -C, -p or -r");
+	if (request->targets > 1 || (!request->targets && !plan->command))
+		return usage_error(
+			"give exactly one target: a command, the whole system, CPUs, processes or threads");
 	if (plan->table.by_cpu && !cpus)
 		return usage_error("--separate-cpu needs --system-wide or --cpu-list");
-	if (plan->table.by_thread && (cpus || plan->command))
+	if (plan->table.by_thread && (cpus || !request->targets))
 		return usage_error("--separate-thread needs --process-list or --thread-list");
 	if (plan->repeats > 1 && (!plan->command || plan->interval_ms))
 		return usage_error("--repeat needs a command, and no --time-interval");

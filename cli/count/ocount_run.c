@@ -42,9 +42,9 @@ static struct error *attach(const struct run *run)
 	uint64_t last = 0;
 
 	/* Threads times CPUs times events soon pass the usual soft limit. */
-	if (!run->plan->command && !getrlimit(RLIMIT_NOFILE, &files))
+	if (run->plan->target != OCOUNT_COMMAND && !getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	if (run->plan->command)
+	if (run->plan->target == OCOUNT_COMMAND)
 		return counting_add_thread(run->counting, run->child->pid,
 					   COUNT_CHILDREN | COUNT_FROM_EXEC);
 	if (!ids || !range_list_last(ids, 10, &last))
@@ -101,7 +101,7 @@ static void print_table(struct ocount_plan *plan, const struct counting *countin
 	char target[4096];
 
 	snprintf(target, sizeof(target), "%s%s", kinds[plan->target],
-		 plan->command ? plan->command[0] : (plan->ids ?: ""));
+		 plan->target == OCOUNT_COMMAND ? plan->command[0] : (plan->ids ?: ""));
 	if (plan->interval_ms)
 		fprintf(plan->out,
 			plan->table.brief ? "timestamp,%lld\n" :
@@ -117,10 +117,10 @@ static struct error *count(struct run *run)
 	struct ocount_plan *plan = run->plan;
 	uint64_t start = clock_ns(CLOCK_MONOTONIC), last = start;
 
+	if (plan->target != OCOUNT_COMMAND)
+		counting_start(run->counting);
 	if (plan->command)
 		TRY(child_release(run->child, 0));
-	else
-		counting_start(run->counting);
 	for (uint64_t block = 1;; block++) {
 		uint64_t deadline = start + block * plan->interval_ms * NSEC_PER_MSEC;
 		bool more = wait_until(run, plan->interval_ms ? deadline : UINT64_MAX);

@@ -14,8 +14,8 @@ enum ocount_target {
 
 struct ocount_plan {
 	enum ocount_target target;
-	const char *const *command;
-	const char *ids; /* a well-formed list of CPUs, processes or threads */
+	const char *const *command; /* or NULL; for another target, it sets the duration */
+	const char *ids;	    /* a well-formed list of CPUs, processes or threads */
 	uint64_t interval_ms, interval_count, repeats;
 	struct count_table table;
 	FILE *out;

@@ -39,6 +39,7 @@ struct run {
 	bool checks_process;	/* WAKE_PROCESS is a timer, for want of a pidfd */
 	bool ignores_interrupt; /* as a shell's background job does, and so the command too */
 	bool timed_out;
+	bool is_in_local_dir; /* where a report looks by itself */
 	int status;
 };
 
@@ -119,7 +120,8 @@ static struct error *create_recorder(struct run *run)
 
 	options->target = request->target;
 	options->pid = request->target == TARGET_COMMAND ? run->child.pid : request->pid;
-	for (const char *const *word = request->command; *word; word++)
+	for (const char *const *word = request->command; request->target == TARGET_COMMAND && *word;
+	     word++)
 		TRY_ALLOC(options->command = arena_printf(&run->plan->strings, "%s%s%s",
 							  options->command ?: "",
 							  options->command ? " " : "", *word));
@@ -150,7 +152,9 @@ static struct error *open_session_dir(struct run *run)
 
 	session->owner = sudo_user();
 	session->is_private = run->request->target == TARGET_SYSTEM;
-	TRY(session_dir_open(path && *path ? path : SESSION_DIR_LOCAL, session->owner, &run->dir));
+	run->is_in_local_dir = !path || !*path;
+	TRY(session_dir_open(run->is_in_local_dir ? SESSION_DIR_LOCAL : path, session->owner,
+			     &run->dir));
 	session_dir_direct(run->dir, session);
 	run->log = (struct log){ run->dir, OPERF_LOG_NAME, "OProfile/operf", session->owner };
 	return NULL;
@@ -160,7 +164,7 @@ static struct error *open_session_dir(struct run *run)
 static struct error *prepare(struct run *run)
 {
 	TRY(recording_plan_create(&run->request->settings, &command_notifier, &run->plan));
-	if (run->request->target == TARGET_COMMAND) {
+	if (*run->request->command) {
 		const char *session_dir = run->request->settings.texts[SETTING_SESSION_DIR];
 
 		/* So that a probed program puts its data beside the samples. */
@@ -191,12 +195,15 @@ static struct error *start_sampling(struct run *run)
 	if (request->verbose)
 		notify(&command_notifier, "recording through %s into %s",
 		       recorder_source_name(run->recorder), run->dir->current_path);
-	notify(&command_notifier, "Profiler started");
-	if (request->target != TARGET_COMMAND) {
+	if (request->on_start)
+		request->on_start(request->context);
+	if (!request->quiet)
+		notify(&command_notifier, "Profiler started");
+	if (!request->quiet && !*request->command)
 		notify(&command_notifier, "Press Ctl-c or 'kill -SIGINT %d' to stop profiling",
 		       (int)getpid());
+	if (!*request->command)
 		return NULL;
-	}
 
 	struct error *err = child_release(&run->child, recorder_stack_padding(run->recorder));
 
@@ -303,6 +310,17 @@ static void wait_for_command(struct run *run)
 		run->status = EXIT_SUCCESS;
 }
 
+static void print_closing(const struct run *run)
+{
+	AUTO(free) char *dir = text_quote_for_shell(run->dir->path);
+
+	fprintf(stderr, "\nProfiling done.\nTo see the profile, run: %s",
+		run->request->report_command);
+	if (!run->is_in_local_dir)
+		fprintf(stderr, " %s", dir ?: run->dir->path);
+	fputc('\n', stderr);
+}
+
 int operf_run(const struct operf_request *request)
 {
 	CLEANUP(run_free) struct run run = { .request = request };
@@ -328,6 +346,7 @@ int operf_run(const struct operf_request *request)
 		fprintf(stderr, "profiled app exited with the following status: %d\n", run.status);
 	if (failed)
 		return STATUS_RECORDING_FAILED;
-	fputs("\nProfiling done.\n", stderr);
+	if (!request->quiet)
+		print_closing(&run);
 	return run.status;
 }

@@ -8,11 +8,14 @@ struct operf_request {
 	struct settings settings;
 	enum target_kind target;
 	pid_t pid;
-	const char *const *command; /* ends with NULL */
+	const char *const *command; /* ends with NULL; for another target, it sets the duration */
 	const char *mark;	    /* or NULL */
 	uint64_t duration_ns;	    /* or 0 */
 	uint64_t kept_sessions;	    /* as expiry_enforce() takes it */
-	bool append, verbose;
+	bool append, verbose, quiet;
+	const char *report_command;	 /* which the closing message tells the user to run */
+	void (*on_start)(void *context); /* or NULL */
+	void *context;
 };
 
 int operf_run(const struct operf_request *request);

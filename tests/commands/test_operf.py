@@ -27,9 +27,33 @@ def test_a_command_is_recorded_with_its_children_and_nothing_else(native):
     """)
     assert steps["record"].lines == ["-l"]
     assert steps["record"].err.startswith("operf: Profiler started\n")
-    assert steps["record"].err.endswith("\n\nProfiling done.\n")
+    assert steps["record"].err.endswith(
+        "\n\nProfiling done.\nTo see the profile, run: opreport --summary\n")
     assert steps["kept"].fruits == {"apple", "pear"}
     assert "-- OProfile/operf Statistics --" in steps["log"].lines
+
+
+def test_the_closing_message_names_a_command_that_shows_the_profile(native):
+    steps = steps_of(native, """
+        step record operf -d "it's, a:b" spin_in apple 100
+        step advised eval "$(sed -n 's/^To see the profile, run: //p' "$steps/record.err")"
+    """)
+    assert "apple" in steps["advised"].ok().out
+
+
+def test_with_another_target_a_command_only_sets_the_duration(native):
+    steps = steps_of(native, """
+        spin_in plum 20000 &
+        step system operf -s spin_in apple 200
+        stacks both
+        step process operf -p $! spin_in apple 200
+        stacks one
+        step counted ocount -b -s -e TIMER sleep 0.3
+        kill $!
+    """)
+    assert steps["system"].status == steps["process"].status == 0
+    assert (steps["both"].fruits, steps["one"].fruits) == ({"apple", "plum"}, {"plum"})
+    assert int(steps["counted"].lines[0].split(",")[1]) >= 300_000_000  # sleep itself uses none
 
 
 @pytest.mark.skipif(not Path("/proc/self/timens_offsets").exists(),
@@ -194,7 +218,7 @@ def test_a_full_disk_lets_the_command_finish_and_fails_operf(native):
 
 REFUSALS = {
     "": (1, "nothing to record"),
-    "-s touch ran": (1, "more than one thing to record"),
+    "-s -p 1": (1, "more than one thing to record"),
     "--bogus touch ran": (1, "--bogus: unknown"),
     "--sep touch ran": (1, "ambiguous"),
     "-e": (1, "missing argument"),

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/record/operf_options.h"
+
+#include <limits.h>
+
+#include "cli/record/recording_plan.h"
+#include "cli/shell/command.h"
+#include "cli/shell/options.h"
+#include "cli/shell/quantity.h"
+#include "daemon/control/expiry.h"
+
+enum {
+	OPTION_DURATION = 1,
+	OPTION_KEEP_SESSIONS,
+	OPTION_MARK
+};
+
+static const struct poptOption own_options[] = {
+	{ "pid", 'p', POPT_ARG_STRING, NULL, 'p', "record this process, until it ends or Ctrl-C",
+	  "PID" },
+	{ "system-wide", 's', POPT_ARG_NONE, NULL, 's', "record every CPU, until Ctrl-C", NULL },
+	{ "duration", 0, POPT_ARG_STRING, NULL, OPTION_DURATION,
+	  "stop after TIME (seconds, or 500ms, 10m, 2h); a command is then sent SIGTERM", "TIME" },
+	{ "append", 'a', POPT_ARG_NONE, NULL, 'a',
+	  "add to the current session, which otherwise becomes \"previous\"", NULL },
+	{ "keep-sessions", 0, POPT_ARG_STRING, NULL, OPTION_KEEP_SESSIONS, KEEP_SESSIONS_HELP,
+	  "N" },
+	{ "mark", 0, POPT_ARG_STRING, NULL, OPTION_MARK,
+	  "name the start of this run on the time line", "TEXT" },
+	{ "separate-thread", 't', POPT_ARG_NONE, NULL, 't', "reports show threads apart at first",
+	  NULL },
+	{ "separate-cpu", 'c', POPT_ARG_NONE, NULL, 'c', "reports show CPUs apart at first", NULL },
+	{ "lazy-conversion", 'l', POPT_ARG_NONE, NULL, 'l',
+	  "accepted for old scripts; there is nothing to convert", NULL },
+	{ "verbose", 'V', POPT_ARG_STRING, NULL, 'V',
+	  "tell the source, the place and the totals, whatever LIST is", "LIST" },
+	VERSION_OPTION('v'),
+	HELP_OPTION('h'),
+	USAGE_OPTION('u'),
+	POPT_TABLEEND,
+};
+
+struct arguments {
+	struct operf_request *request;
+	uint32_t separation;
+	bool system_wide;
+};
+
+static struct error *take_option(void *context, int code, const char *value)
+{
+	struct arguments *arguments = context;
+	struct operf_request *request = arguments->request;
+	uint64_t pid;
+
+	if (code >= SETTING_OPTION_BASE)
+		return settings_apply_option(&request->settings, code, value);
+	switch (code) {
+	case 'p':
+		TRY(parse_count(value, "--pid", 1, INT_MAX, &pid));
+		request->pid = (pid_t)pid;
+		break;
+	case 's':
+		arguments->system_wide = true;
+		break;
+	case OPTION_DURATION:
+		return parse_duration(value, "--duration", &request->duration_ns);
+	case 'a':
+		request->append = true;
+		break;
+	case OPTION_KEEP_SESSIONS:
+		return parse_kept_sessions(value, &request->kept_sessions);
+	case OPTION_MARK:
+		request->mark = value;
+		return check_mark(value);
+	case 't':
+		arguments->separation |= SEPARATE_THREAD;
+		break;
+	case 'c':
+		arguments->separation |= SEPARATE_CPU;
+		break;
+	case 'V':
+		request->verbose = true;
+		break;
+	}
+	return NULL;
+}
+
+static struct error *complete_request(struct arguments *arguments)
+{
+	struct operf_request *request = arguments->request;
+
+	if (arguments->system_wide && request->pid)
+		return error_hint(error_new("there is more than one thing to record"),
+				  "choose either one process or the whole system");
+	if (!arguments->system_wide && !request->pid && !*request->command)
+		return error_hint(error_new("there is nothing to record"),
+				  "give a command, --pid=PID or --system-wide; see %s --help",
+				  command_name);
+	if (arguments->system_wide)
+		request->target = TARGET_SYSTEM;
+	else
+		request->target = request->pid ? TARGET_PROCESS : TARGET_COMMAND;
+	request->settings.separation = arguments->separation;
+	return settings_anchor_paths(&request->settings, &command_notifier);
+}
+
+struct error *operf_request_parse(struct operf_request *request, int argc, const char **argv)
+{
+	const struct poptOption table[] = {
+		INCLUDE_OPTIONS(own_options, "The run:"),
+		INCLUDE_OPTIONS(settings_options(TOOL_OPERF), "What is recorded:"),
+		POPT_TABLEEND,
+	};
+	const struct syntax syntax = {
+		.options = table,
+		.flags = SYNTAX_ABBREVIATIONS | SYNTAX_ENDS_AT_OPERAND | SYNTAX_USAGE_ON_STDERR |
+			 SYNTAX_USAGE_FAILS,
+		.synopsis = "[OPTION...] COMMAND [ARGUMENT...] | --pid=PID | --system-wide",
+		.notes = "The session goes to ./oprofile_data, or to $OPSCOPE_SESSION_DIR.\n",
+		.examples = "  operf xz -k big.tar && opreport -l\n"
+			    "  sudo operf --system-wide --duration=10 && opreport\n",
+		.take_option = take_option,
+	};
+	struct arguments arguments = { .request = request,
+				       .separation = SEPARATE_LIBRARY | SEPARATE_KERNEL };
+	const char **command;
+
+	request->settings = settings_default();
+	request->kept_sessions = KEEP_SESSIONS_DEFAULT;
+	request->report_command = "opreport --summary";
+	TRY(options_parse(&syntax, argc, argv, &arguments, &command));
+	request->command = command;
+	return complete_request(&arguments);
+}
+
+void operf_request_free(struct operf_request *request)
+{
+	settings_free(&request->settings);
+}
