@@ -3,22 +3,11 @@
 #include "cli/shell/command.h"
 #include "lib/base/text.h"
 
-extern const struct command *const __start_opscope_commands[] __attribute__((weak));
-extern const struct command *const __stop_opscope_commands[] __attribute__((weak));
-
-static const struct command *find_command(const char *name)
-{
-	for (__auto_type entry = __start_opscope_commands; entry < __stop_opscope_commands; entry++)
-		if (!strcmp((*entry)->name, name))
-			return *entry;
-	return NULL;
-}
-
 static void print_usage(FILE *out)
 {
 	fputs("Usage: opscope COMMAND [OPTION...]\n\nCommands:\n", out);
-	for (__auto_type entry = __start_opscope_commands; entry < __stop_opscope_commands; entry++)
-		fprintf(out, "  %-11s %s\n", (*entry)->name, (*entry)->summary);
+	for (size_t i = 0; command_at(i); i++)
+		fprintf(out, "  %-11s %s\n", command_at(i)->name, command_at(i)->summary);
 	fputs("\nEach command has --help.\n\nExample:\n"
 	      "  opscope operf xz -k big.tar && opscope opreport -l\n",
 	      out);
@@ -42,16 +31,16 @@ static int run_without_command(const char *word)
 
 static int run(int argc, const char **argv)
 {
-	const struct command *command = argc ? find_command(text_base_name(argv[0])) : NULL;
+	const struct command *command = argc ? command_find(text_base_name(argv[0])) : NULL;
 
 	if (!command) {
-		command = argc > 1 ? find_command(argv[1]) : NULL;
+		command = argc > 1 ? command_find(argv[1]) : NULL;
 		if (!command)
 			return run_without_command(argc > 1 ? argv[1] : NULL);
 		argc--;
 		argv++;
 	}
-	argv[0] = command_name = command->name;
+	argv[0] = command_name = command->full_name;
 	return command->run(argc, argv);
 }
 

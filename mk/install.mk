@@ -11,7 +11,6 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 INSTALL ?= install
 
 COMPLETIONS = $(DATADIR)/bash-completion/completions
-MAN_PAGES := $(wildcard docs/man/*.[1-8])
 DOCUMENTS := $(wildcard README.md COPYING probe/LICENSE docs/*.md docs/*.json docs/images/*)
 
 # $(call each_file,ACTION) calls ACTION with: how to make it, its source, its folder and its name.

@@ -6,6 +6,7 @@
 #include <limits.h>
 
 #include "cli/shell/command.h"
+#include "cli/shell/options.h"
 #include "daemon/source/bpf/stack_copier.h"
 #include "daemon/source/module_loader.h"
 #include "events/counters.h"
@@ -231,18 +232,16 @@ static void check_access(const char *subject, pid_t pid, int cpu)
 
 static int run(int argc, const char **argv)
 {
+	static const struct poptOption options[] = { HELP_OPTION('h'), POPT_TABLEEND };
+	static const struct syntax syntax = {
+		.options = options,
+		.notes = "Says what this machine can do, and how to get the rest.\n",
+		.examples = "  sudo opscope doctor\n",
+	};
 	AUTO(machine_destroy) struct machine *machine = NULL;
 
-	if (argc > 1) {
-		bool help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
-
-		fputs("Usage: opscope doctor\n"
-		      "Says what this machine can do, and how to get the rest.\n\n"
-		      "Example: sudo opscope doctor\n",
-		      help ? stdout : stderr);
-		return help ? EXIT_SUCCESS : EXIT_FAILURE;
-	}
-	if (command_status(machine_probe("", &machine)))
+	if (command_status(options_parse(&syntax, argc, argv, NULL, NULL) ?:
+				   machine_probe("", &machine)))
 		return EXIT_FAILURE;
 	for (uint32_t i = 0; i < machine->core_type_count; i++)
 		check_core_type(machine, i);
@@ -267,4 +266,4 @@ static int run(int argc, const char **argv)
 	return EXIT_SUCCESS;
 }
 
-DEFINE_COMMAND(doctor, "say what this machine can do, and how to get the rest", run);
+DEFINE_SUBCOMMAND(doctor, "say what this machine can do, and how to get the rest", run);

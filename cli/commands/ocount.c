@@ -10,22 +10,37 @@
 #include "report/formats/output.h"
 
 #define PID_LIMIT (4 * 1024 * 1024)
-#define OPTION_REPEAT 256
+
+enum {
+	OPTION_REPEAT = 0x100,
+	OPTION_EXIT_STATUS,
+};
 
 static const struct poptOption options[] = {
-	{ "events", 'e', POPT_ARG_STRING, NULL, 'e', "NAME[:UNITMASK[:KERNEL[:USER]]],...",
+	{ "events", 'e', POPT_ARG_STRING, NULL, 'e',
+	  "count these events, each NAME[:UNITMASK[:KERNEL[:USER]]] (default: CPU_CYCLES, or TIMER without a PMU)",
 	  "LIST" },
 	{ "system-wide", 's', 0, NULL, 's', "count on every CPU", NULL },
-	{ "cpu-list", 'C', POPT_ARG_STRING, NULL, 'C', "count on these CPUs: 0,2-3", "CPUS" },
-	{ "process-list", 'p', POPT_ARG_STRING, NULL, 'p', "count processes and children", "PIDS" },
-	{ "thread-list", 'r', POPT_ARG_STRING, NULL, 'r', "count these threads alone", "TIDS" },
-	{ "separate-cpu", 'c', 0, NULL, 'c', "a row for each CPU, with -s or -C", NULL },
-	{ "separate-thread", 't', 0, NULL, 't', "a row for each thread, with -p or -r", NULL },
-	{ "time-interval", 'i', POPT_ARG_STRING, NULL, 'i', "print every MS, N times", "MS[:N]" },
-	{ "repeat", 0, POPT_ARG_STRING, NULL, OPTION_REPEAT, "the mean of N runs", "N" },
-	{ "brief-format", 'b', 0, NULL, 'b', "comma-separated lines", NULL },
-	{ "output-file", 'f', POPT_ARG_STRING, NULL, 'f', "write there, not to stdout", "FILE" },
-	{ "verbose", 'V', 0, NULL, 'V', "show how each event is encoded", NULL },
+	{ "cpu-list", 'C', POPT_ARG_STRING, NULL, 'C', "count on these CPUs, such as 0,2-3",
+	  "CPUS" },
+	{ "process-list", 'p', POPT_ARG_STRING, NULL, 'p',
+	  "count these running processes and the children that they start", "PIDS" },
+	{ "thread-list", 'r', POPT_ARG_STRING, NULL, 'r',
+	  "count these running threads, without their children", "TIDS" },
+	{ "separate-cpu", 'c', 0, NULL, 'c', "with -s or -C, print a row for each CPU", NULL },
+	{ "separate-thread", 't', 0, NULL, 't', "with -p or -r, print a row for each thread",
+	  NULL },
+	{ "time-interval", 'i', POPT_ARG_STRING, NULL, 'i',
+	  "print the counts of every MS milliseconds, rounded to a multiple of 100, and stop after N intervals",
+	  "MS[:N]" },
+	{ "repeat", 0, POPT_ARG_STRING, NULL, OPTION_REPEAT,
+	  "run the command N times, and print the mean and the standard deviation", "N" },
+	{ "exit-status", 0, 0, NULL, OPTION_EXIT_STATUS,
+	  "exit with the status of the command, instead of 0", NULL },
+	{ "brief-format", 'b', 0, NULL, 'b', "print comma-separated lines for scripts", NULL },
+	{ "output-file", 'f', POPT_ARG_STRING, NULL, 'f',
+	  "write the counts to this file instead of the standard output", "FILE" },
+	{ "verbose", 'V', 0, NULL, 'V', "show how each event is programmed", NULL },
 	VERSION_OPTION('v'),
 	HELP_OPTION('h'),
 	USAGE_OPTION('u'),
@@ -38,7 +53,7 @@ struct request {
 	struct arena strings;
 	const char *output_file;
 	unsigned int targets;
-	bool verbose;
+	bool verbose, passes_status;
 };
 
 static void request_free(struct request *request)
@@ -100,6 +115,9 @@ static struct error *handle_option(void *context, int code, const char *value)
 	case OPTION_REPEAT:
 		if (!parse_positive(rest, &plan->repeats))
 			return usage_error("--repeat takes a number above 0");
+		break;
+	case OPTION_EXIT_STATUS:
+		request->passes_status = true;
 		break;
 	case 'c':
 		plan->table.by_cpu = true;
@@ -182,7 +200,10 @@ static int run(int argc, const char **argv)
 		.options = options,
 		.flags = SYNTAX_ABBREVIATIONS | SYNTAX_ENDS_AT_OPERAND | SYNTAX_USAGE_ON_STDERR,
 		.synopsis = "[OPTION...] [COMMAND [ARGUMENT...]]",
-		.notes = "Example: ocount --repeat=5 -e cycles,instructions xz -k -f data\n",
+		.notes =
+			"With -s, -C, -p or -r, counting lasts until Ctrl-C, or as long as the command\nruns.\n",
+		.examples = "  ocount --repeat=5 -e cycles,instructions xz -k -f data\n"
+			    "  sudo ocount --system-wide sleep 10\n",
 		.take_option = handle_option,
 	};
 	CLEANUP(request_free) struct request request = { .plan.repeats = 1 };
@@ -191,7 +212,9 @@ static int run(int argc, const char **argv)
 	if (command_status(options_parse(&syntax, argc, argv, &request, &words)))
 		return EXIT_FAILURE;
 	request.plan.command = *words ? words : NULL;
-	return command_status(execute(&request));
+	return command_status(execute(&request)) ?:
+		       request.passes_status	 ? request.plan.command_status :
+						   EXIT_SUCCESS;
 }
 
 DEFINE_COMMAND(ocount, "count events for a command, processes or CPUs", run);

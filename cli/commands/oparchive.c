@@ -6,13 +6,14 @@
 
 static const struct poptOption archive_options[] = {
 	{ "output-directory", 'o', POPT_ARG_STRING, NULL, 'o',
-	  "the archive; it is created if need be", "DIR" },
-	{ "list-files", 'l', POPT_ARG_NONE, NULL, 'l', "only print what would be copied", NULL },
+	  "write the archive to this directory, which is created if need be", "DIR" },
+	{ "list-files", 'l', POPT_ARG_NONE, NULL, 'l',
+	  "print what would be copied, and copy nothing", NULL },
 	{ "exclude-dependent", 'x', POPT_ARG_NONE, NULL, REPORT_OPTION_EXCLUDE_DEPENDENT,
 	  "leave out the libraries and the kernel that are charged to an application", NULL },
 	{ "no-sources", 0, POPT_ARG_NONE, NULL, OPTION_NO_SOURCES, "leave out source files", NULL },
 	{ "search-dirs", 'd', POPT_ARG_STRING, NULL, REPORT_OPTION_SEARCH_DIRS,
-	  "where to look for source files", "DIRS" },
+	  "look for source files in these directories", "DIRS" },
 	POPT_TABLEEND
 };
 

@@ -15,36 +15,39 @@ enum {
 
 static const struct poptOption action_options[] = {
 	{ "start", 's', POPT_ARG_NONE, NULL, ACTION_START,
-	  "start recording, adding to the current session", NULL },
-	{ "dump", 'd', POPT_ARG_NONE, NULL, ACTION_DUMP, "put every sample so far safely on disk",
+	  "start recording with the saved settings, and add to the current session", NULL },
+	{ "dump", 'd', POPT_ARG_NONE, NULL, ACTION_DUMP, "write every sample so far safely to disk",
 	  NULL },
-	{ "stop", 't', POPT_ARG_NONE, NULL, ACTION_STOP, "dump and stop recording", NULL },
-	{ "shutdown", 'h', POPT_ARG_NONE, NULL, ACTION_SHUTDOWN, "stop, and end the daemon", NULL },
-	{ "reset", 0, POPT_ARG_NONE, NULL, ACTION_RESET, "delete the current session's samples",
-	  NULL },
+	{ "stop", 't', POPT_ARG_NONE, NULL, ACTION_STOP,
+	  "stop recording, and write every sample to disk", NULL },
+	{ "shutdown", 'h', POPT_ARG_NONE, NULL, ACTION_SHUTDOWN,
+	  "stop recording, and end the daemon", NULL },
+	{ "reset", 0, POPT_ARG_NONE, NULL, ACTION_RESET,
+	  "delete the samples of the current session", NULL },
 	{ "save", 0, POPT_ARG_STRING, NULL, ACTION_SAVE,
-	  "rename the current session, and go on in a new one", "NAME" },
-	{ "mark", 0, POPT_ARG_STRING, NULL, ACTION_MARK, "put a named moment on the time line",
+	  "rename the current session; a recording goes on in a new one", "NAME" },
+	{ "mark", 0, POPT_ARG_STRING, NULL, ACTION_MARK, "name the present moment on the time line",
 	  "TEXT" },
 	{ "status", 0, POPT_ARG_NONE, NULL, ACTION_STATUS,
-	  "show the daemon's state and the settings", NULL },
+	  "show the daemon's state and the settings in force", NULL },
 	{ "list-events", 'l', POPT_ARG_NONE, NULL, ACTION_LIST_EVENTS, "list this machine's events",
 	  NULL },
 	{ "start-daemon", 0, POPT_ARG_NONE, NULL, ACTION_START_DAEMON,
 	  "start the daemon, but do not record yet", NULL },
 	{ "init", 0, POPT_ARG_NONE, NULL, ACTION_INIT,
-	  "load opscope.ko, if there is one; --start does so too", NULL },
-	{ "deinit", 0, POPT_ARG_NONE, NULL, ACTION_DEINIT, "shut down, and unload opscope.ko",
+	  "load the module opscope.ko if it is installed, as --start does too", NULL },
+	{ "deinit", 0, POPT_ARG_NONE, NULL, ACTION_DEINIT, "end the daemon, and unload the module",
 	  NULL },
 	POPT_TABLEEND,
 };
 
 static const struct poptOption other_options[] = {
 	{ "duration", 0, POPT_ARG_STRING, NULL, OPTION_DURATION,
-	  "with --start: stop after TIME (seconds, or 500ms, 10m, 2h); not saved", "TIME" },
+	  DURATION_HELP "; it goes with --start, and is not saved", "TIME" },
 	{ "verbose", 'V', POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_VERBOSE,
-	  "when the daemon starts: it logs every request, whatever LIST is", "LIST" },
-	{ "setup", 0, POPT_ARG_NONE, NULL, OPTION_SETUP, "implied by any setting", NULL },
+	  "make a daemon that this call starts log every request; LIST is ignored", "LIST" },
+	{ "setup", 0, POPT_ARG_NONE, NULL, OPTION_SETUP,
+	  "save the settings that are given, which also happens without this option", NULL },
 	VERSION_OPTION('v'),
 	HELP_OPTION('?'),
 	POPT_TABLEEND,
@@ -64,11 +67,7 @@ static void arguments_free(struct arguments *arguments)
 
 static const char *action_name(enum opcontrol_action action)
 {
-	const struct poptOption *option = action_options;
-
-	while (option->val != (int)action)
-		option++;
-	return option->longName;
+	return options_find(action_options, action)->longName;
 }
 
 static struct error *no_value(const char *option)
@@ -104,7 +103,7 @@ static struct error *take_option(void *context, int code, const char *value)
 	struct opcontrol_request *request = &arguments->request;
 
 	if (code >= SETTING_OPTION_BASE)
-		return settings_apply_option(&request->changes, code, value);
+		return settings_apply_option(&request->changes, opcontrol_settings, code, value);
 	switch (code) {
 	case ACTION_STATUS:
 		arguments->status = true;
@@ -181,7 +180,7 @@ static int run(int argc, const char **argv)
 {
 	const struct poptOption table[] = {
 		INCLUDE_OPTIONS(action_options, "Actions, one at a time:"),
-		INCLUDE_OPTIONS(settings_options(TOOL_OPCONTROL),
+		INCLUDE_OPTIONS(opcontrol_settings,
 				"Settings, which are saved and apply from the next --start:"),
 		INCLUDE_OPTIONS(other_options, "Other options:"),
 		POPT_TABLEEND,
@@ -190,12 +189,10 @@ static int run(int argc, const char **argv)
 		.options = table,
 		.flags = SYNTAX_HELP_ON_STDERR,
 		.synopsis = "[SETTING...] [ACTION]",
-		.notes =
-			"The session goes to /var/lib/oprofile, or to $OPSCOPE_SESSION_DIR.\n\nExample:\n"
-			"  opcontrol --reset\n"
-			"  opcontrol --start --event=CPU_CYCLES:500000\n"
-			"  sqlite3 :memory: < work.sql\n"
-			"  opcontrol --stop && opreport -l\n",
+		.examples = "  opcontrol --reset\n"
+			    "  opcontrol --start --event=CPU_CYCLES:500000\n"
+			    "  sqlite3 :memory: < work.sql\n"
+			    "  opcontrol --stop && opreport -l\n",
 		.take_option = take_option,
 		.refuse = refuse,
 	};

@@ -6,9 +6,10 @@ static const struct poptOption output_options[] = {
 	{ "output-filename", 'o', POPT_ARG_STRING, NULL, 'o',
 	  "write to this file (default: gmon.out)", "FILE" },
 	{ "symbol-file", 'S', POPT_ARG_STRING, NULL, 'S',
-	  "also write the functions' names, for gprof -S FILE", "FILE" },
+	  "also write the names of the functions to this file, for gprof -S", "FILE" },
 	{ "threshold", 't', POPT_ARG_STRING, NULL, REPORT_OPTION_THRESHOLD,
-	  "leave out the samples of functions under this percentage", "PCT" },
+	  "leave out the functions that have less than this percentage of the image's samples",
+	  "PCT" },
 	POPT_TABLEEND
 };
 

@@ -22,25 +22,20 @@ enum {
 };
 
 static const struct poptOption table[] = {
-	{ "session-dir", 0, POPT_ARG_STRING, NULL, OPTION_SESSION_DIR,
-	  "write to DIR/samples/current (default: $" SESSION_DIR_VARIABLE " or ./" SESSION_DIR_LOCAL
-	  ")",
+	{ "session-dir", 0, POPT_ARG_STRING, NULL, OPTION_SESSION_DIR, LOCAL_SESSION_DIR_HELP,
 	  "DIR" },
-	{ "append", 0, POPT_ARG_NONE, NULL, OPTION_APPEND,
-	  "add to the current session, which otherwise becomes \"previous\"", NULL },
+	{ "append", 0, POPT_ARG_NONE, NULL, OPTION_APPEND, APPEND_HELP, NULL },
 	{ "keep-sessions", 0, POPT_ARG_STRING, NULL, OPTION_KEEP_SESSIONS, KEEP_SESSIONS_HELP,
 	  "N" },
-	{ "root", 'R', POPT_ARG_STRING, NULL, 'R', "a copy of the profiled file system; may repeat",
-	  "DIR" },
-	{ "image-path", 'p', POPT_ARG_STRING, NULL, 'p', "more directories that hold binaries",
-	  "DIRS" },
-	{ "debug-dir", 0, POPT_ARG_STRING, NULL, OPTION_DEBUG_DIR,
-	  "a tree of debug files; may repeat", "DIR" },
-	{ "vmlinux", 'k', POPT_ARG_STRING, NULL, 'k', "the profiled kernel, for its names",
-	  "FILE" },
+	{ "root", 'R', POPT_ARG_STRING, NULL, 'R', ROOT_HELP, "DIR" },
+	{ "image-path", 'p', POPT_ARG_STRING, NULL, 'p', IMAGE_PATH_HELP, "DIRS" },
+	{ "debug-dir", 0, POPT_ARG_STRING, NULL, OPTION_DEBUG_DIR, DEBUG_DIR_HELP, "DIR" },
+	{ "vmlinux", 'k', POPT_ARG_STRING, NULL, 'k',
+	  "take the names of kernel functions from this image of the profiled kernel", "FILE" },
 	{ "kallsyms", 0, POPT_ARG_STRING, NULL, OPTION_KALLSYMS,
-	  "a copy of its /proc/kallsyms, which names modules too", "FILE" },
-	{ "verbose", 'V', POPT_ARG_NONE, NULL, 'V', "tell where each file was found", NULL },
+	  "take the names of kernel and module functions from this copy of the profiled machine's /proc/kallsyms",
+	  "FILE" },
+	{ "verbose", 'V', POPT_ARG_NONE, NULL, 'V', "print where each file was found", NULL },
 	{ "abi", 'a', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'a', NULL, NULL },
 	{ "output", 'o', POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'a', NULL, NULL },
 	{ "force", 'f', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, 'a', NULL, NULL },
@@ -119,10 +114,9 @@ static struct error *parse(struct job *job, int argc, const char **argv)
 		.options = table,
 		.synopsis = "[OPTION...] FILE",
 		.notes =
-			"FILE is from perf record or simpleperf record; - is the standard input.\n\n"
-			"Example:\n"
-			"  board$ perf record --call-graph dwarf,65528 ./app\n"
-			"  host$  opimport perf.data --root=rootfs && opreport -c\n",
+			"FILE is from perf record or simpleperf record; - is the standard input.\n",
+		.examples = "  board$ perf record --call-graph dwarf,65528 ./app\n"
+			    "  host$  opimport perf.data --root=rootfs && opreport -c\n",
 		.take_option = take_option,
 	};
 	const char **files;

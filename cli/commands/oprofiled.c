@@ -15,9 +15,9 @@
 
 static const struct poptOption options[] = {
 	{ "session-dir", 'd', POPT_ARG_STRING, NULL, 'd',
-	  "keep the samples under DIR (default: as opcontrol)", "DIR" },
-	{ "foreground", 'f', POPT_ARG_NONE, NULL, 'f', "do not detach, as for a service manager",
-	  NULL },
+	  "keep the sessions in this directory (default: the one that opcontrol uses)", "DIR" },
+	{ "foreground", 'f', POPT_ARG_NONE, NULL, 'f',
+	  "stay in the foreground, as a service manager expects", NULL },
 	{ "verbose", 'V', POPT_ARG_NONE, NULL, 'V', "log every request", NULL },
 	VERSION_OPTION('v'),
 	HELP_OPTION('h'),
@@ -162,8 +162,8 @@ static int run(int argc, const char **argv)
 	static const struct syntax syntax = {
 		.options = options,
 		.flags = SYNTAX_ABBREVIATIONS,
-		.notes =
-			"opcontrol starts it when needed, and tells it what to record.\n\nExample:\n"
+		.notes = "opcontrol starts it when needed, and tells it what to record.\n",
+		.examples =
 			"  oprofiled --session-dir=/data/profile && opcontrol --session-dir=/data/profile --start\n",
 		.take_option = take_option,
 	};

@@ -71,11 +71,12 @@ static struct error *parse_and_run(int argc, const char **argv)
 	int is_return = 0, wants_function = 0;
 	const struct poptOption table[] = {
 		{ "method", 0, POPT_ARG_STRING, &method, 0,
-		  "auto: as in a recording; code: from the machine code alone", "auto|code" },
-		{ "return", 0, POPT_ARG_NONE, &is_return, 0, "the addresses are return addresses",
-		  NULL },
+		  "find rules by every method, as a recording does, or from the machine code alone",
+		  "auto|code" },
+		{ "return", 0, POPT_ARG_NONE, &is_return, 0,
+		  "take the addresses as return addresses", NULL },
 		{ "function", 0, POPT_ARG_NONE, &wants_function, 0,
-		  "add the bounds of the function, as a recording finds them", NULL },
+		  "also print the bounds of each address's function", NULL },
 		HELP_OPTION('?'),
 		POPT_TABLEEND,
 	};
@@ -84,8 +85,8 @@ static struct error *parse_and_run(int argc, const char **argv)
 		.synopsis = "[OPTION...] ELF < ADDRESSES",
 		.notes =
 			"Shows where the caller's frame is, for each link-time address (hex; bit 0 set\n"
-			"for Thumb).\n\n"
-			"Example:\n  echo 0x1a2b5 | opscope rules --method=code /usr/bin/sqlite3\n",
+			"for Thumb).\n",
+		.examples = "  echo 0x1a2b5 | opscope rules --method=code /usr/bin/sqlite3\n",
 	};
 	const char **files;
 
@@ -106,4 +107,4 @@ static int run(int argc, const char **argv)
 	return command_status(parse_and_run(argc, argv));
 }
 
-DEFINE_COMMAND(rules, "show the unwinding rule for addresses in an ELF file", run);
+DEFINE_SUBCOMMAND(rules, "show the unwinding rule for addresses in an ELF file", run);

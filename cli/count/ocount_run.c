@@ -65,6 +65,7 @@ static bool target_has_ended(const struct run *run)
 			return false;
 		if (status)
 			notify(&command_notifier, "the command exited with status %d", status);
+		run->plan->command_status = status ?: run->plan->command_status;
 		return true;
 	}
 	vec_for_each(site, &run->counting->sites) {

@@ -19,6 +19,7 @@ struct ocount_plan {
 	uint64_t interval_ms, interval_count, repeats;
 	struct count_table table;
 	FILE *out;
+	int command_status; /* set by the run: the last one that was not 0 */
 };
 
 /* Counts and prints. `counting` has no sites yet. */

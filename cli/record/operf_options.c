@@ -16,24 +16,24 @@ enum {
 };
 
 static const struct poptOption own_options[] = {
-	{ "pid", 'p', POPT_ARG_STRING, NULL, 'p', "record this process, until it ends or Ctrl-C",
-	  "PID" },
-	{ "system-wide", 's', POPT_ARG_NONE, NULL, 's', "record every CPU, until Ctrl-C", NULL },
+	{ "pid", 'p', POPT_ARG_STRING, NULL, 'p', "record this running process", "PID" },
+	{ "system-wide", 's', POPT_ARG_NONE, NULL, 's', "record the whole system", NULL },
 	{ "duration", 0, POPT_ARG_STRING, NULL, OPTION_DURATION,
-	  "stop after TIME (seconds, or 500ms, 10m, 2h); a command is then sent SIGTERM", "TIME" },
-	{ "append", 'a', POPT_ARG_NONE, NULL, 'a',
-	  "add to the current session, which otherwise becomes \"previous\"", NULL },
+	  DURATION_HELP "; a command is then sent SIGTERM", "TIME" },
+	{ "append", 'a', POPT_ARG_NONE, NULL, 'a', APPEND_HELP, NULL },
 	{ "keep-sessions", 0, POPT_ARG_STRING, NULL, OPTION_KEEP_SESSIONS, KEEP_SESSIONS_HELP,
 	  "N" },
 	{ "mark", 0, POPT_ARG_STRING, NULL, OPTION_MARK,
 	  "name the start of this run on the time line", "TEXT" },
-	{ "separate-thread", 't', POPT_ARG_NONE, NULL, 't', "reports show threads apart at first",
-	  NULL },
-	{ "separate-cpu", 'c', POPT_ARG_NONE, NULL, 'c', "reports show CPUs apart at first", NULL },
+	{ "separate-thread", 't', POPT_ARG_NONE, NULL, 't',
+	  "make reports show each thread apart by default", NULL },
+	{ "separate-cpu", 'c', POPT_ARG_NONE, NULL, 'c',
+	  "make reports show each CPU apart by default", NULL },
 	{ "lazy-conversion", 'l', POPT_ARG_NONE, NULL, 'l',
-	  "accepted for old scripts; there is nothing to convert", NULL },
+	  "has no effect, and is accepted for OProfile's scripts", NULL },
 	{ "verbose", 'V', POPT_ARG_STRING, NULL, 'V',
-	  "tell the source, the place and the totals, whatever LIST is", "LIST" },
+	  "also print how samples are taken, where they go and how many there were; LIST is ignored",
+	  "LIST" },
 	VERSION_OPTION('v'),
 	HELP_OPTION('h'),
 	USAGE_OPTION('u'),
@@ -53,7 +53,7 @@ static struct error *take_option(void *context, int code, const char *value)
 	uint64_t pid;
 
 	if (code >= SETTING_OPTION_BASE)
-		return settings_apply_option(&request->settings, code, value);
+		return settings_apply_option(&request->settings, operf_settings, code, value);
 	switch (code) {
 	case 'p':
 		TRY(parse_count(value, "--pid", 1, INT_MAX, &pid));
@@ -108,17 +108,18 @@ struct error *operf_request_parse(struct operf_request *request, int argc, const
 {
 	const struct poptOption table[] = {
 		INCLUDE_OPTIONS(own_options, "The run:"),
-		INCLUDE_OPTIONS(settings_options(TOOL_OPERF), "What is recorded:"),
+		INCLUDE_OPTIONS(operf_settings, "What is recorded:"),
 		POPT_TABLEEND,
 	};
 	const struct syntax syntax = {
 		.options = table,
 		.flags = SYNTAX_ABBREVIATIONS | SYNTAX_ENDS_AT_OPERAND | SYNTAX_USAGE_ON_STDERR |
 			 SYNTAX_USAGE_FAILS,
-		.synopsis = "[OPTION...] COMMAND [ARGUMENT...] | --pid=PID | --system-wide",
-		.notes = "The session goes to ./oprofile_data, or to $OPSCOPE_SESSION_DIR.\n",
-		.examples = "  operf xz -k big.tar && opreport -l\n"
-			    "  sudo operf --system-wide --duration=10 && opreport\n",
+		.synopsis = "[OPTION...] [COMMAND [ARGUMENT...]]",
+		.notes =
+			"With --pid or --system-wide, the recording lasts until Ctrl-C, or as long as the\ncommand runs.\n",
+		.examples = "  operf xz -k big.tar && opreport --summary\n"
+			    "  sudo operf --system-wide sleep 10 && opreport -l\n",
 		.take_option = take_option,
 	};
 	struct arguments arguments = { .request = request,

@@ -160,130 +160,79 @@ static const struct setting {
 	[SETTING_DEVICES] = { "DEVICES", "Devices", parse_devices },
 };
 
-#define LONG_ONLY ' '
+/* clang-format off */
+#define SETTING(name, letter, id, value, help) \
+	{ name, letter, POPT_ARG_STRING, NULL, SETTING_OPTION_BASE + (id), help, value }
+#define OPTIONAL_SETTING(name, letter, id, value, help) \
+	{ name, letter, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, SETTING_OPTION_BASE + (id), \
+	  help, value }
+/* clang-format on */
 
-static const struct setting_option {
-	const char *name;
-	char letters[2]; /* for each tool: its short option, LONG_ONLY, or 0 if it has neither */
-	enum setting_id id;
-	const char *value_name; /* NULL if it takes no value */
-	const char *implied;	/* the value that it stands for when it is given none */
-	const char *help;
-} options_table[] = {
-	{ "event",
-	  { 'e', 0 },
-	  SETTING_EVENTS,
-	  "SPEC",
-	  NULL,
-	  "sample NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]], or \"default\"; may be repeated" },
-	{ "events",
-	  { 0, 'e' },
-	  SETTING_EVENTS,
-	  "SPEC[,SPEC]",
-	  NULL,
-	  "sample NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]; ophelp lists the names" },
-	{ "frequency",
-	  { LONG_ONLY, LONG_ONLY },
-	  SETTING_FREQUENCY,
-	  "HZ",
-	  NULL,
-	  "samples a second on a busy CPU, in place of the events' counts" },
-	{ "callgraph",
-	  { 'c', 'g' },
-	  SETTING_CALLGRAPH,
-	  "DEPTH",
-	  "unlimited",
-	  "keep at most DEPTH callers; 0 copies no stack (default: whole stacks)" },
-	{ "stack-limit",
-	  { LONG_ONLY, LONG_ONLY },
-	  SETTING_STACK_LIMIT,
-	  "SIZE",
-	  NULL,
-	  "most of a user stack to copy for a sample, up to 1M (default: 128K)" },
-	{ "devices",
-	  { LONG_ONLY, LONG_ONLY },
-	  SETTING_DEVICES,
-	  "avoid|ignore",
-	  NULL,
-	  "without the module or BPF, whether to give up stacks where a copy could read a device (default: avoid)" },
-	{ "off-cpu",
-	  { LONG_ONLY, LONG_ONLY },
-	  SETTING_OFF_CPU,
-	  "THREAD_GLOBS",
-	  "*",
-	  "also record the waits of these threads (default: all), or of \"none\"" },
-	{ "max-overhead",
-	  { LONG_ONLY, LONG_ONLY },
-	  SETTING_MAX_OVERHEAD,
-	  "PCT",
-	  NULL,
-	  "sample less often to stay within this share of a CPU; 100 is no limit (default: 10)" },
-	{ "max-size",
-	  { LONG_ONLY, LONG_ONLY },
-	  SETTING_MAX_SIZE,
-	  "SIZE",
-	  NULL,
-	  "keep only the newest SIZE of the session, or \"none\" (default: none, except on tmpfs)" },
-	{ "source",
-	  { LONG_ONLY, LONG_ONLY },
-	  SETTING_SOURCE,
-	  "auto|module|perf",
-	  NULL,
-	  "sample through opscope.ko or perf_event (default: auto)" },
-	{ "session-dir",
-	  { LONG_ONLY, 'd' },
-	  SETTING_SESSION_DIR,
-	  "DIR",
-	  NULL,
-	  "keep the samples under DIR" },
-	{ "separate",
-	  { 'p', 0 },
-	  SETTING_SEPARATE,
-	  "LIST",
-	  NULL,
-	  "what reports show apart at first: none, lib, kernel, thread, cpu, all" },
-	{ "image",
-	  { 'i', LONG_ONLY },
-	  SETTING_IMAGE,
-	  "PATHS",
-	  NULL,
-	  "keep only the samples of these binaries, or \"all\"" },
-	{ "vmlinux",
-	  { LONG_ONLY, 'k' },
-	  SETTING_VMLINUX,
-	  "FILE",
-	  NULL,
-	  "the kernel's image, for source lines; names come from the running kernel" },
-	{ "no-vmlinux",
-	  { LONG_ONLY, 0 },
-	  SETTING_VMLINUX,
-	  NULL,
-	  "none",
-	  "forget the kernel's image" },
-	{ "kernel-range",
-	  { LONG_ONLY, 0 },
-	  SETTING_KERNEL_RANGE,
-	  "START,END",
-	  NULL,
-	  "accepted for old scripts; the running kernel says where it lies" },
-	{ "cpu-buffer-size",
-	  { LONG_ONLY, LONG_ONLY },
-	  SETTING_CPU_BUFFER_SIZE,
-	  "N",
-	  NULL,
-	  "each CPU's buffer, in entries of 256 bytes (default: 0, to suit the memory)" },
-	{ "buffer-size",
-	  { LONG_ONLY, 0 },
-	  SETTING_BUFFER_SIZE,
-	  "N",
-	  NULL,
-	  "the same for all CPUs together" },
-	{ "buffer-watershed",
-	  { LONG_ONLY, 0 },
-	  SETTING_BUFFER_WATERSHED,
-	  "N",
-	  NULL,
-	  "wake the daemon when only N of those entries are free (default: 0, for half)" },
+/* opcontrol and operf have these under different letters. */
+#define CALLGRAPH_OPTION(letter) \
+	OPTIONAL_SETTING( \
+		"callgraph", letter, SETTING_CALLGRAPH, "DEPTH", \
+		"keep at most DEPTH callers of each sample; 0 records no stacks (default: whole stacks)")
+#define IMAGE_OPTION(letter) \
+	SETTING("image", letter, SETTING_IMAGE, "PATHS", \
+		"keep only the samples of these binaries, or of \"all\"")
+#define VMLINUX_OPTION(letter) \
+	SETTING("vmlinux", letter, SETTING_VMLINUX, "FILE", \
+		"take the kernel's source lines from this file; its function names need no file")
+
+static const struct poptOption shared_settings[] = {
+	SETTING("frequency", 0, SETTING_FREQUENCY, "HZ",
+		"take this many samples a second on a busy CPU, whatever the events' counts"),
+	OPTIONAL_SETTING(
+		"off-cpu", 0, SETTING_OFF_CPU, "THREAD_GLOBS",
+		"also record when threads wait: all threads, those with these names, or \"none\""),
+	SETTING("stack-limit", 0, SETTING_STACK_LIMIT, "SIZE",
+		"copy at most this much of a user stack for a sample, up to 1M (default: 128K)"),
+	SETTING("max-overhead", 0, SETTING_MAX_OVERHEAD, "PCT",
+		"sample less often if recording would take more than this share of a CPU; 100 sets no limit (default: 10)"),
+	SETTING("max-size", 0, SETTING_MAX_SIZE, "SIZE",
+		"delete the oldest samples to keep the session within this size (default: \"none\", except on tmpfs and ramfs)"),
+	SETTING("source", 0, SETTING_SOURCE, "auto|module|perf",
+		"take samples through the module opscope.ko or through perf_event (default: auto)"),
+	SETTING("devices", 0, SETTING_DEVICES, "avoid|ignore",
+		"choose whether to do without stacks where copying one could read a device's registers (default: avoid)"),
+	SETTING("cpu-buffer-size", 0, SETTING_CPU_BUFFER_SIZE, "N",
+		"give each CPU a buffer of N entries of 256 bytes (default: 0, which suits it to the memory)"),
+	POPT_TABLEEND
+};
+
+const struct poptOption opcontrol_settings[] = {
+	SETTING("event", 'e', SETTING_EVENTS, "SPEC",
+		"sample on the event NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]], or on the \"default\" one; may be repeated"),
+	CALLGRAPH_OPTION('c'),
+	SETTING("session-dir", 0, SETTING_SESSION_DIR, "DIR",
+		"keep the sessions in this directory (default: $" SESSION_DIR_VARIABLE
+		" or " SESSION_DIR_SYSTEM ")"),
+	SETTING("separate", 'p', SETTING_SEPARATE, "LIST",
+		"make reports show these apart by default: none, lib, kernel, thread, cpu, all"),
+	IMAGE_OPTION('i'),
+	VMLINUX_OPTION(0),
+	{ "no-vmlinux", 0, POPT_ARG_NONE, NULL, SETTING_OPTION_BASE + SETTING_VMLINUX,
+	  "forget the file that --vmlinux named", NULL },
+	SETTING("kernel-range", 0, SETTING_KERNEL_RANGE, "START,END",
+		"has no effect, and is accepted for OProfile's scripts"),
+	SETTING("buffer-size", 0, SETTING_BUFFER_SIZE, "N",
+		"share N entries among the buffers of all CPUs, unless --cpu-buffer-size is set"),
+	SETTING("buffer-watershed", 0, SETTING_BUFFER_WATERSHED, "N",
+		"wake the daemon when only N entries of --buffer-size are free (default: 0, which means half)"),
+	INCLUDE_OPTIONS(shared_settings, NULL),
+	POPT_TABLEEND
+};
+
+const struct poptOption operf_settings[] = {
+	SETTING("events", 'e', SETTING_EVENTS, "SPEC[,SPEC]",
+		"sample on these events, each NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]; ophelp lists the names"),
+	CALLGRAPH_OPTION('g'),
+	SETTING("session-dir", 'd', SETTING_SESSION_DIR, "DIR", LOCAL_SESSION_DIR_HELP),
+	IMAGE_OPTION(0),
+	VMLINUX_OPTION('k'),
+	INCLUDE_OPTIONS(shared_settings, NULL),
+	POPT_TABLEEND
 };
 
 struct settings settings_default(void)
@@ -359,45 +308,29 @@ const char *setting_title(enum setting_id id)
 	return settings_table[id].title;
 }
 
-struct poptOption *settings_options(enum settings_tool tool)
+struct error *settings_apply_option(struct settings *settings, const struct poptOption *table,
+				    int code, const char *value)
 {
-	static struct poptOption tables[2][ARRAY_SIZE(options_table) + 1];
-	struct poptOption *next = tables[tool];
-
-	for (size_t i = 0; i < ARRAY_SIZE(options_table); i++) {
-		const struct setting_option *row = &options_table[i];
-		unsigned int kind = POPT_ARG_STRING | (row->implied ? POPT_ARGFLAG_OPTIONAL : 0);
-
-		if (!row->letters[tool])
-			continue;
-		*next++ = (struct poptOption){
-			.longName = row->name,
-			.shortName = row->letters[tool] == LONG_ONLY ? '\0' : row->letters[tool],
-			.argInfo = row->value_name ? kind : POPT_ARG_NONE,
-			.val = SETTING_OPTION_BASE + (int)i,
-			.descrip = row->help,
-			.argDescrip = row->value_name,
-		};
-	}
-	return tables[tool];
-}
-
-struct error *settings_apply_option(struct settings *settings, int code, const char *value)
-{
-	const struct setting_option *row = &options_table[code - SETTING_OPTION_BASE];
-	const char *earlier = row->id == SETTING_EVENTS ? settings->texts[row->id] : NULL;
+	static const char *const implied[SETTING_COUNT] = {
+		[SETTING_CALLGRAPH] = "unlimited",
+		[SETTING_OFF_CPU] = "*",
+		[SETTING_VMLINUX] = "none",
+	};
+	const struct poptOption *row = options_find(table, code);
+	enum setting_id id = code - SETTING_OPTION_BASE;
+	const char *earlier = id == SETTING_EVENTS ? settings->texts[id] : NULL;
 	char label[32];
 
-	snprintf(label, sizeof(label), "--%s", row->name);
-	value = value ?: row->implied;
+	snprintf(label, sizeof(label), "--%s", row->longName);
+	value = value ?: implied[id];
 	if (!value || !*value)
 		return error_hint(error_new("No value given for option %s", label), "write %s=%s",
-				  label, row->value_name);
+				  label, row->argDescrip);
 
 	AUTO(free) char *text = earlier ? text_printf("%s,%s", earlier, value) : strdup(value);
 
 	TRY_ALLOC(text);
-	return settings_set(settings, row->id, text, label);
+	return settings_set(settings, id, text, label);
 }
 
 struct error *parse_kept_sessions(const char *text, uint64_t *limit)

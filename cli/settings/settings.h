@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/*
- * The settings of a recording. One table gives opcontrol's and operf's options, their help and the
- * keys of daemonrc, so a new setting is a new row.
- */
+/* The settings of a recording: the options of opcontrol and operf, and the keys of daemonrc. */
 #pragma once
 
-#include <popt.h>
-
+#include "cli/shell/options.h"
 #include "daemon/options.h"
+#include "lib/session/directory.h"
 
 /* In the order of daemonrc. */
 enum setting_id {
@@ -59,19 +56,20 @@ const char *setting_key(enum setting_id id);
 /* What --status calls a setting that it shows only when set, or NULL. */
 const char *setting_title(enum setting_id id);
 
-enum settings_tool {
-	TOOL_OPCONTROL,
-	TOOL_OPERF
-};
-
-/* The options of `tool`, to include in its popt table. Their codes start at this one. */
+/* Tables for a command to include in its own. Their codes start at SETTING_OPTION_BASE. */
+extern const struct poptOption opcontrol_settings[], operf_settings[];
 #define SETTING_OPTION_BASE 0x1000
-struct poptOption *settings_options(enum settings_tool tool);
-/* Applies the option with that code. `value` is NULL if it had none. Events add up. */
-struct error *settings_apply_option(struct settings *settings, int code, const char *value);
+/* Applies the option of `table` with that code. `value` is NULL if it had none. Events add up. */
+struct error *settings_apply_option(struct settings *settings, const struct poptOption *table,
+				    int code, const char *value);
 
+#define LOCAL_SESSION_DIR_HELP \
+	"keep the sessions in this directory (default: $" SESSION_DIR_VARIABLE \
+	" or ./" SESSION_DIR_LOCAL ")"
+#define APPEND_HELP "add to the current session, instead of renaming it to \"previous\""
+#define DURATION_HELP "stop after this time, such as 10 (seconds), 500ms, 10m or 2h"
 #define KEEP_SESSIONS_HELP \
-	"how many dated sessions stay beside \"current\" and \"previous\", or \"all\" (default: 20)"
+	"keep this many dated sessions besides \"current\" and \"previous\", or \"all\" (default: 20)"
 /* The value of --keep-sessions, as expiry_enforce() takes it. */
 struct error *parse_kept_sessions(const char *text, uint64_t *limit);
 

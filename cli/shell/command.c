@@ -7,6 +7,30 @@
 
 const char *command_name = "opscope";
 
+extern const struct command *const __start_opscope_commands[] __attribute__((weak));
+extern const struct command *const __stop_opscope_commands[] __attribute__((weak));
+
+const struct command *command_at(size_t index)
+{
+	const struct command *const *entry = __start_opscope_commands + index;
+
+	return entry < __stop_opscope_commands ? *entry : NULL;
+}
+
+const struct command *command_find(const char *name)
+{
+	const struct command *command;
+
+	for (size_t i = 0; (command = command_at(i)) && strcmp(command->name, name) != 0; i++)
+		continue;
+	return command;
+}
+
+int command_run(const char *name, const string_list *words)
+{
+	return command_find(name)->run((int)words->count, words->items);
+}
+
 /* Messages quote paths and names that other users chose. */
 static void print_line(const char *prefix, const char *text)
 {

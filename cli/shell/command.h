@@ -7,16 +7,26 @@
 
 struct command {
 	const char *name;
+	const char *full_name; /* as it is typed */
 	const char *summary;
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*run)(int argc, const char **argv);
 };
 
-/* Adds a command to the program. Each file in cli/commands/ has one. */
-#define DEFINE_COMMAND(name, summary, run) \
-	static const struct command command_##name = { #name, summary, run }; \
+#define REGISTER_COMMAND(name, full_name, summary, run) \
+	static const struct command command_##name = { #name, full_name, summary, run }; \
 	static const struct command *const command_entry_##name \
 		__attribute__((used, section("opscope_commands"))) = &command_##name
+
+/* Each file in cli/commands/ adds one command: with a link of its name, or only after "opscope". */
+#define DEFINE_COMMAND(name, summary, run) REGISTER_COMMAND(name, #name, summary, run)
+#define DEFINE_SUBCOMMAND(name, summary, run) REGISTER_COMMAND(name, "opscope " #name, summary, run)
+
+/* The commands by number, and NULL after the last. */
+const struct command *command_at(size_t index);
+const struct command *command_find(const char *name); /* or NULL */
+/* Runs the command `name` as a part of this one. `words` is its argv, with a NULL past its end. */
+int command_run(const char *name, const string_list *words);
 
 /* The name of the command that is running. */
 extern const char *command_name;
@@ -30,6 +40,12 @@ void command_print_error(const char *prefix, struct error *err);
 int command_status(struct error *err);
 /* Flushes stdout. Returns `status`, or 1 in place of 0 if the output could not be written. */
 int command_finish(int status);
+
+#define ROOT_HELP "look for binaries in this copy of the profiled file system; may be repeated"
+#define DEBUG_DIR_HELP \
+	"look for debug files, unstripped copies and sources in this tree; may be repeated"
+#define IMAGE_PATH_HELP "look for binaries and modules by name in these directories"
 /* Takes the value of an option such as --root, which must exist. */
 struct error *command_add_directory(string_list *list, const char *option, const char *directory);
+
 void command_print_version(void);

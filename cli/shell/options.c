@@ -19,13 +19,15 @@ static bool is_table(const struct poptOption *row)
 	return (row->argInfo & POPT_ARG_MASK) == POPT_ARG_INCLUDE_TABLE;
 }
 
-static bool has_optional_value(const struct poptOption *row, int code)
+const struct poptOption *options_find(const struct poptOption *row, int code)
 {
-	for (; !is_end(row); row++)
-		if (is_table(row) ? has_optional_value(row->arg, code) :
-				    row->val == code && row->argInfo & POPT_ARGFLAG_OPTIONAL)
-			return true;
-	return false;
+	const struct poptOption *found = NULL;
+
+	for (; !found && !is_end(row); row++)
+		found = is_table(row)	 ? options_find(row->arg, code) :
+			row->val == code ? row :
+					   NULL;
+	return found;
 }
 
 /* Counts the long options that begin with the `length` bytes at `prefix`, and names the last. */
@@ -43,6 +45,21 @@ static int count_matches(const struct poptOption *row, const char *prefix, size_
 		}
 	}
 	return count;
+}
+
+bool options_have(const struct poptOption *row, const char *word)
+{
+	size_t length = strcspn(word, "=");
+
+	for (; !is_end(row); row++) {
+		if (is_table(row) ? options_have(row->arg, word) :
+		    !text_starts_with(word, "--") ?
+				    row->shortName && row->shortName == word[1] :
+				    row->longName && strlen(row->longName) == length - 2 &&
+					    text_starts_with(word + 2, row->longName))
+			return true;
+	}
+	return false;
 }
 
 static struct error *refuse(const struct syntax *syntax, const char *word, int problem)
@@ -130,19 +147,35 @@ static struct error *keep_operands(poptContext popt, const char ***operands)
 	return NULL;
 }
 
+static unsigned int popt_flags(const struct syntax *syntax)
+{
+	if (syntax->flags & SYNTAX_ENDS_AT_OPERAND)
+		return POPT_CONTEXT_POSIXMEHARDER;
+	return syntax->flags & SYNTAX_TAKES_FOREIGN ? POPT_CONTEXT_ARG_OPTS : 0;
+}
+
+/* A word that begins with one of our letters is not foreign, whatever follows that. */
+static bool is_foreign(const struct syntax *syntax, const char *word, int problem)
+{
+	return problem == POPT_ERROR_BADOPT && syntax->flags & SYNTAX_TAKES_FOREIGN &&
+	       !options_have(syntax->options, word);
+}
+
 struct error *options_parse(const struct syntax *syntax, int argc, const char **argv, void *context,
 			    const char ***operands)
 {
-	unsigned int flags =
-		syntax->flags & SYNTAX_ENDS_AT_OPERAND ? POPT_CONTEXT_POSIXMEHARDER : 0;
 	AUTO(poptFreeContext)
-	poptContext popt = poptGetContext(NULL, argc, argv, syntax->options, flags);
+	poptContext popt = poptGetContext(NULL, argc, argv, syntax->options, popt_flags(syntax));
 
 	TRY_ALLOC(popt);
 	for (int code; (code = poptGetNextOpt(popt)) != -1;) {
 		/* Despite its name, this is the last word that popt read, good or bad. */
 		const char *word = poptBadOption(popt, POPT_BADOPTION_NOALIAS);
 
+		if (is_foreign(syntax, word, code)) {
+			TRY(syntax->take_option(context, OPTION_FOREIGN, word));
+			continue;
+		}
 		if (code < 0) {
 			TRY(expand_or_refuse(syntax, popt, word, code));
 			continue;
@@ -155,9 +188,14 @@ struct error *options_parse(const struct syntax *syntax, int argc, const char **
 		bool is_own_word = value && !strcmp(value, word);
 
 		TRY_ALLOC(value || !given);
-		if (!operands && is_own_word && *value == '-')
+		if (code && is_own_word && operands && !strcmp(value, "--"))
+			return error_hint(
+				error_new("%s: missing argument", word_before(argv, word)),
+				"join the value to the option, as in --name=VALUE");
+		if (is_own_word && !operands && *value == '-')
 			return refuse(syntax, word_before(argv, word), POPT_ERROR_NOARG);
-		if (operands && value && has_optional_value(syntax->options, code) &&
+		if (operands && value && code &&
+		    options_find(syntax->options, code)->argInfo & POPT_ARGFLAG_OPTIONAL &&
 		    !follows_equals_sign(word, value)) {
 			/* popt took an operand, or the other letters of a word such as -gtc. */
 			TRY(push_back(syntax, popt,
@@ -165,7 +203,7 @@ struct error *options_parse(const struct syntax *syntax, int argc, const char **
 						    arena_printf(&kept_words, "-%s", value)));
 			value = NULL;
 		}
-		TRY(syntax->take_option(context, code, value));
+		TRY(syntax->take_option(context, code ?: OPTION_FOREIGN, value));
 	}
 	if (operands)
 		return keep_operands(popt, operands);

@@ -6,11 +6,13 @@
 
 #include "lib/base/error.h"
 
-/* The parser answers these itself. */
 enum {
+	/* The parser answers these itself. */
 	OPTION_HELP = 0x7000,
 	OPTION_USAGE,
 	OPTION_VERSION,
+	/* With SYNTAX_TAKES_FOREIGN: a word that is not in the table, as the value. */
+	OPTION_FOREIGN,
 };
 
 /* clang-format off */
@@ -23,13 +25,15 @@ enum {
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, (title), NULL }
 /* clang-format on */
 
-/* OProfile's commands differ in these habits, and scripts rely on them. */
+/* Commands differ in these habits, and scripts rely on them. */
 enum syntax_flag {
 	SYNTAX_ABBREVIATIONS = 1 << 0,	 /* a long option may be cut to any unique prefix */
 	SYNTAX_ENDS_AT_OPERAND = 1 << 1, /* the options that follow belong to a user's command */
 	SYNTAX_HELP_ON_STDERR = 1 << 2,
 	SYNTAX_USAGE_ON_STDERR = 1 << 3,
 	SYNTAX_USAGE_FAILS = 1 << 4,
+	/* Hands over unknown options and, unless they end the options, operands, in their order. */
+	SYNTAX_TAKES_FOREIGN = 1 << 5,
 };
 
 struct syntax {
@@ -54,3 +58,8 @@ struct error *options_parse(const struct syntax *syntax, int argc, const char **
 			    const char ***operands);
 /* Does what OPTION_HELP, OPTION_USAGE or OPTION_VERSION asks for, and exits. */
 _Noreturn void options_answer(const struct syntax *syntax, int question);
+
+/* The first row with that code in `table` and the tables that it includes, or NULL. */
+const struct poptOption *options_find(const struct poptOption *table, int code);
+/* Whether `word`, such as --root=DIR or -R, is an option of `table`. */
+bool options_have(const struct poptOption *table, const char *word);

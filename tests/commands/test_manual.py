@@ -9,7 +9,7 @@ from support import PROGRAMS, REPOSITORY
 from support.host import execute
 
 COMMANDS = sorted(path.stem for path in (REPOSITORY / "cli/commands").glob("*.c"))
-MANUAL = REPOSITORY / "docs/man"
+MANUAL = PROGRAMS.parent / "man"
 
 
 def has_link(command):
@@ -41,18 +41,28 @@ def test_help_has_an_example_of_the_command(command):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_man_page_names_every_option(command):
+def test_the_man_page_has_every_option_in_the_words_of_help(command):
     page = rendered(page_name(command))
-    names = [name for row in options_of(command) for name in row if name]
-    assert names or command == "doctor"
-    assert [name for name in names
-            if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", page)] == []
+    source = (MANUAL / f"{page_name(command)}.1").read_text()
+    rows = re.findall(r"(?m)^ {2,6}(-(?:\S, -)?\S+) +(.*(?:\n {8,}\S.*)*)", help_of(command))
+    words = " ".join(page.split())
+    assert len(rows) == source.count(".TP\n\\fB\\-") > 0
+    for names, text in rows:
+        assert f"{names} {' '.join((text[0].upper() + text[1:]).split())}." in words
     assert re.search("^EXAMPLES?$", page, re.MULTILINE)
 
 
 def test_man_pages_are_well_formed():
-    done = execute("mandoc", "-Tlint", "-Werror", *MANUAL.iterdir(), check=False)
+    done = execute("mandoc", "-Tlint", "-Werror", *MANUAL.glob("*.1"),
+                   REPOSITORY / "docs/man/opprobe.3", check=False)
     assert done.stdout + done.stderr == ""
+
+
+def test_a_page_that_adds_to_an_unknown_option_is_not_built(tmp_path):
+    (tmp_path / "page").write_text(".OPTIONS cli/commands/ocount.c options\n.MORE --gone\nText.\n")
+    done = execute("awk", "-f", REPOSITORY / "docs/man/fill-page.awk", MANUAL / "options.txt",
+                   tmp_path / "page", check=False)
+    assert done.returncode == 1 and "--gone" in done.stderr
 
 
 def test_the_overview_leads_to_every_command():

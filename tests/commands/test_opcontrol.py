@@ -360,7 +360,7 @@ def test_each_cpu_gets_its_own_samples(native):
 def test_help_goes_to_stderr_and_events_are_listed_as_by_ophelp(tool):
     for arguments in ((), ("--help",), ("-?",)):
         done = tool("opcontrol", *arguments)
-        assert done.stdout == "" and "--shutdown" in done.stderr and "Example:" in done.stderr
+        assert done.stdout == "" and "--shutdown" in done.stderr and "Examples:" in done.stderr
     assert tool("opcontrol", "-v").stdout.startswith("opcontrol: oprofile ")
     assert tool("opcontrol", "--list-events").stdout == tool("ophelp").stdout
 
