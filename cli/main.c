@@ -9,7 +9,7 @@ static void print_usage(FILE *out)
 	for (size_t i = 0; command_at(i); i++)
 		fprintf(out, "  %-11s %s\n", command_at(i)->name, command_at(i)->summary);
 	fputs("\nEach command has --help.\n\nExample:\n"
-	      "  opscope operf xz -k big.tar && opscope opreport -l\n",
+	      "  opscope record xz -k big.tar && opscope report\n",
 	      out);
 }
 

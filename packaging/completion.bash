@@ -71,12 +71,15 @@ _opscope() {
 	# After = or :, what is left of the word is the value; in a list, its last item.
 	local head=
 	[[ $typed == *,* ]] && head=${typed%,*}, typed=${typed##*,}
+	[[ ${words[-2]} == -e && $name =~ ^(record|stat|top|operf|ocount|opcontrol)$ ]] && word=event:
 	case $name:$word in
 	*:--*=*) [[ ${word%%=*} =~ ^[a-z-]+$ ]] && _opscope_value "${word%%=*}" ;;
 	*:-*) _opscope_offer "$(_opscope_options | sed -E 's/\[=.*//; s/=.*/=/')" ;;
 	*:session:* | *:session-exclude:*) _opscope_offer "$(_opscope_sessions)" ;;
 	*:event:* | ophelp:*) _opscope_offer "$(_opscope_events)" ;;
-	operf:?* | ocount:?*) [[ $word == */* ]] || _opscope_offer "$(compgen -c -- "$typed")" ;;
+	operf:?* | ocount:?* | record:?* | stat:?*)
+		[[ $word == */* ]] || _opscope_offer "$(compgen -c -- "$typed")"
+		;;
 	esac
 	COMPREPLY=("${COMPREPLY[@]/#/$head}")
 	[[ ${COMPREPLY[0]-} == *= ]] && compopt -o nospace 2>/dev/null

@@ -101,6 +101,9 @@ def test_every_option_is_completed(command):
     ("opcontrol --event=PAGE_F", ["PAGE_FAULTS"]),
     ("opscope operf --events=TIMER,PAGE_F", ["TIMER,PAGE_FAULTS"]),
     ("opreport --session-dir=data session:b", ["before"]),
+    ("opscope record -e PAGE_F", ["PAGE_FAULTS"]),
+    ("opscope stat opannot", ["opannotate"]),
+    ("opscope report --sort=s", ["srcline", "symbol"]),
     ("opreport --output-file=", []),  # which leaves file names to bash
 ])
 def test_values_are_completed(line, expected, tmp_path):
