@@ -2,6 +2,7 @@
 #include "daemon/import/cpus.h"
 
 #include "events/names.h"
+#include "events/range_list.h"
 #include "lib/base/text.h"
 
 /* Each type of core has a PMU of its own. One more type is kept for "unknown". */
@@ -54,21 +55,11 @@ static struct error *find_event_type(const struct perf_file *file, const struct 
 	return NULL;
 }
 
-/* A list such as 0-3,6. */
 static void set_listed(struct session_cpu *cpus, uint32_t count, const char *list, uint8_t type)
 {
-	for (char *end; *list; list = end + 1) {
-		unsigned long first = strtoul(list, &end, 10), last = first;
-
-		if (end == list)
-			return;
-		if (*end == '-')
-			last = strtoul(end + 1, &end, 10);
-		for (; first <= last && first < count; first++)
-			cpus[first].core_type = type;
-		if (*end != ',')
-			return;
-	}
+	for (uint64_t cpu, last; range_list_next(&list, 10, &cpu, &last);)
+		for (; cpu <= last && cpu < count; cpu++)
+			cpus[cpu].core_type = type;
 }
 
 static struct session_core_type name_type(const char *pmu, struct session_core_type otherwise)
