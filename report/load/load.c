@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/load/load.h"
 
+#include <math.h>
 #include <sys/stat.h>
 
 #include "lib/session/directory.h"
@@ -68,6 +69,8 @@ static struct error *add_block(struct loader *loader, const struct run_map *map,
 {
 	struct run_progress *run = &loader->run;
 
+	/* The samples go first, since a surplus is a share of them all. */
+	TRY(aggregator_add_block(loader->aggregator, block));
 	vec_for_each(note, &block->notes) {
 		run->has_ended |= note->kind == NOTE_END;
 		run->last_us = MAX(run->last_us, note->time_us);
@@ -75,7 +78,6 @@ static struct error *add_block(struct loader *loader, const struct run_map *map,
 	}
 	if (block->samples.count)
 		run->last_us = MAX(run->last_us, vec_last(&block->samples)->time_us);
-	TRY(aggregator_add_block(loader->aggregator, block));
 	return loader->tap ? loader->tap->end_block(loader->tap, block) : NULL;
 }
 
@@ -247,15 +249,21 @@ static struct error *load_session(struct loader *loader, const struct request *r
 	return finish_run(loader);
 }
 
+/* Every sample gives up the same share, so the percentages stay as they are. */
+static uint64_t without_surplus(const struct profile_event *event, uint64_t weight)
+{
+	uint64_t share = llround((double)weight * event->surplus / MAX(event->recorded.weight, 1));
+
+	return weight - MIN(weight, share);
+}
+
 static void sum_events(struct profile *profile)
 {
 	vec_for_each(cell, &profile->cells) {
 		struct profile_event *event = &profile->events.items[cell->event];
 
-		/* Every sample gives up the same share, so the percentages stay as they are. */
 		if (unlikely(event->surplus))
-			cell->cost.weight -=
-				(double)cell->cost.weight * event->surplus / event->recorded.weight;
+			cell->cost.weight = without_surplus(event, cell->cost.weight);
 		cost_add(&event->total, cell->cost);
 	}
 	vec_for_each(event, &profile->events) {
@@ -264,10 +272,9 @@ static void sum_events(struct profile *profile)
 		/* Of all samples, so that the reports on parts of a session add up. */
 		event->count_is_mean = !event->count;
 		if (event->count_is_mean && all->raw)
-			event->count =
-				(all->weight - MIN(all->weight, event->not_taken + event->surplus) +
-				 all->raw / 2) /
-				all->raw;
+			event->count = (without_surplus(event, all->weight - event->not_taken) +
+					all->raw / 2) /
+				       all->raw;
 		else if (event->count_is_mean && event->unit == UNIT_NANOSECONDS)
 			event->count = NSEC_PER_SEC / MAX(event->frequency, 1);
 		event->count = MAX(event->count, 1);

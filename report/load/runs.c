@@ -178,7 +178,7 @@ struct error *runs_add_note(struct profile *profile, const struct run_map *map,
 		struct profile_event *event = &profile->events.items[kept.note.event];
 
 		event->surplus +=
-			(event->recorded.weight - event->before_run) / 1000000 * note->value;
+			(double)(event->recorded.weight - event->before_run) * note->value / 1e6;
 		event->before_run = event->recorded.weight;
 	}
 	if (!is_on_time_line(note->kind))
