@@ -340,11 +340,13 @@ bool machine_refresh_online(struct machine *machine)
 
 	if (!file_read_line(list, sizeof(list), CPU_DIRECTORY "/online", machine->root))
 		return false;
+	machine->online_count = 0;
 	for (uint32_t cpu = 0; cpu < machine->cpu_count; cpu++) {
 		bool online = range_list_contains(list, 10, cpu);
 
 		changed |= online != machine->cpus[cpu].online;
 		machine->cpus[cpu].online = online;
+		machine->online_count += online;
 	}
 	return changed;
 }

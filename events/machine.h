@@ -39,6 +39,7 @@ struct machine {
 	/* The kernel's architecture (EM_*), which may not be ours. */
 	uint16_t kernel_machine;
 	uint32_t core_type_count, cpu_count; /* every possible CPU */
+	uint32_t online_count;
 	struct core_type core_types[CORE_TYPES_MAX];
 	struct cpu *cpus;
 

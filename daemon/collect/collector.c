@@ -288,7 +288,7 @@ static uint64_t events_in(const struct collector *collector, const struct event_
 		return 0;
 	return (double)(account->sampled + account->foreign + account->written) * gap->ns /
 	       ((double)(elapsed_us - run->start_us) * NSEC_PER_USEC *
-		sysconf(_SC_NPROCESSORS_ONLN));
+		MAX(collector->options->machine->online_count, 1));
 }
 
 static struct error *prolong_idle(struct collector *collector, const struct event_gap *gap,
@@ -319,8 +319,7 @@ struct error *collector_gap(struct collector *collector, const struct event_gap 
 	uint64_t weight = gap->weight + events_in(collector, gap);
 
 	/* The last part of each period is known only at the end, and is seldom worth a row. */
-	if (!weight ||
-	    (!gap->is_of_target && (!is_system_wide || gap->cause == UNSAMPLED_BETWEEN))) {
+	if (!weight || !is_system_wide || gap->cause == UNSAMPLED_BETWEEN) {
 		account->gaps[gap->cause] += weight;
 		return NULL;
 	}
@@ -331,16 +330,34 @@ struct error *collector_gap(struct collector *collector, const struct event_gap 
 	return ledger_write(&collector->ledger, &place, gap->cause, weight);
 }
 
+struct error *collector_unwatched(struct collector *collector, const struct event_gap *gap)
+{
+	struct ledger_place place = { .time = gap->time, .cpu = gap->cpu, .event = gap->event };
+
+	if (!keeps_books(collector, gap->event))
+		return NULL;
+	TRY(find_place(collector, NULL, &place));
+	return ledger_write_unwatched(&collector->ledger, &place, gap);
+}
+
+struct error *collector_reading(struct collector *collector, const struct event_reading *reading)
+{
+	TRY_ALLOC(ledger_add_reading(&collector->ledger, reading));
+	return NULL;
+}
+
 static struct error *write_shortfall(struct collector *collector, const struct event_total *total,
 				     uint32_t tid, uint64_t shortfall)
 {
-	struct ledger_place place = { .time = total->time,
+	struct thread *thread = u64_map_get_pointer(&collector->tasks.threads, tid);
+	struct ledger_place place = { .since = thread ? thread->birth : 0,
+				      .time = total->time,
 				      .cpu = total->cpu,
 				      .event = total->event };
 
 	if (!shortfall || !keeps_books(collector, total->event))
 		return NULL;
-	TRY(find_place(collector, u64_map_get_pointer(&collector->tasks.threads, tid), &place));
+	TRY(find_place(collector, thread, &place));
 	return ledger_explain(&collector->ledger, &place, shortfall, total->cause);
 }
 
@@ -370,7 +387,7 @@ struct error *collector_total(struct collector *collector, const struct event_to
 					NOTE_ANY,
 					total->event,
 					0,
-					total->is_final_time ? ledger_surplus(ledger, total) : 0,
+					total->is_ceiling ? ledger_surplus(ledger, total) : 0,
 					NULL };
 
 	return surplus.value ? collector_note(collector, total->time, surplus) : NULL;
@@ -444,6 +461,7 @@ struct error *collector_name(struct collector *collector, uint64_t time, uint32_
 struct error *collector_exit(struct collector *collector, uint64_t time, uint32_t pid UNUSED,
 			     uint32_t tid)
 {
+	collector->ledger.exits += u64_map_get(&collector->tasks.threads, tid) != 0;
 	tasks_exit(&collector->tasks, time, tid);
 	waits_exit(&collector->waits, time, tid);
 	return NULL;

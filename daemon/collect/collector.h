@@ -66,9 +66,8 @@ struct event_gap {
 	uint32_t event;
 	enum unsampled_cause cause;
 	uint64_t weight;
-	uint64_t ns;	   /* if they were not counted either: how long that lasted */
-	bool is_idle;	   /* the CPU was idle from its last sample on */
-	bool is_of_target; /* else they may be any process's, or part of a total that is to come */
+	uint64_t ns;  /* if they were not counted either: how long that lasted */
+	bool is_idle; /* the CPU was idle from its last sample on */
 };
 
 enum total_scope {
@@ -84,12 +83,20 @@ struct event_total {
 	uint32_t event;
 	uint32_t tid; /* for the target: the thread that is left if all others were told, or 0 */
 	enum unsampled_cause cause; /* of any shortfall that no gap explains */
+	uint64_t stolen_ns;	    /* by a hypervisor: in the samples, but not in `count` */
 	uint64_t user_count; /* of `count`, what the scheduler saw in user mode; 0 if unknown */
 	enum total_scope scope;
-	bool is_final_time;  /* the CPU time of a command that has ended, which no weight can exceed
-			      */
-	bool is_of_one_mode; /* divided by the scheduler's ticks, and so only roughly */
+	bool is_ceiling; /* it is exact and final, so the samples can exceed it only by chance */
+	bool is_of_one_mode;	/* divided by the scheduler's ticks, and so only roughly */
 	bool is_for_gaps_alone; /* it is too early to tell of other shortfalls */
+};
+
+/* What the target's counters gained between two readings. */
+struct event_reading {
+	uint64_t since, time;
+	uint32_t event;
+	uint64_t count, ran_ns;
+	bool is_of_cpus; /* `count` has other processes' events too */
 };
 
 struct collector;
@@ -115,10 +122,13 @@ struct error *collector_missed_switches(struct collector *collector, uint64_t ti
  * each process is read from /proc again before it is next used.
  */
 void collector_distrust_processes(struct collector *collector);
-/* These three write [unsampled] rows. */
+/* Readings date the [unsampled] rows, and the four calls after it write them. */
+struct error *collector_reading(struct collector *collector, const struct event_reading *reading);
 struct error *collector_gap(struct collector *collector, const struct event_gap *gap);
 struct error *collector_thread_total(struct collector *collector, const struct event_total *total);
 struct error *collector_total(struct collector *collector, const struct event_total *total);
+/* The target's own events in `gap->ns` of CPU time that no counter followed. */
+struct error *collector_unwatched(struct collector *collector, const struct event_gap *gap);
 /* The kernel's modules or generated code changed. */
 void collector_kernel_changed(struct collector *collector);
 /* Adds a note to the session; its time_us is set from `time`. */

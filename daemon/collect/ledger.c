@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/collect/ledger.h"
 
-#include <unistd.h>
-
 /* Every counter is part of the way through a period when it stops. */
 #define NEGLIGIBLE_PARTS 100
 /* The scheduler tells the modes apart only at its ticks. */
 #define MODE_ERROR_PARTS 10
 #define THREAD_WEIGHTS_MAX 16384
 #define CHANCE_DEVIATIONS 4
+#define EXIT_NS_MAX (2 * NSEC_PER_MSEC)
 #define NO_CPU SESSION_CPUS_MAX
 
 static bool name_row(struct recorded_image *self UNUSED, uint64_t address UNUSED, bool thumb UNUSED,
@@ -36,6 +35,8 @@ void ledger_free(struct ledger *ledger)
 {
 	for (size_t i = 0; i < UNSAMPLED_CAUSE_COUNT; i++)
 		recorded_image_free(&ledger->images[i]);
+	for (size_t i = 0; i < EVENTS_MAX; i++)
+		shortfall_history_free(&ledger->accounts[i].history);
 	u64_map_free(&ledger->thread_weights);
 }
 
@@ -60,6 +61,74 @@ struct error *ledger_write(struct ledger *ledger, const struct ledger_place *pla
 	ledger->accounts[place->event].lost += cause == UNSAMPLED_LOST ? weight : 0;
 	ledger->accounts[place->event].in_kernel += cause == UNSAMPLED_KERNEL ? weight : 0;
 	return session_writer_sample(ledger->output->writer, &row);
+}
+
+bool ledger_add_reading(struct ledger *ledger, const struct event_reading *reading)
+{
+	struct ledger_account *account = &ledger->accounts[reading->event];
+	uint64_t weight = account->sampled + (reading->is_of_cpus ? account->foreign : 0);
+	const struct history_slice slice = {
+		.start = reading->since,
+		.end = reading->time,
+		.lacking = (int64_t)(reading->count - (weight - account->weight_at_reading)),
+		.ran_ns = reading->ran_ns,
+		.exits = ledger->exits - account->exits_at_reading,
+	};
+
+	account->weight_at_reading = weight;
+	account->exits_at_reading = ledger->exits;
+	return shortfall_history_add(&account->history, slice);
+}
+
+struct dated_rows {
+	struct ledger *ledger;
+	struct ledger_place place;
+	enum unsampled_cause cause;
+};
+
+static struct error *write_dated_row(void *context, uint64_t time, uint64_t weight)
+{
+	struct dated_rows *rows = context;
+
+	rows->place.time = time;
+	return ledger_write(rows->ledger, &rows->place, rows->cause, weight);
+}
+
+static uint64_t usual_period(const struct ledger *ledger, uint32_t index)
+{
+	const struct ledger_account *account = &ledger->accounts[index];
+	const struct session_event *event = &ledger->output->run->events[index];
+
+	if (account->samples)
+		return account->sampled / account->samples;
+	if (event->count)
+		return event->count;
+	return event->unit == UNIT_NANOSECONDS ? NSEC_PER_SEC / event->frequency : 1;
+}
+
+/* There are no more rows than there would have been samples. */
+static struct error *write_spread(struct ledger *ledger, const struct ledger_place *place,
+				  enum unsampled_cause cause, uint64_t weight, enum dating dating)
+{
+	struct dated_rows rows = { ledger, *place, cause };
+
+	if (!weight)
+		return NULL;
+
+	const struct shortfall shortfall = { weight, place->since, place->time,
+					     usual_period(ledger, place->event), dating };
+
+	return shortfall_history_spread(&ledger->accounts[place->event].history, &shortfall,
+					write_dated_row, &rows);
+}
+
+struct error *ledger_write_unwatched(struct ledger *ledger, const struct ledger_place *place,
+				     const struct event_gap *gap)
+{
+	/* More than the ends of exits can take was a program that ran without counters. */
+	return write_spread(ledger, place, gap->cause, gap->weight,
+			    gap->ns <= ledger->exits * EXIT_NS_MAX ? DATE_BY_EXITS :
+								     DATE_BY_ABSENCE);
 }
 
 static uint64_t take_up_to(uint64_t *amount, uint64_t most)
@@ -96,7 +165,7 @@ static uint64_t left_by_threads(const struct ledger *ledger, const struct ledger
 		return lacking;
 
 	double most = (double)account->sampled / account->samples * ledger->threads_begun *
-		      sysconf(_SC_NPROCESSORS_CONF);
+		      ledger->output->run->cpu_count;
 
 	return most < lacking ? most : lacking;
 }
@@ -146,10 +215,12 @@ uint64_t ledger_surplus(const struct ledger *ledger, const struct event_total *t
 {
 	const struct ledger_account *account = &ledger->accounts[total->event];
 	double all = account->sampled + account->written, over = (all - total->count) / all;
+	double by_chance = all - total->count - total->stolen_ns;
 
 	/* More than chance explains means that the total has missed some tasks. */
 	if (all <= total->count || over < 1.0 / NEGLIGIBLE_PARTS ||
-	    over * over * account->samples > CHANCE_DEVIATIONS * CHANCE_DEVIATIONS)
+	    (by_chance > 0 &&
+	     by_chance * by_chance > CHANCE_DEVIATIONS * CHANCE_DEVIATIONS * account->variance))
 		return 0;
 	return over * 1e6;
 }
@@ -189,11 +260,16 @@ bool ledger_is_last_thread(const struct ledger *ledger, uint32_t tid)
 struct error *ledger_explain(struct ledger *ledger, const struct ledger_place *place,
 			     uint64_t shortfall, enum unsampled_cause cause)
 {
+	/* A user's timer counts in kernel mode, so its readings show that gap. No other does. */
+	bool is_timer = ledger->output->run->events[place->event].unit == UNIT_NANOSECONDS;
+
 	for (size_t i = 0; i < UNSAMPLED_CAUSE_COUNT; i++) {
 		uint64_t part = take_up_to(&ledger->accounts[place->event].gaps[i], shortfall);
 
-		TRY(ledger_write(ledger, place, i, part));
+		TRY(write_spread(ledger, place, i, part,
+				 i == UNSAMPLED_KERNEL && !is_timer ? DATE_BY_RUNNING :
+								      DATE_BY_LACK));
 		shortfall -= part;
 	}
-	return ledger_write(ledger, place, cause, shortfall);
+	return write_spread(ledger, place, cause, shortfall, DATE_BY_LACK);
 }

@@ -7,6 +7,7 @@
 
 #include "daemon/collect/collector.h"
 #include "daemon/collect/recorded_image.h"
+#include "daemon/collect/shortfall_history.h"
 
 struct ledger_account {
 	uint64_t sampled, foreign; /* weight of the target's samples, and of other processes' */
@@ -15,22 +16,25 @@ struct ledger_account {
 	uint64_t written, lost;	   /* as unsampled, and of that as lost samples */
 	uint64_t advance; /* of those two, what threads that are yet to end will find missing */
 	uint64_t gaps[UNSAMPLED_CAUSE_COUNT]; /* the sources', which no shortfall has claimed yet */
+	double variance; /* of `sampled`, if each sample fell on the target by chance */
+	struct shortfall_history history;
+	uint64_t weight_at_reading, exits_at_reading;
 };
 
 struct ledger {
 	struct output *output;
 	struct ledger_account accounts[EVENTS_MAX];
 	bool follows_threads; /* unless too many have ended without their counts being told */
-	uint64_t threads_begun;
+	uint64_t threads_begun, exits;
 	struct u64_map thread_weights; /* by ledger_key() */
 	struct recorded_image images[UNSAMPLED_CAUSE_COUNT];
 };
 
 /* Where and when unsampled events are put. */
 struct ledger_place {
-	uint64_t time;
-	uint32_t thread; /* its id in the session */
-	int32_t cpu;	 /* or NOTE_ANY */
+	uint64_t since, time; /* a shortfall arose between the two */
+	uint32_t thread;      /* its id in the session */
+	int32_t cpu;	      /* or NOTE_ANY */
 	uint32_t event;
 };
 
@@ -50,6 +54,7 @@ static inline bool ledger_add_sample(struct ledger *ledger, const struct raw_sam
 	struct ledger_account *account = &ledger->accounts[weight->event];
 
 	account->samples += !is_foreign;
+	account->variance += is_foreign ? 0 : (double)weight->weight * weight->weight;
 	*(is_foreign ? &account->foreign : &account->sampled) += weight->weight;
 	return !ledger->follows_threads || is_foreign ||
 	       u64_map_add(&ledger->thread_weights, ledger_key(raw->tid, raw->cpu, weight->event),
@@ -58,6 +63,10 @@ static inline bool ledger_add_sample(struct ledger *ledger, const struct raw_sam
 
 struct error *ledger_write(struct ledger *ledger, const struct ledger_place *place,
 			   enum unsampled_cause cause, uint64_t weight);
+struct error *ledger_write_unwatched(struct ledger *ledger, const struct ledger_place *place,
+				     const struct event_gap *gap);
+/* False when memory runs out. */
+bool ledger_add_reading(struct ledger *ledger, const struct event_reading *reading);
 
 /* What a thread's samples on a CPU lack of its count. Yields 0 where that is too little to be worth
  * a row.
@@ -67,7 +76,7 @@ uint64_t ledger_close_thread(struct ledger *ledger, const struct event_total *to
 uint64_t ledger_shortfall(const struct ledger *ledger, const struct event_total *total);
 /* Where a shortfall would be put down to kernel mode, makes a gap of what user mode lacks. */
 void ledger_find_user_gap(struct ledger *ledger, const struct event_total *total);
-/* In millionths of their weight, by how much chance has put the samples above the total. */
+/* The millionths of the samples' weight that chance or a hypervisor has put above the total. */
 uint64_t ledger_surplus(const struct ledger *ledger, const struct event_total *total);
 /* Of the event that lost most. */
 double ledger_lost_percent(const struct ledger *ledger);

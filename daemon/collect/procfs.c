@@ -11,7 +11,7 @@
 /* Fixed in the kernel's ABI, but not in the headers that it exports. */
 #define PF_KTHREAD 0x00200000
 #define PROC_PID_INIT_INO 0xeffffffc
-#define FIELDS_FROM_NAME_TO_TIMES 12
+#define FIELDS_FROM_NAME_TO_USAGE 8
 #define FIELDS_FROM_NAME_TO_START 20
 #define FIELDS_FROM_NAME_TO_SIZE 21
 #define FIELDS_FROM_NAME_TO_STACK 26
@@ -129,14 +129,17 @@ bool procfs_read_age(uint32_t pid, uint64_t *age_s)
 	return true;
 }
 
-bool procfs_read_cpu_time(uint32_t pid, struct cpu_time *time)
+bool procfs_read_usage(uint32_t pid, struct task_usage *usage)
 {
-	uint64_t ticks[4] = {}, tick_ns = NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
+	/* Minor faults, its children's, major faults, its children's; and so for the two times. */
+	uint64_t fields[8] = {}, tick_ns = NSEC_PER_SEC / sysconf(_SC_CLK_TCK);
 
-	if (!read_stat_fields(pid, FIELDS_FROM_NAME_TO_TIMES, ARRAY_SIZE(ticks), ticks))
+	if (!read_stat_fields(pid, FIELDS_FROM_NAME_TO_USAGE, ARRAY_SIZE(fields), fields))
 		return false;
-	*time = (struct cpu_time){ (ticks[0] + ticks[2]) * tick_ns,
-				   (ticks[1] + ticks[3]) * tick_ns };
+	*usage = (struct task_usage){ .user_ns = (fields[4] + fields[6]) * tick_ns,
+				      .kernel_ns = (fields[5] + fields[7]) * tick_ns,
+				      .minor_faults = fields[0] + fields[1],
+				      .major_faults = fields[2] + fields[3] };
 	return true;
 }
 

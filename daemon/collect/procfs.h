@@ -20,14 +20,21 @@ struct task_status {
 	uint32_t inner_pid; /* as its own PID namespace numbers it */
 };
 
-struct cpu_time {
+struct task_usage {
 	uint64_t user_ns, kernel_ns;
+	uint64_t minor_faults, major_faults;
+	uint64_t switches; /* /proc does not tell a process's */
 };
 
 struct process_start {
 	uint64_t boot_ns;  /* CLOCK_BOOTTIME */
 	uint64_t first_sp; /* 0 if it has no stack, or we may not know */
 };
+
+static inline uint64_t task_usage_ns(struct task_usage usage)
+{
+	return usage.user_ns + usage.kernel_ns;
+}
 
 typedef VEC(uint32_t) id_list;
 
@@ -41,8 +48,8 @@ bool procfs_read_status(uint32_t pid, struct task_status *status);
 bool procfs_read_start(uint32_t pid, struct process_start *start);
 /* The seconds since a process began, suspends included. */
 bool procfs_read_age(uint32_t pid, uint64_t *age_s);
-/* Of a process and those that it has waited for, in steps of 10 ms. */
-bool procfs_read_cpu_time(uint32_t pid, struct cpu_time *time);
+/* Of a process and those that it has waited for. The times go in steps of 10 ms. */
+bool procfs_read_usage(uint32_t pid, struct task_usage *usage);
 /* Whether it holds `file` open, whose name ends in `suffix`. A device may be any node of it. */
 bool procfs_has_open(uint32_t pid, const struct stat *file, const char *suffix);
 /* Lists the threads of `pid`, or all processes if it is 0. */

@@ -333,7 +333,9 @@ static struct error *drain(struct recorder *recorder)
 
 	uint64_t busy_samples =
 		collector_busy_samples(recorder->collector) - recorder->busy_samples;
-	bool is_busy = busy_samples * NSEC_PER_SEC > elapsed * BUSY_RATE;
+	/* Where threads are sampled, a busy target can have no samples: only the tally sees it. */
+	bool is_busy = busy_samples * NSEC_PER_SEC > elapsed * BUSY_RATE ||
+		       !recorder->sources[SAMPLES]->sees_all_processes;
 	bool is_quiet = busy_samples * NSEC_PER_SEC < elapsed * QUIET_RATE;
 
 	budget_spend(&recorder->budget, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns, busy_samples,

@@ -2,29 +2,38 @@
 #include "daemon/source/tally.h"
 
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
-#include "daemon/collect/procfs.h"
 #include "daemon/source/common.h"
 #include "daemon/source/perf_ring.h"
+#include "daemon/source/target_usage.h"
 #include "events/counters.h"
 #include "events/counting.h"
 #include "events/perf_open.h"
 
 #define RING_SIZE (64 * 1024)
-/* Sooner would put more under no thread; later would leave more to a kill, and to one moment. */
+/* Sooner would put more under no thread; later would leave more to a kill. */
 #define SETTLE_INTERVAL (10 * NSEC_PER_SEC)
 #define BRIEF_PERIODS 4
 /* Clocks differ a little, and a command runs for a moment before its counters do. */
 #define HIDDEN_NS_MIN (3 * NSEC_PER_MSEC)
 #define HIDDEN_PARTS_MIN 100
 #define DUMMY_ERROR_PARTS 10
-#define PROC_ERROR_PARTS 5
+#define READING_INTERVAL_MIN (50 * NSEC_PER_MSEC)
+/* A process with many threads has as many counters to read. */
+#define READING_COST_PARTS 200
 
 struct exit_ring {
 	struct perf_ring ring;
 	const struct tally *tally;
 	uint32_t event;
+};
+
+/* A queue of one reading, so that the collector gets it after the samples that it covers. */
+struct reading_ring {
+	struct ring ring;
+	uint64_t since, time; /* of the one that waits; equal if none does */
+	uint64_t next_due;
+	struct reading delivered[EVENTS_MAX], taken[EVENTS_MAX];
 };
 
 struct tally {
@@ -45,10 +54,8 @@ struct tally {
 	int anchors[EVENTS_MAX];
 	bool has_stopped;
 	uint64_t settled_at;
-	struct cpu_time reaped_before; /* by us, before the command */
-	struct cpu_time own_before;    /* the target's, by /proc */
-	struct cpu_time modes;	       /* the latest times that stood for the whole target */
-	uint64_t held_ns;	       /* what the command used before its exec */
+	struct reading_ring readings;
+	struct target_usage usage;
 };
 
 static struct tally *tally_of(struct source *source)
@@ -102,76 +109,6 @@ static struct error *deliver_exit(struct ring *self, struct collector *collector
 	return NULL;
 }
 
-static struct cpu_time reaped_time(void)
-{
-	struct rusage usage = {};
-
-	getrusage(RUSAGE_CHILDREN, &usage);
-	return (struct cpu_time){
-		usage.ru_utime.tv_sec * NSEC_PER_SEC + usage.ru_utime.tv_usec * NSEC_PER_USEC,
-		usage.ru_stime.tv_sec * NSEC_PER_SEC + usage.ru_stime.tv_usec * NSEC_PER_USEC,
-	};
-}
-
-/* Of the command and those that it waited for. 0 until it has ended. */
-static struct cpu_time command_time(const struct tally *tally)
-{
-	struct cpu_time now = reaped_time();
-
-	if (tally->options->target != TARGET_COMMAND)
-		return (struct cpu_time){};
-	now.user_ns -= tally->reaped_before.user_ns;
-	now.kernel_ns -= tally->reaped_before.kernel_ns;
-	return now;
-}
-
-/* Only the scheduler can say how a timer's count divides between the modes. */
-static void update_modes(struct tally *tally, uint64_t counted_ns)
-{
-	struct cpu_time now = command_time(tally);
-
-	if (now.user_ns + now.kernel_ns) {
-		tally->modes = now;
-		return;
-	}
-	if (!procfs_read_cpu_time(tally->options->pid, &now))
-		return;
-	now.user_ns -= tally->own_before.user_ns;
-	now.kernel_ns -= tally->own_before.kernel_ns;
-
-	uint64_t all_ns = now.user_ns + now.kernel_ns;
-
-	/* /proc lacks the children that still run, and has the whole life of those that ended. */
-	if (MAX(all_ns, counted_ns) - MIN(all_ns, counted_ns) <= counted_ns / PROC_ERROR_PARTS)
-		tally->modes = now;
-	else
-		tally->modes = (struct cpu_time){};
-}
-
-static struct error *tally_start(struct source *source)
-{
-	struct tally *tally = tally_of(source);
-	clockid_t clock;
-
-	tally->settled_at = clock_ns(CLOCK_MONOTONIC);
-	tally->reaped_before = reaped_time();
-	procfs_read_cpu_time(tally->options->pid, &tally->own_before);
-	counting_start(&tally->cpu_counting);
-	if (tally->options->target != TARGET_COMMAND)
-		counting_start(&tally->counting);
-	else if (!clock_getcpuclockid(tally->options->pid, &clock))
-		tally->held_ns = clock_ns(clock);
-	return NULL;
-}
-
-static struct error *tally_stop(struct source *source)
-{
-	tally_of(source)->has_stopped = true;
-	counting_stop(&tally_of(source)->counting);
-	counting_stop(&tally_of(source)->cpu_counting);
-	return NULL;
-}
-
 static struct error *read_totals(struct counting *counting, struct reading *totals)
 {
 	TRY(counting_read(counting));
@@ -185,6 +122,22 @@ static struct error *read_totals(struct counting *counting, struct reading *tota
 		}
 	}
 	return NULL;
+}
+
+static struct error *read_all_totals(struct tally *tally)
+{
+	TRY(read_totals(&tally->counting, tally->totals));
+	return read_totals(&tally->cpu_counting, tally->cpu_totals);
+}
+
+static bool is_counted_on_cpus(const struct tally *tally, uint32_t index)
+{
+	return tally->samples->sees_all_processes && event_is_hardware(event_of(tally, index));
+}
+
+static const struct reading *total_of(const struct tally *tally, uint32_t index)
+{
+	return &(is_counted_on_cpus(tally, index) ? tally->cpu_totals : tally->totals)[index];
 }
 
 static bool is_whole(uint64_t part_ns, uint64_t all_ns)
@@ -203,6 +156,82 @@ static uint64_t estimate(const struct tally *tally, uint32_t index, uint64_t ns)
 	if (seen->running_ns)
 		return (double)seen->count * ns / seen->running_ns;
 	return kind == EVENT_CYCLES ? (double)tally->samples->cycles_per_second * ns / 1e9 : 0;
+}
+
+/* A failure to read will show again in tally_maintain(). */
+static void take_reading(struct tally *tally)
+{
+	struct reading_ring *readings = &tally->readings;
+	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	error_free(read_all_totals(tally));
+	for (uint32_t i = 0; i < tally->events.count; i++)
+		readings->taken[i] = *total_of(tally, i);
+	readings->time = clock_ns(CLOCK_MONOTONIC);
+	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	readings->next_due =
+		readings->time + MAX(READING_INTERVAL_MIN, cpu_ns * READING_COST_PARTS);
+}
+
+static uint64_t peek_reading(struct ring *self)
+{
+	struct tally *tally = container_of(self, struct tally, readings.ring);
+	const struct reading_ring *readings = &tally->readings;
+
+	if (readings->time == readings->since && !tally->has_stopped &&
+	    clock_ns(CLOCK_MONOTONIC) >= readings->next_due)
+		take_reading(tally);
+	return readings->time == readings->since ? RING_EMPTY : readings->time;
+}
+
+static struct error *deliver_reading(struct ring *self, struct collector *collector)
+{
+	struct tally *tally = container_of(self, struct tally, readings.ring);
+	struct reading_ring *readings = &tally->readings;
+
+	for (uint32_t i = 0; i < tally->events.count; i++) {
+		struct event_reading reading = {
+			.since = readings->since,
+			.time = readings->time,
+			.event = i,
+			.count = readings->taken[i].value - readings->delivered[i].value,
+			.ran_ns =
+				readings->taken[i].possible_ns - readings->delivered[i].possible_ns,
+			.is_of_cpus = is_counted_on_cpus(tally, i),
+		};
+
+		if (!tally->is_comparable[i])
+			reading.count = estimate(tally, i, reading.ran_ns);
+		TRY(collector_reading(collector, &reading));
+		readings->delivered[i] = readings->taken[i];
+	}
+	readings->since = readings->time;
+	return NULL;
+}
+
+static struct error *tally_start(struct source *source)
+{
+	struct tally *tally = tally_of(source);
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	tally->settled_at = tally->readings.since = tally->readings.time = now;
+	target_usage_start(&tally->usage);
+	counting_start(&tally->cpu_counting);
+	if (tally->options->target != TARGET_COMMAND)
+		counting_start(&tally->counting);
+	TRY_ALLOC(vec_push(&source->rings, &tally->readings.ring));
+	return NULL;
+}
+
+static struct error *tally_stop(struct source *source)
+{
+	struct tally *tally = tally_of(source);
+
+	tally->has_stopped = true;
+	counting_stop(&tally->counting);
+	counting_stop(&tally->cpu_counting);
+	take_reading(tally);
+	return NULL;
 }
 
 /* A counter that a child inherits, and that finds the PMU full, stops without a sign. */
@@ -227,10 +256,8 @@ static uint64_t time_without_counter(const struct tally *tally, uint32_t index)
 
 static void take_count(const struct tally *tally, struct event_total *total)
 {
-	bool is_of_cpus = tally->samples->sees_all_processes &&
-			  event_is_hardware(event_of(tally, total->event));
-	const struct reading *reading =
-		&(is_of_cpus ? tally->cpu_totals : tally->totals)[total->event];
+	bool is_of_cpus = is_counted_on_cpus(tally, total->event);
+	const struct reading *reading = total_of(tally, total->event);
 
 	total->count = reading->value;
 	if (tally->is_comparable[total->event] && reading->possible_ns &&
@@ -246,8 +273,9 @@ static struct error *take_inherited_count(const struct tally *tally, struct coll
 	const struct note_target to = { collector, total->time, NOTE_ANY, total->event };
 	uint64_t missed_ns = time_without_counter(tally, total->event);
 	uint64_t missed = estimate(tally, total->event, missed_ns);
-	struct cpu_time time = tally->modes;
-	uint64_t all_ns = time.user_ns + time.kernel_ns;
+	/* Only the scheduler can say how a timer's count divides between the modes. */
+	struct task_usage time = tally->usage.latest;
+	uint64_t all_ns = task_usage_ns(time);
 
 	if (total->scope == TOTAL_UNKNOWN)
 		total->count = tally->samples->inherited[total->event].count + missed;
@@ -265,62 +293,97 @@ static struct error *take_inherited_count(const struct tally *tally, struct coll
 	return source_gap(&to, UNSAMPLED_NO_COUNTER, missed, 0);
 }
 
-/* A whole CPU's samples also cover a set-uid program and the end of an exit; our counter does not.
- */
-static void take_command_time(const struct tally *tally, struct event_total *total)
+static void take_final_count(const struct tally *tally, struct event_total *total)
 {
-	struct cpu_time time = command_time(tally);
-	uint64_t all_ns = time.user_ns + time.kernel_ns;
+	const struct event *event = event_of(tally, total->event);
+	uint64_t charged_ns = task_usage_ns(target_usage_of_command(&tally->usage));
+	uint64_t held_ns = tally->usage.held_ns;
 
-	if (event_of(tally, total->event)->kind != EVENT_TIMER || total->scope != TOTAL_OF_TARGET ||
-	    !all_ns)
+	total->is_ceiling = total->scope == TOTAL_OF_TARGET && !total->is_of_one_mode &&
+			    !event_is_hardware(event);
+	if (!total->is_ceiling || event->kind != EVENT_TIMER)
 		return;
-	total->is_final_time = true;
-	if (!is_whole(total->count + tally->held_ns + HIDDEN_NS_MIN, all_ns))
-		total->count = all_ns - tally->held_ns;
+	total->stolen_ns = target_usage_stolen_ns(&tally->usage, total->count);
+	total->count -= total->stolen_ns;
+	/* A whole CPU's samples cover set-uid programs and the ends of exits; no counter does. */
+	if (tally->samples->sees_all_processes &&
+	    !is_whole(total->count + held_ns + HIDDEN_NS_MIN, charged_ns))
+		total->count = charged_ns - held_ns;
 }
 
 /* The kernel takes a user's counters away from a program that this user may not read. */
-static struct error *add_hidden_time(const struct tally *tally, struct collector *collector,
-				     const struct event_total *total)
+static uint64_t hidden_ns(const struct tally *tally, uint32_t index)
 {
-	const struct event *event = event_of(tally, total->event);
-	struct cpu_time time = command_time(tally);
+	const struct event *event = event_of(tally, index);
+	struct task_usage time = target_usage_of_command(&tally->usage);
 	bool counts_exits = event->kind == EVENT_TIMER ?
 				    event->kernel :
 				    event->kind == EVENT_CYCLES && event->kernel &&
 					    !tally->samples->is_user_only;
 	uint64_t all_ns = time.user_ns + (counts_exits ? time.kernel_ns : 0);
-	uint64_t seen_ns = tally->totals[total->event].possible_ns + tally->held_ns;
+	uint64_t seen_ns = tally->totals[index].possible_ns + tally->usage.held_ns;
 
-	if (!event->user || is_whole(seen_ns + HIDDEN_NS_MIN, all_ns))
-		return NULL;
+	return !event->user || is_whole(seen_ns + HIDDEN_NS_MIN, all_ns) ? 0 : all_ns - seen_ns;
+}
 
+static struct error *add_hidden_time(const struct tally *tally, struct collector *collector,
+				     const struct event_total *total)
+{
+	uint64_t ns = hidden_ns(tally, total->event);
 	const struct event_gap gap = { .time = total->time,
 				       .cpu = NOTE_ANY,
 				       .event = total->event,
 				       .cause = UNSAMPLED_UNWATCHABLE,
-				       .is_of_target = true,
-				       .weight = estimate(tally, total->event, all_ns - seen_ns) };
+				       .weight = estimate(tally, total->event, ns),
+				       .ns = ns };
 	const struct note_target to = { collector, total->time, NOTE_ANY, total->event };
 
 	if (gap.weight)
-		return collector_gap(collector, &gap);
-	return source_note(&to, NOTE_UNSAMPLED, all_ns - seen_ns,
+		return collector_unwatched(collector, &gap);
+	return source_note(&to, NOTE_UNSAMPLED, ns,
 			   "no counter follows a set-uid or execute-only program; record as root");
+}
+
+/*
+ * A user's counters lack all context switches, and the faults that the kernel takes, as in read().
+ * The scheduler has them.
+ */
+static struct error *add_kernel_events(const struct tally *tally, struct collector *collector,
+				       struct event_total *total)
+{
+	const struct event *event = event_of(tally, total->event);
+	const struct note_target to = { collector, total->time, NOTE_ANY, total->event };
+	const struct task_usage *used = &tally->usage.latest;
+	bool is_switches = event->encodings[0].config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+	uint64_t all = is_switches ? used->switches : used->minor_faults + used->major_faults;
+
+	if (event->kind != EVENT_SOFTWARE || !event->kernel || !event->user ||
+	    !tally->samples->is_user_only)
+		return NULL;
+	if (is_switches && !all)
+		return source_note(&to, NOTE_UNSAMPLED, tally->totals[total->event].possible_ns,
+				   "context switches happen in kernel mode; record as root");
+
+	uint64_t known =
+		total->count + estimate(tally, total->event, hidden_ns(tally, total->event));
+	uint64_t missed = all - MIN(all, known);
+
+	total->count += missed;
+	return source_gap(&to, UNSAMPLED_KERNEL, missed, 0);
 }
 
 static struct error *tally_maintain(struct source *source, struct collector *collector)
 {
 	struct tally *tally = tally_of(source);
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	uint64_t now = tally->has_stopped ? tally->readings.time : clock_ns(CLOCK_MONOTONIC);
 	bool is_by_task = !tally->samples->sees_all_processes;
 	/* Samples of whole CPUs stray either way from the count, so only the end can tell. */
 	bool is_due =
 		tally->has_stopped || (is_by_task && now >= tally->settled_at + SETTLE_INTERVAL);
 
-	TRY(read_totals(&tally->counting, tally->totals));
-	TRY(read_totals(&tally->cpu_counting, tally->cpu_totals));
+	TRY(read_all_totals(tally));
+	if (is_by_task)
+		target_usage_update(&tally->usage, tally->totals->possible_ns);
 	if (is_due)
 		tally->settled_at = now;
 	for (uint32_t i = 0; i < tally->events.count; i++) {
@@ -332,16 +395,16 @@ static struct error *tally_maintain(struct source *source, struct collector *col
 			.is_for_gaps_alone = !is_due,
 		};
 
-		if (is_by_task && event_of(tally, i)->kind == EVENT_TIMER)
-			update_modes(tally, tally->totals[i].possible_ns);
 		/* A thread's own row is better than an earlier one. */
 		if (!is_due && tally->exits.count)
 			continue;
 		take_count(tally, &total);
 		if (is_by_task)
 			TRY(take_inherited_count(tally, collector, &total));
-		else if (tally->has_stopped)
-			take_command_time(tally, &total);
+		if (tally->has_stopped) {
+			take_final_count(tally, &total);
+			TRY(add_kernel_events(tally, collector, &total));
+		}
 		total.cause = usual_cause(tally, i, total.count);
 		TRY(collector_total(collector, &total));
 		if (tally->has_stopped && is_by_task)
@@ -356,6 +419,7 @@ static void tally_destroy(struct source *source)
 
 	counting_close(&tally->counting);
 	counting_close(&tally->cpu_counting);
+	target_usage_free(&tally->usage);
 	for (uint32_t i = 0; i < EVENTS_MAX; i++)
 		close_auto(&tally->anchors[i]);
 	vec_for_each(exits, &tally->exits)
@@ -549,7 +613,9 @@ struct error *tally_open(const struct recording_options *options, const struct s
 		.counting = { .machine = options->machine, .events = &tally->events },
 		.cpu_counting = { .machine = options->machine, .events = &tally->cpu_events },
 		.layout = { .sample_type = PERF_SAMPLE_TIME, .sample_id_all = true },
+		.readings.ring = { .peek = peek_reading, .deliver = deliver_reading },
 	};
+	target_usage_init(&tally->usage, options);
 	memset(tally->anchors, -1, sizeof(tally->anchors));
 	if (choose_events(tally))
 		close_after_failure(&tally->cpu_counting, count_cpus(tally));

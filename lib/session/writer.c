@@ -148,7 +148,7 @@ struct error *session_writer_sample(struct session_writer *writer,
 {
 	TRY_ALLOC(!writer->out_of_memory);
 	encode_sample(&writer->encoder, sample);
-	writer->time_us = sample->time_us;
+	writer->time_us = MAX(writer->time_us, sample->time_us);
 	return ++writer->unchecked_samples < SAMPLES_BETWEEN_CHECKS ? NULL : check_bounds(writer);
 }
 

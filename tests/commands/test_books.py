@@ -4,14 +4,32 @@
 import csv
 import json
 import random
+import re
 
 import pytest
 
-from support.steps import run_steps
+from support.reports import parse_folded
+from support.sessions import Event, Image, Note, Session, Thread
+from support.steps import USER, run_steps
 
 KINDS = ("thread", "process", "burst", "steady")
 SEEDS = range(6)
-USERS = {"root": "", "user": "as_user"}
+USERS = {"root": "", "user": f"setpriv --reuid={USER} --regid={USER} --clear-groups"}
+STEADY = "-e TIMER --frequency=8000 sh pretend ./lifetimes 100 steady:3000 thread:3000"
+# The ticks that a host steals from the machine, and the percentage that the scheduler charges.
+VIRTUAL = {
+    "stolen": ("25 80", STEADY),
+    "interrupted": ("0 50", STEADY),
+    "orphan": ("100 100", "-e TIMER sh pretend sh -c '(./lifetimes 1 steady:500000 &) | cat'"),
+    "ignored": ("100 100", "-e TIMER sh pretend env --ignore-signal=CHLD "
+                           "./lifetimes 5 process:100000"),
+}
+ATTACHED = {"attached": "TIMER:5000000", "attached-user-mode": "TIMER:5000000:0:0:1",
+            "attached-switches": "CONTEXT_SWITCHES"}
+PHASES = {
+    "threads": "./lifetimes 2000 thread:300",
+    "kernel": "dd if=/dev/zero of=/dev/null bs=1M count=20000",
+}
 
 
 def mix(seed):
@@ -25,9 +43,9 @@ def mix(seed):
                    + " ".join(f"{kind}:{us}" for kind, us in parts.items()))
 
 
-def record(name, who, arguments):
+def record(name, who, arguments, around=""):
     return f"""
-        step {name} {USERS[who]} operf -d sessions/{name} {arguments}
+        step {name} {around} {USERS[who]} operf -d sessions/{name} {arguments}
         stacks {name}_stacks --session-dir=sessions/{name}
         step {name}_health opreport --session-dir=sessions/{name} --health
         """
@@ -39,13 +57,23 @@ def steps(native):
         if int(setting.read()) > 2:
             pytest.skip("kernel.perf_event_paranoid lets no ordinary user record")
     native.compile("lifetimes.c", "-pthread")
+    native.compile("kernel_faults.c")
+    native.compile("undercharge.c", "-shared", "-fPIC")
     script = """
         mkdir -m 777 /run/books /run/books/sessions /run/books/bin
         cp -a "$(dirname "$(command -v operf)")"/. /run/books/bin
-        cp lifetimes spin_in /run/books
+        cp lifetimes spin_in kernel_faults undercharge /run/books
         cd /run/books
         PATH=$PWD/bin:$PATH
         install -m 711 spin_in secret
+        echo '"$@"; echo "cpu 100000 0 0 0 0 0 0 $((1 + STOLEN))" >stat' >pretend
+        on_a_host() {
+            echo 'cpu 0 0 0 0 0 0 0 1' >stat
+            chmod 666 stat
+            stolen=$1 charged=$2; shift 2
+            unshare -m sh -c 'mount --bind stat /proc/stat && exec env "$@"' - \\
+                STOLEN=$stolen CHARGED=$charged LD_PRELOAD=$PWD/undercharge "$@"
+        }
         """
     for who in USERS:
         for seed in SEEDS:
@@ -53,6 +81,11 @@ def steps(native):
         script += record(f"short-{who}", who,
                          "./lifetimes 1500 " + " ".join(f"{kind}:300" for kind in KINDS))
         script += record(f"hidden-{who}", who, "sh -c './secret apple 500; ./spin_in pear 500'")
+        script += record(f"faults-{who}", who, "-e PAGE_FAULTS ./kernel_faults")
+        script += "".join(
+            record(f"{name}-{who}", who, arguments, f"on_a_host {host}")
+            for name, (host, arguments) in VIRTUAL.items())
+    script += record("switches", "user", "-e CONTEXT_SWITCHES ./lifetimes 500 burst:10")
     script += record("alone", "user", "./secret apple 500")
     for run in range(4):
         script += record(f"one-thread{run}", "user",
@@ -60,12 +93,23 @@ def steps(native):
     script += record("flood", "user", "-e PAGE_FAULTS:1 --max-overhead=100 --cpu-buffer-size=1024 "
                                       "./lifetimes 1000 process:1")
     script += """
-        as_user sh -c 'echo $$ >sessions/pid; exec ./lifetimes 100000 thread:300' &
+        as_user sh -c 'echo $$ >sessions/pid; exec ./lifetimes 100000 thread:3000' &
         await test -s sessions/pid
         """
-    for name, event in (("attached", "TIMER"), ("attached-user-mode", "TIMER:500000:0:0:1")):
+    for name, event in ATTACHED.items():
         script += record(name, "user", f"-e {event} --pid $(cat sessions/pid) --duration 2")
     script += "kill $(cat sessions/pid)\n"
+    for name, work in PHASES.items():
+        command = f"sh -c 'sleep 1; {work}; sleep 1'"
+        script += record(name, "user", f"-e TIMER {command}") + f"""
+            as_user sh -c "echo \\$\\$ >sessions/{name}.pid
+                           until test -d sessions/{name}-attached; do sleep 0.1; done
+                           exec {command}" &
+            await test -s sessions/{name}.pid
+            """ + record(f"{name}-attached", "user", f"-e TIMER --pid $(cat sessions/{name}.pid)")
+        for session in (name, f"{name}-attached"):
+            script += (f"step {session}_activity opreport --session-dir=sessions/{session} "
+                       "--activity=50\n")
     for view in ("-l", "-c", "--tree", "--format=csv", "--format=json", "--format=callgrind", "-X"):
         script += f"step view{view} opreport --session-dir=sessions/hidden-user {view}\n"
     return run_steps(native, script, timeout=300)
@@ -81,11 +125,64 @@ def test_sampled_and_unsampled_come_to_the_independent_total(steps, seed, who):
     event, _ = mix(seed)
     truth = steps[f"mix{seed}-{who}"].health[event]
     found = weight(steps[f"mix{seed}-{who}_health"].health, event)
-    if event == "PAGE_FAULTS" and who == "user":
-        # The scheduler also counts the faults that the kernel takes, which a user cannot.
-        assert 0.85 * truth < found < 1.02 * truth
-    else:
-        assert found == pytest.approx(truth, rel=0.02)
+    assert found == pytest.approx(truth, rel=0.02)
+
+
+@pytest.mark.parametrize("who", USERS)
+def test_time_that_a_hypervisor_stole_is_not_in_the_total(steps, who):
+    found = weight(steps[f"stolen-{who}_health"].health, "TIMER")
+    assert found == pytest.approx(steps[f"stolen-{who}"].health["TIMER"], rel=0.02)
+
+
+@pytest.mark.parametrize("who", USERS)
+def test_uncharged_time_that_nobody_stole_stays_in_the_total(steps, who):
+    found = weight(steps[f"interrupted-{who}_health"].health, "TIMER")
+    assert found > 1.85 * steps[f"interrupted-{who}"].health["TIMER"]
+
+
+@pytest.mark.parametrize("who", USERS)
+@pytest.mark.parametrize("name, kind", [("orphan", "steady"), ("ignored", "process")])
+def test_a_child_that_nobody_waits_for_is_not_taken_for_stolen_time(steps, name, kind, who):
+    found = weight(steps[f"{name}-{who}_health"].health, "TIMER")
+    assert found > 0.98 * steps[f"{name}-{who}"].health[kind]
+
+
+def test_page_faults_in_kernel_mode_have_a_row_for_a_user(steps):
+    truth, stacks = steps["faults-user"].health, steps["faults-user_stacks"].stacks
+    found = weight(steps["faults-user_health"].health, "PAGE_FAULTS")
+    assert found == pytest.approx(truth["PAGE_FAULTS"], rel=0.02)
+    assert stacks.percent("[unsampled]", "(kernel mode)") == pytest.approx(75, abs=2)
+    assert steps["faults-root_stacks"].stacks.percent("(kernel mode)") == 0
+
+
+def test_a_users_context_switches_are_not_said_to_have_never_fired(steps):
+    found = weight(steps["switches_health"].health, "CONTEXT_SWITCHES")
+    assert found == pytest.approx(steps["switches"].health["CONTEXT_SWITCHES"], rel=0.02)
+    assert steps["switches_stacks"].stacks.percent("[unsampled]", "(kernel mode)") > 99
+    assert "happen in kernel mode" in steps["attached-switches_stacks"].err
+    assert "never fired" not in steps["attached-switches_stacks"].err
+
+
+def test_a_surplus_is_taken_off_every_row_also_where_weights_are_small(tool, tmp_path):
+    app = Image("/bin/app")
+    session = Session(Event("PAGE_FAULTS", count=1))
+    session.add(300, Thread("app", 1, app), app.function("most", 0x100))
+    session.add(100, Thread("app", 1, app), app.function("rest", 0x200))
+    option = session.note(Note.SURPLUS, 50000, event=0).write(tmp_path)
+    stacks = parse_folded(tool("opreport", "--format=folded", option).stdout)
+    assert (stacks.samples, stacks.percent("most")) == (380, 75)
+
+
+@pytest.mark.parametrize("how", ["", "-attached"])
+@pytest.mark.parametrize("name", PHASES)
+def test_unsampled_time_is_dated_when_it_ran(steps, name, how):
+    assert steps[f"{name}{how}_stacks"].stacks.percent("[unsampled]") > 50
+    busy = {int(time): float(percent) for time, percent in re.findall(
+        r"^ *(\d+) +\d+ +([\d.]+)% \|", steps[f"{name}{how}_activity"].ok().out, re.MULTILINE)}
+    # One thread runs at a time, and only between the two sleeps.
+    assert max(busy.values()) < 200
+    assert sum(busy[time] for time in busy if time < 700) < 0.1 * sum(busy.values())
+    assert sum(busy[time] for time in busy if time >= 900) > 0.9 * sum(busy.values())
 
 
 @pytest.mark.parametrize("kind", KINDS)

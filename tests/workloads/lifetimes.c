@@ -2,7 +2,8 @@
 /*
  * lifetimes ROUNDS KIND:MICROSECONDS...: in each round, does that much work in a new thread, in a
  * new process, in a burst after a sleep, or steadily; each kind under its own thread name. Prints
- * the CPU time of each kind and of the whole, in nanoseconds, and the page faults.
+ * the CPU time of each kind and of the whole, in nanoseconds, and the whole's page faults and
+ * context switches.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -73,7 +74,7 @@ int main(int argc, char **argv)
 {
 	struct part *parts = mmap(NULL, PARTS_MAX * sizeof(*parts), PROT_READ | PROT_WRITE,
 				  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	long long all_us = 0, faults = 0;
+	long long all_us = 0, faults = 0, switches = 0;
 	int count = argc - 2;
 
 	if (count < 1 || count > PARTS_MAX)
@@ -94,7 +95,9 @@ int main(int argc, char **argv)
 		all_us += (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000LL +
 			  usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
 		faults += usage.ru_minflt + usage.ru_majflt;
+		switches += usage.ru_nvcsw + usage.ru_nivcsw;
 	}
-	printf("TIMER: %lld\nPAGE_FAULTS: %lld\n", all_us * 1000, faults);
+	printf("TIMER: %lld\nPAGE_FAULTS: %lld\nCONTEXT_SWITCHES: %lld\n", all_us * 1000, faults,
+	       switches);
 	return 0;
 }
