@@ -240,8 +240,8 @@ static int run(int argc, const char **argv)
 	};
 	AUTO(machine_destroy) struct machine *machine = NULL;
 
-	if (command_status(options_parse(&syntax, argc, argv, NULL, NULL) ?:
-				   machine_probe("", &machine)))
+	if (command_status(options_parse(&syntax, argc, argv, NULL, NULL)) ||
+	    command_status(machine_probe("", &machine)))
 		return EXIT_FAILURE;
 	for (uint32_t i = 0; i < machine->core_type_count; i++)
 		check_core_type(machine, i);

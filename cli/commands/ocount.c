@@ -5,8 +5,8 @@
 #include "cli/count/ocount_run.h"
 #include "cli/shell/command.h"
 #include "cli/shell/options.h"
+#include "cli/shell/quantity.h"
 #include "events/range_list.h"
-#include "lib/base/text.h"
 #include "report/formats/output.h"
 
 #define PID_LIMIT (4 * 1024 * 1024)
@@ -81,11 +81,6 @@ static struct error *set_target(struct request *request, enum ocount_target targ
 	return NULL;
 }
 
-static bool parse_positive(const char *text, uint64_t *number)
-{
-	return text_to_u64(text, 10, number) && *number && *number <= INT32_MAX;
-}
-
 static struct error *handle_option(void *context, int code, const char *value)
 {
 	struct request *request = context;
@@ -107,34 +102,23 @@ static struct error *handle_option(void *context, int code, const char *value)
 	case 'r':
 		return set_target(request, OCOUNT_THREADS, rest);
 	case 'i':
-		if (!parse_positive(strsep(&rest, ":"), &plan->interval_ms) ||
-		    (rest && !parse_positive(rest, &plan->interval_count)))
-			return usage_error("--time-interval takes MS or MS:N, both above 0");
+		TRY(parse_count(strsep(&rest, ":"), "--time-interval", 1, INT32_MAX,
+				&plan->interval_ms));
 		plan->interval_ms = MAX(100, (plan->interval_ms + 50) / 100 * 100);
-		break;
+		return rest ? parse_count(rest, "--time-interval", 1, INT32_MAX,
+					  &plan->interval_count) :
+			      NULL;
 	case OPTION_REPEAT:
-		if (!parse_positive(rest, &plan->repeats))
-			return usage_error("--repeat takes a number above 0");
-		break;
-	case OPTION_EXIT_STATUS:
-		request->passes_status = true;
-		break;
-	case 'c':
-		plan->table.by_cpu = true;
-		break;
-	case 't':
-		plan->table.by_thread = true;
-		break;
-	case 'b':
-		plan->table.brief = true;
-		break;
+		return parse_count(value, "--repeat", 1, INT32_MAX, &plan->repeats);
 	case 'f':
-		request->output_file = rest;
-		break;
-	case 'V':
-		request->verbose = true;
+		request->output_file = value;
 		break;
 	}
+	request->passes_status |= code == OPTION_EXIT_STATUS;
+	request->verbose |= code == 'V';
+	plan->table.by_cpu |= code == 'c';
+	plan->table.by_thread |= code == 't';
+	plan->table.brief |= code == 'b';
 	return NULL;
 }
 

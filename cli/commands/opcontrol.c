@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opcontrol: sets up, starts and stops system-wide recording. */
-#include "cli/count/event_listing.h"
 #include "cli/record/opcontrol_run.h"
 #include "cli/shell/command.h"
 #include "cli/shell/options.h"
@@ -61,8 +60,6 @@ struct arguments {
 static void arguments_free(struct arguments *arguments)
 {
 	settings_free(&arguments->request.changes);
-	free(arguments->request.save_name);
-	free(arguments->request.mark);
 }
 
 static const char *action_name(enum opcontrol_action action)
@@ -86,14 +83,14 @@ static struct error *take_action(struct opcontrol_request *request, enum opcontr
 	return NULL;
 }
 
-static struct error *take_text(char **field, const char *option, const char *value)
+static struct error *take_text(const char **field, const char *option, const char *value)
 {
 	if (!value || !*value)
 		return no_value(option);
 	if (*field)
 		return error_hint(error_new("Option \"%s\" not valid with other options.", option),
 				  "give it once");
-	TRY_ALLOC(*field = strdup(value));
+	*field = value;
 	return NULL;
 }
 
@@ -205,8 +202,9 @@ static int run(int argc, const char **argv)
 	struct error *err = options_parse(&syntax, argc, argv, &arguments, NULL) ?: act(&arguments);
 
 	if (!err)
-		return arguments.request.action == ACTION_LIST_EVENTS ? ophelp_list_events() :
-									EXIT_SUCCESS;
+		return arguments.request.action == ACTION_LIST_EVENTS ?
+			       command_find("ophelp")->run(1, argv) :
+			       EXIT_SUCCESS;
 	command_print_error("", err);
 	return EXIT_FAILURE;
 }

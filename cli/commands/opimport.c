@@ -147,15 +147,14 @@ static struct error *prepare_search(struct job *job)
 /* All that can be refused without touching an earlier session. */
 static struct error *prepare(struct job *job)
 {
-	const char *directory = job->session_dir ?: getenv(SESSION_DIR_VARIABLE);
+	const char *directory = command_session_dir(job->session_dir) ?: SESSION_DIR_LOCAL;
 	struct import_options *options = &job->options;
 
 	TRY(import_input_open(&job->input, job->path));
 	TRY(prepare_search(job));
 	options->written_ns = job->input.written_ns;
 	options->session.owner = sudo_user();
-	TRY(session_dir_open(directory && *directory ? directory : SESSION_DIR_LOCAL,
-			     options->session.owner, &job->dir));
+	TRY(session_dir_open(directory, options->session.owner, &job->dir));
 	session_dir_direct(job->dir, &options->session);
 
 	struct error *err =

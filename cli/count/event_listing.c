@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
-#include "cli/shell/command.h"
 #include "events/counters.h"
 #include "events/names.h"
 #include "lib/base/text.h"
+#include "report/formats/xml.h"
 
 #define TEXT_COLUMNS 72
 /* No count is refused, as a short period is stretched. Front ends take this for a first value. */
@@ -54,28 +54,11 @@ static void print_as_text(const struct listed_event *event)
 	printf("\t(min count: %u)\n", event->min_count);
 }
 
-static void print_attribute(const char *name, const char *value)
-{
-	printf(" %s=\"", name);
-	while (*value) {
-		size_t length = text_printable_length(value);
-
-		if (!length)
-			putchar('?');
-		else if (strchr("<>&\"", *value))
-			printf("&#%d;", *value);
-		else
-			fwrite(value, 1, length, stdout);
-		value += length ?: 1;
-	}
-	putchar('"');
-}
-
 static void print_as_xml(const struct listed_event *event)
 {
 	printf("<event");
-	print_attribute("event_name", event->name);
-	print_attribute("desc", event->description[0] ? event->description : event->remark);
+	xml_attribute(stdout, "event_name", event->name);
+	xml_attribute(stdout, "desc", event->description[0] ? event->description : event->remark);
 	printf(" counter_mask=\"%" PRIu64 "\" min_count=\"%u\"/>\n", event->counter_mask ?: 1,
 	       event->min_count);
 }
@@ -131,7 +114,7 @@ struct error *event_listing_print(const struct machine *machine, bool xml)
 
 	if (xml) {
 		printf("<?xml version=\"1.0\" ?>\n<help_events schemaversion=\"2.0\">\n<header");
-		print_attribute("title", machine->core_types[0].display_name);
+		xml_attribute(stdout, "title", machine->core_types[0].display_name);
 		puts(" doc=\"See the technical reference manual of the core\"/>");
 	} else if (!machine_has_pmu(machine)) {
 		puts("Using timer interrupt.\n");
@@ -149,11 +132,4 @@ struct error *event_listing_print(const struct machine *machine, bool xml)
 	if (xml)
 		puts("</help_events>");
 	return NULL;
-}
-
-int ophelp_list_events(void)
-{
-	AUTO(machine_destroy) struct machine *machine = NULL;
-
-	return command_status(machine_probe("", &machine) ?: event_listing_print(machine, false));
 }

@@ -5,5 +5,3 @@
 #include "events/machine.h"
 
 struct error *event_listing_print(const struct machine *machine, bool xml);
-/* Lists this machine's events. Returns the exit status. */
-int ophelp_list_events(void);

@@ -25,7 +25,7 @@ struct opcontrol_request {
 	enum opcontrol_action action;
 	struct settings changes;
 	bool has_changes; /* to be saved; a session dir alone may only say which daemon is meant */
-	char *save_name, *mark;
+	const char *save_name, *mark;
 	uint64_t duration_ns;
 	bool verbose;
 };

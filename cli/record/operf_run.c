@@ -148,13 +148,12 @@ static struct error *open_session_dir(struct run *run)
 {
 	const struct settings *settings = &run->request->settings;
 	struct session_writer_options *session = &run->plan->options.session;
-	const char *path = settings->texts[SETTING_SESSION_DIR] ?: getenv(SESSION_DIR_VARIABLE);
+	const char *path = command_session_dir(settings->texts[SETTING_SESSION_DIR]);
 
 	session->owner = sudo_user();
 	session->is_private = run->request->target == TARGET_SYSTEM;
-	run->is_in_local_dir = !path || !*path;
-	TRY(session_dir_open(run->is_in_local_dir ? SESSION_DIR_LOCAL : path, session->owner,
-			     &run->dir));
+	run->is_in_local_dir = !path;
+	TRY(session_dir_open(path ?: SESSION_DIR_LOCAL, session->owner, &run->dir));
 	session_dir_direct(run->dir, session);
 	run->log = (struct log){ run->dir, OPERF_LOG_NAME, "OProfile/operf", session->owner };
 	return NULL;

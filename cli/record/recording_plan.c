@@ -14,27 +14,14 @@
 #define DEFAULT_BUFFER_ENTRIES 131072
 #define RINGS_SHARE_OF_MEMORY 8
 
-struct word_list {
-	const char **words;
-	size_t count;
-};
-
-static struct error *split_at_commas(struct arena *arena, const char *text, struct word_list *list)
+static struct error *set_list(struct settings *settings, enum setting_id id, const char *label,
+			      const string_list *items)
 {
-	char *copy = arena_strdup(arena, text ?: ""), *rest;
+	CLEANUP(arena_free) struct arena arena = { 0 };
+	CLEANUP(vec_free) string_list joined = {};
 
-	TRY_ALLOC(copy);
-	*list = (struct word_list){ .words = arena_alloc(arena,
-							 (strlen(copy) / 2 + 1) * sizeof(char *)) };
-	TRY_ALLOC(list->words);
-	for (char *word = strtok_r(copy, ",", &rest); word; word = strtok_r(NULL, ",", &rest))
-		list->words[list->count++] = word;
-	return NULL;
-}
-
-static const char *join_with_comma(struct arena *arena, const char *list, const char *word)
-{
-	return arena_printf(arena, "%s%s%s", list, *list ? "," : "", word);
+	TRY(string_list_add_joined(&joined, &arena, "", items->items, items->count));
+	return settings_set(settings, id, joined.count ? joined.items[0] : "", label);
 }
 
 /* The text of a setting, unless it is the word that switches the setting off. */
@@ -83,28 +70,21 @@ static struct error *plan_rings(const struct settings *settings, struct recordin
 	return NULL;
 }
 
-static struct error *plan_files(const struct settings *settings, struct recording_plan *plan)
+static struct error *plan_filters(const struct settings *settings, struct recording_plan *plan)
 {
 	const char *vmlinux = text_unless(settings, SETTING_VMLINUX, "none");
-	struct word_list images = { 0 };
 
 	/* It was there when it was given. If it has gone, the recorder says so and does without. */
 	if (vmlinux)
 		TRY_ALLOC(plan->options.vmlinux = arena_strdup(&plan->strings, vmlinux));
-	TRY(split_at_commas(&plan->strings, text_unless(settings, SETTING_IMAGE, "all"), &images));
-	plan->options.images = images.words;
-	plan->options.image_count = images.count;
-	return NULL;
-}
-
-static struct error *plan_waits(const struct settings *settings, struct recording_plan *plan)
-{
-	struct word_list globs = { 0 };
-
-	TRY(split_at_commas(&plan->strings, text_unless(settings, SETTING_OFF_CPU, "none"),
-			    &globs));
-	plan->options.off_cpu_threads = globs.words;
-	plan->options.off_cpu_count = globs.count;
+	TRY(string_list_split(&plan->images, &plan->strings,
+			      text_unless(settings, SETTING_IMAGE, "all") ?: ""));
+	TRY(string_list_split(&plan->waiters, &plan->strings,
+			      text_unless(settings, SETTING_OFF_CPU, "none") ?: ""));
+	plan->options.images = plan->images.items;
+	plan->options.image_count = plan->images.count;
+	plan->options.off_cpu_threads = plan->waiters.items;
+	plan->options.off_cpu_count = plan->waiters.count;
 	return NULL;
 }
 
@@ -112,7 +92,7 @@ struct error *recording_plan_create(const struct settings *settings,
 				    const struct notifier *notifier, struct recording_plan **out)
 {
 	AUTO(recording_plan_destroy) struct recording_plan *plan = calloc(1, sizeof(*plan));
-	struct word_list specs = { 0 };
+	CLEANUP(vec_free) string_list specs = {};
 
 	TRY_ALLOC(plan);
 	plan->options = (struct recording_options){
@@ -128,11 +108,10 @@ struct error *recording_plan_create(const struct settings *settings,
 		.notifier = notifier,
 	};
 	TRY(machine_probe("", &plan->options.machine));
-	TRY(split_at_commas(&plan->strings, settings->texts[SETTING_EVENTS], &specs));
-	TRY(event_set_resolve(plan->options.machine, specs.words, specs.count, settings->frequency,
+	TRY(string_list_split(&specs, &plan->strings, settings->texts[SETTING_EVENTS] ?: ""));
+	TRY(event_set_resolve(plan->options.machine, specs.items, specs.count, settings->frequency,
 			      notifier, &plan->events));
-	TRY(plan_files(settings, plan));
-	TRY(plan_waits(settings, plan));
+	TRY(plan_filters(settings, plan));
 	TRY(plan_rings(settings, &plan->options));
 	*out = TAKE(plan);
 	return NULL;
@@ -143,6 +122,8 @@ void recording_plan_destroy(struct recording_plan *plan)
 	if (!plan)
 		return;
 	machine_destroy(plan->options.machine);
+	vec_free(&plan->images);
+	vec_free(&plan->waiters);
 	arena_free(&plan->strings);
 	free(plan);
 }
@@ -151,22 +132,21 @@ void recording_plan_destroy(struct recording_plan *plan)
 static struct error *anchor_images(struct settings *settings, const struct notifier *notifier)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
-	const char *list = "";
-	struct word_list images = { 0 };
+	CLEANUP(vec_free) string_list images = {};
 
-	TRY(split_at_commas(&arena, settings->texts[SETTING_IMAGE], &images));
-	for (size_t i = 0; i < images.count; i++) {
-		AUTO(free) char *path = realpath(images.words[i], NULL);
+	TRY(string_list_split(&images, &arena, settings->texts[SETTING_IMAGE]));
+	vec_for_each(image, &images) {
+		AUTO(free) char *path = realpath(*image, NULL);
 
-		if (!path && images.words[i][0] != '/')
-			return error_hint(
-				error_os(errno, "cannot find the image %s", images.words[i]),
-				"give --image the path of each binary");
+		if (!path && **image != '/')
+			return error_hint(error_os(errno, "cannot find the image %s", *image),
+					  "give --image the path of each binary");
 		if (!path)
-			notify(notifier, "there is no image %s at present", images.words[i]);
-		TRY_ALLOC(list = join_with_comma(&arena, list, path ?: images.words[i]));
+			notify(notifier, "there is no image %s at present", *image);
+		else
+			TRY_ALLOC(*image = arena_strdup(&arena, path));
 	}
-	return settings_set(settings, SETTING_IMAGE, list, "--image");
+	return set_list(settings, SETTING_IMAGE, "--image", &images);
 }
 
 static struct error *check_session_dir(const char *path)
@@ -206,20 +186,20 @@ struct error *settings_spell_out_events(struct settings *settings)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	AUTO(machine_destroy) struct machine *machine = NULL;
-	const char *list = "";
-	struct word_list specs = { 0 };
+	CLEANUP(vec_free) string_list specs = {};
 	struct event_set set;
 
 	if (!text_unless(settings, SETTING_EVENTS, "default"))
 		return NULL;
 	TRY(machine_probe("", &machine));
-	TRY(split_at_commas(&arena, settings->texts[SETTING_EVENTS], &specs));
-	TRY(event_set_resolve(machine, specs.words, specs.count, 0, NULL, &set));
+	TRY(string_list_split(&specs, &arena, settings->texts[SETTING_EVENTS]));
+	TRY(event_set_resolve(machine, specs.items, specs.count, 0, NULL, &set));
+	specs.count = 0;
 	for (uint32_t i = 0; i < set.count; i++) {
 		char spec[EVENT_SPEC_MAX];
 
 		event_format_spec(&set.events[i], spec);
-		TRY_ALLOC(list = join_with_comma(&arena, list, spec));
+		TRY(string_list_split(&specs, &arena, spec));
 	}
-	return settings_set(settings, SETTING_EVENTS, list, "--event");
+	return set_list(settings, SETTING_EVENTS, "--event", &specs);
 }

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "cli/settings/settings.h"
-#include "lib/base/arena.h"
+#include "lib/base/words.h"
 
 struct recording_plan {
 	/* For the whole system. The session's directory and owner are left to the caller. */
 	struct recording_options options;
 	struct event_set events;
+	string_list images, waiters;
 	struct arena strings;
 };
 

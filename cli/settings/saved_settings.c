@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "cli/settings/daemonrc.h"
+#include "cli/shell/command.h"
 #include "daemon/control/session_dir.h"
 #include "daemon/control/socket.h"
 #include "lib/base/file.h"
@@ -106,9 +107,7 @@ struct error *saved_settings_store(const struct settings *settings, const struct
 
 struct error *choose_session_dir(const char *given, const struct settings *saved, char **path)
 {
-	const char *chosen = given ?: getenv(SESSION_DIR_VARIABLE);
+	const char *chosen = command_session_dir(given) ?: saved->texts[SETTING_SESSION_DIR];
 
-	if (!chosen || !*chosen)
-		chosen = saved->texts[SETTING_SESSION_DIR] ?: SESSION_DIR_SYSTEM;
-	return session_dir_resolve(chosen, path);
+	return session_dir_resolve(chosen ?: SESSION_DIR_SYSTEM, path);
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "lib/base/text.h"
+#include "lib/session/directory.h"
 
 const char *command_name = "opscope";
 
@@ -82,6 +83,13 @@ struct error *command_add_directory(string_list *list, const char *option, const
 		return error_os(errno, "%s %s", option, directory);
 	TRY_ALLOC(vec_push(list, directory));
 	return NULL;
+}
+
+const char *command_session_dir(const char *option)
+{
+	const char *chosen = option ?: getenv(SESSION_DIR_VARIABLE);
+
+	return chosen && *chosen ? chosen : NULL;
 }
 
 void command_print_version(void)

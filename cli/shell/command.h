@@ -48,4 +48,6 @@ int command_finish(int status);
 /* Takes the value of an option such as --root, which must exist. */
 struct error *command_add_directory(string_list *list, const char *option, const char *directory);
 
+/* The session dir that an option or else the environment names, or NULL. */
+const char *command_session_dir(const char *option);
 void command_print_version(void);

@@ -41,6 +41,15 @@ def test_the_closing_message_names_a_command_that_shows_the_profile(native):
     assert "apple" in steps["advised"].ok().out
 
 
+def test_an_image_is_found_in_a_folder_whose_name_has_a_comma(native):
+    steps = steps_of(native, """
+        mkdir a,b; cd a,b; cp "$(command -v spin_in)" .
+        operf --image=spin_in ./spin_in apple 100
+        stacks kept
+    """)
+    assert steps["kept"].fruits == {"apple"}
+
+
 def test_with_another_target_a_command_only_sets_the_duration(native):
     steps = steps_of(native, """
         spin_in plum 20000 &
