@@ -15,23 +15,27 @@ enum {
 #define CONTEXT_MAX 1000000
 
 static const struct poptOption listing_options[] = {
-	{ "source", 's', POPT_ARG_NONE, NULL, 's', "list source files", NULL },
+	{ "source", 's', POPT_ARG_NONE, NULL, 's',
+	  "list the source files, with the samples of each line", NULL },
 	{ "assembly", 'a', POPT_ARG_NONE, NULL, 'a',
 	  "list each function's instructions; with -s, between their source lines", NULL },
 	{ "hot", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_HOT,
-	  "list only the lines with samples, and 3 or LINES around each", "LINES" },
+	  "list only the lines that have samples, with this many lines around each (default: 3)",
+	  "LINES" },
 	{ "output-dir", 'o', POPT_ARG_STRING, NULL, 'o',
-	  "write each source file to DIR/its/path, with its line numbers kept", "DIR" },
+	  "write each listing to a file under DIR, at the path of its source and with the same line numbers",
+	  "DIR" },
 	{ "search-dirs", 'd', POPT_ARG_STRING, NULL, REPORT_OPTION_SEARCH_DIRS,
-	  "where to look for source files", "DIRS" },
+	  "look for source files in these directories", "DIRS" },
 	{ "base-dirs", 'b', POPT_ARG_STRING, NULL, REPORT_OPTION_BASE_DIRS,
-	  "prefixes to take off their paths first", "DIRS" },
+	  "take these prefixes off the paths of source files before looking for them", "DIRS" },
 	{ "include-file", 0, POPT_ARG_STRING, NULL, OPTION_INCLUDE_FILE,
 	  "list only these source files, or those in these directories", "GLOBS" },
-	{ "exclude-file", 0, POPT_ARG_STRING, NULL, OPTION_EXCLUDE_FILE, "leave these out",
-	  "GLOBS" },
+	{ "exclude-file", 0, POPT_ARG_STRING, NULL, OPTION_EXCLUDE_FILE,
+	  "leave out these source files, or those in these directories", "GLOBS" },
 	{ "objdump-params", 0, POPT_ARG_STRING, NULL, OPTION_OBJDUMP_PARAMS,
-	  "of objdump's options: --show-raw-insn, -S and -Mintel", "ARGS" },
+	  "apply these options of objdump, of which --show-raw-insn, -S and -Mintel are known",
+	  "ARGS" },
 	POPT_TABLEEND
 };
 

@@ -23,17 +23,14 @@ enum {
 
 const struct poptOption report_common_options[] = {
 	{ "session-dir", 0, POPT_ARG_STRING, NULL, OPTION_SESSION_DIR,
-	  "read sessions from DIR/samples (default: $" SESSION_DIR_VARIABLE ", ./" SESSION_DIR_LOCAL
-	  " or " SESSION_DIR_SYSTEM ")",
+	  "read the sessions in this directory (default: $" SESSION_DIR_VARIABLE
+	  ", else ./" SESSION_DIR_LOCAL " if it exists, else " SESSION_DIR_SYSTEM ")",
 	  "DIR" },
-	{ "root", 'R', POPT_ARG_STRING, NULL, OPTION_ROOT,
-	  "a copy of the profiled file system; may repeat", "DIR" },
-	{ "debug-dir", 0, POPT_ARG_STRING, NULL, OPTION_DEBUG_DIR,
-	  "a tree of debug files; may repeat", "DIR" },
-	{ "image-path", 'p', POPT_ARG_STRING, NULL, OPTION_IMAGE_PATH,
-	  "more directories that hold binaries and modules", "DIRS" },
+	{ "root", 'R', POPT_ARG_STRING, NULL, OPTION_ROOT, ROOT_HELP, "DIR" },
+	{ "debug-dir", 0, POPT_ARG_STRING, NULL, OPTION_DEBUG_DIR, DEBUG_DIR_HELP, "DIR" },
+	{ "image-path", 'p', POPT_ARG_STRING, NULL, OPTION_IMAGE_PATH, IMAGE_PATH_HELP, "DIRS" },
 	{ "verbose", 'V', POPT_ARG_STRING, NULL, OPTION_VERBOSE,
-	  "accepted for OProfile's scripts; see opreport --health", "LIST" },
+	  "has no effect, and is accepted for OProfile's scripts", "LIST" },
 	VERSION_OPTION('v'),
 	HELP_OPTION('?'),
 	USAGE_OPTION(0),
@@ -42,19 +39,21 @@ const struct poptOption report_common_options[] = {
 
 const struct poptOption report_filter_options[] = {
 	{ "threshold", 't', POPT_ARG_STRING, NULL, REPORT_OPTION_THRESHOLD,
-	  "hide what is under this percentage", "PCT" },
+	  "hide what has less than this percentage of the samples", "PCT" },
 	{ "include-symbols", 'i', POPT_ARG_STRING, NULL, OPTION_INCLUDE_SYMBOLS,
 	  "show only these functions", "GLOBS" },
 	{ "exclude-symbols", 'e', POPT_ARG_STRING, NULL, OPTION_EXCLUDE_SYMBOLS,
 	  "hide these functions", "GLOBS" },
 	{ "exclude-dependent", 'x', POPT_ARG_NONE, NULL, REPORT_OPTION_EXCLUDE_DEPENDENT,
-	  "drop library and kernel samples charged to an application", NULL },
+	  "leave out the library and kernel samples that are charged to an application", NULL },
 	{ "separate", 0, POPT_ARG_STRING, NULL, OPTION_SEPARATE,
-	  "replace the recorded view: none, lib, kernel, process, thread, cpu, core, all", "LIST" },
+	  "show these apart, instead of what the recording chose: none, lib, kernel, process, thread, cpu, core, all",
+	  "LIST" },
 	{ "merge", 'm', POPT_ARG_STRING, NULL, OPTION_MERGE,
-	  "undo separation: cpu, tid, tgid, lib, unitmask, all", "LIST" },
+	  "add up these, instead of showing them apart: cpu, tid, tgid, lib, unitmask, all",
+	  "LIST" },
 	{ "demangle", 'D', POPT_ARG_STRING, NULL, OPTION_DEMANGLE,
-	  "C++ and Rust names: none, normal (default) or smart", "STYLE" },
+	  "decode C++ and Rust names in this style: none, normal (default) or smart", "STYLE" },
 	POPT_TABLEEND
 };
 
@@ -152,12 +151,11 @@ static struct error *choose_session_dir(struct report_invocation *invocation)
 	if (request->session_dir)
 		return NULL;
 
-	const char *chosen = getenv(SESSION_DIR_VARIABLE);
 	CLEANUP(free_auto) char *local = realpath(SESSION_DIR_LOCAL, NULL);
 
-	if (!chosen || !*chosen)
-		chosen = local ?: SESSION_DIR_SYSTEM;
-	request->session_dir = arena_strdup(&request->strings, chosen);
+	request->session_dir = arena_strdup(&request->strings, command_session_dir(NULL) ?:
+								       local		 ?:
+								       SESSION_DIR_SYSTEM);
 	TRY_ALLOC(request->session_dir);
 	invocation->has_default_session_dir =
 		spec_needs_session_dir(&request->spec) ||
