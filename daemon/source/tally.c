@@ -306,8 +306,7 @@ static void take_final_count(const struct tally *tally, struct event_total *tota
 	total->stolen_ns = target_usage_stolen_ns(&tally->usage, total->count);
 	total->count -= total->stolen_ns;
 	/* A whole CPU's samples cover set-uid programs and the ends of exits; no counter does. */
-	if (tally->samples->sees_all_processes &&
-	    !is_whole(total->count + held_ns + HIDDEN_NS_MIN, charged_ns))
+	if (tally->samples->sees_all_processes && total->count + held_ns < charged_ns)
 		total->count = charged_ns - held_ns;
 }
 
