@@ -209,8 +209,8 @@ static void tally(struct name_tally *tally, const char *path)
 }
 
 /* perf lists a build ID only for a file that holds a sample, and none in some of its modes. */
-static struct image *open_without_id(struct import_files *files, const struct mapped_source *source,
-				     const char *path)
+static void open_without_id(struct import_files *files, const struct mapped_source *source,
+			    const char *path, struct imported_file *file)
 {
 	const struct locator *locator = files->options->locator;
 	struct shape_search wanted = {
@@ -220,17 +220,18 @@ static struct image *open_without_id(struct import_files *files, const struct ma
 		.files = files,
 		.source = source,
 	};
-	struct image *image = open_in_place(files, source, &wanted.search);
 
-	if (image)
-		return image;
+	file->image = open_in_place(files, source, &wanted.search);
+	if (file->image)
+		return;
 	locate_copy(&wanted.search, path);
+	file->image = wanted.found;
+	file->is_unverified = wanted.found;
 	if (wanted.found)
 		tally(&files->unverified, path);
 	else
 		tell_of_other_build(files, &wanted.search);
 	file_search_free(&wanted.search);
-	return wanted.found;
 }
 
 static void take_symbols(struct imported_file *file, const struct listed_file *listed,
@@ -270,7 +271,7 @@ static bool look_for(struct import_files *files, const struct mapped_source *sou
 		file->image = import_files_open(files, &wanted);
 	else if (wanted.kind == IMAGE_FILE && !file->names.has_run_time_addresses &&
 		 files->options->locator)
-		file->image = open_without_id(files, source, wanted.path);
+		open_without_id(files, source, wanted.path, file);
 
 	if (!file->image && !file->names.symbols && wanted.kind == IMAGE_FILE)
 		tally(&files->missing, wanted.path);

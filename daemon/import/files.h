@@ -14,6 +14,7 @@ struct name_tally {
 struct imported_file {
 	struct image *image; /* NULL unless a copy was found; the collector takes it */
 	struct image_id id;
+	bool is_unverified; /* nothing proves that the copy is the build that ran */
 	struct recorded_names names;
 	struct binary *binary; /* the collector's */
 };

@@ -122,7 +122,7 @@ static struct error *tell_of_gaps(struct import *import, const struct replay_gap
 	if (unverified->count)
 		TRY(warn(
 			import,
-			"perf recorded no build ID for %s%s, so names and callers there are right only if the file given is the build that ran; perf record --buildid-mmap avoids this",
+			"perf recorded no build ID for %s%s, so the names there, marked with ?, and their callers are right only if the file given is the build that ran; perf record --buildid-mmap avoids this",
 			unverified->first, and_others(unverified, others)));
 	if (missing->count)
 		notify(notifier,

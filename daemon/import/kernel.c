@@ -191,6 +191,9 @@ static struct error *add_kernel(struct import_kernel *kernel, struct import_file
 
 	if (by_mapping || listed)
 		anchor.id = (by_mapping ?: listed)->id;
+
+	bool has_id = anchor.id.size;
+
 	TRY(find_names(kernel, files, &anchor, &stext));
 	kernel->has_names = stext || (listed && listed->symbols.count);
 	if (!stext && !strcmp(anchor.symbol, "_stext"))
@@ -210,6 +213,8 @@ static struct error *add_kernel(struct import_kernel *kernel, struct import_file
 		.elf_machine = files->file->kernel_machine,
 	};
 
+	if (kernel->vmlinux && !has_id)
+		about.flags |= IMAGE_UNVERIFIED;
 	session_image_set_id(&about, &anchor.id);
 	return add_region(kernel, region, &about, listed);
 }

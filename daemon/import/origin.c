@@ -53,6 +53,7 @@ static struct binary *add_binary(struct binary_cache *cache, const struct binary
 
 	if (binary) {
 		binary->names = file->names;
+		binary->recorded.about.flags |= file->is_unverified ? IMAGE_UNVERIFIED : 0;
 		binary->recorded.function_at = function_at;
 	}
 	return binary;

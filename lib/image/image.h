@@ -13,6 +13,8 @@
 
 /* Stands between the names of code that may be any of several functions. */
 #define NAME_OR "|"
+/* Follows a name from a file that may not be the build that ran. */
+#define NAME_DOUBT "?"
 
 struct image_symbol {
 	const char *name; /* as in the file, not demangled; lives as long as the image */

@@ -91,8 +91,9 @@ enum session_image_kind {
 
 enum session_image_flag {
 	IMAGE_ID_IS_CODE_HASH = 1,
-	IMAGE_UNREAD = 2,    /* the recorder could not read the file: addresses are file offsets */
-	IMAGE_UNSAMPLED = 4, /* an IMAGE_UNKNOWN that stands for a cause: see unsampled.h */
+	IMAGE_UNREAD = 2,     /* the recorder could not read the file: addresses are file offsets */
+	IMAGE_UNSAMPLED = 4,  /* an IMAGE_UNKNOWN that stands for a cause: see unsampled.h */
+	IMAGE_UNVERIFIED = 8, /* an import took a file that may not be the build that ran */
 };
 
 struct session_image {

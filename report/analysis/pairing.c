@@ -187,6 +187,8 @@ static struct error *key_function(struct pairing *pairing, enum side side, uint3
 	if (function->kind == FUNCTION_NAMED) {
 		identity = name;
 		length = rule == PAIR_BY_NAME ? strlen(name) : length_without_copy_suffix(name);
+		length -= length && name[length - 1] == *NAME_DOUBT &&
+			  profile->images.items[function->image].recorded.flags & IMAGE_UNVERIFIED;
 	} else if (rule == PAIR_ACROSS_BUILDS && u64_map_get(builds, image) == SEVERAL_BUILDS) {
 		name = "(no symbols)";
 	} else if (function->kind == FUNCTION_UNNAMED) {

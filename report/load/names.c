@@ -142,6 +142,9 @@ static struct error *name_function(struct profile *profile, const struct request
 					      function->start);
 	else
 		function->name = image->name;
+	if (function->name && function->kind == FUNCTION_NAMED &&
+	    image->recorded.flags & IMAGE_UNVERIFIED)
+		function->name = arena_printf(&profile->strings, "%s" NAME_DOUBT, function->name);
 	TRY_ALLOC(function->name);
 	function->is_hidden =
 		request_hides(request, request_lists(request, function->name, function->symbol));

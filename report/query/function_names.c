@@ -148,7 +148,11 @@ static bool has_alternative(const string_list *words, const char *joined)
 /* A glob is for the names that people see, so `*E` does not take every mangled symbol. */
 bool function_name_is_listed(const string_list *words, const char *name, const char *symbol)
 {
-	return words->count && (has_any_form(words, name) || string_list_has(words, symbol) ||
-				has_alternative(words, name) ||
-				(strstr(symbol, NAME_OR) && has_alternative(words, symbol)));
+	AUTO(free)
+	char *sure = text_ends_with(name, NAME_DOUBT) ? strndup(name, strlen(name) - 1) : NULL;
+
+	return words->count &&
+	       (has_any_form(words, name) || string_list_has(words, symbol) ||
+		(sure && has_any_form(words, sure)) || has_alternative(words, sure ?: name) ||
+		(strstr(symbol, NAME_OR) && has_alternative(words, symbol)));
 }

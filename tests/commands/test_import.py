@@ -303,8 +303,10 @@ def test_a_file_without_an_id_must_have_code_where_the_samples_fell(imported, tm
         data.sample(7, 0x10110 if i < 30 else 0x10210, 1 + i)
     session = imported(data.file(), f"--image-path={tmp_path}")
     assert ("is not the build" in session.messages) == bool(stray)
-    named = sum(count for stack, count in session.stacks().items() if stack.endswith(";work"))
+    named = sum(count for stack, count in session.stacks().items() if stack.endswith(";work?"))
     assert named == (0 if stray else 30)
+    if not stray:
+        assert session.shares("-l", "-i", "wor[k]") == {"work?": 100}
 
 
 def test_this_machines_file_is_not_taken_for_another_build_of_the_boards(imported, tmp_path):
@@ -354,6 +356,8 @@ def test_vmlinux_names_a_kernel_that_moved_unless_it_is_another_build(imported, 
     for option in (vmlinux, f"--root={tmp_path}"):
         stacks = imported(data.file(), option).stacks()
         assert "worker;caller_[k];caller_[k];my_disk_[k]" in stacks
+    assert "worker;caller?_[k];caller?_[k];my_disk_[k]" in imported(kernel_recording().file(),
+                                                                    vmlinux).stacks()
     (tmp_path / "other").write_bytes(data.file().replace(b"\xab" * 20, b"\xcd" * 20))
     done = tool("opimport", "other", vmlinux, cwd=tmp_path, check=False)
     assert done.returncode == 1 and "is not the kernel that was profiled" in done.stderr

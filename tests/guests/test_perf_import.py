@@ -120,5 +120,5 @@ def test_rebuilt_program_is_refused_by_name_and_a_kept_copy_is_taken(host, tool,
     assert stacks.percent("impostor") == 0
     assert import_file(tool, path, f"--image-path={host.share}")[1].percent("impostor") == 0
     _, stacks, messages = import_file(tool, path, f"--image-path={tmp_path}")
-    assert stacks.percent("leaf") > 80
+    assert stacks.percent("leaf?" if options else "leaf") > 80
     assert ("no build ID" in messages) == bool(options)
