@@ -153,6 +153,8 @@ struct error *listing_of_source(struct annotator *annotator, uint32_t id, struct
 			TRY_ALLOC(u64_map_set(&listing->line_by_frame, frames[i],
 					      line.line - first + 1));
 	}
+	if (text->may_be_edited)
+		TRY_ALLOC(file = arena_printf(&listing->strings, "%s (" MAY_BE_EDITED ")", file));
 	return listing->line_by_frame.count ? add_source(listing, text, file, first, last) : NULL;
 }
 
@@ -180,7 +182,9 @@ static struct error *introduce(struct annotator *annotator, struct mixer *mixer,
 	if (source.file != mixer->last.file || !has_text) {
 		struct listing_line location = {
 			.kind = LINE_LOCATION,
-			.text = arena_printf(&listing->strings, "%s:%u", source.file, source.line),
+			.text = arena_printf(
+				&listing->strings, "%s:%u%s", source.file, source.line,
+				has_text && text->may_be_edited ? " (" MAY_BE_EDITED ")" : ""),
 			.source = source,
 		};
 

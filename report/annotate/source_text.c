@@ -219,6 +219,8 @@ static void write_summary(const struct annotated_files *s, FILE *out, const stru
 		write_in_comment(out, text->path);
 		fputc('"', out);
 	}
+	if (text && text->may_be_edited)
+		fputs("\n * \n * The file is " MAY_BE_EDITED, out);
 	fputs("\n */\n", out);
 }
 

@@ -181,8 +181,9 @@ static void seek(struct sources *sources, struct source_file *file, const char *
 
 	error_free(source_map_describe_file(map, name, &wanted.compiled));
 	locate_source(&wanted.search, image_id(image), name);
-	if (file->text.path && !source_has_checksum(&wanted.compiled) &&
-	    is_newer(file->text.path, wanted.binary, SAME_AGE_S))
+	file->text.may_be_edited = file->text.path && !source_has_checksum(&wanted.compiled) &&
+				   is_newer(file->text.path, wanted.binary, SAME_AGE_S);
+	if (file->text.may_be_edited)
 		notify(sources->notifier, "warning: %s is newer than %s; its lines may have moved.",
 		       file->text.path, wanted.binary->path);
 	file_search_download(&wanted.search, DOWNLOAD_SOURCE, image_id(image), name);

@@ -4,11 +4,14 @@
 
 #include "lib/symbolize/symbolizer.h"
 
+#define MAY_BE_EDITED "newer than the binary: the text may not be what was compiled"
+
 struct source_text {
 	const char *path;		    /* where it was found */
 	string_list lines;		    /* without their line ends */
 	const struct access_grants *grants; /* by which it was read, */
 	struct authors authors;		    /* and for whom */
+	bool may_be_edited; /* it is newer than the binary, and has no checksum to go by */
 };
 
 struct sources;

@@ -64,3 +64,12 @@ def test_the_search_goes_on_past_an_edited_file(tool, case, tmp_path):
 def test_a_checksum_finds_an_edit_that_moves_nothing(tool, case):
     done = tool("opannotate", "-s", case(TEXT.replace("x * x", "x + x")))
     assert "by its checksum" in done.stderr and "x + x" not in done.stdout
+
+
+@pytest.mark.parametrize("case", ["gcc"], indirect=True)
+@pytest.mark.parametrize("view", ["-s", "-sa"])
+def test_without_a_checksum_the_listing_of_a_newer_file_says_so(tool, case, tmp_path, view):
+    session, doubt = case(TEXT.replace("x * x", "x + x")), "may not be what was compiled"
+    assert doubt not in tool("opannotate", view, session).stdout
+    os.utime(tmp_path / "hot_line.c", (0, (tmp_path / "app").stat().st_mtime + 60))
+    assert doubt in tool("opannotate", view, session).stdout
