@@ -490,7 +490,8 @@ static struct error *begin_wait(struct aggregator *a, const struct session_switc
 		return NULL;
 	if (out->frame)
 		TRY_ALLOC(stack = translate_stack(&a->translator, out->callers, out->frame));
-	return wait_pairs_begin(&a->pairs, out, thread, stack);
+	return wait_pairs_begin(&a->pairs, out, thread, stack,
+				a->map.core_types[a->run->cpus[out->cpu].core_type]);
 }
 
 static bool selects_wait(const struct aggregator *a, const struct profile_wait *wait)

@@ -23,7 +23,7 @@ bool wait_may_have_lacked_cpu(const struct profile *profile, const struct profil
 }
 
 struct error *wait_pairs_begin(struct wait_pairs *pairs, const struct session_switch *out,
-			       uint32_t thread, uint32_t stack)
+			       uint32_t thread, uint32_t stack, uint8_t core_type)
 {
 	size_t number = u64_map_get(&pairs->by_tid, out->tid);
 
@@ -37,6 +37,7 @@ struct error *wait_pairs_begin(struct wait_pairs *pairs, const struct session_sw
 		.thread = thread,
 		.stack = stack,
 		.cpu = out->cpu,
+		.core_type = core_type,
 		.cause = out->flags & SWITCH_PREEMPTED	   ? WAIT_PREEMPTED :
 			 out->flags & SWITCH_CAUSE_UNKNOWN ? WAIT_UNKNOWN :
 							     WAIT_BLOCKED,

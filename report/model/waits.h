@@ -22,6 +22,7 @@ struct profile_wait {
 	uint32_t stack;		 /* 0 if it was not captured */
 	uint32_t waker, instead; /* 0 for an interrupt, or if unknown */
 	uint16_t cpu;
+	uint8_t core_type;
 	uint8_t cause; /* enum wait_cause */
 	bool is_ready_known, is_truncated;
 	bool is_open; /* it lasted to the end of its run, or of what was written */
@@ -59,7 +60,7 @@ struct wait_pairs {
 };
 
 struct error *wait_pairs_begin(struct wait_pairs *pairs, const struct session_switch *out,
-			       uint32_t thread, uint32_t stack);
+			       uint32_t thread, uint32_t stack, uint8_t core_type);
 /* The wait that `in` ends, with all set but its waker and `instead`; NULL if it has none. */
 struct profile_wait *wait_pairs_end(struct wait_pairs *pairs, const struct session_switch *in);
 void wait_pairs_free(struct wait_pairs *pairs);

@@ -14,7 +14,7 @@ enum field {
 	FIELD_BUCKET,
 	FIELD_NODE,
 	FIELD_THREAD,
-	FIELD_CPU,
+	FIELD_PLACE,
 	FIELD_EVENT,
 	FIELD_LINE,
 	FIELD_COUNT
@@ -93,10 +93,8 @@ struct error *page_encode_cells(struct page_side *side, const struct page_tree *
 	const struct profile *profile = side->profile;
 	struct export_events events = export_list_events(profile);
 	CLEANUP(vec_free) cell_list cells = {};
-	uint32_t cpu_count = 0;
+	uint32_t cpu_count = page_cpu_count(profile);
 
-	vec_for_each(session, &profile->sessions)
-		cpu_count = MAX(cpu_count, session->cpu_count);
 	TRY_ALLOC(vec_reserve(&cells, profile->cells.count));
 	vec_for_each(cell, &profile->cells) {
 		uint32_t frame = profile->stacks.items[cell->stack].frame;
@@ -106,7 +104,7 @@ struct error *page_encode_cells(struct page_side *side, const struct page_tree *
 				[FIELD_BUCKET] = cell->bucket,
 				[FIELD_NODE] = page_tree_number(tree, &side->map, cell->stack, cell->is_truncated),
 				[FIELD_THREAD] = cell->thread - 1,
-				[FIELD_CPU] = MIN(cell->cpu, cpu_count), /* the one after the last is unknown */
+				[FIELD_PLACE] = page_place(profile, MIN(cell->cpu, cpu_count), cell->core_type),
 				[FIELD_EVENT] = events.positions[cell->event],
 				[FIELD_LINE] = side->frame_lines.count ? side->frame_lines.items[frame] : 0,
 			},
@@ -133,7 +131,7 @@ void page_encode_waits(const struct page_side *side, const struct page_tree *tre
 			wait->thread,
 			wait->waker,
 			wait->instead,
-			wait->cpu,
+			page_place(side->profile, wait->cpu, wait->core_type),
 			wait->cause,
 			wait->is_open,
 			wait_may_have_lacked_cpu(side->profile, wait),

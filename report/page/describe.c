@@ -1,31 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The tables that the page's columns refer to. web/types.d.ts is the reader's view of them. */
-#include "lib/base/text.h"
 #include "report/analysis/timeline.h"
 #include "report/formats/export.h"
 #include "report/formats/json_recording.h"
 #include "report/page/side.h"
-
-/* A value of a spec that matches `name`, and that can be pasted into a shell. */
-static struct error *write_glob(struct json *json, const char *key, const char *name)
-{
-	CLEANUP(buffer_free) struct buffer glob = {};
-
-	if (!*name)
-		put_u8(&glob, '*');
-	while (*name) {
-		size_t length = *name == '\\' ? 0 : text_printable_length(name);
-
-		if (strchr("*?[,", *name))
-			put_u8(&glob, '\\');
-		put_bytes(&glob, length ? name : "?", MAX(length, 1));
-		name += MAX(length, 1);
-	}
-	put_u8(&glob, '\0');
-	TRY_ALLOC(!glob.failed);
-	json_text(json, key, (const char *)glob.bytes.items);
-	return NULL;
-}
 
 static struct error *write_threads(struct json *json, const struct profile *profile)
 {
@@ -36,18 +14,14 @@ static struct error *write_threads(struct json *json, const struct profile *prof
 	json_open_array(json, "threads");
 	for (size_t id = 1; id < profile->threads.count; id++) {
 		const struct profile_thread *thread = &profile->threads.items[id];
-		const char *program = profile->images.items[thread->program].recorded.path;
 
 		json_open_object(json, NULL);
 		json_write_thread(json, thread);
 		json_text(json, "label", labels.items[id]);
-		TRY(write_glob(json, "glob", thread->name));
-		TRY(write_glob(json, "process_glob", thread->process_name));
-		TRY(write_glob(json, "program_glob", text_base_name(program ?: "")));
 		json_close_object(json);
 	}
 	json_close_array(json);
-	return NULL;
+	return page_describe_dimensions(json, profile, &labels);
 }
 
 static struct error *write_images(struct json *json, const struct page_side *side,
@@ -62,8 +36,8 @@ static struct error *write_images(struct json *json, const struct page_side *sid
 
 		json_open_object(json, NULL);
 		json_text(json, "label", image->short_name);
-		TRY(write_glob(json, "glob",
-			       *image->recorded.path ? image->recorded.path : "anon"));
+		TRY(page_write_glob(json, "glob",
+				    *image->recorded.path ? image->recorded.path : "anon"));
 		json_close_object(json);
 	}
 	json_close_array(json);

@@ -28,6 +28,19 @@ static inline size_t page_wait_count(const struct profile *profile)
 /* Appends their number, and then each one's fields. */
 void page_encode_waits(const struct page_side *side, const struct page_tree *tree,
 		       struct buffer *columns);
+/* Dimensions of tasks have a value for each thread; the others, for each of these places. */
+static inline uint32_t page_place(const struct profile *profile, uint32_t cpu, uint32_t core_type)
+{
+	return cpu * profile->core_types.count + core_type;
+}
+
+/* The most that any session has. The CPU with this number is the unknown one. */
+uint32_t page_cpu_count(const struct profile *profile);
+/* Writes a member with the page's tabs. `thread_labels` is indexed by thread. */
+struct error *page_describe_dimensions(struct json *json, const struct profile *profile,
+				       const string_list *thread_labels);
+/* A value of a spec that matches `name`, and that can be pasted into a shell. */
+struct error *page_write_glob(struct json *json, const char *key, const char *name);
 /* Writes all else that the page needs to know of the side, as members of the open object. */
 struct error *page_describe_side(struct json *json, const struct page_side *side,
 				 const struct page_tree *tree);

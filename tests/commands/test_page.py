@@ -131,6 +131,18 @@ def test_a_pick_agrees_with_its_command_line(page, agrees, grouping, labels, spe
     agrees(page)
 
 
+def test_core_types_have_a_tab_where_there_are_several(open_page, session, tmp_path, agrees):
+    tabs = ["Thread", "Process", "Image", "CPU", "Core type"]
+    assert open_page(session).texts("#grouping button:not([hidden])") == tabs[:-1]
+    mixed = Session(cpus=("cortex-a53", "cortex-a72", "cortex-a72"))
+    for cpu in range(3):
+        mixed.add(10, Thread("app", 1, APP), APP.function(f"on_{cpu}", cpu << 12), cpu=cpu)
+    page = open_page(mixed.write(tmp_path))
+    assert page.texts("#grouping button:not([hidden])") == tabs
+    pick(page, "Core type", "cortex-a72")
+    assert agrees(page) == {"on_1", "on_2"}
+
+
 def test_picks_and_drags_narrow_what_the_page_was_made_from(open_page, session, agrees):
     page = open_page(session, "time:500-1100,1500-2200", "thread:w*,app", "-e", "draw")
     agrees(page)
@@ -270,7 +282,8 @@ def test_the_keyboard_selects_zooms_and_chooses(page, agrees):
 
 
 def test_gaps_and_marks_are_shown(page):
-    assert "25 samples were lost" in page.text("#gaps")
+    assert page.text("#gaps").startswith("Gaps: 40 of 2290 stacks")  # the worst
+    assert "25 samples were lost" in page.find("#gaps").get_property("textContent")
     assert any("truncated in /usr/lib/libcodec.so" in line for line in page.texts("#warnings li"))
     assert page.texts("#overlay .mark") == ["first frame"] and page.find("#overlay .loss")
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The activity section: the chart, its marks and losses, and the selection of time.
-import { DIMENSION_NAMES } from "./dimensions.js";
 import { byId, counted, element, formatDuration, hideTip, inputById, makeSwitch, showTip, swatch } from "./dom.js";
 import { Legend } from "./legend.js";
 import { Model } from "./model.js";
@@ -26,12 +25,14 @@ export class Activity {
     /** @type {{bucket: number, x: number} | null} Where a drag began. */
     this.anchor = null;
 
-    makeSwitch("grouping", DIMENSION_NAMES, (grouping) => {
+    makeSwitch("grouping", model.side.dimensions.map(({ title }) => title), (grouping) => {
       this.legend.grouping = grouping;
       this.legend.filter.value = "";
       this.drawChart();
       this.legend.draw();
     });
+    [...byId("grouping").children].forEach((tab, index) =>
+      tab.toggleAttribute("hidden", !model.sides.some((side) => side.dimensions[index].isShown)));
     model.on(["series"], () => this.drawChart());
     model.on(["selection"], () => this.drawSelection());
     addEventListener("resize", () => this.drawChart());

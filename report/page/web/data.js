@@ -96,7 +96,7 @@ export class Cells {
     this.bucket = reader.differences(this.count);
     this.node = reader.differences(this.count);
     this.thread = reader.column(this.count);
-    this.cpu = reader.column(this.count);
+    this.place = reader.column(this.count);
     this.event = reader.column(this.count);
     /** In the function's listing, from 1. */
     this.line = reader.column(this.count);
@@ -134,7 +134,7 @@ function readWaits(reader) {
     thread: reader.unsigned() - 1,
     waker: reader.unsigned() - 1,
     instead: reader.unsigned() - 1,
-    cpu: reader.unsigned(),
+    place: reader.unsigned(),
     cause: WAIT_CAUSES[reader.unsigned()],
     isOpen: reader.unsigned() === 1,
     isUnsure: reader.unsigned() === 1,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The ways to divide samples: by thread, process, image or CPU.
+// The ways to divide samples: by image, and along each row of report/query/dimension.c.
 import { CallTree } from "./data.js";
 
 /**
@@ -13,13 +13,17 @@ import { CallTree } from "./data.js";
 
 export class Dimension {
   /**
-   * @param {string[]} tags of the specs that select along it
+   * @param {Axis} axis
    * @param {Series[]} series
    * @param {Uint32Array} seriesOfCell
    * @param {number[]} seriesOfCandidate if several candidates were merged into each series
    */
-  constructor(tags, series, seriesOfCell, seriesOfCandidate = []) {
+  constructor({ title, tags, of_task, is_optional }, series, seriesOfCell, seriesOfCandidate = [...series.keys()]) {
+    this.title = title;
+    this.ofTask = of_task;
+    this.isShown = !is_optional || series.length > 1;
     this.seriesOfCandidate = seriesOfCandidate;
+    /** Of the specs that select along it. */
     this.tags = tags;
     this.series = series;
     this.seriesOfCell = seriesOfCell;
@@ -57,6 +61,14 @@ export class Dimension {
     this.words = tags.map((tag) => `${this.tags[tag]}:${[...values[tag]].join(",")}`);
   }
 
+  /**
+   * Images do not select waits.
+   * @param {Wait} wait
+   */
+  selectsWait({ thread, place }) {
+    return this.ofTask === undefined || this.selected[this.seriesOfCandidate[this.ofTask ? thread : place]] === 1;
+  }
+
   /** @param {number} index */
   isPicked(index) {
     return this.picked.size > 0 && this.selected[index] === 1;
@@ -73,11 +85,11 @@ export class Dimension {
 
 /**
  * Makes one of the series that the same specs select, and the cells' column of them.
- * @param {string[]} tags
+ * @param {Axis} axis
  * @param {Series[]} candidates
  * @param {Uint32Array} candidateOfCell
  */
-function merged(tags, candidates, candidateOfCell) {
+function merged(axis, candidates, candidateOfCell) {
   /** @type {Map<string, number>} */
   const indexes = new Map();
   /** @type {Series[]} */
@@ -87,7 +99,7 @@ function merged(tags, candidates, candidateOfCell) {
     if (!indexes.has(key)) indexes.set(key, series.push(candidate) - 1);
     return indexes.get(key) ?? 0;
   });
-  return new Dimension(tags, series, lookUp(indexOf, candidateOfCell), indexOf);
+  return new Dimension(axis, series, lookUp(indexOf, candidateOfCell), indexOf);
 }
 
 /**
@@ -100,34 +112,21 @@ function lookUp(table, keys) {
   return values;
 }
 
-export const DIMENSION_NAMES = ["Thread", "Process", "Image", "CPU"];
-
 /**
+ * Threads come first, with a series for each, then the other dimensions of tasks, images and places.
  * @param {import("./data.js").SideData} data
  * @param {CallTree} tree
  */
 export function makeDimensions({ recording, cells, waits }, tree) {
   const waiters = new Set(waits.map((wait) => wait.thread));
-  const threads = recording.threads.map((thread, index) => ({
-    label: thread.label,
-    hasWaits: waiters.has(index),
-    isIdle: thread.kind === "idle",
-    values: [String(thread.tid), thread.kind === "idle" ? "*" : thread.glob],
-  }));
-  const processes = recording.threads.map((thread) => ({
-    label: thread.kind === "idle" ? thread.process : `${thread.process} (${thread.pid})`,
-    isIdle: thread.kind === "idle",
-    values: [String(thread.pid), thread.kind === "idle" ? "*" : thread.process_glob],
-    alias: thread.program_glob,
-  }));
+  const [threads, ...tasks] = recording.dimensions.filter((axis) => axis.of_task);
   const images = recording.images.map(({ label, glob }) => ({ label, isIdle: false, values: [glob] }));
-  const cpus = Array.from({ length: Math.max(...recording.sessions.map((session) => session.cpus)) },
-    (_, cpu) => ({ label: `CPU ${cpu}`, isIdle: false, values: [String(cpu)] }));
-  if (cells.cpu.includes(cpus.length)) cpus.push({ label: "Unknown CPU", isIdle: false, values: ["unknown"] });
   return [
-    new Dimension(["tid", "thread"], threads, cells.thread),
-    merged(["tgid", "process"], processes, cells.thread),
-    merged(["lib-image"], images, lookUp(lookUp(recording.function_images, tree.function), cells.node)),
-    new Dimension(["cpu"], cpus, cells.cpu),
+    new Dimension(threads, threads.series.map((series, index) => ({ ...series, hasWaits: waiters.has(index) })),
+      cells.thread),
+    ...tasks.map((axis) => merged(axis, axis.series, cells.thread)),
+    merged({ title: "Image", tags: ["lib-image"] }, images,
+      lookUp(lookUp(recording.function_images, tree.function), cells.node)),
+    ...recording.dimensions.filter((axis) => !axis.of_task).map((axis) => merged(axis, axis.series, cells.place)),
   ];
 }

@@ -77,10 +77,9 @@ export class Side {
 
   /** Those that overlap the selected time, as in opreport --waits. */
   selectedWaits() {
-    const [threads, processes, , cpus] = this.dimensions;
     const { from, to } = this.range ? this.span() : { from: 0, to: Infinity };
-    return this.waits.filter(({ start, length, thread, cpu }) => start + length >= from && start < to &&
-      threads.selected[thread] && processes.selected[processes.seriesOfCandidate[thread]] && cpus.selected[cpu]);
+    return this.waits.filter((wait) => wait.start + wait.length >= from && wait.start < to &&
+      this.dimensions.every((dimension) => dimension.selectsWait(wait)));
   }
 
   applyPicks() {

@@ -43,8 +43,9 @@ export class Plot {
    * @returns {Uint8Array}
    */
   drawnThreads() {
-    const { dimensions: [threads, processes] } = this.model.side;
-    const showsIdle = threads.picked.size || processes.picked.size || threads.series.every(({ isIdle }) => isIdle);
+    const { dimensions, dimensions: [threads] } = this.model.side;
+    const showsIdle = dimensions.some(({ ofTask, picked }) => ofTask && picked.size) ||
+      threads.series.every(({ isIdle }) => isIdle);
     return Uint8Array.from(threads.series, ({ isIdle }) => showsIdle || !isIdle ? 1 : 0);
   }
 

@@ -43,6 +43,13 @@ interface Listing {
   lines: [place: string, text: string][];
 }
 
+interface Axis {
+  title: string;
+  tags: string[];
+  of_task?: boolean;
+  is_optional?: boolean;
+}
+
 interface Span {
   from: number;
   to: number;
@@ -66,8 +73,9 @@ interface Recording {
   losses: { time_ms: number; samples?: number; throttled_ms?: number; unsampled_ms?: number }[];
   threads: {
     name: string; tid: number; process: string; pid: number; kind: string;
-    label: string; glob: string; process_glob: string; program_glob: string;
+    label: string;
   }[];
+  dimensions: (Axis & { series: import("./dimensions.js").Series[] })[];
   images: { label: string; glob: string }[];
   function_images: number[];
   bucket_ms: number;
@@ -88,7 +96,7 @@ interface Wait {
   thread: number;
   waker: number;
   instead: number;
-  cpu: number;
+  place: number;
   cause: string;
   isOpen: boolean;
   isUnsure: boolean;
