@@ -80,23 +80,22 @@ static bool has_table_in(const struct view *view, enum format format)
 struct error *report_choose_format(struct layout *layout, const char *name)
 {
 	const struct view *view = layout->view;
-	struct choice choices[FORMAT_COUNT + 1] = {};
-	unsigned int count = 0, chosen = 0;
-	bool is_known = false;
+	struct choice all[FORMAT_COUNT + 1] = {}, own[FORMAT_COUNT + 1] = {}, *next = own;
+	unsigned int chosen = 0;
 
 	for (int i = 0; i < FORMAT_COUNT; i++) {
-		is_known |= !strcmp(formats[i].name, name);
+		all[i] = (struct choice){ formats[i].name, i };
 		if (view->write[i] || has_table_in(view, i) || view->exports & EXPORT(i))
-			choices[count++] = (struct choice){ formats[i].name, i };
+			*next++ = all[i];
 	}
-
-	AUTO(error_free) struct error *err = choose(choices, "--format", name, &chosen);
-
+	TRY(choose(all, "--format", name, &chosen));
 	layout->format = chosen;
-	if (err && is_known)
-		return error_hint(error_new("this view cannot be written as %s", name), "%s",
-				  err->hint);
-	return TAKE(err);
+
+	AUTO(error_free) struct error *err = choose(own, "--format", name, &chosen);
+
+	return err ? error_hint(error_new("this view cannot be written as %s", name), "%s",
+				err->hint) :
+		     NULL;
 }
 
 /* One run, from the choice of who writes what. JSON alone can have both parts. */

@@ -3,6 +3,7 @@
 
 #define ROWS_MAX 20
 #define PATHS_MAX 8
+#define PROCESSES_APART_MAX 4
 /* A path goes on to a further caller while it keeps one part in so many of its function's cost. */
 #define PATH_SHARE 3
 
@@ -25,6 +26,51 @@ static int compare_rows(const void *left, const void *right)
 	const struct overview_row *a = left, *b = right;
 
 	return COMPARE(b->weight, a->weight) ?: COMPARE(a->id, b->id);
+}
+
+static uint64_t name_key(const struct process_row *process)
+{
+	const char *name = process->thread->process_name;
+
+	return pair_key(process->thread->program, hash_bytes(name, strlen(name)));
+}
+
+/* Without the program's directory, which would fill the column. */
+static const char *short_command(const char *command)
+{
+	const char *slash = command[0] == '/' ? memrchr(command, '/', strcspn(command, " ")) : NULL;
+
+	return slash ? slash + 1 : command;
+}
+
+/* The many processes of one program are one row, or the compilers of a build would have none. */
+static struct error *list_processes(struct overview *overview)
+{
+	CLEANUP(u64_map_free) struct u64_map counts = {};
+	CLEANUP(u64_map_free) struct u64_map shared_rows = {};
+	typeof(*overview->parts) *rows = &overview->parts[PART_PROCESSES];
+
+	vec_for_each(process, &overview->processes.rows)
+		TRY_ALLOC(u64_map_add(&counts, name_key(process), 1));
+	vec_for_each(process, &overview->processes.rows) {
+		uint64_t key = name_key(process), number = u64_map_get(&shared_rows, key);
+		bool is_shared = u64_map_get(&counts, key) > PROCESSES_APART_MAX &&
+				 *process->thread->process_name;
+		struct overview_row row = { .name = is_shared ? process->thread->process_name :
+								short_command(process->command),
+					    .id = process->thread->pid };
+
+		if (!number) {
+			number = rows->count + 1;
+			TRY_ALLOC(vec_push(rows, row) &&
+				  (!is_shared || u64_map_set(&shared_rows, key, number)));
+		}
+		rows->items[number - 1].weight += process->cost.weight;
+		rows->items[number - 1].processes++;
+	}
+	vec_sort(rows, compare_rows);
+	rows->count = MIN(rows->count, ROWS_MAX);
+	return NULL;
 }
 
 static struct error *list_places(struct overview *overview, const struct profile *profile,
@@ -152,13 +198,7 @@ struct error *overview_make(struct overview *overview, const struct profile *pro
 {
 	overview->event = profile_first_event(profile);
 	TRY(processes_sum(&overview->processes, profile, overview->event));
-	for (size_t i = 0; i < MIN(overview->processes.rows.count, ROWS_MAX); i++) {
-		const struct process_row *row = &overview->processes.rows.items[i];
-
-		TRY_ALLOC(vec_push(&overview->parts[PART_PROCESSES],
-				   (struct overview_row){ row->cost.weight, row->command,
-							  .id = row->thread->pid }));
-	}
+	TRY(list_processes(overview));
 	TRY(list_places(overview, profile, PART_LIBRARIES));
 	TRY(list_places(overview, profile, PART_FUNCTIONS));
 	vec_for_each(function, &overview->parts[PART_FUNCTIONS])

@@ -16,7 +16,8 @@ struct overview_row {
 	uint64_t weight;
 	const char *name;
 	const char *image; /* of a function, or of the last one in a path; else NULL */
-	uint32_t id;	   /* of that function, of the image, or the pid */
+	uint32_t id;	   /* of that function, of the image, or the busiest pid */
+	uint32_t processes;
 };
 
 struct overview {

@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 
 /* A library reaches its system call within so many; above them the names are the program's own. */
-#define LIBRARY_FRAMES 4
+#define LIBRARY_FRAMES 6
 
 enum role {
 	ROLE_NONE,

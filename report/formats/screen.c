@@ -27,7 +27,8 @@ struct screen_size screen_size_of(FILE *out)
 	size_t lines = window.ws_row ?: size_from("LINES");
 	size_t columns = window.ws_col ?: size_from("COLUMNS");
 
-	return (struct screen_size){ lines ?: 24, MAX(columns ?: 80, COLUMNS_MIN), columns };
+	return (struct screen_size){ lines ?: 24, MAX(columns ?: 80, COLUMNS_MIN),
+				     columns || lines };
 }
 
 /* Every wide character has three bytes or more. */

@@ -57,61 +57,105 @@ static enum section section_of(const struct writer *writer, const struct profile
 	return wait_is_sleep(&writer->stacks, writer->report->profile, wait) ? SLEEPS : HOLDUPS;
 }
 
-/* Innermost first. Sets the number of the kernel's names among them. */
-static struct error *list_names(const struct writer *writer, const struct profile_wait *wait,
-				struct arena *strings, string_list *names, size_t *in_kernel)
+struct shown_frame {
+	const char *name;
+	bool is_shown;
+};
+
+/* A stack, innermost first, and the frames in it that say most. */
+struct shown_stack {
+	VEC(struct shown_frame) frames;
+	size_t in_kernel;
+	size_t own; /* the innermost that is of the program itself, or else of any user code */
+	struct arena strings;
+};
+
+static void shown_stack_free(struct shown_stack *shown)
+{
+	vec_free(&shown->frames);
+	arena_free(&shown->strings);
+}
+
+/* A static program holds its C library too, whose inner functions begin with two underscores. */
+static bool is_programs_own(const struct profile *profile, const struct profile_wait *wait, const struct profile_frame *frame)
+{
+	return frame->image == profile->threads.items[wait->thread].program && !text_starts_with(profile->functions.items[frame->function].symbol, "__");
+}
+
+static struct error *list_frames(const struct writer *writer, const struct profile_wait *wait,
+				 struct shown_stack *shown)
 {
 	const struct profile *profile = writer->report->profile;
+	bool has_own = false;
 
 	for (uint32_t stack = wait->stack; stack; stack = profile->stacks.items[stack].parent) {
-		uint32_t function = profile_frame_of(profile, stack)->function;
-		const char *name = profile_short_name(profile, function, strings);
-		bool is_last = !profile->stacks.items[stack].parent && !names->count;
+		const struct profile_frame *frame = profile_frame_of(profile, stack);
+		const char *name = profile_short_name(profile, frame->function, &shown->strings);
+		bool is_only_one = !profile->stacks.items[stack].parent && !shown->frames.count;
 
-		if (wait_stacks_is_plumbing(&writer->stacks, function) && !is_last)
+		if (wait_stacks_is_plumbing(&writer->stacks, frame->function) && !is_only_one)
 			continue;
 		if (name && profile_stack_is_in_kernel(profile, stack)) {
-			name = arena_printf(strings, "%s_[k]", name);
-			*in_kernel += 1;
+			name = arena_printf(&shown->strings, "%s_[k]", name);
+			shown->own = ++shown->in_kernel;
+		} else if (!has_own &&
+			   is_programs_own(profile, wait, frame)) {
+			shown->own = shown->frames.count;
+			has_own = true;
 		}
-		TRY_ALLOC(name && vec_push(names, name));
+		TRY_ALLOC(name && vec_push(&shown->frames, (struct shown_frame){ .name = name }));
 	}
-	TRY_ALLOC(!wait->is_truncated || vec_push(names, TRUNCATED_NAME));
-	TRY_ALLOC(wait->stack || vec_push(names, WAIT_NO_STACK));
+	if (wait->is_truncated || !wait->stack)
+		TRY_ALLOC(vec_push(&shown->frames,
+				   (struct shown_frame){ .name = wait->stack ? TRUNCATED_NAME :
+									       WAIT_NO_STACK }));
+	shown->own = shown->own < shown->frames.count ? shown->own : 0;
 	return NULL;
 }
 
-/* What does not fit goes first from the middle of the kernel's part, then from the outer end. */
+/* Outermost first, with dots for the frames that are not shown. NULL when memory runs out. */
+static const char *join_frames(struct shown_stack *shown)
+{
+	const struct shown_frame *frames = shown->frames.items;
+	const char *line = "";
+
+	for (size_t i = shown->frames.count; line && i--;)
+		if (frames[i].is_shown || !i || frames[i - 1].is_shown)
+			line = arena_printf(&shown->strings, "%s%s%s", line, *line ? ARROW : "",
+					    frames[i].is_shown ? frames[i].name : "...");
+	return line;
+}
+
+/* Whether the stack has that frame, and it fits beside those that are shown so far. */
+static bool show_frame(struct shown_stack *shown, size_t index, size_t width)
+{
+	if (index >= shown->frames.count || shown->frames.items[index].is_shown)
+		return index < shown->frames.count;
+	shown->frames.items[index].is_shown = true;
+	shown->frames.items[index].is_shown = screen_width(join_frames(shown) ?: "") <= width;
+	return shown->frames.items[index].is_shown;
+}
+
+/* First the program's function, what it called, the system call, its caller and the last frame. */
 static struct error *write_stack(const struct writer *writer, const struct profile_wait *wait)
 {
-	CLEANUP(arena_free) struct arena strings = {};
-	CLEANUP(vec_free) string_list names = {};
-	size_t in_kernel = 0, width = 0, count = 1;
+	CLEANUP(shown_stack_free) struct shown_stack shown = {};
 
-	TRY(list_names(writer, wait, &strings, &names, &in_kernel));
-	vec_for_each(name, &names)
-		width += screen_width(*name) + strlen(ARROW);
+	TRY(list_frames(writer, wait, &shown));
 
-	bool is_whole = width <= writer->width + strlen(ARROW);
-	const char *line = names.items[0];
+	const size_t first[] = { shown.own - 1, shown.in_kernel - 1, shown.own + 1, 0 };
 
-	if (!is_whole && in_kernel > 3) {
-		TRY_ALLOC(line = arena_printf(&strings, "..." ARROW "%s", line));
-		count = in_kernel - 1;
-	}
-	for (; count < names.count; count++) {
-		const char *longer =
-			arena_printf(&strings, "%s" ARROW "%s", names.items[count], line);
-		size_t dots = is_whole || count + 1 == names.count ? 0 : strlen("..." ARROW);
+	shown.frames.items[shown.own].is_shown = true;
+	for (size_t i = 0; i < ARRAY_SIZE(first); i++)
+		show_frame(&shown, first[i], writer->width);
+	for (size_t i = shown.own; show_frame(&shown, i, writer->width);)
+		i++;
+	for (size_t i = shown.own; show_frame(&shown, i, writer->width);)
+		i--;
 
-		TRY_ALLOC(longer);
-		if (screen_width(longer) + dots > writer->width)
-			break;
-		line = longer;
-	}
-	if (count < names.count)
-		line = arena_printf(&strings, "..." ARROW "%s", line);
-	TRY_ALLOC(line && (line = screen_fit(&strings, line, writer->width, KEEP_END)));
+	const char *line = join_frames(&shown);
+
+	TRY_ALLOC(line && (line = screen_fit(&shown.strings, line, writer->width, KEEP_END)));
 	fprintf(writer->report->out, INDENT "%s\n", line);
 	return NULL;
 }

@@ -10,11 +10,10 @@
 #define LOSS_ALARM_PERCENT 0.01 /* above which OProfile's scripts expect its warnings */
 #define LOSS_ALARM "WARNING: Lost samples detected! See opreport --health for details."
 #define SMALL_PERCENT 1.0
-#define STRETCH_PERCENT 10.0 /* of the mean period; less makes a profile no coarser to speak of */
+#define STRETCH_TOLD 1.25 /* times the period asked for; weights keep the figures true anyway */
 #define UNNAMED_IMAGES_TOLD 3
 
 /* Where no share is known, a gap is ranked as if it had one of these. */
-#define RANK_REMARK SMALL_PERCENT
 #define RANK_UNKNOWN_SIZE 25.0
 #define RANK_NO_DATA 100.0
 
@@ -134,7 +133,7 @@ static void list_damage(const struct health *health, struct gap_list *gaps)
 		    "as happens under --max-size",
 		    health->dropped_segments);
 	if (health->unfinished_runs)
-		add(gaps, RANK_REMARK,
+		add(gaps, RANK_UNKNOWN_SIZE,
 		    "note: the recording has no end: it is still running, or was killed");
 }
 
@@ -208,7 +207,7 @@ static bool is_stretched_much(const struct profile_event *event)
 							   0;
 	double mean = (double)event->weights.taken / event->total.raw;
 
-	return mean > asked * (1 + STRETCH_PERCENT / 100);
+	return mean >= asked * STRETCH_TOLD;
 }
 
 static void list_event(const struct profile *profile, const struct profile_event *event,
@@ -230,7 +229,7 @@ static void list_event(const struct profile *profile, const struct profile_event
 	if (!event->total.raw)
 		return;
 	if (event->longest_period)
-		add(gaps, is_stretched_much(event) ? RANK_REMARK : 0,
+		add(gaps, is_stretched_much(event) ? GAP_RANK_REMARK : 0,
 		    "note: the period of %s was stretched, up to %" PRIu64
 		    ", to hold the overhead; "
 		    "the %" PRIu64 " samples taken are weighed to match",
@@ -241,7 +240,7 @@ static void list_event(const struct profile *profile, const struct profile_event
 		    "functions follows time",
 		    event->name);
 	if (event->counts_differ)
-		add(gaps, RANK_REMARK,
+		add(gaps, GAP_RANK_REMARK,
 		    "note: %s was recorded with different counts; one sample here is %" PRIu64
 		    " events",
 		    event->name, event->count);
@@ -403,7 +402,8 @@ static void list_core_types(const struct profile *profile, struct gap_list *gaps
 			event->total.raw ? profile_core_shares(profile, i, &strings) : NULL;
 
 		if (shares)
-			add(gaps, RANK_REMARK, "note: %s by core type: %s", event->name, shares);
+			add(gaps, GAP_RANK_REMARK, "note: %s by core type: %s", event->name,
+			    shares);
 	}
 }
 

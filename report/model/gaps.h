@@ -14,6 +14,8 @@ enum gap_kind {
 	GAPS_SMALL = 8, /* also those under 1%, which the table of --health has in any case */
 };
 
+#define GAP_RANK_REMARK 1.0 /* of a note that puts no figure in doubt */
+
 struct gap {
 	double percent; /* of the profile that it bears on, or a rank where that is unknown */
 	size_t number;

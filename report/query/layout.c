@@ -33,7 +33,7 @@ void layout_tell_ignored(const struct layout *layout, const struct request *requ
 			 unsigned int honoured, const char *report_name,
 			 const struct notifier *notifier)
 {
-	/* --separate also decides which samples -x and image: select. */
+	/* --separate and --merge also decide which samples -x and image: select. */
 	bool separates_to_select =
 		request->exclude_dependent || !spec_selects_all_images(&request->spec);
 	const struct {
@@ -57,6 +57,7 @@ void layout_tell_ignored(const struct layout *layout, const struct request *requ
 		{ TAKES_SYMBOL_LISTS, request->exclude_symbols.count, "--exclude-symbols (-e)" },
 		{ TAKES_EXCLUDE_DEPENDENT, request->exclude_dependent, "--exclude-dependent (-x)" },
 		{ TAKES_SEPARATE, request->separation && !separates_to_select, "--separate" },
+		{ TAKES_SEPARATE, request->merged && !separates_to_select, "--merge (-m)" },
 		{ TAKES_DEMANGLE, request->demangling != DEMANGLE_NORMAL, "--demangle (-D)" },
 		{ TAKES_SPECS, !spec_selects_everything(&request->spec), "selecting samples" },
 	};

@@ -12,6 +12,8 @@
 #define WIDTH_SHARE 6
 #define WIDTH_FIGURES (WIDTH_AMOUNT + WIDTH_SHARE + 2 * TABLE_GAP)
 #define WIDTH_LIBRARY 22
+#define WIDTH_PIDS 10
+#define LINES_OF_A_FILE 40
 #define GAPS_SHOWN 2
 #define SMALL_PERCENT 0.5  /* a row under it is not worth a line, unless it is the first */
 #define LEADING_PERCENT 80 /* with this much, one process is all that there is to look at */
@@ -21,7 +23,7 @@ static const struct {
 	size_t least, most; /* rows on a small screen, and on a large one */
 } parts[] = {
 	[PART_PROCESSES] = { "process", "process", 2, 6 },
-	[PART_LIBRARIES] = { "library", "program or library", 2, 6 },
+	[PART_LIBRARIES] = { "library", "library", 2, 6 },
 	[PART_FUNCTIONS] = { "function", "function", 3, 15 },
 	[PART_PATHS] = { "path", "call path", 2, 8 },
 };
@@ -32,7 +34,7 @@ struct summary {
 	struct overview overview;
 	struct screen_size screen;
 	size_t rows[PART_COUNT];
-	string_list head, foot; /* lines */
+	string_list head, gaps, next; /* lines */
 	struct arena strings;
 };
 
@@ -40,7 +42,8 @@ static void summary_free(struct summary *summary)
 {
 	overview_free(&summary->overview);
 	vec_free(&summary->head);
-	vec_free(&summary->foot);
+	vec_free(&summary->gaps);
+	vec_free(&summary->next);
 	arena_free(&summary->strings);
 }
 
@@ -82,20 +85,25 @@ static struct error *describe_recording(struct summary *summary)
 					     event->name, busy, processes->busy.raw, idle));
 }
 
-static struct error *describe_gaps(struct summary *summary)
+/* Within `room` lines, of which each gap gets up to three. */
+static struct error *describe_gaps(struct summary *summary, size_t room)
 {
 	CLEANUP(gap_list_free) struct gap_list gaps = {};
+	string_list *lines = &summary->gaps;
+	size_t told = 0, count = 0;
 
 	TRY(gaps_list(summary->report->profile, GAPS_ALL, &gaps));
-	for (size_t i = 0; i < MIN(gaps.worst_first.count, GAPS_SHOWN); i++)
-		TRY(screen_add_lines(&summary->foot, &summary->strings, summary->screen.columns,
-				     i ? 2 : 3, gaps.worst_first.items[i].text));
-	if (gaps.worst_first.count <= GAPS_SHOWN)
+	vec_for_each(gap, &gaps.worst_first)
+		count += gap->percent > GAP_RANK_REMARK;
+	for (; told < MIN(count, GAPS_SHOWN) && (!told || lines->count + 2 < room); told++)
+		TRY(screen_add_lines(lines, &summary->strings, summary->screen.columns,
+				     MIN(3, room - lines->count - 1),
+				     gaps.worst_first.items[told].text));
+	if (told == count)
 		return NULL;
-	return screen_add_lines(&summary->foot, &summary->strings, summary->screen.columns, 1,
+	return screen_add_lines(lines, &summary->strings, summary->screen.columns, 1,
 				arena_printf(&summary->strings,
-					     "opreport --health tells of %zu more.",
-					     gaps.worst_first.count - GAPS_SHOWN));
+					     "opreport --health tells of %zu more.", count - told));
 }
 
 /* First narrow a whole system down to one process; then ask what calls its hottest function. */
@@ -109,9 +117,11 @@ static struct error *list_next_words(struct summary *summary, string_list *words
 	const char *view = "--symbols", *focus = NULL;
 
 	if (process && process->id && share_of(summary, process->weight) < LEADING_PERCENT &&
-	    !request->spec.values[SPEC_NUMBERS + DIMENSION_PROCESS].count) {
+	    !spec_limits(&request->spec, OF_TASK)) {
 		view = "--summary";
-		TRY_ALLOC(focus = arena_printf(strings, "tgid:%" PRIu32, process->id));
+		TRY_ALLOC(focus = process->processes > 1 ?
+					  arena_printf(strings, "process:%s", process->name) :
+					  arena_printf(strings, "tgid:%" PRIu32, process->id));
 	} else if (path) {
 		view = "--tree";
 	}
@@ -142,12 +152,12 @@ static struct error *describe_next(struct summary *summary)
 		TRY_ALLOC(quoted);
 		if (strlen(line) + strlen(quoted) + strlen("  \\") > summary->screen.columns) {
 			TRY_ALLOC((line = arena_printf(strings, "%s \\", line)) &&
-				  vec_push(&summary->foot, line));
+				  vec_push(&summary->next, line));
 			line = "";
 		}
 		TRY_ALLOC(line = arena_printf(strings, "%s %s", line, quoted));
 	}
-	TRY_ALLOC(vec_push(&summary->foot, line));
+	TRY_ALLOC(vec_push(&summary->next, line));
 	return NULL;
 }
 
@@ -165,7 +175,8 @@ static bool share_out_lines(struct summary *summary)
 {
 	static const enum overview_part turns[] = { PART_FUNCTIONS, PART_PATHS, PART_FUNCTIONS,
 						    PART_PROCESSES, PART_LIBRARIES };
-	size_t used = summary->head.count + summary->foot.count + 1; /* the prompt */
+	size_t used = summary->head.count + summary->gaps.count + summary->next.count +
+		      1; /* the prompt */
 	size_t blanks = 1;
 
 	for (int part = 0; part < PART_COUNT; part++) {
@@ -197,14 +208,15 @@ static struct error *write_part(struct summary *summary, struct table *table,
 {
 	bool is_time = summary->event->unit == UNIT_NANOSECONDS;
 	size_t room = summary->screen.columns - WIDTH_FIGURES;
-	size_t beside = part == PART_FUNCTIONS ? MIN(WIDTH_LIBRARY, room / 3) :
-			part == PART_PROCESSES ? 7 :
+	size_t beside = part == PART_FUNCTIONS ? WIDTH_LIBRARY :
+			part == PART_PROCESSES ? WIDTH_PIDS :
 						 0;
 	size_t widest = strlen(parts[part].title);
 	const struct overview_row *rows = summary->overview.parts[part].items;
 
 	for (size_t i = 0; i < summary->rows[part]; i++)
 		widest = MAX(widest, screen_width(rows[i].name));
+	beside = MIN(beside, room / 3);
 	widest = MIN(widest, room - beside - (beside ? TABLE_GAP : 0));
 
 	const struct table_column columns[] = {
@@ -216,13 +228,19 @@ static struct error *write_part(struct summary *summary, struct table *table,
 		{ "percent", "share", WIDTH_SHARE, 4, 1, .is_right = true, .suffix = "%" },
 		{ "name", parts[part].title, .width = widest + TABLE_GAP },
 		{ "image", .title = part == PART_FUNCTIONS ? "in" : NULL },
-		{ "tgid", .title = part == PART_PROCESSES ? "pid" : NULL },
+		{ .key = "tgid" },
+		{ .key = "processes" },
+		{ .title = part == PART_PROCESSES ? "pid" : NULL },
 	};
 
 	table_begin(table, columns, ARRAY_SIZE(columns));
 	for (const struct overview_row *row = rows; row < rows + summary->rows[part]; row++) {
 		const char *name = row->name, *image = row->image;
+		char pids[32];
 
+		snprintf(pids, sizeof(pids), "%" PRIu32 "%s",
+			 row->processes > 1 ? row->processes : row->id,
+			 row->processes > 1 ? " pids" : "");
 		/* A process is known by its first words, and C++ code by its last. */
 		if (table->format == FORMAT_TEXT)
 			TRY_ALLOC((name = screen_fit(&summary->strings, name, widest,
@@ -239,7 +257,9 @@ static struct error *write_part(struct summary *summary, struct table *table,
 		table_real(table, share_of(summary, row->weight));
 		table_text(table, name);
 		table_text(table, image);
-		table_count_if(table, part == PART_PROCESSES && row->id, row->id);
+		table_count_if(table, row->processes == 1 && row->id, row->id);
+		table_count_if(table, row->processes, row->processes);
+		table_text(table, row->id ? pids : NULL);
 	}
 	return NULL;
 }
@@ -254,9 +274,16 @@ static void write_lines(FILE *out, const string_list *lines)
 
 static struct error *write_screen(struct summary *summary, struct table *table)
 {
+	if (!summary->screen.is_known)
+		summary->screen.lines = LINES_OF_A_FILE;
 	TRY(describe_recording(summary));
-	TRY(describe_gaps(summary));
 	TRY(describe_next(summary));
+
+	size_t used = summary->head.count + summary->next.count + 1;
+
+	for (int part = 0; part < PART_COUNT; part++)
+		used += 1 + parts[part].least;
+	TRY(describe_gaps(summary, MAX(summary->screen.lines, used + 2) - used));
 
 	bool has_blanks = share_out_lines(summary);
 
@@ -269,7 +296,8 @@ static struct error *write_screen(struct summary *summary, struct table *table)
 	}
 	if (has_blanks)
 		table_blank_line(table);
-	write_lines(summary->report->out, &summary->foot);
+	write_lines(summary->report->out, &summary->gaps);
+	write_lines(summary->report->out, &summary->next);
 	return NULL;
 }
 

@@ -320,3 +320,38 @@ def test_a_call_of_a_stripped_function_has_that_functions_name(tool, arch, tmp_p
     assert f"{name}: /*" in text
     assert f"\t{scramble.start:x} {name}\n" in text.split(f"<bare+0x{churn.start:x}>:")[1].split(
         "total:")[1]
+
+
+@pytest.mark.parametrize("option, context", [("--hot", 3), ("--hot=0", 0), ("--hot=1", 1)])
+def test_hot_source_is_the_lines_around_samples(tool, case, option, context):
+    number, shown, samples = 1, {}, {}
+    for line in parse_annotation(tool("opannotate", "-s", option, case.session).stdout):
+        if place := re.fullmatch(r"/\* \.\.\. line (\d+) \*/", line.text):
+            number = int(place[1])
+            continue
+        assert line.text.startswith(SOURCE[number - 1])
+        shown[number], samples[number] = line.text, line.samples
+        number += 1
+    assert {number: count for number, count in samples.items() if count} == EXPECTED
+    starts = {number for number, text in shown.items() if " total: " in text}
+    assert len(starts) == 2
+    assert set(shown) == starts | {hot + step for hot in EXPECTED
+                                   for step in range(-context, context + 1)}
+
+
+@pytest.mark.parametrize("context", [0, 2])
+def test_hot_assembly_is_the_instructions_around_samples(tool, case, context):
+    options = ("-a", "-i", "churn", case.session)
+    whole = annotated_instructions(tool("opannotate", *options).stdout)
+    text = tool("opannotate", f"--hot={context}", *options).stdout
+    addresses = sorted(whole)
+    near = {address for index, hot in enumerate(addresses) if whole[hot].samples
+            for address in addresses[max(index - context, 0):index + context + 1]}
+    assert annotated_instructions(text) == {address: whole[address] for address in near}
+    left_out = sum(map(int, re.findall(r"\.\.\. (\d+) lines? without samples", text)))
+    assert 0 < left_out == len(whole) - len(near)
+
+
+def test_hot_listings_are_not_written_as_source_files(tool, case, tmp_path):
+    done = tool("opannotate", "-s", "--hot", "-o", tmp_path / "out", case.session, check=False)
+    assert done.returncode == 1 and "incompatible with --hot" in done.stderr

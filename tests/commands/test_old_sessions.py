@@ -14,7 +14,7 @@ REPORTS = {
     "symbols.txt": ("-l",),
     "callgraph.txt": ("-c", "-t", "5"),
     "stacks.folded": ("--format=folded",),
-    "waits.txt": ("--waits",),
+    "waits.csv": ("--waits", "--format=csv"),
     "health.txt": ("--health",),
 }
 

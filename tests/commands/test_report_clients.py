@@ -202,7 +202,8 @@ def hostile(tmp_path_factory):
     return session.write(tmp_path_factory.mktemp("hostile"))
 
 
-TABLES = ["-l", "-dg", "-c", "--tree", "--ratios", "-l { cpu:0 } { }", "--compare { cpu:0 } { }"]
+TABLES = ["-l", "-dg", "-c", "--tree", "--ratios", "-l { cpu:0 } { }",
+          "--compare -i * { cpu:0 } { }"]
 
 
 @pytest.mark.parametrize("view", ["-f", *TABLES])

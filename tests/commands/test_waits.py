@@ -71,7 +71,8 @@ def test_the_range_of_a_wait_selects_what_ran_instead(report):
 
 
 def test_waits_are_summed_by_stack(report):
-    sums = report("--waits", "thread:ticker").stdout.split("Waits by stack")[1].splitlines()
+    sums = report("--waits", "thread:ticker").stdout
+    sums = sums.split("work by stack")[1].splitlines()
     total_ms, _, count, *_ = sums[2].split()
     assert "idle_a_while" in sums[3]
     assert 23 <= int(count) <= 25  # the first may begin before the thread has its name

@@ -133,6 +133,22 @@ static void add_thread(struct session_writer *writer)
 }
 
 /* It is repeated a given number of times, at a given step in time. */
+static struct error *add_wait(struct session_writer *writer)
+{
+	struct session_switch out = { .time_us = number() },
+			      in = { .flags = SWITCH_IN | SWITCH_READY_KNOWN };
+
+	in.waited_us = number();
+	in.ready_us = number();
+	in.time_us = out.time_us + in.waited_us;
+	in.tid = out.tid = number();
+	out.thread = number();
+	out.frame = number();
+	out.callers = number();
+	TRY(session_writer_switch(writer, &out));
+	return session_writer_switch(writer, &in);
+}
+
 static struct error *add_samples(struct session_writer *writer)
 {
 	struct session_sample sample = { .time_us = number() };
@@ -179,6 +195,8 @@ static struct error *add_item(struct session_writer *writer, const char *kind)
 
 	if (!strcmp(kind, "samples"))
 		return add_samples(writer);
+	if (!strcmp(kind, "wait"))
+		return add_wait(writer);
 	if (!strcmp(kind, "note"))
 		return add_note(writer);
 	if (!strcmp(kind, "segment"))

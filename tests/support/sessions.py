@@ -131,13 +131,25 @@ class Session:
         return self.define("thread", process, thread.tid or thread.pid, thread.birth_us,
                            thread.name)
 
+    def callers(self, stack: Sequence[Frame]) -> int:
+        callers = 0
+        for frame in stack[:-1]:
+            callers = self.define("path", callers, self.frame(frame, True))
+        return callers
+
+    def wait(self, ms: int, thread: Thread, *stack: Frame, ready_ms: int = 0) -> "Session":
+        """It follows the last samples. For its last `ready_ms` the thread lacked only a CPU."""
+        fields = [self.time_us, 1000 * ms, 1000 * ready_ms, thread.tid or thread.pid,
+                  self.thread(thread), self.frame(stack[-1], False), self.callers(stack)]
+        self.words += ["wait", *fields]
+        self.time_us += 1000 * ms
+        return self
+
     def add(self, samples: int, thread: Thread, *stack: Frame, event: int = 0, cpu: int = 0,
             weight: Optional[int] = None, at_ms: Optional[float] = None, step_us: int = 1000,
             raw_count: int = 1, flags: int = 0, end: int = COMPLETE) -> "Session":
         """`stack` is root first. Without `at_ms`, the samples follow the last ones."""
-        callers = 0
-        for frame in stack[:-1]:
-            callers = self.define("path", callers, self.frame(frame, True))
+        callers = self.callers(stack)
         if at_ms is not None:
             self.time_us = round(at_ms * 1000)
         if weight is None:
