@@ -283,7 +283,7 @@ def test_the_keyboard_selects_zooms_and_chooses(page, agrees):
 
 def test_gaps_and_marks_are_shown(page):
     assert page.text("#gaps").startswith("Gaps: 40 of 2290 stacks")  # the worst
-    assert "25 samples were lost" in page.find("#gaps").get_property("textContent")
+    assert any("25 samples were lost" in line for line in page.texts("#warnings li"))
     assert any("truncated in /usr/lib/libcodec.so" in line for line in page.texts("#warnings li"))
     assert page.texts("#overlay .mark") == ["first frame"] and page.find("#overlay .loss")
 

@@ -25,7 +25,8 @@ def board():
     session = Session(Event("TIMER", 1000000))
     session.add(6000, Thread("swapper", 0, kind=IDLE), VMLINUX.function("cpu_idle", 0x1000))
     session.add(700, app, MAIN, DRAW, INSERT)
-    session.add(300, Thread("worker", 10, APP, 11, "app", command_line=app.command_line), MAIN, DRAW)
+    session.add(300, Thread("worker", 10, APP, 11, "app", command_line=app.command_line),
+                MAIN, DRAW)
     session.add(200, app, MAIN, VMLINUX.function("sys_read", 0x2000),
                 VMLINUX.function("copy_page", 0x3000))
     session.add(500, Thread("python3", 175, PYTHON, command_line="python3 web.py"), EVALUATE)
