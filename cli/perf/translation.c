@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/perf/translation.h"
 
-#include <stdarg.h>
-
 #include "cli/shell/command.h"
 #include "events/range_list.h"
 #include "lib/base/text.h"
@@ -12,13 +10,8 @@
 struct error *translation_add(struct translation *translation, const char *format, ...)
 {
 	string_list *words = &translation->words;
-	AUTO(free) char *word = NULL;
-	va_list arguments;
+	AUTO(free) char *word = FORMAT_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	if (vasprintf(&word, format, arguments) < 0)
-		word = NULL;
-	va_end(arguments);
 	TRY_ALLOC(word && vec_reserve(words, words->count + 3));
 	if (!words->count)
 		words->items[words->count++] = command_name;

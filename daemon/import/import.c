@@ -2,10 +2,10 @@
 #include "daemon/import/import.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "daemon/collect/lifecycle.h"
 #include "daemon/import/replay.h"
+#include "lib/base/text.h"
 
 struct import {
 	const struct import_options *options;
@@ -85,13 +85,8 @@ void import_close(struct import *import)
 /* Tells it now, and leaves it in the session for every report. */
 static PRINTF(2, 3) struct error *warn(struct import *import, const char *format, ...)
 {
-	AUTO(free) char *text = NULL;
-	va_list arguments;
+	AUTO(free) char *text = FORMAT_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
-	va_end(arguments);
 	TRY_ALLOC(text);
 	notify(import->options->notifier, "warning: %s", text);
 	return collector_note_now(import->collector, NOTE_WARNING, 0, text);

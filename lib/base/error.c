@@ -1,22 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/error.h"
 
+#include "lib/base/text.h"
 #include <errno.h>
-#include <stdarg.h>
 #include <string.h>
 
 struct error error_out_of_memory = { .os_code = ENOMEM, .message = "out of memory" };
-
-#define FORMAT_ARGUMENTS(format) \
-	({ \
-		va_list arguments; \
-		char *formatted; \
-		va_start(arguments, format); \
-		if (vasprintf(&formatted, format, arguments) < 0) \
-			formatted = NULL; \
-		va_end(arguments); \
-		formatted; \
-	})
 
 static char *join(const char *first, const char *second)
 {

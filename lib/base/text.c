@@ -2,17 +2,10 @@
 #include "lib/base/text.h"
 
 #include <errno.h>
-#include <stdarg.h>
 
 char *text_printf(const char *format, ...)
 {
-	va_list arguments;
-	char *text;
-
-	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
-	va_end(arguments);
-	return length < 0 ? NULL : text;
+	return FORMAT_ARGUMENTS(format);
 }
 
 bool text_ends_with(const char *text, const char *suffix)
@@ -99,6 +92,30 @@ size_t text_print_safely(FILE *out, const char *text)
 			characters += fprintf(out, "\\x%02x", (uint8_t)*text++);
 	}
 	return characters;
+}
+
+static size_t plain_length(const char *text, const char *also)
+{
+	return strchr(also, *text) ? 0 : text_printable_length(text);
+}
+
+const char *text_escape(struct arena *strings, const char *text, const char *also)
+{
+	const char *end = text;
+
+	while (plain_length(end, also))
+		end += plain_length(end, also);
+	if (!*end)
+		return text;
+
+	char *escaped = arena_alloc(strings, strlen(text) * strlen("\\xff") + 1), *next = escaped;
+
+	for (size_t length; next && *text; text += MAX(length, 1)) {
+		length = plain_length(text, also);
+		next = length ? mempcpy(next, text, length) :
+				next + sprintf(next, "\\x%02x", (unsigned char)*text);
+	}
+	return escaped;
 }
 
 char *text_quote_for_shell(const char *word)

@@ -34,6 +34,20 @@ bool vec_resize_items(void *vec, size_t item_size, size_t count);
 #define vec_for_each(item, vec) \
 	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
+/* Keeps, in their order, the items for which the condition holds. `item` points to each in turn. */
+#define vec_keep(item, vec, ...) \
+	do { \
+		size_t kept_ = 0; \
+		vec_for_each(item, vec) \
+			if (__VA_ARGS__) \
+				(vec)->items[kept_++] = *item; \
+		(vec)->count = kept_; \
+	} while (0)
+
+#define vec_sort_with(vec, compare, context) \
+	((vec)->count ? qsort_r((vec)->items, (vec)->count, sizeof(*(vec)->items), compare, \
+				(void *)(context)) : \
+			(void)0)
 #define vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
 

@@ -153,7 +153,7 @@ struct error *activity_build(struct activity *activity, const struct report *rep
 	activity->span.to_us = ((span.to_us - 1) / interval + 1) * interval;
 	vec_for_each(kept, &profile->notes)
 		if (timeline_shows_note(&kept->note) &&
-		    timeline_selects(ranges, kept->note.time_us))
+		    time_ranges_hold(ranges, kept->note.time_us))
 			TRY_ALLOC(vec_push(&activity->notes, kept->note));
 	vec_sort(&activity->notes, compare_notes);
 	TRY(list_threads(activity));
@@ -180,7 +180,7 @@ uint64_t activity_selected_us(const struct activity *activity, struct time_range
 				next = MIN(next,
 					   other->from_us > at ? other->from_us : other->to_us);
 		selected +=
-			timeline_selects(timeline_ranges(activity->profile), at) ? next - at : 0;
+			time_ranges_hold(timeline_ranges(activity->profile), at) ? next - at : 0;
 	}
 	return selected;
 }

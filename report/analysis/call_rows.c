@@ -36,9 +36,7 @@ struct error *calls_list_functions(const struct report *report, function_list *l
 	vec_for_each(function, &report->calls->functions)
 		if (!function->is_hidden)
 			TRY_ALLOC(vec_push(list, function));
-	if (list->count)
-		qsort_r(list->items, list->count, sizeof(*list->items), compare_functions,
-			(void *)&report->layout->order);
+	vec_sort_with(list, compare_functions, &report->layout->order);
 	return NULL;
 }
 
@@ -195,8 +193,6 @@ struct error *calls_compare(const struct report *report, change_list *changes)
 			changes->items[shown++] = *change;
 	}
 	changes->count = shown;
-	if (shown)
-		qsort_r(changes->items, shown, sizeof(*changes->items), compare_changes,
-			(void *)&report->layout->order);
+	vec_sort_with(changes, compare_changes, &report->layout->order);
 	return NULL;
 }

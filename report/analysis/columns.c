@@ -75,9 +75,7 @@ static struct error *list_events(const struct profile *profile, id_list *events)
 		    (event->is_selected && !profile_can_count(profile, event)))
 			TRY_ALLOC(vec_push(events, i));
 	}
-	if (events->count)
-		qsort_r(events->items, events->count, sizeof(*events->items), compare_event_names,
-			profile->events.items);
+	vec_sort_with(events, compare_event_names, profile->events.items);
 	return NULL;
 }
 
@@ -212,11 +210,6 @@ struct error *columns_along(struct columns *columns, const struct profile *profi
 	TRY(list_values(profile, axis, &values));
 	TRY_ALLOC(values.count || vec_push(&values, 0));
 	return fill(columns, &values, &events);
-}
-
-struct error *columns_by_event(struct columns *columns, const struct profile *profile)
-{
-	return columns_along(columns, profile, NULL);
 }
 
 void columns_free(struct columns *columns)

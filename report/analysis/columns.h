@@ -28,9 +28,7 @@ struct columns {
  */
 struct error *columns_choose(struct columns *columns, const struct profile *profile,
 			     const struct request *request, const struct notifier *notifier);
-/* A column for each event, whatever the view separates. */
-struct error *columns_by_event(struct columns *columns, const struct profile *profile);
-/* The same for each value along `axis`, whose detail the profile must have kept. */
+/* A column for each event, and each value along `axis` if that is not NULL, whatever the view. */
 struct error *columns_along(struct columns *columns, const struct profile *profile,
 			    const struct dimension *axis);
 void columns_free(struct columns *columns);

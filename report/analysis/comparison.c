@@ -121,8 +121,6 @@ static struct error *compare_event(struct compared_event *compared, const struct
 				   const struct pairing *pairing, struct tally *tallies,
 				   const uint32_t *events)
 {
-	size_t kept = 0;
-
 	compared->total = (struct compared_row){ .image = "", .name = "[total]" };
 	for (int side = 0; side < SIDE_COUNT; side++)
 		compared->total.sides[side] = measure(&tallies[side], events[side], NULL, true);
@@ -147,15 +145,11 @@ static struct error *compare_event(struct compared_event *compared, const struct
 			TRY_ALLOC(vec_push(&compared->rows, row));
 	}
 	/* Hidden rows are rivals too: a verdict does not depend on what is shown. */
-	vec_for_each(row, &compared->rows) {
+	vec_for_each(row, &compared->rows)
 		judge(row, compared->rows.count);
-		if (!row->is_hidden && reaches(row, &compared->total, report->request))
-			compared->rows.items[kept++] = *row;
-	}
-	compared->rows.count = kept;
-	if (kept)
-		qsort_r(compared->rows.items, kept, sizeof(*compared->rows.items), compare_rows,
-			(void *)&report->layout->order);
+	vec_keep(row, &compared->rows,
+		 !row->is_hidden && reaches(row, &compared->total, report->request));
+	vec_sort_with(&compared->rows, compare_rows, &report->layout->order);
 	return NULL;
 }
 

@@ -98,7 +98,6 @@ static void drop_hidden(struct rows *rows, struct columns *columns, const struct
 struct error *difference_apply(struct ranking *ranking, const struct report *report)
 {
 	CLEANUP(pairing_free) struct pairing pairing = {};
-	size_t kept = 0;
 
 	TRY(columns_choose(&ranking->old_columns, report->baseline, report->request, NULL));
 	if (!columns_agree(&ranking->old_columns, &ranking->columns))
@@ -113,9 +112,6 @@ struct error *difference_apply(struct ranking *ranking, const struct report *rep
 	drop_hidden(&ranking->old_rows, &ranking->old_columns, &pairing, SIDE_OLD, report);
 	drop_hidden(&ranking->rows, &ranking->columns, &pairing, SIDE_NEW, report);
 	TRY(join_rows(ranking, &pairing));
-	vec_for_each(row, &ranking->rows.top)
-		if (has_changed(ranking, *row, report->request))
-			ranking->rows.top.items[kept++] = *row;
-	ranking->rows.top.count = kept;
+	vec_keep(row, &ranking->rows.top, has_changed(ranking, *row, report->request));
 	return NULL;
 }

@@ -92,8 +92,7 @@ void order_rows(const struct order *order, const struct rows *rows, row_list *li
 {
 	struct sorting by = { order, rows };
 
-	if (list->count)
-		qsort_r(list->items, list->count, sizeof(*list->items), compare_rows, &by);
+	vec_sort_with(list, compare_rows, &by);
 }
 
 static int compare_callees(const void *left, const void *right, void *context)
@@ -119,10 +118,6 @@ void order_arcs(const struct rows *rows, struct row *row)
 	static const struct order by_name = { .keys = { SORT_SYMBOL }, .key_count = 1 };
 	struct sorting by = { &by_name, rows };
 
-	if (row->callers.count)
-		qsort_r(row->callers.items, row->callers.count, sizeof(*row->callers.items),
-			compare_callers, &by);
-	if (row->callees.count)
-		qsort_r(row->callees.items, row->callees.count, sizeof(*row->callees.items),
-			compare_callees, &by);
+	vec_sort_with(&row->callers, compare_callers, &by);
+	vec_sort_with(&row->callees, compare_callees, &by);
 }

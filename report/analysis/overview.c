@@ -7,13 +7,6 @@
 /* A path goes on to a further caller while it keeps one part in so many of its function's cost. */
 #define PATH_SHARE 3
 
-static const char *image_name(const struct profile *profile, uint32_t id)
-{
-	const struct profile_image *image = &profile->images.items[id];
-
-	return image->recorded.kind == IMAGE_KERNEL ? "[kernel]" : image->short_name;
-}
-
 static bool is_counted(const struct overview *overview, const struct profile *profile,
 		       const struct profile_cell *cell)
 {
@@ -93,10 +86,11 @@ static struct error *list_places(struct overview *overview, const struct profile
 	rows->count = MIN(rows->count, ROWS_MAX);
 	vec_for_each(row, rows) {
 		if (part == PART_LIBRARIES) {
-			row->name = image_name(profile, row->id);
+			row->name = profile_plain_image_name(profile, row->id);
 			continue;
 		}
-		row->image = image_name(profile, profile->functions.items[row->id].image);
+		row->image =
+			profile_plain_image_name(profile, profile->functions.items[row->id].image);
 		TRY_ALLOC(row->name = profile_short_name(profile, row->id, &overview->strings));
 	}
 	return NULL;
@@ -131,7 +125,6 @@ static struct error *climb(const struct profile *profile, climber_list *climbers
 			   struct overview_row *caller)
 {
 	CLEANUP(u64_map_free) struct u64_map weights = {};
-	size_t kept = 0;
 
 	vec_for_each(climber, climbers) {
 		climber->stack = step_up(profile, climber->stack);
@@ -146,11 +139,9 @@ static struct error *climb(const struct profile *profile, climber_list *climbers
 		if (compare_rows(&rival, caller) < 0)
 			*caller = rival;
 	}
-	vec_for_each(climber, climbers)
-		if (climber->stack &&
-		    profile_frame_of(profile, climber->stack)->function == caller->id)
-			climbers->items[kept++] = *climber;
-	climbers->count = kept;
+	vec_keep(climber, climbers,
+		 climber->stack &&
+			 profile_frame_of(profile, climber->stack)->function == caller->id);
 	return NULL;
 }
 

@@ -108,12 +108,8 @@ struct error *rank_call_paths(struct ranking *ranking, const struct report *repo
 	hide_branches(rows, report);
 	for (size_t i = 0; i <= rows->all.count; i++) {
 		row_list *level = i ? &rows->all.items[i - 1]->children : &rows->top;
-		size_t kept = 0;
 
-		vec_for_each(row, level)
-			if (!(*row)->is_hidden)
-				level->items[kept++] = *row;
-		level->count = kept;
+		vec_keep(row, level, !(*row)->is_hidden);
 		order_rows(&order, rows, level);
 	}
 	return NULL;

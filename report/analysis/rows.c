@@ -190,19 +190,11 @@ static struct error *add_to_functions(struct function_walk *walk, const struct p
 
 void rows_drop_hidden(struct rows *rows, struct columns *remaining)
 {
-	size_t kept = 0;
-
 	vec_for_each(row, &rows->top) {
-		if (!(*row)->is_hidden) {
-			rows->top.items[kept++] = *row;
-			continue;
-		}
-		for (size_t i = 0; remaining && i < remaining->list.count; i++) {
-			remaining->list.items[i].total.weight -= (*row)->self[i].weight;
-			remaining->list.items[i].total.raw -= (*row)->self[i].raw;
-		}
+		for (size_t i = 0; (*row)->is_hidden && remaining && i < remaining->list.count; i++)
+			cost_subtract(&remaining->list.items[i].total, (*row)->self[i]);
 	}
-	rows->top.count = kept;
+	vec_keep(row, &rows->top, !(*row)->is_hidden);
 }
 
 struct error *rows_by_function(struct rows *rows, unsigned int extras)
@@ -371,12 +363,8 @@ bool rows_reach(const struct rows *rows, const struct cost *costs, const struct 
 void rows_apply_threshold(const struct rows *rows, row_list *list, bool by_inclusive,
 			  const struct request *request)
 {
-	size_t kept = 0;
-
-	vec_for_each(row, list)
-		if (rows_reach(rows, by_inclusive ? (*row)->inclusive : (*row)->self, request))
-			list->items[kept++] = *row;
-	list->count = kept;
+	vec_keep(row, list,
+		 rows_reach(rows, by_inclusive ? (*row)->inclusive : (*row)->self, request));
 }
 
 bool rows_have_dependent_images(const struct rows *rows)

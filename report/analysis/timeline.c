@@ -3,14 +3,6 @@
 
 #include <inttypes.h>
 
-bool timeline_selects(const time_range_list *ranges, uint64_t time_us)
-{
-	vec_for_each(range, ranges)
-		if (time_us >= range->from_us && time_us < range->to_us)
-			return true;
-	return !ranges->count;
-}
-
 uint64_t timeline_wall_ns(const struct profile *profile, uint64_t time_us)
 {
 	uint64_t zero_ns = profile->sessions.items[0].zero_wall_ns;
@@ -46,7 +38,7 @@ struct time_range timeline_span(const struct profile *profile, const time_range_
 	vec_for_each(kept, &profile->notes) {
 		uint64_t time_us = kept->note.time_us;
 
-		if (timeline_shows_note(&kept->note) && timeline_selects(ranges, time_us)) {
+		if (timeline_shows_note(&kept->note) && time_ranges_hold(ranges, time_us)) {
 			span.from_us = MIN(span.from_us, time_us);
 			span.to_us = MAX(span.to_us, time_us + 1);
 		}
@@ -101,7 +93,7 @@ struct error *timeline_label_threads(const struct profile *profile, struct arena
 		is_shown.items[wait->thread] = true;
 	for (uint32_t id = 1; id < labels->count; id++) {
 		const struct profile_thread *thread = &profile->threads.items[id];
-		const char *name = *thread->name ? thread->name : "[unknown]";
+		const char *name = profile_thread_name(profile, id);
 
 		labels->items[id] =
 			is_shown.items[id] ? name : with_tid(strings, name, thread->tid);

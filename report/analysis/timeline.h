@@ -10,8 +10,6 @@ static inline const time_range_list *timeline_ranges(const struct profile *profi
 	return &profile->sessions.items[0].times;
 }
 
-bool timeline_selects(const time_range_list *ranges, uint64_t time_us);
-
 /* What the wall clock showed at a time of the first session. */
 uint64_t timeline_wall_ns(const struct profile *profile, uint64_t time_us);
 

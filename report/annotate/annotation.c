@@ -78,9 +78,7 @@ struct error *annotation_fill(struct annotation *annotation)
 		if (!weights_are_zero(annotation,
 				      costs_of(annotation, &annotation->by_function, id)))
 			TRY_ALLOC(vec_push(&annotation->functions, id));
-	if (annotation->functions.count)
-		qsort_r(annotation->functions.items, annotation->functions.count, sizeof(uint32_t),
-			compare_functions, annotation);
+	vec_sort_with(&annotation->functions, compare_functions, annotation);
 	return annotator_create(profile, annotation->request, &annotation->options->style,
 				annotation->notifier, &annotation->annotator);
 }

@@ -37,8 +37,7 @@ static struct error *index_frames(struct annotator *annotator)
 	}
 	for (size_t i = 1; i < annotator->first_frame.count; i++)
 		annotator->first_frame.items[i] += annotator->first_frame.items[i - 1];
-	qsort_r(annotator->frames.items, annotator->frames.count, sizeof(uint32_t), compare_frames,
-		profile->frames.items);
+	vec_sort_with(&annotator->frames, compare_frames, profile->frames.items);
 	return NULL;
 }
 

@@ -143,7 +143,7 @@ static struct error *gather(struct annotated_files *s)
 		weights_add(annotation, costs_of(annotation, &s->by_file, mark->file),
 			    costs_of(annotation, &annotation->by_frame, mark->frame));
 	}
-	qsort_r(s->files.items, s->files.count, sizeof(*s->files.items), compare_files, s);
+	vec_sort_with(&s->files, compare_files, s);
 	return NULL;
 }
 

@@ -4,9 +4,6 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "lib/base/text.h"
-#include "report/model/gaps.h"
-
 #define GZIP_LEVEL 5 /* higher ones take several times as long on columns of small numbers */
 #define GZIP_MEMORY_LEVEL 8
 
@@ -49,29 +46,6 @@ struct error *export_round_cells(const struct profile *profile, count_list *samp
 	return NULL;
 }
 
-const char *export_printable(struct arena *strings, const char *text)
-{
-	const char *end = text;
-
-	while (*end && text_printable_length(end))
-		end += text_printable_length(end);
-	if (!*end)
-		return text;
-
-	char *printable = arena_alloc(strings, strlen(text) * strlen("\\xff") + 1);
-
-	for (char *next = printable; next && *text;) {
-		size_t length = text_printable_length(text);
-
-		if (length)
-			next = mempcpy(next, text, length);
-		else
-			next += sprintf(next, "\\x%02x", (unsigned char)*text);
-		text += MAX(length, 1);
-	}
-	return printable;
-}
-
 struct source_line export_frame_line(const struct profile *profile,
 				     const struct profile_frame *frame)
 {
@@ -95,33 +69,6 @@ struct build_id_text export_build_id(const struct session_image *image)
 	for (size_t i = 0; !(image->flags & IMAGE_ID_IS_CODE_HASH) && i < image->id_size; i++)
 		sprintf(text.hex + 2 * i, "%02x", image->id[i]);
 	return text;
-}
-
-static void keep_warning(const struct notifier *self, const char *text)
-{
-	struct export_warnings *warnings = container_of(self, struct export_warnings, notifier);
-	const char *copy = arena_strdup(&warnings->strings, text);
-
-	warnings->has_failed |= !copy || !vec_push(&warnings->lines, copy);
-}
-
-const struct notifier *export_collect_warnings(struct export_warnings *warnings)
-{
-	warnings->notifier.emit = keep_warning;
-	return &warnings->notifier;
-}
-
-struct error *export_list_warnings(const struct profile *profile, struct export_warnings *warnings)
-{
-	TRY(gaps_tell(profile, GAPS_ALL | GAPS_SMALL, export_collect_warnings(warnings)));
-	TRY_ALLOC(!warnings->has_failed);
-	return NULL;
-}
-
-void export_warnings_free(struct export_warnings *warnings)
-{
-	vec_free(&warnings->lines);
-	arena_free(&warnings->strings);
 }
 
 struct error *export_gzip(struct buffer *output, const struct buffer *input)

@@ -31,9 +31,6 @@ typedef VEC(uint64_t) count_list;
  */
 struct error *export_round_cells(const struct profile *profile, count_list *samples);
 
-/* `text` with each byte that is not printable as \xNN. NULL when memory runs out. */
-const char *export_printable(struct arena *strings, const char *text);
-
 /* Lines in the function itself: code that is inlined, and has no frame, is at its call. */
 struct source_line export_frame_line(const struct profile *profile,
 				     const struct profile_frame *frame);
@@ -46,20 +43,6 @@ struct build_id_text {
 
 /* "" for an image without a build ID. */
 struct build_id_text export_build_id(const struct session_image *image);
-
-/* What a report tells on stderr, for formats that carry it along. */
-struct export_warnings {
-	struct notifier notifier;
-	string_list lines;
-	struct arena strings;
-	bool has_failed;
-};
-
-/* A notifier that adds to the list. */
-const struct notifier *export_collect_warnings(struct export_warnings *warnings);
-/* Fills a zeroed list, which is to be freed also after a failure. */
-struct error *export_list_warnings(const struct profile *profile, struct export_warnings *warnings);
-void export_warnings_free(struct export_warnings *warnings);
 
 /* Appends `input` in gzip format. */
 struct error *export_gzip(struct buffer *output, const struct buffer *input);

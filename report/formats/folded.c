@@ -17,7 +17,7 @@ struct node {
 struct folder {
 	const struct profile *profile;
 	struct intern_table names;
-	struct buffer scratch;
+	struct arena strings;
 	id_list function_names;
 	VEC(struct node) nodes;
 	struct u64_map node_ids;
@@ -26,7 +26,7 @@ struct folder {
 static void folder_free(struct folder *folder)
 {
 	intern_table_free(&folder->names);
-	buffer_free(&folder->scratch);
+	arena_free(&folder->strings);
 	vec_free(&folder->function_names);
 	vec_free(&folder->nodes);
 	u64_map_free(&folder->node_ids);
@@ -35,23 +35,10 @@ static void folder_free(struct folder *folder)
 /* The format has no quoting, so a semicolon is written like a byte that is not printable. */
 static uint32_t add_name(struct folder *folder, const char *text, const char *suffix)
 {
-	struct buffer *name = &folder->scratch;
+	const char *name = text_escape(&folder->strings, text, ";");
 
-	name->bytes.count = 0;
-	while (*text) {
-		size_t length = *text == ';' ? 0 : text_printable_length(text);
-		char escape[sizeof("\\xff")];
-
-		if (length)
-			put_bytes(name, text, length);
-		else
-			put_bytes(
-				name, escape,
-				snprintf(escape, sizeof(escape), "\\x%02x", (unsigned char)*text));
-		text += MAX(length, 1);
-	}
-	put_string(name, suffix);
-	return name->failed ? 0 : intern(&folder->names, name->bytes.items, name->bytes.count);
+	name = name && *suffix ? arena_printf(&folder->strings, "%s%s", name, suffix) : name;
+	return name ? intern_string(&folder->names, name) : 0;
 }
 
 static uint32_t function_name(struct folder *folder, uint32_t frame)
@@ -86,17 +73,14 @@ static struct error *descend(struct folder *folder, uint32_t *node, uint32_t nam
 static struct error *add_cell(struct folder *folder, const struct profile_cell *cell,
 			      id_list *frames)
 {
-	const char *thread = folder->profile->threads.items[cell->thread].name;
-	const struct session_image *image =
-		&folder->profile->images
-			 .items[profile_frame_of(folder->profile, cell->stack)->image]
-			 .recorded;
+	const struct session_image *image = profile_image_of(folder->profile, cell->stack);
 	uint32_t node = 0;
 
 	TRY(profile_list_frames(folder->profile, cell->stack, frames));
-	TRY(descend(folder, &node, add_name(folder, *thread ? thread : "[unknown]", "")));
+	TRY(descend(folder, &node,
+		    add_name(folder, profile_thread_name(folder->profile, cell->thread), "")));
 	if (cell->is_truncated)
-		TRY(descend(folder, &node, add_name(folder, "[truncated]", "")));
+		TRY(descend(folder, &node, add_name(folder, TRUNCATED_NAME, "")));
 	for (size_t i = frames->count; i--;)
 		TRY(descend(folder, &node, function_name(folder, frames->items[i])));
 	if (image->flags & IMAGE_UNSAMPLED)

@@ -122,15 +122,15 @@ static void write_notes(struct json *json, const struct profile *profile, bool a
 
 struct error *json_write_recording(struct json *json, const struct profile *profile)
 {
-	CLEANUP(export_warnings_free) struct export_warnings warnings = {};
+	CLEANUP(gap_list_free) struct gap_list gaps = {};
 
-	TRY(export_list_warnings(profile, &warnings));
+	TRY(gaps_list(profile, GAPS_ALL | GAPS_SMALL, &gaps));
 	write_sessions(json, profile);
 	write_events(json, profile);
 	TRY(write_health(json, profile));
 	json_open_array(json, "warnings");
-	vec_for_each(line, &warnings.lines)
-		json_text(json, NULL, *line);
+	vec_for_each(gap, &gaps.worst_first)
+		json_text(json, NULL, gap->text);
 	json_close_array(json);
 	write_notes(json, profile, true);
 	write_notes(json, profile, false);

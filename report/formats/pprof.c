@@ -6,6 +6,7 @@
  */
 #include <ctype.h>
 
+#include "lib/base/text.h"
 #include "report/analysis/timeline.h"
 #include "report/formats/export.h"
 #include "report/load/load.h"
@@ -103,7 +104,7 @@ static void put_event_type(struct pprof *pprof, unsigned int field, size_t posit
 static struct error *put_header(struct pprof *pprof)
 {
 	const struct profile *profile = pprof->profile;
-	CLEANUP(export_warnings_free) struct export_warnings warnings = {};
+	CLEANUP(gap_list_free) struct gap_list gaps = {};
 	struct buffer *file = &pprof->file;
 
 	put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
@@ -115,9 +116,9 @@ static struct error *put_header(struct pprof *pprof)
 	if (!profile->sessions.items[0].is_undated)
 		put_number(file, PROFILE_TIME, timeline_wall_ns(profile, profile->first_us));
 	put_number(file, PROFILE_DURATION, (profile->last_us - profile->first_us) * NSEC_PER_USEC);
-	TRY(export_list_warnings(profile, &warnings));
-	vec_for_each(line, &warnings.lines)
-		put_text(pprof, file, PROFILE_COMMENT, *line);
+	TRY(gaps_list(profile, GAPS_ALL | GAPS_SMALL, &gaps));
+	vec_for_each(gap, &gaps.worst_first)
+		put_text(pprof, file, PROFILE_COMMENT, gap->text);
 	return NULL;
 }
 
@@ -271,7 +272,7 @@ static struct error *put_strings(struct pprof *pprof)
 	put_field(&pprof->file, PROFILE_STRING, "", 0);
 	for (uint32_t id = 1; id <= intern_count(&pprof->strings); id++) {
 		const char *text =
-			export_printable(&pprof->scratch, intern_get(&pprof->strings, id));
+			text_escape(&pprof->scratch, intern_get(&pprof->strings, id), "");
 
 		TRY_ALLOC(text);
 		put_field(&pprof->file, PROFILE_STRING, text, strlen(text));

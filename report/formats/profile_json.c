@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The whole profile as JSON. docs/profile.schema.json says what each member means. */
+#include "report/analysis/rows.h"
 #include "report/formats/export.h"
 #include "report/formats/json_recording.h"
 
@@ -32,55 +33,22 @@ static void write_threads(struct json *json, const struct profile *profile)
 	json_close_array(json);
 }
 
-/* Weights by function, and within it by event. */
-struct function_weights {
-	count_list self, total;
-};
-
-static void function_weights_free(struct function_weights *weights)
-{
-	vec_free(&weights->self);
-	vec_free(&weights->total);
-}
-
-static struct error *weigh_functions(const struct profile *profile,
-				     struct function_weights *weights)
-{
-	size_t events = profile->events.count;
-	CLEANUP(vec_free) id_list last_cell = {};
-	uint32_t number = 0;
-
-	TRY_ALLOC(vec_resize(&last_cell, profile->functions.count) &&
-		  vec_resize(&weights->self, last_cell.count * events) &&
-		  vec_resize(&weights->total, last_cell.count * events));
-	vec_for_each(cell, &profile->cells) {
-		number++;
-		for (uint32_t stack = cell->stack; stack;
-		     stack = profile->stacks.items[stack].parent) {
-			uint32_t function = profile_frame_of(profile, stack)->function;
-			size_t index = function * events + cell->event;
-
-			if (profile->functions.items[function].is_hidden)
-				continue;
-			if (stack == cell->stack)
-				weights->self.items[index] += cell->cost.weight;
-			if (last_cell.items[function] != number)
-				weights->total.items[index] += cell->cost.weight;
-			last_cell.items[function] = number;
-		}
-	}
-	return NULL;
-}
-
+/* `costs` is NULL for a function that is hidden, or only in waits. */
 static void write_samples_by_event(struct json *json, const char *key,
-				   const struct profile *profile, const count_list *weights,
-				   size_t function)
+				   const struct columns *columns, const struct cost *costs)
 {
+	const struct profile *profile = columns->profile;
+
 	json_open_array(json, key);
-	for (size_t i = 0, at = function * profile->events.count;
-	     i < profile->events.count && at < weights->count; i++, at++)
-		if (cost_is_any(profile->events.items[i].total))
-			json_number(json, NULL, profile_samples(profile, i, weights->items[at]));
+	for (uint32_t event = 0; event < profile->events.count; event++) {
+		size_t column = u64_map_get(&columns->positions, pair_key(0, event));
+
+		if (cost_is_any(profile->events.items[event].total))
+			json_number(
+				json, NULL,
+				costs ? profile_samples(profile, event, costs[column - 1].weight) :
+					0);
+	}
 	json_close_array(json);
 }
 
@@ -95,9 +63,15 @@ static void write_source_line(struct json *json, struct source_line source)
 static struct error *write_functions(struct json *json, const struct report *report)
 {
 	const struct profile *profile = report->profile;
-	CLEANUP(function_weights_free) struct function_weights weights = {};
+	CLEANUP(columns_free) struct columns columns = {};
+	CLEANUP(rows_free) struct rows rows = { .columns = &columns };
+	CLEANUP(vec_free) row_list by_id = {};
 
-	TRY(weigh_functions(profile, &weights));
+	TRY(columns_along(&columns, profile, NULL));
+	TRY(rows_by_function(&rows, ROWS_ANY_APPLICATION | ROWS_INCLUSIVE));
+	TRY_ALLOC(vec_resize(&by_id, profile->functions.count));
+	vec_for_each(row, &rows.top)
+		by_id.items[(*row)->function] = (*row)->is_hidden ? NULL : *row;
 	json_open_array(json, "functions");
 	for (size_t id = 1; id < profile->functions.count; id++) {
 		const struct profile_function *function = &profile->functions.items[id];
@@ -110,8 +84,10 @@ static struct error *write_functions(struct json *json, const struct report *rep
 		json_number(json, "size", function->size);
 		if (report->layout->debug_info)
 			write_source_line(json, export_function_line(profile, function));
-		write_samples_by_event(json, "self", profile, &weights.self, id);
-		write_samples_by_event(json, "total", profile, &weights.total, id);
+		write_samples_by_event(json, "self", &columns,
+				       by_id.items[id] ? by_id.items[id]->self : NULL);
+		write_samples_by_event(json, "total", &columns,
+				       by_id.items[id] ? by_id.items[id]->inclusive : NULL);
 		if (function->is_hidden)
 			json_bool(json, "hidden", true);
 		json_close_object(json);

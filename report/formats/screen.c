@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 
 #include "lib/base/text.h"
-#include "report/formats/export.h"
 
 #define COLUMNS_MIN 40
 #define DOTS "..."
@@ -61,7 +60,7 @@ const char *screen_fit(struct arena *strings, const char *text, size_t width, en
 {
 	size_t whole = screen_width(text), room = MAX(width, strlen(DOTS)) - strlen(DOTS);
 
-	text = export_printable(strings, text);
+	text = text_escape(strings, text, "");
 	if (!text || whole <= width)
 		return text ? arena_strdup(strings, text) : NULL;
 	if (cut == KEEP_START)
@@ -74,7 +73,7 @@ const char *screen_fit(struct arena *strings, const char *text, size_t width, en
 struct error *screen_add_lines(string_list *lines, struct arena *strings, size_t width, size_t most,
 			       const char *text)
 {
-	TRY_ALLOC(text && (text = export_printable(strings, text)));
+	TRY_ALLOC(text && (text = text_escape(strings, text, "")));
 	for (; most > 1 && screen_width(text) > width; most--) {
 		size_t size = bytes_within(text, width);
 		const char *space = memrchr(text + strlen(INDENT), ' ', size + 1 - strlen(INDENT));

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 
 #include "lib/base/text.h"
 
@@ -17,15 +16,10 @@ struct table table_create(FILE *out, const struct layout *layout, struct json *j
 
 struct error *table_heading(struct table *table, const char *format, ...)
 {
-	AUTO(free) char *text = NULL;
-	va_list arguments;
+	AUTO(free) char *text = FORMAT_ARGUMENTS(format);
 
 	if (table->format != FORMAT_TEXT || !table->has_titles)
 		return NULL;
-	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
-	va_end(arguments);
 	TRY_ALLOC(text);
 	text_cell(&table->line, 0, text);
 	text_end_line(&table->line);

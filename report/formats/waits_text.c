@@ -77,9 +77,11 @@ static void shown_stack_free(struct shown_stack *shown)
 }
 
 /* A static program holds its C library too, whose inner functions begin with two underscores. */
-static bool is_programs_own(const struct profile *profile, const struct profile_wait *wait, const struct profile_frame *frame)
+static bool is_programs_own(const struct profile *profile, const struct profile_wait *wait,
+			    const struct profile_frame *frame)
 {
-	return frame->image == profile->threads.items[wait->thread].program && !text_starts_with(profile->functions.items[frame->function].symbol, "__");
+	return frame->image == profile->threads.items[wait->thread].program &&
+	       !text_starts_with(profile->functions.items[frame->function].symbol, "__");
 }
 
 static struct error *list_frames(const struct writer *writer, const struct profile_wait *wait,
@@ -98,8 +100,7 @@ static struct error *list_frames(const struct writer *writer, const struct profi
 		if (name && profile_stack_is_in_kernel(profile, stack)) {
 			name = arena_printf(&shown->strings, "%s_[k]", name);
 			shown->own = ++shown->in_kernel;
-		} else if (!has_own &&
-			   is_programs_own(profile, wait, frame)) {
+		} else if (!has_own && is_programs_own(profile, wait, frame)) {
 			shown->own = shown->frames.count;
 			has_own = true;
 		}
@@ -165,7 +166,7 @@ static void write_thread(const struct report *report, const char *before, uint32
 	const struct profile_thread *thread = &report->profile->threads.items[id];
 
 	fputs(before, report->out);
-	text_print_safely(report->out, wait_thread_name(report->profile, id));
+	text_print_safely(report->out, profile_thread_name(report->profile, id));
 	if (thread->kind != PROCESS_IDLE)
 		fprintf(report->out, " (%" PRIu32 ")", thread->tid);
 }
@@ -237,7 +238,7 @@ static struct error *write_sum(const struct writer *writer, const struct wait_su
 	text_cell_number(&line, WIDTH_NUMBER, sum->count);
 	text_cell_printf(&line, WIDTH_CAUSE, MS, AS_MS(sum->longest->length_us));
 	text_cell(&line, WIDTH_CAUSE, wait_cause_name(sum->longest->cause));
-	text_cell(&line, 0, wait_thread_name(report->profile, sum->longest->thread));
+	text_cell(&line, 0, profile_thread_name(report->profile, sum->longest->thread));
 	if (sum->has_many_threads)
 		text_cell(&line, 0, "and others");
 	if (sum->unsure_count)

@@ -68,12 +68,7 @@ static bool has_count(const struct document *doc, const struct row *row)
 /* A light sample may round to none, and readers expect a count in each element. */
 static void drop_uncounted(const struct document *doc, row_list *list)
 {
-	size_t kept = 0;
-
-	vec_for_each(row, list)
-		if (has_count(doc, *row))
-			list->items[kept++] = *row;
-	list->count = kept;
+	vec_keep(row, list, has_count(doc, *row));
 }
 
 /* Ends a start tag with the name of an image. */

@@ -42,7 +42,7 @@ struct aggregator {
 	bool selects_event[SESSION_EVENTS_MAX];
 	VEC(bool) selects_cpu;
 	bool selects_every_cpu;
-	VEC(struct time_range) times;
+	time_range_list times; /* the session's own */
 	struct translator translator;
 	VEC(struct known_thread) threads;
 	id_list roots;	     /* by path: its outermost frame, in the segment */
@@ -80,7 +80,6 @@ void aggregator_destroy(struct aggregator *aggregator)
 	cell_index_free(&aggregator->cells);
 	u64_map_free(&aggregator->column_tasks);
 	vec_free(&aggregator->selects_cpu);
-	vec_free(&aggregator->times);
 	translator_free(&aggregator->translator);
 	vec_free(&aggregator->threads);
 	vec_free(&aggregator->roots);
@@ -106,7 +105,7 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 	translator_start_segment(&a->translator, a->tables);
 	if (a->through)
 		through_start_segment(a->through);
-	a->threads.count = a->roots.count = a->times.count = 0;
+	a->threads.count = a->roots.count = 0;
 	for (uint32_t i = 0; i < run->event_count; i++)
 		a->selects_event[i] = spec_selects_event(a->spec, &run->events[i]);
 	TRY_ALLOC(vec_resize(&a->selects_cpu, run->cpu_count));
@@ -115,8 +114,7 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 		a->selects_cpu.items[cpu] = spec_selects(a->spec, OF_CPU, origin_of_cpu(run, cpu));
 		a->selects_every_cpu &= a->selects_cpu.items[cpu];
 	}
-	vec_for_each(range, &vec_last(&a->profile->sessions)->times)
-		TRY_ALLOC(vec_push(&a->times, *range));
+	a->times = vec_last(&a->profile->sessions)->times;
 	return NULL;
 }
 
@@ -192,14 +190,6 @@ static struct error *translate_thread(struct aggregator *a, uint32_t id)
 	return a->detail & DETAIL_COLUMNS ?
 		       claim_column(a, origin_of_task(recorded, process, NULL)) :
 		       NULL;
-}
-
-static bool selects_time(const struct aggregator *a, uint64_t time_us)
-{
-	vec_for_each(range, &a->times)
-		if (time_us >= range->from_us && time_us < range->to_us)
-			return true;
-	return !a->times.count;
 }
 
 static bool selects_images(const struct aggregator *a, struct known_image program,
@@ -355,7 +345,8 @@ static struct error *add_sample(struct aggregator *a, const struct session_sampl
 		a->profile->health.kept += taken;
 		a->tick_is_counted = false;
 	}
-	if (!a->selects_event[sample->event] || !selects_cpu || !selects_time(a, sample->time_us))
+	if (!a->selects_event[sample->event] || !selects_cpu ||
+	    !time_ranges_hold(&a->times, sample->time_us))
 		return NULL;
 	if (unlikely(!thread->is_known))
 		TRY(judge_thread(a, sample->thread));
@@ -467,7 +458,8 @@ static struct error *tap_switch(struct aggregator *a, struct session_switch chan
 		TRY(name_thread(a, change.thread, &named));
 		TRY(selects_stack(a, change.callers, change.frame, &is_kept));
 		if (!is_kept || !taps_thread(a, change.thread) ||
-		    !a->selects_cpu.items[change.cpu] || !selects_time(a, change.time_us))
+		    !a->selects_cpu.items[change.cpu] ||
+		    !time_ranges_hold(&a->times, change.time_us))
 			return NULL;
 	}
 	if (change.flags & SWITCH_IN)
@@ -496,11 +488,7 @@ static struct error *begin_wait(struct aggregator *a, const struct session_switc
 
 static bool selects_wait(const struct aggregator *a, const struct profile_wait *wait)
 {
-	vec_for_each(range, &a->times)
-		if (wait->start_us + wait->length_us >= range->from_us &&
-		    wait->start_us < range->to_us)
-			return true;
-	return !a->times.count;
+	return time_ranges_touch(&a->times, wait->start_us, wait->start_us + wait->length_us);
 }
 
 static struct error *end_wait(struct aggregator *a, const struct session_switch *in)

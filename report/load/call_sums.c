@@ -392,20 +392,15 @@ static struct error *sort_used(struct sums *sums)
 	CLEANUP(vec_free) typeof(calls->functions) old = calls->functions;
 	CLEANUP(vec_free) VEC(struct call_function *) order = {};
 	CLEANUP(vec_free) VEC(uint32_t) places = {};
-	size_t arc_count = 0;
 
 	memset(&calls->functions, 0, sizeof(calls->functions));
 	TRY_ALLOC(vec_resize(&places, old.count));
+	vec_keep(arc, &calls->arcs, arc->calls || arc->total);
 	vec_for_each(arc, &calls->arcs) {
-		if (!arc->calls && !arc->total)
-			continue;
 		if (arc->caller != CALLS_NO_CALLER)
 			places.items[arc->caller] = true;
-		calls->arcs.items[arc_count++] = *arc;
-	}
-	calls->arcs.count = arc_count;
-	vec_for_each(arc, &calls->arcs)
 		places.items[arc->callee] = true;
+	}
 	vec_for_each(function, &old) {
 		if (!places.items[function - old.items] && !function->self)
 			continue;

@@ -59,17 +59,13 @@ static struct error *add_segment(clock_history *history, struct segment_reader *
 
 static void forget_before(clock_history *history, int64_t time_us)
 {
-	size_t kept = 0;
-
 	vec_for_each(stretch, history) {
 		int64_t gone_us = MAX(time_us - stretch->from_us, 0);
 
 		stretch->from_us += gone_us;
 		stretch->local_us += gone_us;
-		if (stretch->from_us < stretch->to_us)
-			history->items[kept++] = *stretch;
 	}
-	history->count = kept;
+	vec_keep(stretch, history, stretch->from_us < stretch->to_us);
 }
 
 struct error *clock_history_read(clock_history *history, const segment_list *segments, size_t first)

@@ -122,8 +122,7 @@ static struct error *place_generated_frames(struct profile *profile)
 			TRY_ALLOC(vec_push(&ids, id));
 	if (!ids.count)
 		return NULL;
-	qsort_r(ids.items, ids.count, sizeof(*ids.items), compare_functions,
-		profile->functions.items);
+	vec_sort_with(&ids, compare_functions, profile->functions.items);
 	for (struct profile_frame *frame = profile->frames.items + 1;
 	     frame < profile->frames.items + profile->frames.count; frame++)
 		frame->function = frame->function ?: function_around(profile, &ids, frame);

@@ -2,7 +2,6 @@
 #include "report/model/gaps.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "lib/base/text.h"
 #include "lib/session/unsampled.h"
@@ -19,15 +18,10 @@
 
 static PRINTF(3, 4) void add(struct gap_list *gaps, double percent, const char *format, ...)
 {
-	AUTO(free) char *text = NULL;
-	va_list arguments;
+	AUTO(free) char *text = FORMAT_ARGUMENTS(format);
 
 	if (percent < SMALL_PERCENT && !(gaps->kinds & GAPS_SMALL))
 		return;
-	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
-	va_end(arguments);
 
 	struct gap gap = { percent, gaps->worst_first.count,
 			   text ? arena_strdup(&gaps->strings, text) : NULL };

@@ -225,18 +225,10 @@ bool profile_shows_any(const struct profile *profile, bool callers_count)
 
 void profile_drop_hidden_cells(struct profile *profile)
 {
-	size_t kept = 0;
-
-	vec_for_each(cell, &profile->cells) {
-		struct cost *total = &profile->events.items[cell->event].total;
-
+	vec_for_each(cell, &profile->cells)
 		if (profile_function_of(profile, cell->stack)->is_hidden)
-			*total = (struct cost){ total->weight - cell->cost.weight,
-						total->raw - cell->cost.raw };
-		else
-			profile->cells.items[kept++] = *cell;
-	}
-	profile->cells.count = kept;
+			cost_subtract(&profile->events.items[cell->event].total, cell->cost);
+	vec_keep(cell, &profile->cells, !profile_function_of(profile, cell->stack)->is_hidden);
 }
 
 uint64_t profile_samples(const struct profile *profile, uint32_t event, uint64_t weight)

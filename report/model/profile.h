@@ -63,6 +63,11 @@ static inline void cost_add(struct cost *sum, struct cost cost)
 	sum->raw += cost.raw;
 }
 
+static inline void cost_subtract(struct cost *sum, struct cost cost)
+{
+	*sum = (struct cost){ sum->weight - cost.weight, sum->raw - cost.raw };
+}
+
 struct stack_weights {
 	uint64_t all, taken, complete, truncated;
 };
@@ -236,10 +241,29 @@ static inline const struct profile_function *profile_function_of(const struct pr
 	return &profile->functions.items[profile_frame_of(profile, stack)->function];
 }
 
+static inline const struct session_image *profile_image_of(const struct profile *profile,
+							   uint32_t stack)
+{
+	return &profile->images.items[profile_frame_of(profile, stack)->image].recorded;
+}
+
 static inline bool profile_stack_is_in_kernel(const struct profile *profile, uint32_t stack)
 {
-	return session_image_is_kernel(
-		&profile->images.items[profile_frame_of(profile, stack)->image].recorded);
+	return session_image_is_kernel(profile_image_of(profile, stack));
+}
+
+/* For people. OProfile's layouts call the kernel by the file that its names came from. */
+static inline const char *profile_plain_image_name(const struct profile *profile, uint32_t id)
+{
+	const struct profile_image *image = &profile->images.items[id];
+
+	return image->recorded.kind == IMAGE_KERNEL ? "[kernel]" : image->short_name;
+}
+
+static inline const char *profile_thread_name(const struct profile *profile, uint32_t thread)
+{
+	return *profile->threads.items[thread].name ? profile->threads.items[thread].name :
+						      "[unknown]";
 }
 
 /* The image that the view charges with code of `image` that ran in `program`. */

@@ -3,11 +3,6 @@
 
 #include "report/model/profile.h"
 
-const char *wait_thread_name(const struct profile *profile, uint32_t id)
-{
-	return *profile->threads.items[id].name ? profile->threads.items[id].name : "[unknown]";
-}
-
 const char *wait_cause_name(enum wait_cause cause)
 {
 	return cause == WAIT_BLOCKED   ? "blocked" :

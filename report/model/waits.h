@@ -34,7 +34,6 @@ struct profile;
 
 #define WAIT_NO_STACK "[stack not captured]"
 
-const char *wait_thread_name(const struct profile *profile, uint32_t thread);
 const char *wait_cause_name(enum wait_cause cause);
 /* Whether it is called blocked only because its wake-up was not seen. */
 bool wait_may_have_lacked_cpu(const struct profile *profile, const struct profile_wait *wait);

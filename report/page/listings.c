@@ -141,16 +141,38 @@ static struct error *write_listings(struct json *json, struct page_side *side,
 	return NULL;
 }
 
+/* What the annotator tells goes on the page as well. */
+struct warnings {
+	struct notifier notifier;
+	string_list lines;
+	struct arena strings;
+	bool has_failed;
+};
+
+static void warnings_free(struct warnings *warnings)
+{
+	vec_free(&warnings->lines);
+	arena_free(&warnings->strings);
+}
+
+static void keep_warning(const struct notifier *self, const char *text)
+{
+	struct warnings *warnings = container_of(self, struct warnings, notifier);
+	const char *copy = arena_strdup(&warnings->strings, text);
+
+	warnings->has_failed |= !copy || !vec_push(&warnings->lines, copy);
+}
+
 struct error *page_write_listings(struct json *json, struct page_side *side,
 				  const struct report *report)
 {
-	CLEANUP(export_warnings_free) struct export_warnings warnings = {};
+	CLEANUP(warnings_free) struct warnings warnings = { .notifier = { keep_warning } };
 	AUTO(annotator_destroy) struct annotator *annotator = NULL;
 
 	TRY_ALLOC(vec_resize(&side->frame_lines, side->profile->frames.count));
-	TRY(annotator_create(side->profile, report->request, NULL,
-			     export_collect_warnings(&warnings), &annotator));
+	TRY(annotator_create(side->profile, report->request, NULL, &warnings.notifier, &annotator));
 	TRY(write_listings(json, side, report, annotator));
+	TRY_ALLOC(!warnings.has_failed);
 	json_open_array(json, "listing_warnings");
 	vec_for_each(line, &warnings.lines) {
 		notify(report->notifier, "%s", *line);

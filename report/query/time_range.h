@@ -20,6 +20,21 @@ struct time_range {
 
 typedef VEC(struct time_range) time_range_list;
 
+/* Whether they have a moment of `first_us` to `last_us`. With no range, all is selected. */
+static inline bool time_ranges_touch(const time_range_list *ranges, uint64_t first_us,
+				     uint64_t last_us)
+{
+	vec_for_each(range, ranges)
+		if (last_us >= range->from_us && first_us < range->to_us)
+			return true;
+	return !ranges->count;
+}
+
+static inline bool time_ranges_hold(const time_range_list *ranges, uint64_t time_us)
+{
+	return time_ranges_touch(ranges, time_us, time_us);
+}
+
 struct error *time_range_check(const char *text);
 
 /* For these two, `text` has passed the check. */

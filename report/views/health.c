@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* --health: how far a recording can be trusted, as keys and values. */
 #include <inttypes.h>
-#include <stdarg.h>
 
+#include "lib/base/text.h"
 #include "lib/session/unsampled.h"
 #include "report/views/view.h"
 
@@ -16,13 +16,8 @@ struct listing {
 /* `key` is NULL if memory ran out making it. */
 static PRINTF(3, 4) void put(struct listing *listing, const char *key, const char *format, ...)
 {
-	CLEANUP(free_auto) char *value = NULL;
-	va_list arguments;
+	AUTO(free) char *value = FORMAT_ARGUMENTS(format);
 
-	va_start(arguments, format);
-	if (vasprintf(&value, format, arguments) < 0)
-		value = NULL;
-	va_end(arguments);
 	listing->has_failed |= !key || !value;
 	table_text(listing->table, key);
 	table_text(listing->table, value);

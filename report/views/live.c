@@ -33,15 +33,21 @@ static struct error *write_title(struct screen *screen, const struct profile *pr
 {
 	const struct profile_event *event = &profile->events.items[id];
 	struct arena *strings = &screen->strings;
+	uint64_t idle = 0;
 
+	vec_for_each(cell, &profile->cells)
+		if (cell->event == id && cell->program && cell->program == profile->idle_image)
+			idle += cell->cost.weight;
 	TRY(write_line(screen,
 		       arena_printf(strings, "%s: %" PRIu64 " samples in time:%" PRIu64 "-%" PRIu64,
 				    event->name, profile_samples(profile, id, event->total.weight),
 				    profile->first_us / 1000, profile->last_us / 1000 + 1)));
 	TRY(write_line(screen,
 		       arena_printf(strings,
-				    "%" PRIu64 " samples lost, %" PRIu64 " stacks truncated",
-				    health_lost(&profile->health), profile->health.truncated)));
+				    "%" PRIu64 " samples lost, %" PRIu64
+				    " stacks truncated, %.1f%% idle",
+				    health_lost(&profile->health), profile->health.truncated,
+				    percent_of(idle, event->total.weight))));
 	TRY(write_line(screen, ""));
 	return write_line(screen, arena_printf(strings, "%8s %7s %7s  %-*s %s", "samples", "self",
 					       "total", IMAGE_WIDTH, "image", "function"));
@@ -65,12 +71,12 @@ struct error *live_write_screen(FILE *out, const struct profile *profile,
 	uint64_t total = profile->events.items[event].total.weight;
 	size_t column = 0;
 
-	TRY(columns_by_event(&columns, profile));
+	TRY(columns_along(&columns, profile, NULL));
 	TRY(rows_by_function(&rows, ROWS_INCLUSIVE));
 	while (columns.list.items[column].event != event)
 		column++;
-	qsort_r(rows.top.items, rows.top.count, sizeof(struct row *), compare_rows, &column);
-	rows_drop_hidden(&rows, NULL);
+	vec_sort_with(&rows.top, compare_rows, &column);
+	vec_keep(row, &rows.top, !(*row)->is_hidden && (*row)->application != profile->idle_image);
 	TRY(write_title(&screen, profile, event));
 	for (size_t i = 0; i < rows.top.count && TITLE_LINES + i < size.lines; i++) {
 		const struct row *row = rows.top.items[i];
@@ -84,7 +90,7 @@ struct error *live_write_screen(FILE *out, const struct profile *profile,
 			arena_printf(&screen.strings, "%8" PRIu64 " %6.1f%% %6.1f%%  %-*.*s %s",
 				     profile_samples(profile, event, self), percent_of(self, total),
 				     percent_of(row->inclusive[column].weight, total), IMAGE_WIDTH,
-				     IMAGE_WIDTH, profile->images.items[row->image].short_name,
+				     IMAGE_WIDTH, profile_plain_image_name(profile, row->image),
 				     row_name(row))));
 	}
 	return NULL;

@@ -82,7 +82,7 @@ static struct error *write_text(const struct report *report)
 
 static void put_thread(struct table *table, const struct profile *profile, uint32_t id)
 {
-	table_text(table, id ? wait_thread_name(profile, id) : NULL);
+	table_text(table, id ? profile_thread_name(profile, id) : NULL);
 	table_count_if(table, id, profile->threads.items[id].tid);
 }
 

@@ -234,7 +234,7 @@ def test_live_fits_the_terminal_and_leaves_it_as_it_was(tmp_path, leave):
     with Terminal(player().write(tmp_path, finished=False), "--live", size=(9, 52)) as terminal:
         lines = terminal.read_until(r"\x1b\[H.*?q quits").split("\r\n")
         assert len(lines) == 8 and max(map(len, lines[1:])) <= 52
-        assert lines[4].endswith(" de...")
+        assert lines[4].endswith(" de...") and re.search(r", 4\.\d% idle$", lines[1])
         leave(terminal)
         assert terminal.child.wait(60) == 0
         assert termios.tcgetattr(terminal.slave)[3] & termios.ECHO
