@@ -27,6 +27,13 @@ UNUSED_FUNCTIONS += $(addprefix bpf_gen__,finish init load_btf map_create map_fr
 	$(addprefix bpf_core_,calc_relo_insn format_spec parse_spec patch_insn) \
 	__bpf_core_types_are_compat __bpf_core_types_match
 
+# lib/session/static_zstd.c says why.
+REPLACED_FUNCTIONS := $(foreach old,v05 v06 v07,\
+	ZSTD$(old)_findFrameSizeInfoLegacy=zstd_refuse_frame \
+	$(addsuffix =zstd_refuse_context,ZSTD$(old)_createDCtx ZBUFF$(old)_createDCtx) \
+	$(addsuffix =zstd_refuse,$(addprefix ZSTD$(old)_,getFrameParams decompress_usingDict freeDCtx) \
+		$(addprefix ZBUFF$(old)_,decompressInitDictionary decompressContinue freeDCtx)))
+
 # What does not run for each sample is compiled for size.
 HOT_SOURCES := lib/base/% lib/arch/% lib/session/% lib/unwind/% lib/image/symbol_index.c daemon/collect/% \
 	$(addprefix daemon/source/,common.c module_ring.c perf_delivery.c perf_record.c perf_ring.c) \
@@ -37,7 +44,7 @@ $(OBJECTS): ALL_CFLAGS += -DSTATIC_BUILD -g0 -fno-pie -ffunction-sections -fdata
 	-fno-asynchronous-unwind-tables -fno-unwind-tables
 
 $(STATIC): ALL_LDFLAGS += -static -no-pie -s -Wl,--gc-sections,-T,mk/static.ld \
-	$(foreach name,$(UNUSED_FUNCTIONS),-Xlinker --defsym=$(name)=0)
+	$(foreach pair,$(UNUSED_FUNCTIONS:%=%=0) $(REPLACED_FUNCTIONS),-Xlinker --defsym=$(pair))
 $(STATIC): ALL_LDLIBS = -Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) \
 	$(LIBRARIES) $(LDLIBS) -Wl,--end-group
 $(STATIC): $(COMMAND_OBJECTS) $(BUILD)/obj/libopscope.a
