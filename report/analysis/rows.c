@@ -116,7 +116,9 @@ static struct row *function_row(struct function_walk *walk, const struct profile
 				uint32_t stack)
 {
 	uint32_t function = profile_frame_of(walk->rows->columns->profile, stack)->function;
-	uint32_t owner = walk->extras & ROWS_THREADS ? cell->thread : cell->program;
+	uint32_t owner = walk->extras & ROWS_THREADS	     ? cell->thread :
+			 walk->extras & ROWS_ANY_APPLICATION ? 0 :
+							       cell->program;
 	struct recent_row *recent = &walk->recent[function];
 
 	if (!recent->row || recent->owner != owner)

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "lib/base/text.h"
+#include "report/formats/text.h"
 
 #define LINE_DEPTH 2 /* values down to this depth start a line */
 
@@ -41,8 +42,12 @@ static size_t write_character(const struct json *json, const char *text)
 static void write_string(const struct json *json, const char *text)
 {
 	fputc_unlocked('"', json->out);
-	while (*text)
-		text += write_character(json, text);
+	while (*text) {
+		if (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\' && *text != '<')
+			fputc_unlocked(*text++, json->out);
+		else
+			text += write_character(json, text);
+	}
 	fputc_unlocked('"', json->out);
 }
 
@@ -107,7 +112,10 @@ void json_text(struct json *json, const char *key, const char *text)
 
 void json_number(struct json *json, const char *key, uint64_t number)
 {
-	json_printf(json, key, "%" PRIu64, number);
+	char text[24] = "";
+
+	start_value(json, key);
+	fputs_unlocked(text_format_number(text + sizeof(text) - 1, number, 1), json->out);
 }
 
 void json_bool(struct json *json, const char *key, bool value)

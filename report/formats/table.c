@@ -48,7 +48,9 @@ static void write_csv_text(FILE *out, const char *text)
 
 		if (*text == '"')
 			fputc('"', out);
-		if (length)
+		if (length == 1)
+			fputc_unlocked(*text, out);
+		else if (length)
 			fwrite_unlocked(text, 1, length, out);
 		else
 			fprintf(out, "\\x%02x", (unsigned char)*text);

@@ -35,8 +35,7 @@ void text_cell_ending(struct text_line *line, size_t width, const char *text, co
 	}
 	flush_padding(line);
 	while (text[used] >= ' ' && text[used] <= '~')
-		used++;
-	fwrite_unlocked(text, 1, used, line->out);
+		putc_unlocked(text[used++], line->out);
 	if (text[used])
 		used += text_print_safely(line->out, text + used);
 	pad(line, width, used + (suffix ? text_print_safely(line->out, suffix) : 0));

@@ -39,6 +39,7 @@ struct aggregator {
 	const struct segment_tables *tables;
 	struct run_map map;
 	unsigned int detail;
+	bool keeps_threads;
 	bool selects_event[SESSION_EVENTS_MAX];
 	VEC(bool) selects_cpu;
 	bool selects_every_cpu;
@@ -102,6 +103,10 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 		a->detail |= DETAIL_CPUS;
 	if (a->detail & DETAIL_ALL_COLUMNS && a->profile->separation & dimensions_of_tasks())
 		a->detail |= DETAIL_THREADS;
+	a->keeps_threads =
+		a->detail & (DETAIL_THREADS | DETAIL_THREAD_NAMES) ||
+		(a->detail & DETAIL_COLUMNS && a->profile->separation & dimensions_of_tasks() &&
+		 !a->profile->has_too_many_threads);
 	translator_start_segment(&a->translator, a->tables);
 	if (a->through)
 		through_start_segment(a->through);
@@ -156,14 +161,9 @@ static struct error *claim_column(struct aggregator *a, struct origin origin)
 			numbers[dimension - dimensions] = dimension->value(&origin).number;
 	TRY_ALLOC(u64_map_set(&a->column_tasks, hash_bytes(numbers, sizeof(numbers)), 1));
 	profile->has_too_many_threads = a->column_tasks.count > PROFILE_COLUMNS_MAX;
+	if (profile->has_too_many_threads && !(a->detail & (DETAIL_THREADS | DETAIL_THREAD_NAMES)))
+		a->keeps_threads = false;
 	return NULL;
-}
-
-static bool keeps_threads(const struct aggregator *a)
-{
-	return a->detail & (DETAIL_THREADS | DETAIL_THREAD_NAMES) ||
-	       (a->detail & DETAIL_COLUMNS && a->profile->separation & dimensions_of_tasks() &&
-		!a->profile->has_too_many_threads);
 }
 
 static struct error *translate_thread(struct aggregator *a, uint32_t id)
@@ -297,7 +297,7 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 	profile->events.items[a->map.events[sample->event]].weights.all += sample->weight;
 	TRY(likely(is_taken) ? judge_stack(a, sample) : add_unsampled(a, sample));
 	a->tick_is_counted = true;
-	if (!thread->id && keeps_threads(a))
+	if (a->keeps_threads && !thread->id)
 		TRY(translate_thread(a, sample->thread));
 	if (a->detail & DETAIL_TIME)
 		TRY(cells_fit_time(profile, &a->cells, a->needs->max_buckets));
