@@ -17,6 +17,7 @@ struct collector {
 	struct waits waits;
 	struct held_samples held;
 	struct ledger ledger;
+	bool looks_for_unwatched;
 	struct wall_clock clock;
 	struct recording_totals totals;
 	uint64_t busy_samples, filtered;
@@ -257,7 +258,8 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 
 void collector_follow_threads(struct collector *collector)
 {
-	collector->ledger.follows_threads = true;
+	collector->looks_for_unwatched = true;
+	collector->ledger.follows_threads = collector->options->target == TARGET_COMMAND;
 }
 
 /* Under --image, most of what no sample stands for would not have been kept. */
@@ -340,8 +342,15 @@ struct error *collector_unwatched(struct collector *collector, const struct even
 	return ledger_write_unwatched(&collector->ledger, &place, gap);
 }
 
+uint64_t collector_unwatched_ns(const struct collector *collector)
+{
+	return collector->ledger.unwatched.used_ns;
+}
+
 struct error *collector_reading(struct collector *collector, const struct event_reading *reading)
 {
+	if (!reading->event)
+		unwatched_look(&collector->ledger.unwatched, reading->time);
 	TRY_ALLOC(ledger_add_reading(&collector->ledger, reading));
 	return NULL;
 }
@@ -458,9 +467,11 @@ struct error *collector_name(struct collector *collector, uint64_t time, uint32_
 	return NULL;
 }
 
-struct error *collector_exit(struct collector *collector, uint64_t time, uint32_t pid UNUSED,
-			     uint32_t tid)
+struct error *collector_exit(struct collector *collector, uint64_t time, uint32_t pid, uint32_t tid)
 {
+	if (pid == tid && collector->looks_for_unwatched &&
+	    u64_map_get(&collector->tasks.threads, tid))
+		unwatched_add(&collector->ledger.unwatched, pid, time);
 	collector->ledger.exits += u64_map_get(&collector->tasks.threads, tid) != 0;
 	tasks_exit(&collector->tasks, time, tid);
 	waits_exit(&collector->waits, time, tid);

@@ -7,7 +7,6 @@
 #define MODE_ERROR_PARTS 10
 #define THREAD_WEIGHTS_MAX 16384
 #define CHANCE_DEVIATIONS 4
-#define EXIT_NS_MAX (2 * NSEC_PER_MSEC)
 #define NO_CPU SESSION_CPUS_MAX
 
 static bool name_row(struct recorded_image *self UNUSED, uint64_t address UNUSED, bool thumb UNUSED,
@@ -37,6 +36,7 @@ void ledger_free(struct ledger *ledger)
 		recorded_image_free(&ledger->images[i]);
 	for (size_t i = 0; i < EVENTS_MAX; i++)
 		shortfall_history_free(&ledger->accounts[i].history);
+	unwatched_free(&ledger->unwatched);
 	u64_map_free(&ledger->thread_weights);
 }
 
@@ -73,10 +73,12 @@ bool ledger_add_reading(struct ledger *ledger, const struct event_reading *readi
 		.lacking = (int64_t)(reading->count - (weight - account->weight_at_reading)),
 		.ran_ns = reading->ran_ns,
 		.exits = ledger->exits - account->exits_at_reading,
+		.unwatched_ns = ledger->unwatched.used_ns - account->unwatched_at_reading,
 	};
 
 	account->weight_at_reading = weight;
 	account->exits_at_reading = ledger->exits;
+	account->unwatched_at_reading = ledger->unwatched.used_ns;
 	return shortfall_history_add(&account->history, slice);
 }
 
@@ -125,10 +127,13 @@ static struct error *write_spread(struct ledger *ledger, const struct ledger_pla
 struct error *ledger_write_unwatched(struct ledger *ledger, const struct ledger_place *place,
 				     const struct event_gap *gap)
 {
-	/* More than the ends of exits can take was a program that ran without counters. */
-	return write_spread(ledger, place, gap->cause, gap->weight,
-			    gap->ns <= ledger->exits * EXIT_NS_MAX ? DATE_BY_EXITS :
-								     DATE_BY_ABSENCE);
+	uint64_t seen = ledger->unwatched.used_ns < gap->ns ?
+				(double)gap->weight * ledger->unwatched.used_ns / gap->ns :
+				gap->weight;
+
+	TRY(write_spread(ledger, place, gap->cause, seen, DATE_BY_UNWATCHED));
+	/* The rest is the ends of exits, and programs that were too brief to be seen. */
+	return write_spread(ledger, place, gap->cause, gap->weight - seen, DATE_BY_EXITS);
 }
 
 static uint64_t take_up_to(uint64_t *amount, uint64_t most)

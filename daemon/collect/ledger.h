@@ -8,6 +8,7 @@
 #include "daemon/collect/collector.h"
 #include "daemon/collect/recorded_image.h"
 #include "daemon/collect/shortfall_history.h"
+#include "daemon/collect/unwatched.h"
 
 struct ledger_account {
 	uint64_t sampled, foreign; /* weight of the target's samples, and of other processes' */
@@ -18,7 +19,7 @@ struct ledger_account {
 	uint64_t gaps[UNSAMPLED_CAUSE_COUNT]; /* the sources', which no shortfall has claimed yet */
 	double variance; /* of `sampled`, if each sample fell on the target by chance */
 	struct shortfall_history history;
-	uint64_t weight_at_reading, exits_at_reading;
+	uint64_t weight_at_reading, exits_at_reading, unwatched_at_reading;
 };
 
 struct ledger {
@@ -26,6 +27,7 @@ struct ledger {
 	struct ledger_account accounts[EVENTS_MAX];
 	bool follows_threads; /* unless too many have ended without their counts being told */
 	uint64_t threads_begun, exits;
+	struct unwatched unwatched;
 	struct u64_map thread_weights; /* by ledger_key() */
 	struct recorded_image images[UNSAMPLED_CAUSE_COUNT];
 };

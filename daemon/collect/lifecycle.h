@@ -13,7 +13,7 @@ struct error *collector_create(const struct recording_options *options, struct o
 void collector_destroy(struct collector *collector); /* accepts NULL */
 DEFINE_AUTO(struct collector *, collector_destroy)
 
-/* Prepares for collector_thread_total(). */
+/* For a source that samples the target's threads, and so not every process that it runs. */
 void collector_follow_threads(struct collector *collector);
 /* For a live recording. Call it before any process is known. */
 struct error *collector_record_command_lines(struct collector *collector);

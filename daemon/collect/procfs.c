@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 
 /* Fixed in the kernel's ABI, but not in the headers that it exports. */
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 #define PROC_PID_INIT_INO 0xeffffffc
 #define FIELDS_FROM_NAME_TO_USAGE 8
@@ -82,6 +83,7 @@ bool procfs_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
 		return false;
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(end - name - 1), name + 1);
 	stat->is_kernel_thread = flags & PF_KTHREAD;
+	stat->is_exiting = flags & PF_EXITING;
 	/* /proc appends what a worker happens to be doing, which is no part of its name. */
 	if (stat->is_kernel_thread && text_starts_with(stat->name, "kworker/") &&
 	    !text_starts_with(stat->name, "kworker/R-"))

@@ -13,6 +13,7 @@ struct task_stat {
 	char name[TASK_NAME_SIZE];
 	uint32_t parent_pid;
 	bool is_kernel_thread;
+	bool is_exiting; /* or a zombie */
 };
 
 struct task_status {

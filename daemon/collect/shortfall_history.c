@@ -22,6 +22,7 @@ static void merge_shortest_old_pair(struct shortfall_history *history)
 	first->lacking += first[1].lacking;
 	first->ran_ns += first[1].ran_ns;
 	first->exits += first[1].exits;
+	first->unwatched_ns += first[1].unwatched_ns;
 	history->slices.count--;
 	memmove(first + 1, first + 2, (vec_last(&history->slices) - first) * sizeof(*first));
 }
@@ -43,8 +44,6 @@ struct stretch {
 
 static double amount_in(const struct history_slice *slice, enum dating dating)
 {
-	uint64_t length = slice->end - slice->start;
-
 	switch (dating) {
 	case DATE_BY_LACK:
 		return MAX(slice->lacking, 0);
@@ -52,10 +51,10 @@ static double amount_in(const struct history_slice *slice, enum dating dating)
 		return slice->ran_ns;
 	case DATE_BY_EXITS:
 		return slice->exits;
-	case DATE_BY_ABSENCE:
+	case DATE_BY_UNWATCHED:
 		break;
 	}
-	return length - MIN(length, slice->ran_ns);
+	return slice->unwatched_ns;
 }
 
 /* The slice after the last has not been read yet, and is taken to go on as the last one did. */

@@ -12,7 +12,7 @@
 struct history_slice {
 	uint64_t start, end;
 	int64_t lacking; /* counted, and neither sampled nor yet written as unsampled */
-	uint64_t ran_ns, exits;
+	uint64_t ran_ns, exits, unwatched_ns;
 };
 
 /* Zeroed, it is empty. */
@@ -26,7 +26,7 @@ enum dating {
 	DATE_BY_LACK,
 	DATE_BY_RUNNING,
 	DATE_BY_EXITS,
-	DATE_BY_ABSENCE, /* the time in which no counter of the target ran */
+	DATE_BY_UNWATCHED, /* the CPU time of processes that have lost their counters */
 };
 
 struct shortfall {

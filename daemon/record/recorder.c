@@ -187,7 +187,7 @@ struct error *recorder_create(const struct recording_options *given, struct reco
 	recorder->origin = origin_live();
 	TRY(collector_create(options, &recorder->origin, only_pid, &recorder->collector));
 	TRY(collector_record_command_lines(recorder->collector));
-	if (options->target == TARGET_COMMAND && !recorder->sources[SAMPLES]->sees_all_processes)
+	if (!recorder->sources[SAMPLES]->sees_all_processes)
 		collector_follow_threads(recorder->collector);
 	*out = TAKE(recorder);
 	return NULL;

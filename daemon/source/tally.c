@@ -311,10 +311,11 @@ static void take_final_count(const struct tally *tally, struct event_total *tota
 }
 
 /* The kernel takes a user's counters away from a program that this user may not read. */
-static uint64_t hidden_ns(const struct tally *tally, uint32_t index)
+static uint64_t hidden_ns(const struct tally *tally, const struct collector *collector,
+			  uint32_t index)
 {
 	const struct event *event = event_of(tally, index);
-	struct task_usage time = target_usage_of_command(&tally->usage);
+	struct task_usage time = tally->usage.at_least;
 	bool counts_exits = event->kind == EVENT_TIMER ?
 				    event->kernel :
 				    event->kind == EVENT_CYCLES && event->kernel &&
@@ -322,13 +323,15 @@ static uint64_t hidden_ns(const struct tally *tally, uint32_t index)
 	uint64_t all_ns = time.user_ns + (counts_exits ? time.kernel_ns : 0);
 	uint64_t seen_ns = tally->totals[index].possible_ns + tally->usage.held_ns;
 
+	if (tally->options->target != TARGET_COMMAND)
+		all_ns = MAX(all_ns, seen_ns + collector_unwatched_ns(collector));
 	return !event->user || is_whole(seen_ns + HIDDEN_NS_MIN, all_ns) ? 0 : all_ns - seen_ns;
 }
 
 static struct error *add_hidden_time(const struct tally *tally, struct collector *collector,
 				     const struct event_total *total)
 {
-	uint64_t ns = hidden_ns(tally, total->event);
+	uint64_t ns = hidden_ns(tally, collector, total->event);
 	const struct event_gap gap = { .time = total->time,
 				       .cpu = NOTE_ANY,
 				       .event = total->event,
@@ -363,8 +366,8 @@ static struct error *add_kernel_events(const struct tally *tally, struct collect
 		return source_note(&to, NOTE_UNSAMPLED, tally->totals[total->event].possible_ns,
 				   "context switches happen in kernel mode; record as root");
 
-	uint64_t known =
-		total->count + estimate(tally, total->event, hidden_ns(tally, total->event));
+	uint64_t known = total->count +
+			 estimate(tally, total->event, hidden_ns(tally, collector, total->event));
 	uint64_t missed = all - MIN(all, known);
 
 	total->count += missed;

@@ -8,6 +8,8 @@
 #include "lib/base/file.h"
 
 #define PROC_ERROR_PARTS 5
+/* /proc rounds each of a process's four times down to 10 ms. */
+#define PROC_ERROR_NS (40 * NSEC_PER_MSEC)
 /* /proc/stat rounds down to 10 ms, and learns of stolen time only at each CPU's next tick. */
 #define STOLEN_ERROR_NS (30 * NSEC_PER_MSEC)
 
@@ -74,6 +76,18 @@ static int count_faults(pid_t pid)
 	return fd >= 0 ? fd : perf_open(&attr, pid, -1, -1);
 }
 
+static bool may_have_children(uint32_t pid)
+{
+	CLEANUP(vec_free) id_list processes = {};
+	AUTO(error_free) struct error *err = procfs_list(0, &processes);
+	struct task_stat stat;
+
+	vec_for_each(other, &processes)
+		if (procfs_read_stat(*other, *other, &stat) && stat.parent_pid == pid)
+			return true;
+	return err;
+}
+
 void target_usage_start(struct target_usage *usage)
 {
 	const struct recording_options *options = usage->options;
@@ -83,8 +97,10 @@ void target_usage_start(struct target_usage *usage)
 	procfs_read_usage(options->pid, &usage->own_before);
 	if (has_timer(options->events))
 		usage->machine_before = machine_time();
-	if (options->target != TARGET_COMMAND)
+	if (options->target != TARGET_COMMAND) {
+		usage->had_children = may_have_children(options->pid);
 		return;
+	}
 	if (!clock_getcpuclockid(options->pid, &clock))
 		usage->held_ns = clock_ns(clock);
 	if (usage->machine_before.stolen_ns)
@@ -116,11 +132,16 @@ void target_usage_update(struct target_usage *usage, uint64_t counted_ns)
 	struct task_usage now = target_usage_of_command(usage);
 
 	if (task_usage_ns(now)) {
-		usage->latest = now;
+		usage->latest = usage->at_least = now;
 		return;
 	}
 	if (!read_from_proc(usage, &now))
 		return;
+	if (usage->options->target != TARGET_COMMAND && !usage->had_children) {
+		usage->at_least = now;
+		usage->at_least.user_ns -= MIN(now.user_ns, PROC_ERROR_NS / 2);
+		usage->at_least.kernel_ns -= MIN(now.kernel_ns, PROC_ERROR_NS / 2);
+	}
 
 	uint64_t all_ns = task_usage_ns(now);
 

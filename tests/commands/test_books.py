@@ -9,7 +9,7 @@ import re
 import pytest
 
 from support.reports import parse_folded
-from support.sessions import Event, Image, Note, Session, Thread
+from support.sessions import NO_RULE, Event, Image, Note, Session, Thread
 from support.steps import USER, run_steps
 
 KINDS = ("thread", "process", "burst", "steady")
@@ -26,8 +26,10 @@ VIRTUAL = {
 }
 ATTACHED = {"attached": "TIMER:5000000", "attached-user-mode": "TIMER:5000000:0:0:1",
             "attached-switches": "CONTEXT_SWITCHES"}
+VIEWS = ("-l", "-c", "-d", "--inclusive", "--tree", "--format=json", "--format=callgrind", "-X")
 PHASES = {
     "threads": "./lifetimes 2000 thread:300",
+    "hidden": "./secret apple 500",
     "kernel": "dd if=/dev/zero of=/dev/null bs=1M count=20000",
 }
 
@@ -66,6 +68,7 @@ def steps(native):
         cd /run/books
         PATH=$PWD/bin:$PATH
         install -m 711 spin_in secret
+        install -m 4755 -o 4322 spin_in set-uid
         echo '"$@"; echo "cpu 100000 0 0 0 0 0 0 $((1 + STOLEN))" >stat' >pretend
         on_a_host() {
             echo 'cpu 0 0 0 0 0 0 0 1' >stat
@@ -85,6 +88,7 @@ def steps(native):
         script += "".join(
             record(f"{name}-{who}", who, arguments, f"on_a_host {host}")
             for name, (host, arguments) in VIRTUAL.items())
+    script += record("set-uid", "user", "sh -c './set-uid apple 500; ./spin_in pear 500'")
     script += record("switches", "user", "-e CONTEXT_SWITCHES ./lifetimes 500 burst:10")
     script += record("alone", "user", "./secret apple 500")
     for run in range(4):
@@ -109,10 +113,15 @@ def steps(native):
             """ + record(f"{name}-attached", "user", f"-e TIMER --pid $(cat sessions/{name}.pid)")
         for session in (name, f"{name}-attached"):
             script += (f"step {session}_activity opreport --session-dir=sessions/{session} "
-                       "--activity=50\n")
-    for view in ("-l", "-c", "--tree", "--format=csv", "--format=json", "--format=callgrind", "-X"):
+                       "--activity=50\n"
+                       f"stacks {session}_late --session-dir=sessions/{session} time:900-\n")
+    for view in (*VIEWS, "--format=csv"):
         script += f"step view{view} opreport --session-dir=sessions/hidden-user {view}\n"
-    return run_steps(native, script, timeout=300)
+    script += """
+        opreport --session-dir=sessions/hidden-user --format=pprof | zcat >pprof
+        step view-pprof tr -c '[:print:]' ' ' <pprof
+        """
+    return run_steps(native, script, timeout=600)
 
 
 def weight(health, event):
@@ -173,10 +182,21 @@ def test_a_surplus_is_taken_off_every_row_also_where_weights_are_small(tool, tmp
     assert (stacks.samples, stacks.percent("most")) == (380, 75)
 
 
+def test_the_share_of_truncated_stacks_is_that_of_their_root(tool, tmp_path):
+    app = Image("/bin/app")
+    session = Session().add(80, Thread("app", 1, app), app.function("light", 0x100), weight=1000)
+    session.add(20, Thread("app", 1, app), app.function("heavy", 0x200), weight=4000, end=NO_RULE)
+    done = tool("opreport", "--format=folded", session.write(tmp_path))
+    assert parse_folded(done.stdout).percent("[truncated]") == 50
+    assert "20 of 100 stacks (50.00%) are truncated" in done.stderr
+
+
 @pytest.mark.parametrize("how", ["", "-attached"])
 @pytest.mark.parametrize("name", PHASES)
 def test_unsampled_time_is_dated_when_it_ran(steps, name, how):
-    assert steps[f"{name}{how}_stacks"].stacks.percent("[unsampled]") > 50
+    stacks = steps[f"{name}{how}_stacks"].stacks
+    assert stacks.percent("[unsampled]") > 50
+    assert steps[f"{name}{how}_late"].stacks.samples > 0.9 * stacks.samples
     busy = {int(time): float(percent) for time, percent in re.findall(
         r"^ *(\d+) +\d+ +([\d.]+)% \|", steps[f"{name}{how}_activity"].ok().out, re.MULTILINE)}
     # One thread runs at a time, and only between the two sleeps.
@@ -217,6 +237,16 @@ def test_a_program_that_a_user_may_not_read_leaves_its_neighbour_its_true_share(
     assert steps["hidden-root_stacks"].stacks.percent("apple") == pytest.approx(50, abs=3)
 
 
+def test_so_does_a_set_uid_program(steps):
+    stacks = steps["set-uid_stacks"].stacks
+    assert stacks.percent("[unsampled]", "(set-uid or exiting)") == pytest.approx(50, abs=3)
+
+
+def test_a_running_process_that_starts_such_a_program_has_its_time(steps):
+    """The shell had a child at the start, so the last tenth of a second may go unseen."""
+    assert 350e6 < weight(steps["hidden-attached_health"].health, "TIMER") < 600e6
+
+
 def test_such_a_program_alone_is_not_said_to_have_never_fired(steps):
     assert steps["alone_stacks"].stacks.percent("[unsampled]") > 99
     assert "execute-only" in steps["alone_stacks"].err
@@ -230,7 +260,7 @@ def test_lost_samples_are_told_by_their_weight(steps):
     assert f"sample buffer overflows {share}" in step.err
 
 
-@pytest.mark.parametrize("view", ["-l", "-c", "--tree", "--format=callgrind", "-X"])
+@pytest.mark.parametrize("view", [*VIEWS, "-pprof"])
 def test_every_view_has_the_row(steps, view):
     assert "[unsampled] (set-uid or exiting)" in steps[f"view{view}"].ok().out
 
