@@ -20,8 +20,9 @@
 #define PROBE_SLOWEST 5
 #define PROBE_BUCKET_BITS 4
 #define PROBE_BUCKETS 720
-/* Of a function with no image: the time around switches of stack. */
+/* Of functions with no image: the time around switches of stack, and around unseen jumps. */
 #define PROBE_SWITCH_ADDRESS 1
+#define PROBE_JUMP_ADDRESS 2
 
 enum probe_clock {
 	PROBE_CLOCK_WALL,
@@ -110,7 +111,8 @@ struct probe_thread {
 };
 
 enum probe_function_flag {
-	PROBE_FUNCTION_OVERSTAYED = 1, /* it has some of the time and calls of its caller */
+	PROBE_FUNCTION_OVERSTAYED =
+		1, /* its time and calls are mixed with an inlined one's or its host's */
 };
 
 /* With neither image nor address, it stands for all that found no room. */

@@ -83,12 +83,29 @@ static void abandon_above(struct lane *lane, const struct frame *survivor, uint6
 	}
 }
 
-/*
- * Inlined calls that turn out to have been left for their own host were taken for the callers of
- * all that it did since, and nothing tells since when.
- */
-static void abandon_late(struct lane *lane, const struct frame *survivor, uint64_t now)
+/* Nothing tells how the time from `since` to `now` divides between the two sides of a jump. */
+static void charge_to_jump(struct lane *lane, uint64_t since, uint64_t now)
 {
+	if (!lane->unseen_jump) {
+		SHELTER();
+
+		lane->unseen_jump = lane_doubt_function(lane, PROBE_JUMP_ADDRESS);
+	}
+	lane->top->function->self -= now - since;
+	lane->unseen_jump->self += now - since;
+}
+
+/*
+ * Ends the calls that a jump has left after `since`. Inlined calls that were left for their own
+ * host were taken for the callers of all that it did, perhaps for much longer.
+ */
+static void abandon_late(struct lane *lane, const struct frame *survivor, uint64_t since,
+			 uint64_t now)
+{
+	if (lane->top->sp != survivor->sp && since != now) {
+		charge_to_jump(lane, since, now);
+		now = since;
+	}
 	for (struct frame *frame = lane->top; frame > survivor && frame->sp == survivor->sp;
 	     frame--)
 		frame->function->flags |= PROBE_FUNCTION_OVERSTAYED;
@@ -102,8 +119,14 @@ void lane_jump(uintptr_t sp)
 	if (!lane->bottom || lane->busy || is_sheltered)
 		return;
 	occupy(lane, CALLERS_SP());
-	if (lane->top->sp == sp && lane->top->arc && lane->top[-1].sp == sp)
-		abandon_above(lane, host_of(lane, lane->top), charge(lane));
+
+	struct frame *landing = lane->top;
+
+	while (landing > lane->bottom && landing->sp != sp &&
+	       (landing->sp < sp || is_in_signal_stack(lane, landing->sp)))
+		landing--;
+	if (landing > lane->bottom && landing->sp == sp && host_of(lane, landing) < lane->top)
+		abandon_above(lane, host_of(lane, landing), charge(lane));
 	vacate(lane);
 }
 
@@ -194,8 +217,10 @@ static void resume(struct lane *lane, struct parked parked, uint64_t now)
 /*
  * Charges the lane, and gives it the frames of the stack that the event is on. Unless the switch
  * itself was seen, nothing tells how the time since the last event divides between two stacks.
+ * `since` is from when the top frame has been charged, and moves on if that time went elsewhere.
  */
-static uint64_t charge_and_follow(struct lane *lane, const struct event *event, bool is_exit)
+static uint64_t charge_and_follow(struct lane *lane, const struct event *event, bool is_exit,
+				  uint64_t *since)
 {
 	uint64_t before = lane->record->last, now = charge(lane);
 	struct parked *resumed = NULL;
@@ -207,13 +232,15 @@ static uint64_t charge_and_follow(struct lane *lane, const struct event *event, 
 		bool was_seen = lane->sees_switches && lane->top == lane->bottom;
 		struct probe_function *charged = lane->top->function;
 
+		*since = was_seen ? before : now;
 		park(lane, lane->top->sp, before);
 		if (resumed)
-			resume(lane, *resumed, was_seen ? before : now);
+			resume(lane, *resumed, *since);
 		if (is_timed()) {
 			charged->self -= now - before;
-			(was_seen ? lane->top->function : lane_switch_function(lane))->self +=
-				now - before;
+			(was_seen ? lane->top->function :
+				    lane_doubt_function(lane, PROBE_SWITCH_ADDRESS))
+				->self += now - before;
 		}
 	}
 	spend_until_now(lane);
@@ -232,7 +259,7 @@ void lane_leave_stack(uintptr_t sp, const stack_t *target)
 		return;
 	occupy(lane, sp);
 
-	uint64_t now = charge_and_follow(lane, &(struct event){ .sp = sp }, false);
+	uint64_t since, now = charge_and_follow(lane, &(struct event){ .sp = sp }, false, &since);
 
 	{
 		SHELTER();
@@ -318,9 +345,9 @@ ALWAYS_INLINE const struct edge *known_edge(const struct lane *lane, const struc
 {
 	const struct frame *top = lane->top;
 	const struct edge *edge = lane_probe(lane, event, top->function);
+	bool fits = top->sp - event->sp - edge->least <= edge->reach;
 
-	return likely(edge->pc && top->sp - event->sp <= edge->reach && top < lane->limit) ? edge :
-											     NULL;
+	return likely(edge->pc && fits && top < lane->limit) ? edge : NULL;
 }
 
 static NOINLINE void enter_with_care(uintptr_t address, uintptr_t site, uintptr_t pc, uintptr_t sp,
@@ -335,13 +362,14 @@ static NOINLINE void enter_with_care(uintptr_t address, uintptr_t site, uintptr_
 	occupy(lane, sp);
 
 	bool is_handler = lane->interrupted && lane->top == lane->bottom;
+	uint64_t since = lane->record->last;
 	uint64_t now = is_handler		? begin_handler(lane) :
 		       known_edge(lane, &event) ? charge(lane) :
-						  charge_and_follow(lane, &event, false);
+						  charge_and_follow(lane, &event, false, &since);
 	const struct edge *edge = known_edge(lane, &event);
 
 	if (unlikely(!edge)) {
-		abandon_late(lane, live_frame_at_entry(lane, &event, &is_inlined), now);
+		abandon_late(lane, live_frame_at_entry(lane, &event, &is_inlined), since, now);
 		edge = known_edge(lane, &event) ?: learn_edge(lane, &event, is_inlined);
 	}
 	if (likely(edge)) {
@@ -354,6 +382,16 @@ static NOINLINE void enter_with_care(uintptr_t address, uintptr_t site, uintptr_
 	vacate(lane);
 }
 
+/* An inlined call was taken to have been left by an exception, which it has caught itself. */
+static void doubt_early_end(struct lane *lane, const struct event *event)
+{
+	const struct edge *edge = known_edge(lane, event) ?: learn_edge(lane, event, true);
+
+	lane->top->function->flags |= PROBE_FUNCTION_OVERSTAYED;
+	if (edge)
+		edge->function->flags |= PROBE_FUNCTION_OVERSTAYED;
+}
+
 static NOINLINE void exit_with_care(uintptr_t address, uintptr_t site, uintptr_t pc, uintptr_t sp)
 {
 	struct event event = { address, pc, site, sp, 0 };
@@ -363,15 +401,19 @@ static NOINLINE void exit_with_care(uintptr_t address, uintptr_t site, uintptr_t
 		return;
 	occupy(lane, sp);
 
-	uint64_t now = frame_exits_here(lane->top, &event) ? charge(lane) :
-							     charge_and_follow(lane, &event, true);
+	uint64_t since = lane->record->last;
+	uint64_t now = frame_exits_here(lane->top, &event) ?
+			       charge(lane) :
+			       charge_and_follow(lane, &event, true, &since);
 	const struct frame *frame = live_frame_at_exit(lane, &event);
 
 	if (likely(frame)) {
-		abandon_late(lane, frame, now);
+		abandon_late(lane, frame, since, now);
 		lane_pop(lane, is_timed(), now);
 		if (lane->interrupted && lane->top == lane->bottom)
 			end_handler(lane, now);
+	} else if (frame_hosts(lane->top, &event)) {
+		doubt_early_end(lane, &event);
 	}
 	spend(lane, exit_cost);
 	vacate(lane);

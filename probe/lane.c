@@ -2,6 +2,7 @@
 #include "probe/lane.h"
 
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -213,19 +214,24 @@ const struct edge *lane_add_edge(struct lane *lane, const struct event *event, b
 
 	struct edge *edge = lane_probe(lane, event, lane->top->function);
 
+	uintptr_t distance = lane->top->sp - MIN(lane->top->sp, event->sp);
+	uintptr_t least = MIN(distance, edge->pc ? edge->least : UINT16_MAX);
+	uintptr_t most = MAX(distance + FRAME_SLACK, edge->pc ? edge->least + edge->reach : 0);
+
+	if (lane->top == lane->bottom) {
+		least = 0;
+		most = UINTPTR_MAX;
+	}
 	lane->edge_count += !edge->pc;
 	*edge = (struct edge){
 		.address = event->address,
 		.pc = event->pc,
 		.site = event->site,
 		.caller = lane->top->function,
-		.reach = FRAME_SLACK,
+		.reach = most - least,
+		.least = least,
 		.is_inlined = is_inlined,
 	};
-	if (lane->top == lane->bottom)
-		edge->reach = UINTPTR_MAX;
-	else if (event->sp <= lane->top->sp)
-		edge->reach += lane->top->sp - event->sp;
 	if (!lane->is_for_calibration)
 		find_records(lane, edge);
 	if (!edge->arc) {
@@ -235,9 +241,9 @@ const struct edge *lane_add_edge(struct lane *lane, const struct event *event, b
 	return edge;
 }
 
-struct probe_function *lane_switch_function(struct lane *lane)
+struct probe_function *lane_doubt_function(struct lane *lane, uint64_t address)
 {
-	struct key key = { PROBE_FUNCTION, .second = PROBE_SWITCH_ADDRESS };
+	struct key key = { PROBE_FUNCTION, .second = address };
 
 	return find_or_add(lane, key) ?: lane->overflow;
 }

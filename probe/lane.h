@@ -36,7 +36,12 @@ struct edge {
 	struct probe_function *function;
 	struct probe_arc *arc;
 	struct probe_function *caller;
-	uintptr_t reach; /* a call further than this below the top frame may be on another stack */
+	/*
+	 * It came from `least` to `least + reach` bytes below the top frame. A call that is nearer
+	 * may follow a jump out of that frame, and one that is further may be on another stack.
+	 */
+	uintptr_t reach;
+	uint16_t least;
 	bool is_inlined;
 } __attribute__((aligned(8 * sizeof(uintptr_t))));
 
@@ -65,7 +70,7 @@ struct lane {
 	size_t edge_count;
 	uint32_t *index; /* ids of functions and arcs, hashed */
 	size_t index_size, index_count;
-	struct probe_function *overflow;
+	struct probe_function *overflow, *unseen_jump;
 	struct probe_arc *overflow_arc;
 	struct probe_function outside; /* takes the time when the stack is empty */
 	uintptr_t signal_stack, signal_stack_size;
@@ -170,5 +175,5 @@ void lane_free_tables(struct lane *lane);
 void lane_forget_edges(struct lane *lane);
 /* The edge from the top frame. Makes its records, or uses the overflow ones. */
 const struct edge *lane_add_edge(struct lane *lane, const struct event *event, bool is_inlined);
-/* The record for time that a switch of stacks divides at an unknown point. */
-struct probe_function *lane_switch_function(struct lane *lane);
+/* The record for time that a switch of stacks, or a jump, divides at an unknown point. */
+struct probe_function *lane_doubt_function(struct lane *lane, uint64_t address);

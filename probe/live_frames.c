@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "probe/live_frames.h"
 
+#include <sys/param.h>
+
 #define PROLOGUE_MAX 512
 #define FRAME_SCAN_MAX (256 * 1024)
+#define OVERLAID_FRAMES_MAX 256
 
 bool is_on_signal_stack(struct lane *lane)
 {
@@ -46,20 +49,39 @@ static bool is_inlined_in(const struct lane *lane, struct frame *top, const stru
 	return !is_in_own_prologue;
 }
 
-/* GCC puts an arm64 return address at the low end of a frame, but beside the caller's x29. */
-static bool has_earlier_caller(const struct lane *lane, const struct frame *top,
-			       const struct event *event, const uintptr_t *return_slot)
+/* Whether the real stack shows that `frame`'s own code made the call, or one from the same site. */
+static bool is_calling(const struct frame *frame, const struct event *event)
 {
 #ifdef __aarch64__
-	if ((uintptr_t)(return_slot - 1) != event->fp)
-		return false;
-	for (const struct frame *frame = top; frame > lane->bottom; frame--)
-		if (frame->fp == return_slot[-1])
-			return frame != top;
+	/* The return address may lie anywhere in a frame, but beside the caller's x29. */
+	const uintptr_t *record = (const uintptr_t *)event->fp;
+
+	return event->fp - event->sp < FRAME_SCAN_MAX && event->fp < frame->fp &&
+	       event->fp < frame->sp && is_return_to(record[1], event->site) &&
+	       record[0] == frame->fp;
 #else
-	(void)lane, (void)top, (void)event, (void)return_slot;
+	return ((const uintptr_t *)frame->sp)[-1] == event->site;
 #endif
-	return false;
+}
+
+/*
+ * The host that made the call, or NULL if that was code without probes. The part of the stack that
+ * a jump has left may hold copies of the return address anywhere, so the outermost sign decides
+ * which function the site is in.
+ */
+static const struct frame *direct_caller(const struct lane *lane, const struct event *event)
+{
+	const struct frame *last = lane->top, *found = NULL;
+
+	while (last > lane->bottom && last->sp <= event->sp)
+		last--;
+	for (const struct frame *frame = last + 1 - MIN(last - lane->bottom, OVERLAID_FRAMES_MAX);
+	     frame <= last; frame++)
+		if (frame->sp > event->sp && frame->sp != frame[-1].sp &&
+		    is_in_signal_stack(lane, frame->sp) == is_in_signal_stack(lane, event->sp) &&
+		    (!found || frame->address == found->address) && is_calling(frame, event))
+			found = frame;
+	return found;
 }
 
 const uintptr_t *find_return_slot(const struct event *event, uintptr_t limit)
@@ -74,31 +96,25 @@ const uintptr_t *find_return_slot(const struct event *event, uintptr_t limit)
 	return NULL;
 }
 
-/* A callee's whole frame, with its saved return address, lies below its caller's. */
-static bool is_called_under(const struct lane *lane, const struct frame *top,
-			    const struct event *event)
-{
-	const uintptr_t *slot = find_return_slot(event, top->sp);
-
-	return slot && !has_earlier_caller(lane, top, event, slot);
-}
-
 static bool survives(struct lane *lane, const struct frame *top, const struct event *event)
 {
 	if (is_in_signal_stack(lane, top->sp) && !is_in_signal_stack(lane, event->sp))
 		return false;
-	return is_called_under(lane, top, event) ||
+	/* A callee's whole frame, with its saved return address, lies below its caller's. */
+	return find_return_slot(event, top->sp) ||
 	       (is_on_signal_stack(lane) && !is_in_signal_stack(lane, top->sp));
 }
 
 struct frame *live_frame_at_entry(struct lane *lane, const struct event *event, bool *is_inlined)
 {
+	const struct frame *caller = direct_caller(lane, event);
 	struct frame *top = lane->top;
 
 	*is_inlined = false;
 	while (top > lane->bottom) {
 		*is_inlined = is_inlined_in(lane, top, event);
-		if (*is_inlined || survives(lane, top, event))
+		if (*is_inlined ||
+		    (caller ? host_of(lane, top) == caller : survives(lane, top, event)))
 			break;
 		top = host_of(lane, top - 1);
 	}
@@ -110,6 +126,8 @@ struct frame *live_frame_at_exit(const struct lane *lane, const struct event *ev
 	struct frame *on_other_stack = NULL;
 
 	for (struct frame *frame = lane->top; frame > lane->bottom; frame--) {
+		if (frame < lane->top && frame_hosts(frame + 1, event) && frame->sp != event->sp)
+			break;
 		if (frame->address != event->address || frame->site != event->site)
 			continue;
 		if (frame_can_exit(frame, event))

@@ -34,6 +34,12 @@ ALWAYS_INLINE bool frame_can_exit(const struct frame *frame, const struct event 
 	       event->sp <= (event->pc == event->site ? frame[-1].sp : frame->sp);
 }
 
+/* Whether the function that is returning is `frame`'s own, or is inlined in the same host. */
+ALWAYS_INLINE bool frame_hosts(const struct frame *frame, const struct event *event)
+{
+	return frame->sp == event->sp && frame->site == event->site && event->pc != event->site;
+}
+
 ALWAYS_INLINE uintptr_t frame_exit_distance(const struct frame *frame, const struct event *event)
 {
 	return event->pc == event->site ? event->sp - frame->sp : frame->sp - event->sp;

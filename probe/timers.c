@@ -118,6 +118,18 @@ static NOINLINE void count_extreme(struct opprobe_timer_ *timer, const char *nam
 	}
 }
 
+/* After a coroutine has moved, the compiler may still use the address of the old thread's timer. */
+ALWAYS_INLINE bool is_another_threads(const struct probe_timer *record)
+{
+	return record->thread != store_id(first_lane->record) && record->record.kind == PROBE_TIMER;
+}
+
+static NOINLINE void doubt_both(struct probe_timer *record, const char *name)
+{
+	record->is_shared = true;
+	opprobe_leave_elsewhere_(name);
+}
+
 /* To a blank record every interval is extreme, so a timer's first use needs no check of its own. */
 void opprobe_record_(struct opprobe_timer_ *timer, const char *name, uint64_t now)
 {
@@ -126,7 +138,9 @@ void opprobe_record_(struct opprobe_timer_ *timer, const char *name, uint64_t no
 	int64_t elapsed = now - timer->start - (spent >> PROBE_COST_SHIFT);
 	uint64_t ticks = elapsed > 0 ? elapsed : 0;
 
-	if (likely(ticks - record->usual_from < record->usual_span))
+	if (unlikely(is_another_threads(record)))
+		doubt_both(record, name);
+	else if (likely(ticks - record->usual_from < record->usual_span))
 		count(record, ticks);
 	else
 		count_extreme(timer, name, ticks);

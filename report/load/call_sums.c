@@ -9,7 +9,6 @@
 #define OVERFLOW_NAME "[overflow]"
 #define SWITCH_NAME "[stack switch]"
 #define JUMP_NAME "[unseen jump]"
-#define JUMP_ADDRESS 2 /* with no image; no file has such a record */
 
 /* One file on its way in. */
 struct source {
@@ -191,7 +190,7 @@ static bool has_overstayed(const struct probe_function *record)
 static struct error *find_jump_row(struct sums *sums, const struct source *source,
 				   const struct probe_function *record, uint32_t *id)
 {
-	struct probe_function row = { .thread = record->thread, .address = JUMP_ADDRESS };
+	struct probe_function row = { .thread = record->thread, .address = PROBE_JUMP_ADDRESS };
 
 	sums->calls->has_unseen_jumps = true;
 	return find_function(sums, source, &row, id);
@@ -215,8 +214,9 @@ static struct error *add_function(struct sums *sums, struct source *source,
 
 	if (thread->current == entry->id)
 		ticks += ticks_since_last_event(data, thread);
-	if (has_overstayed(record)) {
+	if (has_overstayed(record))
 		calls->functions.items[id - 1].doubts |= DOUBT_TIME;
+	if (has_overstayed(record) || (!record->image && record->address == PROBE_JUMP_ADDRESS)) {
 		TRY(find_jump_row(sums, source, record, &id));
 		calls->functions.items[id - 1].total += ticks_to_time(data, ticks);
 	}
@@ -340,7 +340,7 @@ static struct error *name_function(struct sums *sums, struct call_function *func
 
 	if (!function->image && function->address == PROBE_SWITCH_ADDRESS)
 		name = SWITCH_NAME;
-	else if (!function->image && function->address == JUMP_ADDRESS)
+	else if (!function->image && function->address == PROBE_JUMP_ADDRESS)
 		name = JUMP_NAME;
 	else if (!function->image)
 		name = function->address ?

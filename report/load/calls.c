@@ -117,12 +117,10 @@ static void tell_losses(const struct calls *calls, uint32_t flags, const struct 
 		       "note: the time between the probes before and after a switch of coroutines is under [stack switch], as it is unknown which side took it.");
 	if (calls->has_unseen_jumps)
 		notify(notifier,
-		       "note: an inlined function was left by a jump at an unknown moment, so its "
-		       "time and the calls from it are under [unseen jump].");
+		       "note: a jump or exception was noticed only later, so the time and calls that may be "
+		       "either side's are under [unseen jump].");
 	if (calls->abandoned_calls)
-		notify(notifier,
-		       "note: %" PRIu64
-		       " calls were left by a jump, and end at the next probe after it.",
+		notify(notifier, "note: %" PRIu64 " calls were left by a jump, and did not return.",
 		       calls->abandoned_calls);
 	vec_for_each(timer, &calls->timers) {
 		if (timer->is_shared)

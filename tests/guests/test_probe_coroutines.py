@@ -84,6 +84,13 @@ def test_a_scope_can_outlive_the_thread_that_entered_it(machine, probing):
     assert (timer["count"], timer["at_least"]) == (0, "count time")
 
 
+def test_a_timer_that_a_moved_coroutine_took_from_its_old_thread_is_in_doubt(machine):
+    machine.compile("probed_moved_timer.c", *PROBED, library_folder(machine) / "libopprobe.a")
+    machine.run("OPSCOPE_SESSION_DIR=taken ./probed_moved_timer")
+    timer = Calls(machine.share / "taken", "-p", machine.share).timers["moved"]
+    assert (timer["count"], timer["at_least"]) == (1, "count time")
+
+
 def test_a_timer_that_re_enters_itself_within_a_coroutine_is_exact(runs):
     timer = runs("optimised swap heap star").timers["nested"]
     assert (timer["count"], timer["total"], timer["max"]) == (20, 2000, 100)

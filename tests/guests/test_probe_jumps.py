@@ -3,6 +3,8 @@
 
 import pytest
 
+from support import WORKLOADS
+from support.host import execute
 from support.probes import PROBED, Calls, library_folder
 
 pytestmark = pytest.mark.machines("native", "armv7", "arm64")
@@ -10,8 +12,10 @@ pytestmark = pytest.mark.machines("native", "armv7", "arm64")
 BUILDS = {"optimised": (), "plain": ("-O0",), "fortified": ("-D_FORTIFY_SOURCE=2",),
           "static": ("-static", "-D_FORTIFY_SOURCE=2")}
 SEEN = [f"{build} direct" for build in BUILDS] + [
-    "optimised library", "optimised inner", "optimised exit"]
+    "optimised library", "optimised inner", "optimised exit", "optimised callee"]
 UNSEEN = "optimised context"
+UNSEEN_FROM_CALLEE = "optimised callee-context"
+THROWS = ("throws-O0", "throws-O2")
 
 
 @pytest.fixture(scope="module")
@@ -19,8 +23,12 @@ def runs(machine):
     linked = (*PROBED, library_folder(machine) / "libopprobe.a")
     for name, flags in BUILDS.items():
         machine.compile("probed_inlined_jump.c", *linked, *flags, output=name)
-    machine.run("".join(f"OPSCOPE_SESSION_DIR='{case}.data' ./{case}\n"
-                        for case in (*SEEN, UNSEEN)))
+    target = [f"--target={machine.tool_prefix[:-1]}"] if machine.tool_prefix else []
+    for name in THROWS:
+        execute("clang++", *target, name.removeprefix("throws"), "-static", "-o", name,
+                WORKLOADS / "probed_throws.cc", *linked, cwd=machine.share)
+    machine.run("".join(f"OPSCOPE_SESSION_DIR='{case}.data' ./{case} >'{case}.out'\n"
+                        for case in (*SEEN, UNSEEN, UNSEEN_FROM_CALLEE, *THROWS)))
     return lambda case: Calls(machine.share / f"{case}.data", "-p", machine.share)
 
 
@@ -45,6 +53,28 @@ def test_what_a_jump_that_was_not_seen_leaves_in_doubt_has_a_row_of_its_own(runs
     assert times(calls, "[unseen jump]") == (33, 3333, None)
     assert times(calls, "inlined") == (0, 0, "time")
     assert times(calls, "host") == (0, 3333, "time")
+
+
+def test_the_time_around_an_unseen_jump_is_not_given_to_the_function_that_it_left(runs):
+    calls = runs(UNSEEN_FROM_CALLEE)
+    assert calls.callers("after") == {"host": 3}
+    assert times(calls, "before") == (0, 0, None)
+    assert times(calls, "[unseen jump]") == (330, 330, None)
+    assert times(calls, "host") == (0, 3333, None)
+
+
+@pytest.mark.parametrize("case", THROWS)
+def test_random_exceptions_that_skip_the_exit_hooks_leave_every_caller_right(machine, runs, case):
+    made = {(caller, callee): int(count)
+            for caller, callee, count in map(str.split, machine.read(f"{case}.out").splitlines())}
+    arcs = runs(case).arcs
+    assert len(made) == 42 and {arc: arcs.get(arc) for arc in made} == made
+
+
+@pytest.mark.parametrize("case", THROWS)
+def test_what_an_inlined_function_calls_after_a_catch_is_not_given_to_its_host(runs, case):
+    (callers,) = (runs(case).callers(name) for name in runs(case).functions if "recover" in name)
+    assert callers == {"[unseen jump]": 1}
 
 
 def test_a_coroutine_that_jumps_as_it_is_resumed_keeps_its_callers(machine):

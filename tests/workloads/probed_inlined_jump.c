@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * An inlined function jumps back into its host, on a clock that moves only when told to:
- * `probed_inlined_jump WAY`. WAY is direct, library, exit, inner or context.
+ * `probed_inlined_jump WAY`. WAY is direct, library, exit, inner or context;
+ * with callee or callee-context, the jump comes from a function that it calls.
  */
 #include <setjmp.h>
 #include <stdlib.h>
@@ -39,6 +40,11 @@ static UNPROBED APART void recover(void)
 static APART void before(void)
 {
 	now += 100;
+	has_jumped = 1;
+	if (!strcmp(way, "callee"))
+		longjmp(landing, 1);
+	if (!strcmp(way, "callee-context"))
+		setcontext(&context);
 }
 
 static APART void after(void)
@@ -52,7 +58,6 @@ static inline __attribute__((always_inline)) void inlined(void)
 	if (!strcmp(way, "inner"))
 		recover();
 	before();
-	has_jumped = 1;
 	if (!strcmp(way, "context"))
 		setcontext(&context);
 	if (!strcmp(way, "library"))
