@@ -14,6 +14,8 @@ struct function_name {
 
 /* Whether it was linked by lld, gold or mold. GNU ld folds nothing. */
 bool folding_linker_made(const struct elf_file *file);
+/* As C++ and Rust do it. */
+bool folding_is_mangled(struct name name);
 /* Whether the two are variants that a compiler makes of one function. */
 bool folding_is_same_function(struct name a, struct name b);
 /* For two function symbols with the same extent. */

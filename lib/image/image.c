@@ -7,7 +7,6 @@
 #include "lib/image/debug_file.h"
 #include "lib/image/layout.h"
 #include "lib/image/plt.h"
-#include "lib/image/symbol_index.h"
 
 #define JOINED_LENGTH_MAX 16384
 
@@ -180,7 +179,7 @@ const uint8_t *image_bytes_at(const struct image *image, uint64_t address, size_
 	return *size ? r.next : NULL;
 }
 
-static const struct symbol_index *symbols_of(struct image *image)
+const struct symbol_index *image_symbols(struct image *image)
 {
 	struct symbol_index *index = &image->symbols;
 
@@ -211,7 +210,7 @@ struct found_symbol {
 
 static bool find_in_tables(struct image *image, uint64_t address, struct found_symbol *found)
 {
-	const struct symbol_index *index = symbols_of(image);
+	const struct symbol_index *index = image_symbols(image);
 	const struct indexed_symbol *symbol = symbol_index_find(index, address);
 
 	if (!symbol)
@@ -303,7 +302,7 @@ bool image_is_folded_at(struct image *image, uint64_t address)
 {
 	struct found_symbol found;
 
-	return symbols_of(image)->folded.count && find_in_tables(image, address, &found) &&
+	return image_symbols(image)->folded.count && find_in_tables(image, address, &found) &&
 	       found.folded_count;
 }
 

@@ -56,7 +56,7 @@ const uint8_t *image_bytes_at(const struct image *image, uint64_t address, size_
  * local functions too; else it covers only its first byte, and its size is 0.
  */
 bool image_symbol_at(struct image *image, uint64_t address, struct image_symbol *symbol);
-/* Whether several functions were folded into this code. Its name then lists them. */
+/* Whether several functions may have been folded into this code. Its name then lists them. */
 bool image_is_folded_at(struct image *image, uint64_t address);
 
 /*

@@ -7,6 +7,7 @@
 #include "lib/base/path.h"
 #include "lib/base/text.h"
 #include "lib/image/debug_file.h"
+#include "lib/image/definitions.h"
 #include "lib/image/dwarf_file.h"
 #include "lib/image/layout.h"
 #include "lib/image/line_table.h"
@@ -33,6 +34,7 @@ struct source_map {
 	struct u64_map skeletons; /* the scope of each split unit, by its Dwarf_CU */
 	bool has_told_of_split_file;
 	struct scopes units;
+	struct definitions definitions;
 	struct intern_table paths;
 	struct u64_map path_by_name; /* by libdw's pointer, which is its own for each unit */
 	VEC(struct scopes *) calls;
@@ -107,6 +109,7 @@ void source_map_destroy(struct source_map *map)
 		scopes_free(*calls);
 	vec_free(&map->calls);
 	scopes_free(&map->units);
+	definitions_free(&map->definitions);
 	arena_free(&map->details);
 	u64_map_free(&map->path_by_name);
 	intern_table_free(&map->paths);
@@ -278,9 +281,16 @@ static struct source_line declaration_of(struct source_map *map, struct scope *f
 			  (struct source_line){};
 }
 
+static bool is_folded_at(struct source_map *map, uint64_t address)
+{
+	return image_is_folded_at(map->image, address) &&
+	       !definitions_show_aliases(&map->definitions, map->main.dwarf,
+					 image_symbols(map->image), address);
+}
+
 struct source_line source_map_function_at(struct source_map *map, uint64_t address)
 {
-	if (image_is_folded_at(map->image, address))
+	if (is_folded_at(map, address))
 		return (struct source_line){};
 	return declaration_of(map,
 			      function_at(map, address) ?: function_behind_padding(map, address));
@@ -288,7 +298,7 @@ struct source_line source_map_function_at(struct source_map *map, uint64_t addre
 
 struct source_line source_map_line_at(struct source_map *map, uint64_t address)
 {
-	if (image_is_folded_at(map->image, address))
+	if (is_folded_at(map, address))
 		return (struct source_line){};
 
 	struct scope *padded = function_behind_padding(map, address);
@@ -342,7 +352,7 @@ size_t source_map_inlined_at(struct source_map *map, uint64_t address, struct in
 {
 	struct scope *unit = unit_at(map, address);
 
-	if (!unit || image_is_folded_at(map->image, address))
+	if (!unit || is_folded_at(map, address))
 		return 0;
 
 	struct scope *function = function_at(map, address);

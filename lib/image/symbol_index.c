@@ -50,7 +50,8 @@ void symbol_index_add(struct symbol_index *index, struct elf_symbols table)
 						.table = index->table_count,
 						.type = symbol.type,
 						.binding = symbol.binding,
-						.is_old_version = symbol.is_old_version };
+						.is_old_version = symbol.is_old_version,
+						.has_own_size = symbol.size };
 
 		if (!vec_push(&index->symbols, entry))
 			break;

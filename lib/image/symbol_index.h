@@ -13,7 +13,7 @@ struct indexed_symbol {
 	uint64_t start;
 	uint32_t size, name;
 	uint8_t table, type, binding;
-	bool is_old_version;
+	bool is_old_version, has_own_size;
 };
 
 /* A zeroed index is empty. */

@@ -56,3 +56,24 @@ def test_local_functions_at_one_address_are_all_named(tool, tmp_path):
         int main(int n, char **words) { n > 5 ? one(n) : two(n + 1); }""")
     hot = nameless(build(source, tmp_path / "app", "-O0").functions()["one"])
     assert rows(tool, session_of(tmp_path, {hot: 1})) == {"one|two": 1}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("twin_flags", ["-g", "-g0"])
+def test_dwarf_tells_an_alias_from_a_folded_function(tool, tmp_path, compiler, twin_flags):
+    """Without the DWARF of the second file, nothing rules out that it defines the alias."""
+    loop = "__attribute__((noinline)) void {}(int n) {{ while (n--) sink {}= n; }}\n".format
+    (tmp_path / "twin.c").write_text(
+        "extern volatile int sink __attribute__((visibility(\"hidden\")));\n"
+        "__attribute__((weak)) " + loop("hook", "^") + loop("odd", "*"))
+    (tmp_path / "app.c").write_text(
+        "volatile int sink;\n" + loop("one", "+") + loop("busy", "^")
+        + 'void two(int) __attribute__((alias("one")));\nint main(void) { return 0; }\n')
+    build(tmp_path / "twin.c", tmp_path / "twin.o", "-c", "-ffunction-sections", twin_flags,
+          compiler=compiler)
+    functions = build(tmp_path / "app.c", tmp_path / "app", tmp_path / "twin.o", "-fuse-ld=lld",
+                      "-ffunction-sections", "-Wl,--icf=all", compiler=compiler).functions()
+    session = session_of(tmp_path, {nameless(functions[name]): 1 for name in ("one", "busy")})
+    report = tool("opreport", "-lg", session).stdout
+    assert re.search(r"\(no location information\) +busy\|hook\n", report)
+    assert bool(re.search(r"app.c:2 +one\|two\n", report)) == (twin_flags == "-g")
