@@ -17,13 +17,14 @@
 #define DELETED " (deleted)"
 #define MAP_FILE "/proc/%u/map_files/%" PRIx64 "-%" PRIx64
 
+static size_t length_of_name(const char *path)
+{
+	return strlen(path) - (text_ends_with(path, DELETED) ? strlen(DELETED) : 0);
+}
+
 struct mapped_source *mapped_source_create(const struct raw_mapping *mapping)
 {
-	size_t length = strlen(mapping->path);
-
-	if (text_ends_with(mapping->path, DELETED))
-		length -= strlen(DELETED);
-
+	size_t length = length_of_name(mapping->path);
 	struct mapped_source *source = calloc(1, sizeof(*source) + length + 1);
 
 	if (!source)
@@ -47,6 +48,18 @@ void mapped_source_release(struct mapped_source *source)
 {
 	if (source && !--source->references)
 		free(source);
+}
+
+bool mapped_source_equals(const struct mapped_source *source, const struct raw_mapping *listed)
+{
+	size_t length = length_of_name(listed->path);
+
+	/* The kernel's records give anonymous memory an offset, and /proc gives it none. */
+	return source->start == listed->start && source->end == listed->start + listed->size &&
+	       (source->offset == listed->offset || !listed->inode) &&
+	       source->inode == listed->inode &&
+	       source->device == makedev(listed->major, listed->minor) &&
+	       !strncmp(source->path, listed->path, length) && !source->path[length];
 }
 
 bool mapped_source_is_file(const struct mapped_source *source)

@@ -20,6 +20,8 @@ struct mapped_source {
 struct mapped_source *mapped_source_create(const struct raw_mapping *mapping);
 void mapped_source_release(struct mapped_source *source);
 
+/* Whether a line of /proc tells of just this mapping. */
+bool mapped_source_equals(const struct mapped_source *source, const struct raw_mapping *listed);
 /* Whether it names a file, and not a kind of memory. */
 bool mapped_source_is_file(const struct mapped_source *source);
 /*

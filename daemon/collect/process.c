@@ -11,20 +11,6 @@
 
 static uint64_t last_layout;
 
-static void mapping_retain(const struct mapping *mapping)
-{
-	mapping->source->references++;
-	if (mapping->binary)
-		mapping->binary->references++;
-}
-
-static void mapping_release(struct mapping *mapping)
-{
-	binary_release(mapping->binary);
-	mapped_source_release(mapping->source);
-	*mapping = (struct mapping){ 0 };
-}
-
 static bool mapping_init(struct mapping *mapping, const struct raw_mapping *raw)
 {
 	*mapping = (struct mapping){
@@ -40,6 +26,11 @@ static enum code_kind anonymous_kind(const char *label)
 	if (!strcmp(label, "[vectors]"))
 		return CODE_VECTORS;
 	return strcmp(label, "[sigpage]") ? CODE_ANONYMOUS : CODE_SIGPAGE;
+}
+
+static bool is_anonymous(const struct mapping *mapping)
+{
+	return mapping->binary && mapping->binary->recorded.about.kind == IMAGE_ANONYMOUS;
 }
 
 static bool resolve(struct process *process, struct mapping *mapping)
@@ -70,7 +61,7 @@ static bool resolve(struct process *process, struct mapping *mapping)
 	}
 	mapping->binary = binary;
 	region->rules = binary->rules;
-	if (binary->recorded.about.kind == IMAGE_ANONYMOUS) {
+	if (is_anonymous(mapping)) {
 		region->kind = anonymous_kind(mapping->source->path);
 		region->bias = mapping->source->start;
 	} else {
@@ -85,7 +76,7 @@ static bool holds(const struct mapping *mapping, uint64_t address)
 	return address >= mapping->region.start && address < mapping->region.end;
 }
 
-static struct mapping *find_vector_page(struct process *process, uint64_t address)
+static const struct mapping *find_vector_page(struct process *process, uint64_t address)
 {
 	static const struct raw_mapping page = {
 		.start = VECTOR_PAGE,
@@ -98,26 +89,43 @@ static struct mapping *find_vector_page(struct process *process, uint64_t addres
 		return NULL;
 	if (!process->vector_page.source && !mapping_init(&process->vector_page, &page))
 		return NULL;
+	if (!process->vector_page.binary && !resolve(process, &process->vector_page))
+		return NULL;
 	return &process->vector_page;
+}
+
+static const struct mapping *find_first_hit(struct process *process, uint64_t address)
+{
+	const struct mapping *known = mapping_tree_find(&process->mappings, address);
+
+	if (!known)
+		return find_vector_page(process, address);
+
+	CLEANUP(mapping_release) struct mapping mapping = mapping_copy(known);
+
+	if (!resolve(process, &mapping))
+		return NULL;
+
+	struct mapping_tree *hit =
+		is_anonymous(&mapping) ? &process->hit_anonymous : &process->hit_images;
+
+	return mapping_tree_put(hit, &mapping) ? mapping_tree_find(hit, address) : NULL;
 }
 
 static const struct code_region *find_region(struct address_space *space, uint64_t address)
 {
 	struct process *process = container_of(space, struct process, space);
-	struct mapping *mapping = process->last_found;
+	const struct mapping *mapping = process->last_found;
 
 	if (likely(mapping && holds(mapping, address)))
 		return &mapping->region;
-
-	size_t after = vec_upper_bound(&process->mappings, region.start, address);
-
-	mapping = after ? &process->mappings.items[after - 1] : NULL;
-	if (!mapping || !holds(mapping, address))
-		mapping = find_vector_page(process, address);
-	if (!mapping || (!mapping->binary && !resolve(process, mapping)))
-		return NULL;
+	mapping = mapping_tree_find(&process->hit_images, address);
+	if (!mapping)
+		mapping = mapping_tree_find(&process->hit_anonymous, address);
+	if (!mapping)
+		mapping = find_first_hit(process, address);
 	process->last_found = mapping;
-	return &mapping->region;
+	return mapping ? &mapping->region : NULL;
 }
 
 static void layout_changed(struct process *process)
@@ -145,9 +153,9 @@ struct process *process_create(struct binary_cache *binaries, uint32_t pid, uint
 
 static void unmap_all(struct process *process)
 {
-	vec_for_each(mapping, &process->mappings)
-		mapping_release(mapping);
-	vec_free(&process->mappings);
+	mapping_tree_free(&process->mappings);
+	mapping_tree_free(&process->hit_images);
+	mapping_tree_free(&process->hit_anonymous);
 	layout_changed(process);
 }
 
@@ -161,157 +169,159 @@ void process_destroy(struct process *process)
 	free(process);
 }
 
-/* A second reference to the part of `mapping` from `start` to `end`. */
-static struct mapping piece_of(const struct mapping *mapping, uint64_t start, uint64_t end)
+static struct error *forget_hits(struct process *process, uint64_t start, uint64_t end)
 {
-	struct mapping piece = *mapping;
+	layout_changed(process);
+	TRY_ALLOC(mapping_tree_cut(&process->hit_images, start, end) &&
+		  mapping_tree_cut(&process->hit_anonymous, start, end));
+	return NULL;
+}
 
-	piece.offset += start - mapping->region.start;
-	piece.region.start = start;
-	piece.region.end = end;
-	mapping_retain(&piece);
-	return piece;
+static void offer_as_program(struct process *process, const struct mapping *mapping)
+{
+	if (process->program.source || !mapped_source_is_file(mapping->source))
+		return;
+	process->program = mapping_copy(mapping);
+	process->id = (struct output_id){ 0 };
 }
 
 /* Nothing tells of munmap: a mapping lasts until another takes its place. */
-static void insert(struct process *process, struct mapping added)
-{
-	struct mapping *all = process->mappings.items, pieces[3];
-	uint64_t start = added.region.start, end = added.region.end;
-	size_t first = vec_upper_bound(&process->mappings, region.end, start);
-	size_t after = vec_upper_bound(&process->mappings, region.start, end - 1);
-	size_t count = 0;
-
-	if (first < after && all[first].region.start < start)
-		pieces[count++] = piece_of(&all[first], all[first].region.start, start);
-	pieces[count++] = added;
-	if (first < after && all[after - 1].region.end > end)
-		pieces[count++] = piece_of(&all[after - 1], end, all[after - 1].region.end);
-	for (size_t i = first; i < after; i++)
-		mapping_release(&all[i]);
-	memmove(&all[first + count], &all[after], (process->mappings.count - after) * sizeof(*all));
-	memcpy(&all[first], pieces, count * sizeof(*all));
-	process->mappings.count = process->mappings.count + count - (after - first);
-	layout_changed(process);
-}
-
 struct error *process_map(struct process *process, const struct raw_mapping *raw, bool is_program)
 {
-	struct mapping mapping;
+	CLEANUP(mapping_release) struct mapping mapping = {};
 
 	if (raw->start + raw->size <= raw->start)
 		return NULL;
-	TRY_ALLOC(vec_reserve(&process->mappings, process->mappings.count + 2));
 	TRY_ALLOC(mapping_init(&mapping, raw));
-	if (is_program && !process->program.source && mapped_source_is_file(mapping.source)) {
-		process->program = piece_of(&mapping, mapping.region.start, mapping.region.end);
-		process->id = (struct output_id){ 0 };
-	}
-	insert(process, mapping);
+	if (is_program)
+		offer_as_program(process, &mapping);
+	TRY(forget_hits(process, mapping.region.start, mapping.region.end));
+	TRY_ALLOC(mapping_tree_put(&process->mappings, &mapping));
 	return NULL;
 }
 
-static struct mapping inherit_mapping(const struct mapping *parents)
+void process_inherit(struct process *child, const struct process *parent)
 {
-	struct mapping mapping = *parents;
-
+	child->mappings = mapping_tree_copy(&parent->mappings);
+	child->hit_images = mapping_tree_copy(&parent->hit_images);
+	child->pruned_count = mapping_tree_count(&child->mappings);
+	child->program = mapping_copy(&parent->program);
 	/* Anonymous code is each process's own. */
-	if (mapping.binary && mapping.binary->recorded.about.kind == IMAGE_ANONYMOUS)
-		mapping.binary = NULL;
-	if (mapping.source)
-		mapping_retain(&mapping);
-	return mapping;
-}
-
-struct error *process_inherit(struct process *child, const struct process *parent)
-{
-	TRY_ALLOC(vec_reserve(&child->mappings, parent->mappings.count));
-	vec_for_each(mapping, &parent->mappings)
-		child->mappings.items[child->mappings.count++] = inherit_mapping(mapping);
-	child->program = inherit_mapping(&parent->program);
+	if (is_anonymous(&child->program))
+		binary_release(TAKE(child->program.binary));
 	child->kind = parent->kind;
 	child->trust = parent->trust;
-	return NULL;
 }
 
+/* A pass over /proc's list, which is in order of address. */
 struct rereading {
 	struct process *process;
-	bool has_begun;
+	uint64_t listed_to; /* 0 until it has listed something */
+	const struct process *like;
+	uint64_t prune_before;
 };
 
-static struct error *add_listed_mapping(void *context, const struct raw_mapping *mapping,
+static struct error *add_listed_mapping(void *context, const struct raw_mapping *listed,
 					bool is_program)
 {
 	struct rereading *rereading = context;
+	struct process *process = rereading->process;
+	uint64_t end = listed->start + listed->size;
 
-	if (!rereading->has_begun) {
-		rereading->has_begun = true;
-		unmap_all(rereading->process);
-		mapping_release(&rereading->process->program);
+	if (!rereading->listed_to) {
+		struct mapping_tree first_guess = mapping_tree_copy(&rereading->like->mappings);
+
+		unmap_all(process);
+		mapping_release(&process->program);
+		process->mappings = first_guess;
 	}
-	return process_map(rereading->process, mapping, is_program);
+	TRY_ALLOC(mapping_tree_cut(&process->mappings, rereading->listed_to, listed->start));
+	rereading->listed_to = MAX(rereading->listed_to, end);
+
+	const struct mapping *known = mapping_tree_find(&process->mappings, listed->start);
+
+	if (!known || known->region.start != listed->start || known->region.end != end ||
+	    !mapped_source_equals(known->source, listed))
+		return process_map(process, listed, is_program);
+	if (is_program)
+		offer_as_program(process, known);
+	return NULL;
 }
 
-struct error *process_read_mappings(struct process *process)
+struct error *process_read_mappings(struct process *process, const struct process *like)
 {
-	return procfs_read_mappings(process->pid, add_listed_mapping,
-				    &(struct rereading){ .process = process });
+	struct rereading rereading = { .process = process, .like = like };
+
+	TRY(procfs_read_mappings(process->pid, add_listed_mapping, &rereading));
+	if (!rereading.listed_to)
+		return NULL;
+	TRY_ALLOC(mapping_tree_cut(&process->mappings, rereading.listed_to, UINT64_MAX));
+	process->pruned_count = mapping_tree_count(&process->mappings);
+	return NULL;
 }
 
-void process_release_unmapped(struct process *process, dev_t kept)
+struct error *process_release_unmapped(struct process *process, dev_t kept)
 {
 	uint32_t round = process->binaries->round;
+	const struct mapping *mapping;
 
-	vec_for_each(mapping, &process->mappings) {
+	for (uint64_t at = 0; (mapping = mapping_tree_next(&process->hit_images, at));) {
 		struct binary *binary = mapping->binary;
 
-		if (!binary || !binary->inode || binary->device == kept ||
-		    binary == process->program.binary || binary->seen_mapped_in_round == round)
+		at = mapping->region.end;
+		if (!binary->inode || binary->device == kept || binary == process->program.binary ||
+		    binary->seen_mapped_in_round == round)
 			continue;
-		if (mapped_source_is_in_place(mapping->source, process->pid)) {
+		if (mapped_source_is_in_place(mapping->source, process->pid))
 			binary->seen_mapped_in_round = round;
-			continue;
-		}
-		binary_release(TAKE(mapping->binary));
-		layout_changed(process);
+		else
+			TRY(forget_hits(process, mapping->region.start, at));
 	}
+	return NULL;
 }
 
-static struct error *mark_listed(void *context, const struct raw_mapping *listed,
-				 bool is_program UNUSED)
+/* Drops the old mappings that lie wholly between the last that was listed and `limit`. */
+static struct error *prune_up_to(const struct rereading *rereading, uint64_t limit)
+{
+	struct process *process = rereading->process;
+	const struct mapping *mapping;
+
+	for (uint64_t at = rereading->listed_to;
+	     (mapping = mapping_tree_next(&process->mappings, at)) &&
+	     mapping->region.end <= limit;) {
+		uint64_t start = mapping->region.start;
+
+		at = mapping->region.end;
+		if (start < rereading->listed_to ||
+		    mapping->source->time >= rereading->prune_before)
+			continue;
+		TRY(forget_hits(process, start, at));
+		TRY_ALLOC(mapping_tree_cut(&process->mappings, start, at));
+	}
+	return NULL;
+}
+
+static struct error *prune_before_listed(void *context, const struct raw_mapping *listed,
+					 bool is_program UNUSED)
 {
 	struct rereading *rereading = context;
-	struct process *process = rereading->process;
-	size_t after =
-		vec_upper_bound(&process->mappings, region.start, listed->start + listed->size - 1);
 
-	rereading->has_begun = true;
-	for (size_t i = vec_upper_bound(&process->mappings, region.end, listed->start); i < after;
-	     i++)
-		process->mappings.items[i].is_listed = true;
+	TRY(prune_up_to(rereading, listed->start));
+	rereading->listed_to = MAX(rereading->listed_to, listed->start + listed->size);
 	return NULL;
 }
 
 struct error *process_prune_mappings(struct process *process, uint64_t time)
 {
-	struct rereading rereading = { .process = process };
-	size_t kept = 0;
+	struct rereading rereading = { .process = process, .prune_before = time };
 
-	if (process->mappings.count < MAX(2 * process->pruned_count, MAPPINGS_BEFORE_PRUNING))
+	if (mapping_tree_count(&process->mappings) <
+	    MAX(2 * process->pruned_count, MAPPINGS_BEFORE_PRUNING))
 		return NULL;
-	TRY(procfs_read_mappings(process->pid, mark_listed, &rereading));
-	vec_for_each(mapping, &process->mappings) {
-		bool is_kept =
-			mapping->is_listed || !rereading.has_begun || mapping->source->time >= time;
-
-		mapping->is_listed = false;
-		if (is_kept)
-			process->mappings.items[kept++] = *mapping;
-		else
-			mapping_release(mapping);
-	}
-	process->mappings.count = process->pruned_count = kept;
-	layout_changed(process);
+	TRY(procfs_read_mappings(process->pid, prune_before_listed, &rereading));
+	if (rereading.listed_to)
+		TRY(prune_up_to(&rereading, UINT64_MAX));
+	process->pruned_count = mapping_tree_count(&process->mappings);
 	return NULL;
 }
 

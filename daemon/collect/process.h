@@ -2,17 +2,9 @@
 /* One program running in one process, and the code that it has mapped. */
 #pragma once
 
-#include "daemon/collect/binary_cache.h"
 #include "daemon/collect/command_lines.h"
+#include "daemon/collect/mapping_tree.h"
 #include "daemon/collect/procfs.h"
-
-struct mapping {
-	struct code_region region; /* beyond its range, valid only once `binary` is set */
-	uint64_t offset;
-	struct mapped_source *source;
-	struct binary *binary; /* found when the mapping is first hit */
-	bool is_listed;	       /* while pruning */
-};
 
 struct process {
 	struct address_space space;
@@ -28,10 +20,13 @@ struct process {
 	struct output_id id;
 	struct command_line *command_line; /* or NULL */
 
-	struct mapping program;	      /* with no source while that is unknown */
-	VEC(struct mapping) mappings; /* by address, disjoint */
-	size_t pruned_count;	      /* how many were left by process_prune_mappings() */
-	struct mapping *last_found;
+	struct mapping program; /* with no source while that is unknown */
+	struct mapping_tree
+		mappings; /* all, without binaries; shared with its parent and children */
+	/* Those that were hit, with their binaries. Children inherit only the first of these. */
+	struct mapping_tree hit_images, hit_anonymous;
+	size_t pruned_count; /* how many it inherited, or process_prune_mappings() left */
+	const struct mapping *last_found;
 	struct mapping vector_page;
 	uint64_t layout; /* changes with the mappings, and is never that of another process */
 	struct jit_map jit_map;
@@ -43,15 +38,18 @@ void process_destroy(struct process *process);
 
 /* The first file that is mapped with `is_program` becomes its program. */
 struct error *process_map(struct process *process, const struct raw_mapping *raw, bool is_program);
-struct error *process_inherit(struct process *child, const struct process *parent);
-/* Replaces the mappings with those in /proc, if there are any. */
-struct error *process_read_mappings(struct process *process);
+void process_inherit(struct process *child, const struct process *parent);
+/*
+ * Replaces the mappings with those in /proc, if there are any. Those that `like` has too are
+ * shared with it. It may be the process itself.
+ */
+struct error *process_read_mappings(struct process *process, const struct process *like);
 
 /*
  * Releases the files that it may have unmapped; a later hit finds them again. Those on the device
  * `kept` are spared the look.
  */
-void process_release_unmapped(struct process *process, dev_t kept);
+struct error *process_release_unmapped(struct process *process, dev_t kept);
 
 /*
  * Once the mappings have doubled, drops those from before `time` that /proc no longer lists.

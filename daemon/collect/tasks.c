@@ -148,11 +148,13 @@ struct error *tasks_adopt_running(struct tasks *tasks, uint32_t pid, uint32_t ti
 	TRY(add_process(tasks, pid, tid, 0, stat.name, &process));
 	if (tid != pid && procfs_read_stat(pid, pid, &stat))
 		SET_NAME(process, stat.name);
-	if (!stat.is_kernel_thread)
-		return command_lines_assign(tasks->command_lines, process, NULL) ?:
-			       process_read_mappings(process);
-	process->kind = PROCESS_KERNEL_THREAD;
-	return NULL;
+	if (stat.is_kernel_thread) {
+		process->kind = PROCESS_KERNEL_THREAD;
+		return NULL;
+	}
+	TRY(command_lines_assign(tasks->command_lines, process, NULL));
+	return process_read_mappings(process,
+				     tasks_find_process(tasks, stat.parent_pid) ?: process);
 }
 
 static struct error *scan_process(struct tasks *tasks, uint32_t pid)
@@ -200,7 +202,7 @@ static struct error *refresh(struct tasks *tasks, struct thread *thread)
 	process->id = (struct output_id){ 0 };
 	tasks_rename(tasks, process->pid, stat.name);
 	TRY(command_lines_assign(tasks->command_lines, process, NULL));
-	return process_read_mappings(process);
+	return process_read_mappings(process, process);
 }
 
 static bool is_sampled(const struct thread *thread, const struct raw_sample *sample)
@@ -269,7 +271,8 @@ struct error *tasks_fork(struct tasks *tasks, uint64_t time, uint32_t pid, uint3
 		return add_thread(tasks, parent->process, tid, time, parent->name);
 	TRY(add_process(tasks, pid, tid, time, parent->name, &child));
 	TRY(command_lines_assign(tasks->command_lines, child, parent->process));
-	return process_inherit(child, parent->process);
+	process_inherit(child, parent->process);
+	return NULL;
 }
 
 struct error *tasks_exec(struct tasks *tasks, uint64_t time, uint32_t pid, const char *name)
@@ -316,7 +319,7 @@ struct error *tasks_release_unmapped(struct tasks *tasks, uint64_t time)
 		struct process *process = (struct process *)(uintptr_t)entry->value;
 
 		TRY(process_prune_mappings(process, time));
-		process_release_unmapped(process, root.st_dev);
+		TRY(process_release_unmapped(process, root.st_dev));
 	}
 	return NULL;
 }

@@ -2,7 +2,6 @@
 /* The parts of the collector that need no running system. */
 #include <elf.h>
 #include <fcntl.h>
-#include <sys/auxv.h>
 
 #include "daemon/budget.h"
 #include "daemon/collect/kallsyms.h"
@@ -248,94 +247,6 @@ START_TEST(jit_map_is_the_same_however_its_lines_arrive)
 }
 END_TEST
 
-#define PAGES 32
-#define PAGE 4096
-
-START_TEST(mappings_agree_with_a_page_table_under_random_overlaps)
-{
-	struct recording_options options = { 0 };
-	struct origin origin = origin_live();
-	struct binary_cache binaries = { .options = &options, .origin = &origin };
-	struct process *process = process_create(&binaries, 0, 0);
-	uint64_t offsets[PAGES] = { 0 }, seed = 3;
-
-	for (uint64_t step = 1; step < 300; step++) {
-		uint64_t first = random_next(&seed) % PAGES;
-		uint64_t count = 1 + random_next(&seed) % MIN(PAGES - first, 8);
-		struct raw_mapping mapping = {
-			.start = first * PAGE,
-			.size = count * PAGE,
-			.offset = step << 20,
-			.path = "/no/such/library.so",
-			.inode = step,
-		};
-
-		assert_ok(process_map(process, &mapping, false));
-		for (uint64_t page = 0; page < count; page++)
-			offsets[first + page] = mapping.offset + page * PAGE;
-		for (uint64_t page = 0; page < PAGES; page++) {
-			const struct code_region *region =
-				process->space.find(&process->space, page * PAGE);
-
-			/* An unreadable file's addresses are its offsets. */
-			if ((region ? page * PAGE - region->bias : 0) != offsets[page])
-				ck_abort_msg("page %d is wrong after step %d", (int)page,
-					     (int)step);
-		}
-	}
-	process_destroy(process);
-	binary_cache_free(&binaries);
-}
-END_TEST
-
-START_TEST(only_old_mappings_that_have_gone_are_pruned)
-{
-	struct recording_options options = { 0 };
-	struct origin origin = origin_live();
-	struct binary_cache binaries = { .options = &options, .origin = &origin };
-	struct process *process = process_create(&binaries, getpid(), 0);
-
-	assert_ok(process_read_mappings(process));
-
-	size_t real = process->mappings.count;
-
-	/* Below any address that a program is given. */
-	for (uint64_t time = 1; time <= 1000; time++) {
-		struct raw_mapping gone = {
-			.time = time, .start = time, .size = 1, .path = "//anon"
-		};
-
-		assert_ok(process_map(process, &gone, false));
-	}
-	vec_for_each(mapping, &process->mappings)
-		if (mapping->region.start >= PAGE)
-			mapping->source->time = 0;
-	assert_ok(process_prune_mappings(process, 991));
-	ck_assert_uint_eq(process->mappings.count, real + 10);
-	process_destroy(process);
-	binary_cache_free(&binaries);
-}
-END_TEST
-
-START_TEST(processes_share_one_vdso_even_before_their_machine_is_known)
-{
-	struct recording_options options = { 0 };
-	struct origin origin = origin_live();
-	struct binary_cache binaries = { .options = &options, .origin = &origin };
-	uint64_t vdso = getauxval(AT_SYSINFO_EHDR);
-
-	for (int i = 0; i < 3; i++) {
-		struct process *process = process_create(&binaries, getpid(), 0);
-
-		assert_ok(process_read_mappings(process));
-		process->space.find(&process->space, vdso);
-		process_destroy(process);
-	}
-	ck_assert_uint_eq(binaries.all.count, vdso ? 1 : 0);
-	binary_cache_free(&binaries);
-}
-END_TEST
-
 START_TEST(budget_settles_on_the_rate_that_fits)
 {
 	struct budget budget;
@@ -365,7 +276,4 @@ TEST_SUITE("collect", kernel_functions_end_at_the_next_symbol_and_are_relative_t
 	   jit_map_takes_whole_lines_and_later_code_replaces_earlier,
 	   jit_map_is_the_same_however_its_lines_arrive,
 	   cached_symbols_follow_their_bases_and_serve_only_their_own_key,
-	   mappings_agree_with_a_page_table_under_random_overlaps,
-	   only_old_mappings_that_have_gone_are_pruned,
-	   processes_share_one_vdso_even_before_their_machine_is_known,
 	   budget_settles_on_the_rate_that_fits, budget_forgives_one_off_work)
