@@ -21,9 +21,10 @@ THREAD_LOCAL uint64_t opprobe_spent_;
 /* In a forked child, what the thread was in the parent. */
 static THREAD_LOCAL struct thread *forebear;
 
-static struct thread *threads;
+static struct thread *threads, *ended_threads;
 static unsigned int thread_count;
 static bool all_are_stopped;
+static bool some_may_differ; /* from `all_are_stopped` */
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -102,6 +103,8 @@ static void detach(void *round)
 	}
 	thread_clock_close(&thread->clock);
 	thread->has_ended = true;
+	thread->next_ended = ended_threads;
+	ended_threads = thread;
 	unlock();
 }
 
@@ -136,17 +139,15 @@ bool thread_open_lane(struct lane *lane)
 
 static struct thread *take_over_thread(void)
 {
-	for (struct thread *thread = threads; thread; thread = thread->next) {
-		struct probe_thread *record = thread->lanes[0].record;
+	struct thread *thread = ended_threads;
 
-		if (!thread->has_ended || !open_lane(thread->lanes, NULL))
-			continue;
-		thread->has_ended = thread->is_stopped = false;
-		record->flags &= ~PROBE_THREAD_ENDED;
-		record->sharers++;
-		return thread;
-	}
-	return NULL;
+	if (!thread || !open_lane(thread->lanes, NULL))
+		return NULL;
+	ended_threads = thread->next_ended;
+	thread->has_ended = thread->is_stopped = false;
+	thread->lanes[0].record->flags &= ~PROBE_THREAD_ENDED;
+	thread->lanes[0].record->sharers++;
+	return thread;
 }
 
 static struct thread *add_thread(void)
@@ -189,6 +190,7 @@ struct thread *thread_attach(void)
 		if (thread_clock_open(&thread->clock))
 			store_set_flag(PROBE_CLOCK_FAILED);
 		set_stopped(thread, forebear ? forebear->is_stopped : all_are_stopped);
+		some_may_differ |= thread->is_stopped != all_are_stopped;
 	}
 	unlock();
 	this_thread = thread;
@@ -206,7 +208,7 @@ void threads_forget_in_child(void)
 	for (struct thread *thread = threads; thread && clock_kind == PROBE_CLOCK_CYCLES;
 	     thread = thread->next)
 		thread_clock_close(&thread->clock);
-	threads = NULL;
+	threads = ended_threads = NULL;
 	thread_count = 0;
 	forebear = this_thread ?: forebear;
 	this_thread = NULL;
@@ -219,11 +221,15 @@ static void switch_threads(bool is_for_all, bool is_stopped)
 	SHELTER();
 
 	lock();
-	if (is_for_all)
+	if (!is_for_all && self) {
+		set_stopped(self, is_stopped);
+		some_may_differ |= is_stopped != all_are_stopped;
+	} else if (is_for_all && (some_may_differ || is_stopped != all_are_stopped)) {
 		all_are_stopped = is_stopped;
-	for (struct thread *thread = threads; thread; thread = thread->next)
-		if (is_for_all || thread == self)
+		some_may_differ = false;
+		for (struct thread *thread = threads; thread; thread = thread->next)
 			set_stopped(thread, is_stopped);
+	}
 	unlock();
 }
 

@@ -13,7 +13,7 @@ struct thread {
 	/* Under the lock: */
 	bool is_stopped, has_ended;
 	uint64_t stopped_at, ticks_stopped;
-	struct thread *next;
+	struct thread *next, *next_ended;
 };
 
 extern THREAD_LOCAL struct thread *this_thread;

@@ -178,6 +178,32 @@ def test_a_thousand_short_threads_share_tables_and_lose_nothing(run, probed):
     assert len(groups) <= 260 and sum(group["threads"] for group in groups) == 1001
 
 
+def test_waves_of_live_threads_take_over_the_tables_of_the_last(run, library, tmp_path):
+    (tmp_path / "waves.c").write_text("""
+        #include <pthread.h>
+        #include "probe/opprobe.h"
+        static pthread_barrier_t all;
+        void counted(void) {}
+        void skipped(void) {}
+        void *work(void *unused) {
+            opprobe_stop_thread(); skipped(); pthread_barrier_wait(&all);
+            opprobe_start_all(); counted(); return unused;
+        }
+        int main(void) {
+            pthread_t threads[400];
+            pthread_barrier_init(&all, 0, 400);
+            for (int wave = 0; wave < 3; wave++) {
+                for (int i = 0; i < 400; i++) pthread_create(&threads[i], 0, work, 0);
+                for (int i = 0; i < 400; i++) pthread_join(threads[i], 0);
+            }
+        }""")
+    run("gcc", "waves.c", "-pthread", f"-I{REPOSITORY}", *PROBED, library / "libopprobe.a")
+    session_dir = run("./a.out")
+    assert Calls(session_dir).counts == {"main": 1, "work": 1200, "counted": 1200}
+    groups = Calls(session_dir, "--separate=thread").json["groups"]
+    assert sorted(group["threads"] for group in groups) == [1] + [3] * 400
+
+
 def test_tables_grow_to_the_cap_and_count_what_overflows(run, library, tmp_path):
     names = [f"f{i}" for i in range(1500)]
     (tmp_path / "many.c").write_text(
