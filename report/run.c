@@ -172,7 +172,7 @@ static struct error *plan(struct run *run)
 	}
 	if (run->export) {
 		run->needs.detail |= run->export->detail;
-		run->needs.drops_hidden_cells = false;
+		run->needs.drops_hidden_cells = run->needs.merges_functions = false;
 		if (run->export->adjust_needs)
 			run->export->adjust_needs(layout, &run->needs);
 	}

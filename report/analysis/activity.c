@@ -8,13 +8,14 @@
 #define DEFAULT_BUCKETS 2500
 
 struct activity_point {
-	uint64_t time_us, weight;
-	uint32_t thread; /* an index into the activity's */
+	uint64_t place; /* pair_key() of its row, and of its index in the activity's threads */
+	uint64_t weight;
 };
 
 void activity_needs(const struct layout *layout, struct profile_needs *needs)
 {
 	needs->detail |= DETAIL_THREADS | DETAIL_TIME;
+	needs->merges_functions = true;
 	needs->bucket_us = layout->interval_us ?: 1000;
 	needs->max_buckets = layout->interval_us ? 0 : DEFAULT_BUCKETS;
 }
@@ -66,6 +67,8 @@ static void share_samples(struct activity *activity)
 	vec_sort(&activity->threads, compare_remainders);
 	for (size_t i = 0; i < MIN(left, activity->threads.count); i++)
 		activity->threads.items[i].samples++;
+	vec_for_each(thread, &activity->threads)
+		thread->row_weight = 0;
 	vec_sort(&activity->threads, compare_threads);
 }
 
@@ -93,36 +96,49 @@ static struct error *list_threads(struct activity *activity)
 	return NULL;
 }
 
-static int compare_points(const void *left, const void *right)
+static uint32_t row_of(const struct activity_point *point)
 {
-	const struct activity_point *a = left, *b = right;
+	return point->place >> 32;
+}
 
-	return COMPARE(a->time_us, b->time_us);
+static struct activity_thread *thread_of(const struct activity *activity,
+					 const struct activity_point *point)
+{
+	return &activity->threads.items[(uint32_t)point->place];
+}
+
+static void find_busiest_row(struct activity *activity)
+{
+	uint64_t weight = 0;
+
+	vec_for_each(point, &activity->points) {
+		if (point > activity->points.items && row_of(point) != row_of(point - 1))
+			weight = 0;
+		weight += thread_of(activity, point)->is_idle ? 0 : point->weight;
+		activity->busiest_weight = MAX(activity->busiest_weight, weight);
+	}
 }
 
 static struct error *list_points(struct activity *activity)
 {
 	const struct profile *profile = activity->profile;
-	CLEANUP(u64_map_free) struct u64_map row_weights = {};
 	CLEANUP(vec_free) id_list positions = {};
 
-	TRY_ALLOC(vec_resize(&positions, profile->threads.count));
+	TRY_ALLOC(vec_resize(&positions, profile->threads.count) &&
+		  vec_reserve(&activity->row_threads, activity->threads.count));
 	for (size_t i = 0; i < activity->threads.count; i++)
 		positions.items[activity->threads.items[i].id] = i;
 	vec_for_each(cell, &profile->cells) {
-		uint64_t time_us = cell->bucket * profile->bucket_us;
-		struct activity_point point = { time_us - time_us % activity->interval_us,
-						cell->cost.weight, positions.items[cell->thread] };
+		uint32_t row = (cell->bucket * profile->bucket_us - activity->span.from_us) /
+			       activity->interval_us;
+		struct activity_point point = { pair_key(row, positions.items[cell->thread]),
+						cell->cost.weight };
 
-		if (cell->event != activity->event || !point.weight)
-			continue;
-		TRY_ALLOC(vec_push(&activity->points, point));
-		if (!activity->threads.items[point.thread].is_idle)
-			TRY_ALLOC(u64_map_add(&row_weights, point.time_us, point.weight));
+		if (cell->event == activity->event && point.weight)
+			TRY_ALLOC(vec_push(&activity->points, point));
 	}
-	vec_sort(&activity->points, compare_points);
-	u64_map_for_each(entry, &row_weights)
-		activity->busiest_weight = MAX(activity->busiest_weight, entry->value);
+	TRY_ALLOC(vec_sort_by(&activity->points, place));
+	find_busiest_row(activity);
 	return NULL;
 }
 
@@ -165,6 +181,7 @@ void activity_free(struct activity *activity)
 	vec_free(&activity->threads);
 	vec_free(&activity->notes);
 	vec_free(&activity->points);
+	vec_free(&activity->row_threads);
 	arena_free(&activity->strings);
 }
 
@@ -185,34 +202,42 @@ uint64_t activity_selected_us(const struct activity *activity, struct time_range
 	return selected;
 }
 
+static void add_row_to_thread(const struct activity *a, struct activity_thread *thread)
+{
+	if (!thread->weight_so_far)
+		thread->active.from_us = a->row_us;
+	thread->active.to_us = a->row_us + a->interval_us;
+	thread->weight_so_far += thread->row_weight;
+
+	uint64_t samples = llround((double)thread->weight_so_far / (double)thread->weight *
+				   (double)thread->samples);
+
+	thread->row_samples = samples - thread->samples_so_far;
+	thread->samples_so_far = samples;
+}
+
+/* A long session has many rows and many threads, so a row touches only its own. */
 bool activity_next_row(struct activity *a)
 {
-	a->row_us = a->has_row ? a->row_us + a->interval_us : a->span.from_us;
-	a->has_row = true;
+	a->row_us = a->span.from_us + a->next_row * a->interval_us;
 	if (a->row_us >= a->span.to_us)
 		return false;
-	vec_for_each(thread, &a->threads)
-		thread->row_weight = 0;
+	vec_for_each(thread, &a->row_threads)
+		(*thread)->row_weight = (*thread)->row_samples = 0;
+	a->row_threads.count = 0;
 	for (; a->next_point < a->points.count; a->next_point++) {
 		const struct activity_point *point = &a->points.items[a->next_point];
+		struct activity_thread *thread = thread_of(a, point);
 
-		if (point->time_us > a->row_us)
+		if (row_of(point) > a->next_row)
 			break;
-		a->threads.items[point->thread].row_weight += point->weight;
+		if (!thread->row_weight)
+			a->row_threads.items[a->row_threads.count++] = thread;
+		thread->row_weight += point->weight;
 	}
-	vec_for_each(thread, &a->threads) {
-		if (!thread->weight_so_far)
-			thread->active.from_us = a->row_us;
-		if (thread->row_weight)
-			thread->active.to_us = a->row_us + a->interval_us;
-		thread->weight_so_far += thread->row_weight;
-
-		uint64_t samples = llround((double)thread->weight_so_far / (double)thread->weight *
-					   (double)thread->samples);
-
-		thread->row_samples = samples - thread->samples_so_far;
-		thread->samples_so_far = samples;
-	}
+	vec_for_each(thread, &a->row_threads)
+		add_row_to_thread(a, *thread);
+	a->next_row++;
 	a->first_note = a->next_note;
 	a->next_note = vec_upper_bound(&a->notes, time_us, a->row_us + a->interval_us - 1);
 	return true;

@@ -26,11 +26,12 @@ struct activity {
 
 	/* The current row. */
 	uint64_t row_us;
+	VEC(struct activity_thread *) row_threads; /* those with a weight in it, in their order */
 	size_t first_note, next_note;
 
 	VEC(struct activity_point) points;
 	size_t next_point;
-	bool has_row;
+	uint32_t next_row;
 	struct arena strings;
 };
 

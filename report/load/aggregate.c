@@ -30,6 +30,7 @@ struct aggregator {
 	bool selects_all_images;
 	struct cell_index cells;
 	struct u64_map column_tasks; /* the threads or processes that have a column so far */
+	uint32_t first_stack;
 	bool has_kept_any, tick_is_counted;
 	struct wait_pairs pairs;
 	struct u64_map tapped_waits; /* by tid: those whose start the tap has heard */
@@ -307,6 +308,8 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 				 translate_leaf(&a->translator, sample->frame);
 
 	TRY_ALLOC(stack);
+	if (a->needs->merges_functions)
+		stack = a->first_stack = a->first_stack ?: stack;
 	*cells_next(&a->cells) = (struct profile_cell){
 		.cost = { sample->weight, is_taken ? sample->raw_count : 0 },
 		.stack = stack,

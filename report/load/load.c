@@ -323,6 +323,8 @@ static struct error *load(const struct request *request, const struct spec *spec
 
 	if (request->shows_inlined)
 		all_needs.detail |= DETAIL_ADDRESSES;
+	if (request->include_symbols.count || request->exclude_symbols.count)
+		all_needs.merges_functions = false;
 	TRY(profile_create(&profile));
 	TRY(spec_list_sessions(spec, request->session_dir, &profile->strings, &directories));
 	TRY(aggregator_create(profile, spec, &all_needs, through, request->exclude_dependent,

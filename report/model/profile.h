@@ -43,6 +43,7 @@ struct profile_needs {
 	bool accepts_no_samples;
 	bool accepts_no_recording; /* as in a session of probe data alone */
 	bool drops_hidden_cells; /* for a view without rows of functions, -i and -e pick samples */
+	bool merges_functions;	 /* without -i and -e, every cell has the same, arbitrary stack */
 	struct sample_tap *tap;	 /* or NULL */
 };
 

@@ -124,9 +124,9 @@ static struct error *write_row(const struct chart *chart)
 	uint64_t samples = 0, weight = 0;
 	size_t drawn = 0;
 
-	vec_for_each(thread, &activity->threads) {
-		samples += thread->is_idle ? 0 : thread->row_samples;
-		weight += thread->is_idle ? 0 : thread->row_weight;
+	vec_for_each(thread, &activity->row_threads) {
+		samples += (*thread)->is_idle ? 0 : (*thread)->row_samples;
+		weight += (*thread)->is_idle ? 0 : (*thread)->row_weight;
 	}
 	fprintf(chart->out, "%9.15g %8" PRIu64, activity->row_us / 1e3, samples);
 	write_busy(
@@ -134,12 +134,12 @@ static struct error *write_row(const struct chart *chart)
 		(struct time_range){ activity->row_us, activity->row_us + activity->interval_us });
 	fputs(" |", chart->out);
 	weight = 0;
-	vec_for_each(thread, &activity->threads) {
-		weight += thread->is_idle ? 0 : thread->row_weight;
+	vec_for_each(thread, &activity->row_threads) {
+		weight += (*thread)->is_idle ? 0 : (*thread)->row_weight;
 
 		size_t end = lround(percent_of(weight, chart->bar_weight) * BAR_WIDTH / 100);
 
-		draw_run(chart, thread - activity->threads.items, end - drawn);
+		draw_run(chart, *thread - activity->threads.items, end - drawn);
 		drawn = end;
 	}
 	fprintf(chart->out, "%*s|", (int)(BAR_WIDTH - drawn), "");

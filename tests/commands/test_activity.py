@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """opreport --activity and --live, and progress on a terminal."""
 
+import collections
 import csv
 import io
 import json
 import os
 import pty
+import random
 import re
 import select
 import signal
@@ -149,6 +151,35 @@ def test_the_default_interval_is_round_and_fits_a_screen(tool, tmp_path, span_ms
     session = Session().add(1, Thread("app", 1), MAIN).add(1, Thread("app", 1), MAIN, at_ms=span_ms)
     chart = tool("opreport", session.write(tmp_path), "--activity")
     assert f"in each {interval} ms" in chart.stdout
+
+
+@pytest.mark.parametrize("options", [(), ("-e", "other"), ("-i", "main")])
+def test_threads_that_come_and_go_are_counted_in_their_rows(tool, tmp_path, options):
+    chance, session, wanted = random.Random(1), Session(), collections.Counter()
+    for time_ms in sorted(chance.sample(range(3000), 600)):
+        tid, is_main = 1 + time_ms // 100 + chance.randrange(4), chance.random() < 0.7
+        session.add(1, Thread(f"t{tid}", tid), MAIN if is_main else APP.function("other", 0x2000),
+                    at_ms=time_ms)
+        if is_main or not options:
+            wanted[f"t{tid}", time_ms // 10 * 10] += 1
+    report = ("opreport", session.write(tmp_path), "--activity=10", *options)
+    table = columns(tool(*report, "--format=csv"))
+    times, names = table.pop("time_ms"), list(table)
+    assert {(name, time_ms): count for name in names
+            for time_ms, count in zip(times, table[name]) if count} == wanted
+
+    chart = tool(*report).stdout
+    rows = re.findall(r"^ +(\d+) +(\d+) \|(.*)\|$", chart, re.M)
+    sums = [sum(wanted[name, time_ms] for name in names) for time_ms in times]
+    assert [(int(time_ms), int(count)) for time_ms, count, _ in rows] == list(zip(times, sums))
+    assert max(len(bar.strip()) for _, _, bar in rows) == len(rows[0][2])
+    letters = dict(zip(names, "ABCDEFGHIJKLMNOPQRSTUVWXYZ".ljust(len(names), "+")))
+    for time_ms, (_, _, bar) in zip(times, rows):
+        assert list(dict.fromkeys(bar.strip())) == list(dict.fromkeys(
+            letters[name] for name in names if wanted[name, time_ms]))
+    for name in names:
+        active = [time_ms for time_ms in times if wanted[name, time_ms]]
+        assert re.search(rf"time:{active[0]}-{active[-1] + 10} +\d+  {name}$", chart, re.M)
 
 
 def test_uneven_weights_still_add_up(tool, tmp_path):

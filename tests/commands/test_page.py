@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The report page, used in headless Chromium. Its figures must be those of the text report."""
 
+import base64
 import csv
+import gzip
 import io
+import json
 import re
 import shlex
 
@@ -129,6 +132,25 @@ def test_a_pick_agrees_with_its_command_line(page, agrees, grouping, labels, spe
     pick(page, grouping, *labels)
     assert spec in shlex.split(page.text("#command"))
     agrees(page)
+
+
+@pytest.mark.parametrize("threads, bucket_ms", [(250, 1), (251, 4)])
+def test_time_is_coarsened_only_until_the_cells_fit(open_page, tmp_path, agrees, threads,
+                                                    bucket_ms):
+    """1,200,000 cells fit. Intervals of 2 ms merge none of these samples, and 4 ms merges pairs."""
+    session = Session()
+    for tid in range(1, threads + 1):
+        for half in range(2):
+            session.add(2400, Thread(f"pool{tid % 2}", tid),
+                        APP.function(f"step{tid % 3 + half}", 0x1000 * (1 + tid % 3 + half)),
+                        at_ms=4800 * half, step_us=2000)
+    page = open_page(session.write(tmp_path))
+    packed = re.search(r'id="tables">([^<]*)', (tmp_path / "report.html").read_text())[1]
+    tables = json.loads(gzip.decompress(base64.b64decode(packed)))
+    assert tables["sides"][0]["bucket_ms"] == bucket_ms
+    assert number(page.text("#selected")) == 4800 * threads
+    page.drag(0.2, 0.6)
+    assert len(agrees(page)) == 4
 
 
 def test_core_types_have_a_tab_where_there_are_several(open_page, session, tmp_path, agrees):
