@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support import WORKLOADS
-from support.binaries import build
+from support.binaries import Binary, build
 from support.host import execute
 
 
@@ -103,3 +103,17 @@ def test_no_ops_without_a_list_are_not_of_the_function_before(tool, tmp_path, ar
     start, thumb = full.functions()["parse_tokens"].start, arch == "arm"
     stripped = full.copy(tmp_path / "stripped", "--strip-all", "-R", "__patchable_function_entries")
     assert function_starts(tool, stripped, (start + thumb, start + 4 + thumb)) == [start] * 2
+
+
+@pytest.mark.parametrize("mode", ["-mthumb", "-marm"])
+def test_clangs_functions_that_cannot_return_have_bounds_of_their_own(tool, tmp_path, mode):
+    execute("clang", "--target=arm-linux-gnueabihf", mode, "-O2", "-fno-unwind-tables",
+            "-fno-asynchronous-unwind-tables", "-Wl,--build-id", "-o", tmp_path / "app",
+            WORKLOADS / "no_return.c")
+    program = Binary(tmp_path / "app", "arm")
+    stripped, functions = program.copy(tmp_path / "stripped", "--strip-all"), program.functions()
+    for name in ("may_abort", "count_up", "die", "count_down", "add_pid", "toggle"):
+        start, size = functions[name].start, functions[name].size
+        done = tool("opscope", "rules", "--function", stripped.path,
+                    input=f"{start + 4 + (mode == '-mthumb'):x}\n")
+        assert done.stdout.endswith(f" function={start:#x}-{start + size:#x}\n"), name

@@ -87,6 +87,16 @@ def test_x86_64_walks_true(compiler, flags, tmp_path):
     assert_true_walks(program, matched=90 if "-fno-asynchronous" in flags else 99)
 
 
+@pytest.mark.parametrize("triplet, flags", itertools.product(LOADERS, ("", "-D_FORTIFY_SOURCE=2")))
+def test_no_walk_is_wrong_within_longjmp_or_setcontext(triplet, flags, tmp_path):
+    execute(f"{triplet}-gcc", "-O2", *flags.split(), "-o", tmp_path / "jumps",
+            WORKLOADS / "jumps.c")
+    output = execute(REPOSITORY / STEPPER, "--list", *loader(triplet), tmp_path / "jumps").stdout
+    counts = parse_health(output)
+    assert counts["matched"] > 0.7 * counts["steps"] > 50_000
+    assert counts["wrong-and-complete"] == counts["wrong-and-cut"] == 0, output
+
+
 def debian(architecture: str, triplet: str, package: str) -> tuple[str, tuple[str, ...]]:
     """The root of a tree with the package, and the command that loads a program against it."""
     root = execute(REPOSITORY / "tools/debian-tree", architecture, package).stdout.strip()

@@ -32,6 +32,7 @@ static const char *const verdict_names[] = { "matched", "cut", "wrong-and-cut",
 
 struct call {
 	uint64_t return_address, sp;
+	bool is_left; /* by a longjmp that has loaded its sp, and has yet to land */
 };
 
 struct stepper {
@@ -39,6 +40,7 @@ struct stepper {
 	VEC(struct call) calls;
 	uint64_t next_in_line, last_sp;
 	uint64_t steps, verdicts[VERDICT_COUNT];
+	struct u64_map sp_by_return_address;
 	struct u64_map listed;
 	bool wants_list;
 };
@@ -52,6 +54,13 @@ static uint64_t word_at(const struct process *process, uint64_t address)
 	return word;
 }
 
+/* A longjmp returns from an earlier call of the same frame. */
+static bool returns_to(const struct stepper *stepper, const struct call *call, uint64_t address)
+{
+	return address == call->return_address ||
+	       (call->is_left && u64_map_get(&stepper->sp_by_return_address, address) == call->sp);
+}
+
 /* No instruction is decoded: a call is a jump that leaves a link to the instruction behind it. */
 static void track_calls(struct stepper *stepper, const struct user_context *context)
 {
@@ -60,7 +69,8 @@ static void track_calls(struct stepper *stepper, const struct user_context *cont
 
 	/* libgcc's floating point calls subroutines that return for their caller. */
 	while (stepper->calls.count && sp > vec_last(&stepper->calls)->sp)
-		stepper->calls.count--;
+		if (--stepper->calls.count)
+			vec_last(&stepper->calls)->is_left = context->pc == stepper->next_in_line;
 	if (context->pc == stepper->next_in_line)
 		return;
 	if (arch->lr != NO_REGISTER)
@@ -69,11 +79,13 @@ static void track_calls(struct stepper *stepper, const struct user_context *cont
 		link = sp == stepper->last_sp - 8 ? word_at(&stepper->process, sp) : 0;
 
 	if (link == stepper->next_in_line) {
-		require(vec_push(&stepper->calls, (struct call){ link, stepper->last_sp }),
+		require(vec_push(&stepper->calls, (struct call){ link, stepper->last_sp, false }) &&
+				u64_map_set(&stepper->sp_by_return_address, link, stepper->last_sp),
 			"note a call");
 	} else if (stepper->calls.count && sp >= vec_last(&stepper->calls)->sp) {
 		/* The switch helpers of Thumb-1 return to an address of their own choice. */
-		if (context->pc == vec_last(&stepper->calls)->return_address || context->pc == link)
+		if (returns_to(stepper, vec_last(&stepper->calls), context->pc) ||
+		    context->pc == link)
 			stepper->calls.count--;
 	}
 }
@@ -117,7 +129,8 @@ static void compare(struct stepper *stepper, const struct user_context *context)
 
 	check_reuse(stepper, context, frames, count, end);
 	while (right < MIN(count, depth) &&
-	       frames[right].address + 1 == stepper->calls.items[depth - 1 - right].return_address)
+	       returns_to(stepper, &stepper->calls.items[depth - 1 - right],
+			  frames[right].address + 1))
 		right++;
 
 	enum verdict verdict = right == count ? CUT : WRONG_AND_CUT;

@@ -121,6 +121,7 @@ static const struct {
 	{ { 45, 214, 12 }, do_nothing },  /* brk: no room, so malloc() maps */
 	{ { 125, 226, 10 }, do_nothing }, /* mprotect */
 	{ { 91, 215, 11 }, do_nothing },  /* munmap */
+	{ { 175, 135, 14 }, do_nothing }, /* rt_sigprocmask */
 	{ { 0xf0005, -1, 158 }, do_set_tls },
 	{ { 248, 94, 231 }, do_exit },
 };

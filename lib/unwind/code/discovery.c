@@ -41,6 +41,33 @@ static bool is_convincing(const struct flow *flow)
 	return flow->findings.is_confirmed || flow->findings.saves_lr;
 }
 
+/* A function that calls without saving lr has no rules, but its bounds can be traced. */
+static bool trace_without_caller(struct sweep *sweep, uint64_t address, enum instruction_set set,
+				 uint64_t *end)
+{
+	struct function_start start = {
+		.address = address, .set = set, .is_outermost = true, .limit = sweep->limit
+	};
+
+	if (!function_trace(&sweep->flow, &start, end))
+		return false;
+	sweep->flow.findings.has_lost_caller = true;
+	return true;
+}
+
+/* As longjmp() does. Such code keeps no frame of its own straight, since it will never need it. */
+static bool leaves_its_stack(const struct findings *findings)
+{
+	return findings->moves_sp_freely && !findings->saves_lr && !findings->is_confirmed;
+}
+
+static bool add_traced(struct sweep *sweep, uint64_t start, uint64_t end)
+{
+	return sweep->flow.findings.has_lost_caller || leaves_its_stack(&sweep->flow.findings) ?
+		       rule_table_add_unknown(sweep->rule_table, start, end, true) :
+		       rule_table_add_function(sweep->rule_table, &sweep->flow, end);
+}
+
 /* Behind code that made no sense: the next place where a function could start. */
 static uint64_t skip_nonsense(struct sweep *sweep, uint64_t address, enum instruction_set *set)
 {
@@ -80,6 +107,7 @@ static bool trace_next(struct sweep *sweep, uint64_t address, enum instruction_s
 	enum instruction_set likely = likely_set(sweep->code, address, *set);
 	bool is_possible = (is_in_step || could_be_set(sweep->code, address, likely)) &&
 			   trace_guess(sweep, address, likely, end);
+	bool drops_lr = is_in_step && !is_possible && sweep->flow.drops_lr;
 
 	/* A table of constants read as Thumb may run on into an A32 function, and never return. */
 	if (is_possible && likely == SET_THUMB && !sweep->flow.findings.is_confirmed &&
@@ -99,6 +127,8 @@ static bool trace_next(struct sweep *sweep, uint64_t address, enum instruction_s
 	}
 	if (is_possible && is_in_step &&
 	    (!tries_other_set || trace_guess(sweep, address, likely, end)))
+		return true;
+	if (drops_lr && trace_without_caller(sweep, address, likely, end))
 		return true;
 	if (likely == SET_THUMB && !could_be_set(sweep->code, address, likely))
 		*set = SET_A32;
@@ -136,7 +166,7 @@ static bool sweep_from(struct sweep *sweep, uint64_t address, enum instruction_s
 			return false;
 		if (to_settle)
 			continue;
-		if (is_function ? !rule_table_add_function(sweep->rule_table, &sweep->flow, end) :
+		if (is_function ? !add_traced(sweep, address, end) :
 				  !rule_table_add_unknown(sweep->rule_table, address, end, true))
 			return false;
 		sweep->floor = end;
@@ -185,7 +215,7 @@ static bool trace_known_start(struct sweep *sweep, const struct known_start *kno
 
 	if (known_start->kind != START_OF_COLD_PART &&
 	    function_trace(&sweep->flow, &start, &sweep->floor)) {
-		is_added = rule_table_add_function(sweep->rule_table, &sweep->flow, sweep->floor);
+		is_added = add_traced(sweep, start.address, sweep->floor);
 	} else {
 		sweep->floor = MIN(MAX(start.known_end, start.address + 2), sweep->limit);
 		is_added = rule_table_add_unknown(sweep->rule_table, start.address, sweep->floor,

@@ -23,6 +23,7 @@ struct findings {
 	bool returns;	       /* to its caller, with the right sp */
 	bool is_confirmed;     /* by that, or by a tail call that makes sense */
 	bool saves_lr;
+	bool has_lost_caller; /* so that it was traced only for its bounds */
 	bool moves_sp_freely; /* by a computed amount, or back from a frame pointer */
 	bool reads_x29;	      /* as a base */
 	bool has_computed_jump;

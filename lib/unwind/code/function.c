@@ -3,6 +3,7 @@
 
 #include "lib/unwind/code/lookahead.h"
 #include "lib/unwind/code/patterns.h"
+#include "lib/unwind/tables/exidx.h"
 
 #define BAD_GUESSES_MAX 8
 
@@ -179,6 +180,29 @@ static bool is_foreign_prologue(struct trace *trace, uint64_t gap)
 }
 
 /*
+ * Clang starts a function that cannot return with no prologue, so it runs in any frame up to its
+ * first call. So may a landing pad, but only where there is an exception table.
+ */
+static bool starts_frameless_caller(struct trace *trace, uint64_t gap)
+{
+	struct flow *flow = trace->flow;
+	size_t return_count = flow->returns.count;
+	uint64_t entry_start;
+
+	if (!flow->code->arch->has_exidx || !flow->findings.has_body ||
+	    flow->findings.has_computed_jump ||
+	    exidx_rule(flow->code->file, gap, &entry_start).kind != RULE_UNKNOWN ||
+	    !flow_try(flow, gap, &flow->findings.body, TRIAL_ORPHAN))
+		return false;
+
+	bool only_calls =
+		flow->returns.count > return_count && !flow->has_joined && !flow->has_returned;
+
+	flow_undo(flow);
+	return only_calls;
+}
+
+/*
  * Code that nothing was seen to lead to: a landing pad, the target of a computed jump, or the next
  * function. That one cannot run in this one's frame without being refuted.
  */
@@ -187,7 +211,8 @@ static bool adopt_orphan(struct trace *trace, uint64_t gap)
 	struct flow *flow = trace->flow;
 	bool is_behind = gap >= MAX(flow->halfwords.extent, flow->known_end);
 
-	if (is_behind && (changes_set(trace, gap) || is_lazy_binder(flow->code, gap)))
+	if (is_behind && (changes_set(trace, gap) || is_lazy_binder(flow->code, gap) ||
+			  starts_frameless_caller(trace, gap)))
 		return false;
 	if (flow->findings.has_body && !starts_next_function(flow, gap, &flow->findings.body) &&
 	    try_and_commit(trace, gap, &flow->findings.body, TRIAL_ORPHAN))

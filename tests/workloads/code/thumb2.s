@@ -63,12 +63,16 @@ call_that_never_returns:
 leaf_behind_such_a_call:
 	movs r0, #0			// sp+0 lr
 	bx lr
+.set __aeabi_unwind_cpp_pr0, 0
+.fnstart
+.save {r4, lr}
 landing_pad:
 	push {r4, lr}			// sp+0 lr
 	bl leaf				// sp+8 cfa-4
 	pop {r4, pc}
 	mov r4, r0
 	bl leaf
+.fnend
 varargs:
 	push {r1, r2, r3}		// sp+0 lr
 	push {lr}			// sp+12 lr
