@@ -6,11 +6,15 @@
 #include <linux/highmem.h>
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
+#include <linux/module.h>
 #include <linux/sched.h>
 #include <linux/stacktrace.h>
 #include <linux/version.h>
 
 #include <asm/irq_regs.h>
+#ifdef CONFIG_ARM64
+#include <asm/virt.h>
+#endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(5, 10, 0)
 #error "opscope.ko needs Linux 5.10 or later; Opscope samples through perf_event without it"
@@ -85,6 +89,11 @@ static inline bool opscope_page_is_ordinary(struct page *head)
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(5, 16, 0)
 	struct folio *folio = page_folio(head);
 
+#if defined(CONFIG_ARM64) && LINUX_VERSION_CODE >= KERNEL_VERSION(5, 18, 0)
+	/* A protected guest's memory stays mapped in its monitor, and a read takes it away. */
+	if (is_protected_kvm_enabled() && folio_maybe_dma_pinned(folio))
+		return false;
+#endif
 	return folio_test_anon(folio) || folio_test_swapbacked(folio) ||
 	       (folio_test_lru(folio) && !folio_test_unevictable(folio));
 #else
@@ -103,6 +112,18 @@ static inline unsigned int opscope_trace_save(unsigned long *entries, unsigned i
 
 #ifdef CONFIG_ARM
 #include <asm/stacktrace.h>
+
+/* The size came into the header together with plt_ent, in Linux 5.14 and in stable releases. */
+static inline bool opscope_is_in_plt(const struct module *module, unsigned long pc)
+{
+#if defined(CONFIG_ARM_MODULE_PLTS) && defined(PLT_ENT_SIZE)
+	const struct mod_plt_sec *plt = &module->arch.core;
+
+	return pc - (unsigned long)plt->plt_ent < plt->plt_count * PLT_ENT_SIZE;
+#else
+	return false;
+#endif
+}
 
 struct opscope_frame_visitor {
 	bool (*visit)(struct opscope_frame_visitor *self, unsigned long pc); /* false stops */

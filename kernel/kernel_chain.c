@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <linux/rculist.h>
 #include <linux/sched/task_stack.h>
 
 #include "compat.h"
@@ -68,6 +69,28 @@ static bool is_on_known_stack(const struct chain_builder *builder, unsigned long
 	       address - round_down(builder->first_sp, THREAD_SIZE) <= THREAD_SIZE;
 }
 
+/*
+ * No such search is exported. Our own entry leads into the list, whose head is in the kernel's
+ * image. A sample cannot be preempted, so RCU keeps the entries.
+ */
+static bool is_in_module(unsigned long pc)
+{
+	struct module *module;
+
+	list_for_each_entry_rcu(
+		module, &THIS_MODULE->list,
+		list) if (!virt_addr_valid(&module->list) &&
+			  within_module(pc, module)) return !opscope_is_in_plt(module, pc);
+	return within_module(pc, THIS_MODULE) && !opscope_is_in_plt(THIS_MODULE, pc);
+}
+
+/* For generated code, such as BPF's, the unwinder prints a line on the console each time. */
+static bool may_unwind_from(unsigned long pc)
+{
+	return !IS_ENABLED(CONFIG_ARM_UNWIND) || IS_ENABLED(CONFIG_XIP_KERNEL) ||
+	       (pc >= PAGE_OFFSET && pc < (unsigned long)high_memory) || is_in_module(pc);
+}
+
 static bool add_frame(struct opscope_frame_visitor *visitor, unsigned long pc)
 {
 	struct chain_builder *builder = container_of(visitor, struct chain_builder, visitor);
@@ -79,7 +102,7 @@ static bool add_frame(struct opscope_frame_visitor *visitor, unsigned long pc)
 	if (!is_on_known_stack(builder, builder->frame.fp))
 		builder->frame.fp = builder->frame.sp;
 	chain->entries[chain->depth++] = pc & ~1UL;
-	return chain->depth < OPSCOPE_CHAIN_MAX;
+	return chain->depth < OPSCOPE_CHAIN_MAX && may_unwind_from(pc);
 }
 
 static bool is_stack_base(unsigned long sp)

@@ -24,7 +24,8 @@
 struct mapping {
 	pmd_t *slot;
 	pmd_t pmd;
-	pte_t *table; /* NULL for a huge page */
+	pte_t *table;	/* NULL for a huge page */
+	bool is_frozen; /* its only thread is the one that we have interrupted */
 };
 
 #if CONFIG_PGTABLE_LEVELS > 2
@@ -135,16 +136,15 @@ static bool read_as_user(void *to, unsigned long address, size_t size)
 }
 #endif
 
-static bool read_page(void *to, struct page *page, unsigned long address, size_t size)
+static bool read_page(const struct mapping *mapping, void *to, struct page *page,
+		      unsigned long address, size_t size)
 {
 #ifdef CONFIG_ARM
 	/* With an aliasing cache only the task's address has the latest data. There is one CPU. */
 	if (!cache_is_vipt_nonaliasing())
 		return read_as_user(to, address, size);
-	/* Mapping a high page costs half as much as copying it. A lone thread is stopped for now.
-	 */
-	if (PageHighMem(page) && atomic_read(&current->mm->mm_users) == 1 &&
-	    read_as_user(to, address, size))
+	/* Mapping a high page costs half as much as copying it. */
+	if (PageHighMem(page) && mapping->is_frozen && read_as_user(to, address, size))
 		return true;
 #endif
 	void *mapped = opscope_map_page(page);
@@ -173,7 +173,8 @@ static bool copy_page_part(struct user_pages *pages, const struct mapping *mappi
 
 	/* Until we held it, it could be freed and put to any other use. */
 	bool is_read = compound_head(page) == head && pfn_at(mapping, address) == pfn &&
-		       opscope_page_is_ordinary(head) && read_page(to, page, address, size);
+		       opscope_page_is_ordinary(head) &&
+		       read_page(mapping, to, page, address, size);
 
 	let_go(pages, head);
 	return is_read;
@@ -187,6 +188,9 @@ static size_t copy_under_pmd(struct user_pages *pages, void *to, unsigned long a
 
 	if (!mapping.slot)
 		return 0;
+	/* Asked before any page is checked, or a last other thread could map a device and exit. */
+	mapping.is_frozen =
+		IS_ENABLED(CONFIG_HIGHMEM) && atomic_read_acquire(&current->mm->mm_users) == 1;
 	mapping.pmd = READ_ONCE(*mapping.slot);
 	if (!pmd_present(mapping.pmd))
 		return 0;

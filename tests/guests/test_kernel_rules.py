@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Kernel code that a sample must take care in."""
+
+import pytest
+
+from support.steps import run_steps
+
+
+@pytest.mark.machines("armv7", "armv7-noirq")
+def test_the_module_does_not_make_the_unwinder_complain_of_generated_code(guest):
+    guest.compile("in_bpf.c")
+    steps = run_steps(guest, """
+        echo 1 >/proc/sys/net/core/bpf_jit_enable
+        operf --source=module -e TIMER -d /tmp/jit ./in_bpf
+        stacks jit --session-dir=/tmp/jit
+        step log dmesg
+        """)
+    in_kernel = steps["jit"].stacks.where(lambda stack: stack.leaf.endswith("_[k]"))
+    assert in_kernel.samples > steps["jit"].stacks.samples / 2
+    assert not in_kernel.percent("___bpf_prog_run_[k]"), "the interpreter ran it"
+    assert "unwind:" not in steps["log"].ok().out
+
+
+@pytest.mark.machines("arm64")
+def test_with_pseudo_nmis_bpf_copies_no_stack_in_kernel_mode(guest):
+    """The guest's kernel has none, but the recorder goes by the option."""
+    steps = run_steps(guest, """
+        operf --source=perf -e TIMER -d /tmp/nmi sh -c '
+            ./spin_in apple 200; dd if=/dev/urandom of=/dev/null bs=1M count=8'
+        stacks nmi --session-dir=/tmp/nmi
+        """, append="irqchip.gicv3_pseudo_nmi=1")
+    stacks = steps["nmi"].stacks
+    assert stacks.where(lambda stack: stack.leaf == "apple").percent("main") == 100
+    reading = stacks.thread("dd").where(lambda stack: stack.has("vfs_read_[k]"))
+    assert reading.percent("[truncated]") == 100
