@@ -2,6 +2,7 @@
 /* What the sources and the BPF programs must know of the kernel that is running. */
 #pragma once
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -13,6 +14,24 @@ static inline bool kernel_is_at_least(const char *release)
 	struct utsname names;
 
 	return !uname(&names) && strverscmp(names.release, release) >= 0;
+}
+
+/* In some releases a read of user memory into a BPF map can take vmalloc's lock a second time. */
+static inline bool bpf_reads_can_deadlock(const struct utsname *names)
+{
+	/* Debian's release says 6.1.0 for every 6.1. Raspberry Pi OS adds an epoch to the
+	 * package's. */
+	const char *package =
+		strstr(names->version, "Debian ") ?: strstr(names->version, "Raspbian ");
+	unsigned int major = 0, minor = 0, patch = 0;
+
+	if ((!package || (sscanf(package, "%*s %*u:%u.%u.%u", &major, &minor, &patch) < 2 &&
+			  sscanf(package, "%*s %u.%u.%u", &major, &minor, &patch) < 2)) &&
+	    sscanf(names->release, "%u.%u.%u", &major, &minor, &patch) < 2)
+		return true;
+	if (major == 6 && minor == 1)
+		return patch < 40;
+	return (major == 5 && minor >= 19) || (major == 6 && minor < 5);
 }
 
 /*

@@ -85,13 +85,18 @@ static __always_inline __u64 read_field(__u64 object, __u32 offset)
 	return offset ? read_kernel_word(settings.kernel.word_size, object + offset) : 0;
 }
 
-/* Where the stack that the thread was born with begins. glibc keeps a thread's id just above. */
-static __always_inline __u64 own_stack_top(__u64 task, __u64 mm)
+static __always_inline bool is_main_thread(void)
 {
 	__u64 ids = bpf_get_current_pid_tgid();
 
-	return (__u32)ids == ids >> 32 ? read_field(mm, settings.kernel.mm_start_stack) :
-					 read_field(task, settings.kernel.task_tid_address);
+	return (__u32)ids == ids >> 32;
+}
+
+/* Where the stack that the thread was born with begins. glibc keeps a thread's id just above. */
+static __always_inline __u64 own_stack_top(__u64 task, __u64 mm)
+{
+	return is_main_thread() ? read_field(mm, settings.kernel.mm_start_stack) :
+				  read_field(task, settings.kernel.task_tid_address);
 }
 
 static __always_inline bool lock_mappings(void *context, __u64 task, __u64 mm)
@@ -158,8 +163,11 @@ int opscope_stack(void *context)
 		__u64 top = own_stack_top(task, mm);
 
 		/* The lock costs an interrupt, and most samples can do without. */
-		if (top - copy->start < settings.limit || !lock_mappings(context, task, mm))
+		if (top - copy->start < settings.limit)
 			copy->end = top;
+		/* So far down, a mapping may hold other stacks, unless it is the main thread's. */
+		else if (!lock_mappings(context, task, mm))
+			copy->end = is_main_thread() ? top : 0;
 	}
 
 	__u64 vma = ordinary_mapping(mm, copy->start), end = *(volatile __u64 *)&copy->end;

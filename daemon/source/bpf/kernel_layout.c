@@ -16,8 +16,6 @@
 #include "daemon/source/bpf/program.h"
 #include "events/perf_open.h"
 
-#define KERNEL_STACK_MAX (128 * 1024)
-#define SMALLEST_PAGE 4096
 #define LOWEST_KERNEL_ADDRESS 0x40000000
 #define MM_SIZE_SEARCHED 1024
 #define MM_ALIGNMENT 32		   /* a cache line */
@@ -148,7 +146,7 @@ static bool find_mm(struct kernel_layout *kernel, uint64_t task, const uint8_t *
 {
 	uint32_t word_size = kernel->word_size;
 
-	for (uint32_t at = 0; at + word_size < PEEK_SIZE_MAX; at += word_size) {
+	for (uint32_t at = kernel->task_stack; at + word_size < PEEK_SIZE_MAX; at += word_size) {
 		uint64_t word = word_in(bytes, at, word_size);
 
 		kernel->task_mm = at;
@@ -160,19 +158,32 @@ static bool find_mm(struct kernel_layout *kernel, uint64_t task, const uint8_t *
 	return false;
 }
 
-static bool find_stack(struct kernel_layout *kernel, uint64_t regs, const uint8_t *bytes)
+static bool is_stack_at(struct kernel_layout *kernel, uint64_t regs, const uint8_t *task,
+			uint32_t at)
 {
-	for (uint32_t at = 0; at < PEEK_SIZE_MAX; at += kernel->word_size) {
-		uint64_t word = word_in(bytes, at, kernel->word_size);
+	uint64_t word = word_in(task, at, kernel->word_size);
 
-		kernel->task_stack = at;
-		kernel->stack_regs = regs - word;
-		if (word % SMALLEST_PAGE == 0 && regs - word < KERNEL_STACK_MAX)
-			return true;
-	}
-	return false;
+	kernel->task_stack = at;
+	kernel->stack_regs = regs - word;
+	return could_be_stack_base(word, regs);
 }
 
+/* 32-bit ARM saves registers ahead of both fields, and they may hold either value. */
+static bool find_stack_and_mm(struct kernel_layout *kernel, uint64_t task, uint64_t regs,
+			      const uint8_t *bytes)
+{
+	uint32_t at = 0;
+
+	while (at < PEEK_SIZE_MAX && !is_stack_at(kernel, regs, bytes, at))
+		at += kernel->word_size;
+	if (at == PEEK_SIZE_MAX || !find_mm(kernel, task, bytes))
+		return false;
+	for (at = kernel->task_mm; !is_stack_at(kernel, regs, bytes, at);)
+		at -= kernel->word_size;
+	return true;
+}
+
+/* After a fork, set_child_tid holds the same address, just before the field that we want. */
 static void find_tid_address(struct kernel_layout *kernel, const uint8_t *task)
 {
 	const char *self = (const char *)pthread_self();
@@ -181,10 +192,10 @@ static void find_tid_address(struct kernel_layout *kernel, const uint8_t *task)
 		uint64_t offset = word_in(task, at, kernel->word_size) - (uintptr_t)self;
 
 		if (offset < THREAD_DESCRIPTOR_MAX && offset % sizeof(pid_t) == 0 &&
-		    *(const pid_t *)(self + offset) == gettid()) {
+		    *(const pid_t *)(self + offset) == gettid())
 			kernel->task_tid_address = at;
+		else if (kernel->task_tid_address)
 			return;
-		}
 	}
 }
 
@@ -200,7 +211,7 @@ static bool search(struct kernel_layout *kernel)
 	if (!task || !read_kernel(bytes, sizeof(bytes), task))
 		return false;
 	find_tid_address(kernel, bytes);
-	return find_stack(kernel, regs, bytes) && find_mm(kernel, task, bytes);
+	return find_stack_and_mm(kernel, task, regs, bytes);
 }
 
 static struct error *search_at_page_faults(struct kernel_layout *kernel, int program)

@@ -6,6 +6,23 @@
 #include "lib/arch/arch.h"
 #include "lib/base/error.h"
 
+#define KERNEL_STACK_MIN 8192
+#define KERNEL_STACK_MAX (128 * 1024)
+#define SMALLEST_PAGE 4096
+
+/*
+ * A kernel stack is aligned to its size, and the user's registers are in its last page. A shadow
+ * call stack may lie just below. It cannot pass, since stacks there are aligned to twice their
+ * size.
+ */
+static inline bool could_be_stack_base(uint64_t word, uint64_t regs)
+{
+	uint64_t size = (regs | (SMALLEST_PAGE - 1)) + 1 - word;
+
+	return size >= KERNEL_STACK_MIN && size <= KERNEL_STACK_MAX && !(size & (size - 1)) &&
+	       word % size == 0;
+}
+
 /*
  * `arch` is the kernel's. Also yields this process's mm_struct.
  * mm_lock and mm_start_stack are looked for only with `wants_lock`.

@@ -4,7 +4,6 @@
 #include <bpf/bpf.h>
 #include <elf.h>
 #include <linux/perf_event.h>
-#include <linux/version.h>
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 
@@ -20,28 +19,6 @@ struct stack_copier {
 	struct bpf_object *object;
 	int program_fd, outputs_fd;
 };
-
-/* In these releases a read of user memory into a BPF map can take vmalloc's lock a second time. */
-static bool reads_can_deadlock(void)
-{
-	struct utsname names = {};
-	unsigned int major = 0, minor = 0, patch = 0;
-
-	uname(&names);
-
-	/* Debian's release says 6.1.0 for every 6.1. */
-	const char *debian = strstr(names.version, "Debian ");
-
-	if (sscanf(debian ? debian + strlen("Debian ") : names.release, "%u.%u.%u", &major, &minor,
-		   &patch) < 2)
-		return true;
-
-	unsigned int release = KERNEL_VERSION(major, minor, 0);
-
-	if (release == KERNEL_VERSION(6, 1, 0))
-		return patch < 40;
-	return release >= KERNEL_VERSION(5, 19, 0) && release < KERNEL_VERSION(6, 5, 0);
-}
 
 static bool has_pseudo_nmis(void)
 {
@@ -96,10 +73,11 @@ struct error *stack_copier_create(const struct recording_options *options, uint3
 		.page_size = getpagesize(),
 	};
 	AUTO(bpf_object__close) struct bpf_object *object = NULL;
+	struct utsname names;
 	uint64_t own_mm;
 	int program_fd;
 
-	if (reads_can_deadlock())
+	if (uname(&names) || bpf_reads_can_deadlock(&names))
 		return error_new("in this kernel a BPF program cannot safely read a stack");
 	TRY(kernel_layout_learn(machine_arch(machine), settings.minds_other_threads,
 				&settings.kernel, &own_mm));
