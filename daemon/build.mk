@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 LIBRARIES += -pthread
 
-# BPF=0 builds without libbpf and clang. Without the module, root then records as a user does.
+# BPF=0 builds without libbpf and clang. Without the module, root then gets no stacks on ARM.
 BPF ?= 1
 CLANG ?= clang
 BPF_SOURCES := $(filter %.bpf.c,$(SOURCES))

@@ -201,7 +201,7 @@ static void check_stack_copier(struct machine *machine)
 	stack_copier_destroy(copier);
 	if (err)
 		finding("BPF", err->message,
-			"without root and either BPF or the module, no stacks are copied while a "
+			"without BPF or the module, root gets no stacks on ARM, and a user none while a "
 			"program that maps a device runs");
 	else
 		finding("BPF", "copies stacks safely, where the module is not used", NULL);

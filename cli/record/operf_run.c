@@ -204,10 +204,19 @@ static struct error *start_sampling(struct run *run)
 	if (!*request->command)
 		return NULL;
 
+	bool pauses = recorder_wants_to_meet_command(run->recorder);
+
+	if (pauses)
+		child_pause_after_exec(&run->child);
+
 	struct error *err = child_release(&run->child, recorder_stack_padding(run->recorder));
 
-	if (err)
+	if (err) {
 		run->status = child_error_status(err);
+	} else if (pauses) {
+		err = recorder_meet_command(run->recorder);
+		child_continue(&run->child);
+	}
 	return err;
 }
 

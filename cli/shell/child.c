@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -131,11 +132,28 @@ void child_abandon(struct child *child)
 	child_wait(child, true, &status);
 }
 
+/* The exec closes the channel on its way back to user mode, and that sends the signal. */
+void child_pause_after_exec(struct child *child)
+{
+	if (!fcntl(child->channel, F_SETOWN, child->pid) &&
+	    !fcntl(child->channel, F_SETSIG, SIGSTOP))
+		fcntl(child->channel, F_SETFL, O_ASYNC);
+}
+
+/* The channel is closed by now, so no stop can follow this. */
+void child_continue(struct child *child)
+{
+	kill(child->pid, SIGCONT);
+}
+
 struct error *child_release(struct child *child, uint32_t stack_padding)
 {
+	struct pollfd answer = { .fd = child->channel, .events = POLLIN };
 	int code = 0;
 
+	/* A socket sends no signal while a reader is blocked on it. */
 	if (send(child->channel, &stack_padding, sizeof(stack_padding), MSG_NOSIGNAL) < 0 ||
+	    TEMP_FAILURE_RETRY(poll(&answer, 1, -1)) < 0 ||
 	    TEMP_FAILURE_RETRY(recv(child->channel, &code, sizeof(code), MSG_WAITALL)) < 0)
 		code = errno;
 	if (code) {

@@ -29,6 +29,9 @@ void child_abandon(struct child *child);
  * and those of its descendants start `stack_padding` bytes lower, through their environment.
  */
 struct error *child_release(struct child *child, uint32_t stack_padding);
+/* Has child_release() leave the new program stopped before its first instruction. */
+void child_pause_after_exec(struct child *child);
+void child_continue(struct child *child);
 /* What a shell exits with for an error of child_create() or child_release(): 127 or 126. */
 int child_error_status(const struct error *err);
 

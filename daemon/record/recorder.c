@@ -230,6 +230,16 @@ uint32_t recorder_stack_padding(const struct recorder *recorder)
 	return recorder->sources[SAMPLES]->stack_padding;
 }
 
+bool recorder_wants_to_meet_command(const struct recorder *recorder)
+{
+	return recorder->sources[SAMPLES]->misses_thread_starts;
+}
+
+struct error *recorder_meet_command(struct recorder *recorder)
+{
+	return recorder->sources[SAMPLES]->ops->meet_command(recorder->sources[SAMPLES]);
+}
+
 const char *recorder_restoration(const struct recorder *recorder)
 {
 	return *recorder->restoration ? recorder->restoration : NULL;

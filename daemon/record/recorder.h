@@ -18,6 +18,9 @@ DEFINE_AUTO(struct recorder *, recorder_destroy)
 const char *recorder_source_name(const struct recorder *recorder); /* "module" or "perf" */
 /* The bytes by which a command's stack should start lower than it would; usually 0. */
 uint32_t recorder_stack_padding(const struct recorder *recorder);
+/* Whether a command should be paused after its exec, until recorder_meet_command() has returned. */
+bool recorder_wants_to_meet_command(const struct recorder *recorder);
+struct error *recorder_meet_command(struct recorder *recorder);
 
 /* Adds a run to the session and starts sampling. Once only. */
 struct error *recorder_start(struct recorder *recorder);

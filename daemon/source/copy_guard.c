@@ -11,16 +11,17 @@
 #include "lib/base/thread.h"
 
 #define RING_SIZE (64 * 1024)
-#define USEFUL_COPY_MIN 4096
 #define STACK_GROWTH_AT_EXEC (128 * 1024)
 #define EXIT_CHECK_MS 1000
 /* A program may map memory 100,000 times a second, and waking for each would take a CPU. */
 #define WAKE_INTERVAL_NS (500 * NSEC_PER_USEC)
 #define WAKE_BURST 256
+#define TURN_NS (2 * NSEC_PER_MSEC) /* the recorder needs the lock too */
 
 struct copy_guard {
 	const struct recording_options *options;
 	struct copy_switch *to;
+	struct perf_threads *threads;
 	struct source *band;
 	uint64_t opened_ns; /* CLOCK_BOOTTIME */
 	uint32_t copy_size;
@@ -37,12 +38,13 @@ struct copy_guard {
 
 static bool minds_high_stacks(const struct copy_guard *guard)
 {
-	return machine_arch(guard->options->machine)->kernel.warns_of_copy_past_stack;
+	return machine_arch(guard->options->machine)->kernel.warns_of_copy_past_stack &&
+	       !guard->threads && guard->copy_size > ALWAYS_SAFE_COPY;
 }
 
 static bool is_too_high(const struct copy_guard *guard, uint64_t sp)
 {
-	return minds_high_stacks(guard) && sp && room_above(sp) < guard->copy_size;
+	return minds_high_stacks(guard) && sp && largest_safe_copy(sp) < guard->copy_size;
 }
 
 static struct error *call_off(struct copy_guard *guard, uint32_t pid, const char *verb,
@@ -85,18 +87,41 @@ static struct error *take_mapping(struct copy_guard *guard, struct perf_record r
 	return NULL;
 }
 
+static bool is_exec(const struct perf_record *record)
+{
+	return record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+}
+
+static struct error *follow_threads(struct perf_threads *threads, struct perf_record record)
+{
+	uint32_t pid = read_le32(&record.body);
+
+	if (is_exec(&record))
+		return perf_threads_add_process(threads, pid);
+	if (record.type == PERF_RECORD_MMAP && !(record.misc & PERF_RECORD_MISC_MMAP_DATA))
+		perf_threads_retry(threads, pid);
+	read_le32(&record.body); /* the parent */
+	if (record.type == PERF_RECORD_FORK)
+		return perf_threads_add(threads, pid, read_le32(&record.body));
+	if (record.type == PERF_RECORD_EXIT)
+		perf_threads_remove(threads, read_le32(&record.body));
+	return NULL;
+}
+
 static struct error *take(struct perf_ring *ring, const struct band_spec *spec,
 			  struct collector *collector UNUSED)
 {
 	struct copy_guard *guard = spec->context;
 	struct perf_record record = ring->next;
 
+	if (guard->threads)
+		TRY(follow_threads(guard->threads, record));
 	if (record.type == PERF_RECORD_MMAP)
 		return take_mapping(guard, record);
 
 	uint32_t pid = read_le32(&record.body);
 
-	if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (is_exec(&record))
 		u64_map_remove(&guard->unsafe, pid);
 	if (record.type == PERF_RECORD_FORK && u64_map_get(&guard->unsafe, read_le32(&record.body)))
 		return call_off(guard, pid, "inherits", "its parent's mappings");
@@ -161,6 +186,8 @@ static struct error *drain(struct copy_guard *guard)
 	guard->has_missed = false;
 	guard->to->set(guard->to, false);
 	guard->is_off = true;
+	if (guard->threads)
+		TRY(perf_threads_find_again(guard->threads));
 	TRY(procfs_list(0, &pids));
 	return survey_all(guard, &pids);
 }
@@ -198,6 +225,21 @@ static void pace_wakes(uint64_t *paid_until)
 		nanosleep(&(struct timespec){ .tv_nsec = *paid_until - now }, NULL);
 }
 
+/* The records come first each time, since a thread's stack may lie below a new device. */
+static struct error *take_turn(struct copy_guard *guard, int *wait_ms)
+{
+	uint64_t end = clock_ns(CLOCK_MONOTONIC) + TURN_NS;
+
+	*wait_ms = -1;
+	do {
+		TRY(review(guard));
+		if (guard->threads)
+			TRY(perf_threads_serve_one(guard->threads, wait_ms));
+	} while (!*wait_ms && clock_ns(CLOCK_MONOTONIC) < end);
+	*wait_ms = *wait_ms ?: 1;
+	return NULL;
+}
+
 static struct error *watch(struct copy_guard *guard)
 {
 	CLEANUP(vec_free) VEC(struct pollfd) waits = {};
@@ -205,14 +247,15 @@ static struct error *watch(struct copy_guard *guard)
 	eventfd_t kicks;
 
 	while (!guard->is_ending) {
-		TRY(review(guard));
+		int timeout;
+
+		TRY(take_turn(guard, &timeout));
+		if (guard->is_off && (timeout < 0 || timeout > EXIT_CHECK_MS))
+			timeout = EXIT_CHECK_MS;
 		waits.count = 0;
 		TRY_ALLOC(vec_push(&waits, (struct pollfd){ guard->kick_fd, POLLIN, 0 }));
 		vec_for_each(fd, &guard->band->wake_fds)
 			TRY_ALLOC(vec_push(&waits, (struct pollfd){ *fd, POLLIN, 0 }));
-
-		int timeout = guard->is_off ? EXIT_CHECK_MS : -1;
-
 		pthread_mutex_unlock(&guard->lock);
 		pace_wakes(&paid_until);
 		if (poll(waits.items, waits.count, timeout) > 0 && waits.items->revents)
@@ -249,7 +292,23 @@ struct error *copy_guard_start(struct copy_guard *guard)
 	TRY(guard->band->ops->start(guard->band));
 	TRY(list_first_processes(guard, &pids));
 	TRY(survey_all(guard, &pids));
+	if (guard->threads && guard->options->target == TARGET_PROCESS)
+		TRY(perf_threads_add_process(guard->threads, guard->options->pid));
 	return start_thread(guard);
+}
+
+void copy_guard_wake(struct copy_guard *guard)
+{
+	eventfd_write(guard->kick_fd, 1);
+}
+
+struct error *copy_guard_catch_up(struct copy_guard *guard)
+{
+	int wait_ms;
+
+	TRY(take_turn(guard, &wait_ms));
+	copy_guard_wake(guard); /* to do what is left */
+	return NULL;
 }
 
 struct error *copy_guard_maintain(struct copy_guard *guard)
@@ -257,7 +316,7 @@ struct error *copy_guard_maintain(struct copy_guard *guard)
 	TRY(TAKE(guard->failure));
 	TRY(guard->band->ops->maintain(guard->band, NULL));
 	if (guard->has_missed)
-		eventfd_write(guard->kick_fd, 1);
+		copy_guard_wake(guard);
 	return NULL;
 }
 
@@ -287,8 +346,8 @@ static struct error *fit_under_high_stacks(struct copy_guard *guard)
 	TRY(list_first_processes(guard, &pids));
 	vec_for_each(pid, &pids)
 		if (survey_process(*pid, &survey) && is_too_high(guard, survey.start.first_sp) &&
-		    room_above(survey.start.first_sp) >= USEFUL_COPY_MIN)
-			guard->copy_size = room_above(survey.start.first_sp) & ~7U;
+		    largest_safe_copy(survey.start.first_sp) >= USEFUL_COPY_MIN)
+			guard->copy_size = largest_safe_copy(survey.start.first_sp);
 	return NULL;
 }
 
@@ -300,7 +359,7 @@ void copy_guard_destroy(struct copy_guard *guard)
 		pthread_mutex_lock(&guard->lock);
 		guard->is_ending = true;
 		pthread_mutex_unlock(&guard->lock);
-		eventfd_write(guard->kick_fd, 1);
+		copy_guard_wake(guard);
 		pthread_join(guard->thread, NULL);
 	}
 	if (guard->band)
@@ -313,7 +372,8 @@ void copy_guard_destroy(struct copy_guard *guard)
 DEFINE_AUTO(struct copy_guard *, copy_guard_destroy)
 
 struct error *copy_guard_open(const struct recording_options *options, bool whole_cpus,
-			      struct copy_switch *to, uint32_t *copy_size, struct copy_guard **out)
+			      struct copy_switch *to, struct perf_threads *threads,
+			      uint32_t *copy_size, struct copy_guard **out)
 {
 	AUTO(copy_guard_destroy) struct copy_guard *guard = malloc(sizeof(*guard));
 
@@ -321,6 +381,7 @@ struct error *copy_guard_open(const struct recording_options *options, bool whol
 	*guard = (struct copy_guard){
 		.options = options,
 		.to = to,
+		.threads = threads,
 		.opened_ns = clock_ns(CLOCK_BOOTTIME),
 		.copy_size = *copy_size,
 		.whole_cpus = whole_cpus,

@@ -3,10 +3,12 @@
  * Where neither the module nor our BPF program can serve, the kernel copies stacks by itself, and
  * reads whatever lies above them. The guard calls those copies off while a process runs for which
  * they are unsafe (copy_hazards.h). It has a thread of its own, since the recorder may be busy for
- * long, and it hears of a mapping only once that exists, so a short window is left.
+ * long, and it hears of a mapping only once that exists, so a short window is left. Where threads
+ * get counters of their own, it also hands those out.
  */
 #pragma once
 
+#include "daemon/source/perf_threads.h"
 #include "daemon/source/source.h"
 
 struct copy_guard;
@@ -16,9 +18,13 @@ struct copy_switch {
 	void (*set)(struct copy_switch *self, bool may_copy);
 };
 
-/* Lowers *copy_size where that makes it safe for the processes that are there already. */
+/*
+ * `threads` may be NULL. It then lowers *copy_size where that makes it safe for the processes that
+ * are there already.
+ */
 struct error *copy_guard_open(const struct recording_options *options, bool whole_cpus,
-			      struct copy_switch *to, uint32_t *copy_size, struct copy_guard **out);
+			      struct copy_switch *to, struct perf_threads *threads,
+			      uint32_t *copy_size, struct copy_guard **out);
 void copy_guard_destroy(struct copy_guard *guard); /* accepts NULL */
 
 /* These accept NULL too. */
@@ -27,6 +33,10 @@ void copy_guard_unlock(struct copy_guard *guard);
 
 /* The rest need the lock. Before it returns, this sets the switch for what is running. */
 struct error *copy_guard_start(struct copy_guard *guard);
+/* Does now what the guard's thread may not yet have had the CPU for. */
+struct error *copy_guard_catch_up(struct copy_guard *guard);
+/* Has the guard's thread look at `threads` again. */
+void copy_guard_wake(struct copy_guard *guard);
 /* Follows CPUs that came, and returns what has failed on the guard's thread. */
 struct error *copy_guard_maintain(struct copy_guard *guard);
 /* Why copies were first called off, as "process 7 maps /dev/mem"; or NULL. */

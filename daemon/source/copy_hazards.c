@@ -9,6 +9,8 @@
 
 /* User space ends at a multiple of this, and a stack starts within half of it from there. */
 #define TASK_SIZE_STEP (16 * 1024 * 1024)
+/* _start takes argc off the stack, and an old ld.so its own arguments. */
+#define POPPED_AT_START 64U
 
 bool path_may_be_device(const char *path)
 {
@@ -61,9 +63,11 @@ bool find_registers_within_reach(uint32_t pid, char *path, size_t size)
 	return *path;
 }
 
-uint32_t room_above(uint64_t sp)
+uint32_t largest_safe_copy(uint64_t first_sp)
 {
-	return -sp % TASK_SIZE_STEP;
+	uint32_t room = -first_sp % TASK_SIZE_STEP;
+
+	return (room - MIN(room, POPPED_AT_START)) & ~7U;
 }
 
 static struct error *note_device(void *context, const struct raw_mapping *mapping,

@@ -14,11 +14,15 @@ bool path_may_be_device(const char *path);
 bool find_registers_within_reach(uint32_t pid, char *path, size_t size);
 
 /*
- * The bytes from `sp` to the end of user space, on a 32-bit ARM kernel. That kernel ends a copy
- * there, and warns if the size is then no multiple of 8. One process in about 130 has its stack
- * within 64 KiB of the end.
+ * A 32-bit ARM kernel ends a copy at the end of user space, and from Linux 5.5 on warns if the size
+ * is then no multiple of 8. This is the most that stays short of the end, in a process whose stack
+ * began at `first_sp`. For one process in about 130, it is under 64 KiB.
  */
-uint32_t room_above(uint64_t sp);
+uint32_t largest_safe_copy(uint64_t first_sp);
+
+/* It is safe in every process: exec puts 192 bytes above the first sp, most of them the auxv. */
+#define ALWAYS_SAFE_COPY 128
+#define USEFUL_COPY_MIN 4096
 
 struct process_survey {
 	struct process_start start;

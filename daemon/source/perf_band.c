@@ -104,7 +104,7 @@ static bool is_watched(const struct band_cpu *cpu)
 	struct perf_values values;
 
 	return cpu->fds.count && perf_read(cpu->fds.items[0], READ_FORMAT, &values) &&
-	       !perf_has_died(cpu->fds.items[0], READ_FORMAT, &values);
+	       !perf_has_died(cpu->fds.items[0], READ_FORMAT, values.time_enabled);
 }
 
 static struct error *band_maintain(struct source *source, struct collector *collector)

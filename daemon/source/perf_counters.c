@@ -55,9 +55,8 @@ static struct perf_event_attr describe(const struct perf_cpu *cpu,
 		/* Newer kernels refuse a normal user the kernel's chain, even an empty one. */
 		attr.exclude_callchain_kernel = sampler->source.is_user_only;
 	}
-	if (counter->is_bare)
-		attr.sample_stack_user = 0;
-	else if (event->kind == EVENT_SOFTWARE && long_user_reads_take_lock())
+	attr.sample_stack_user = counter->is_bare ? 0 : counter->copy_size;
+	if (event->kind == EVENT_SOFTWARE && long_user_reads_take_lock())
 		attr.sample_stack_user = MIN(attr.sample_stack_user, LOCKLESS_READ_MAX);
 	if (counter->is_member) {
 		attr.disabled = 0;
@@ -66,6 +65,10 @@ static struct perf_event_attr describe(const struct perf_cpu *cpu,
 	/* Else the kernel would share the PMU's counters out in turns, without a word. */
 	attr.pinned = 1;
 	attr.sample_period = pace_programmed(pace, counter->rung);
+	if (sampler->threads) {
+		perf_remove_on_exec(&attr);
+		return attr;
+	}
 	attr.enable_on_exec = !sampler->whole_cpus && counter->rung == pace->rung &&
 			      !counter->is_bare && sampler->options->target == TARGET_COMMAND;
 	return attr;
@@ -85,13 +88,15 @@ static struct error *add_counter(struct perf_cpu *cpu, struct perf_counter count
 {
 	struct perf_sampler *sampler = cpu->sampler;
 	const struct event *event = event_of(sampler, counter.event);
-	uint64_t id;
+	/* A thread that comes later may be refused for reasons of its own. */
+	bool is_of_later_thread = sampler->threads && sampler->is_running;
 
+	counter.tid = tid;
 	counter.is_member = leader >= 0;
 	counter.is_mode_unfiltered = !can_filter_modes(cpu, event);
 	TRY_ALLOC(vec_reserve(&cpu->counters, cpu->counters.count + 1));
 	counter.fd = try_to_open(cpu, &counter, tid, leader);
-	if (counter.fd < 0 && errno == EACCES && !sampler->whole_cpus &&
+	if (counter.fd < 0 && errno == EACCES && !sampler->whole_cpus && !is_of_later_thread &&
 	    !sampler->source.is_user_only && event->user) {
 		sampler->source.is_user_only = true;
 		counter.fd = try_to_open(cpu, &counter, tid, leader);
@@ -100,18 +105,22 @@ static struct error *add_counter(struct perf_cpu *cpu, struct perf_counter count
 	if (counter.fd < 0 && (errno == ENODEV || (errno == ESRCH && sampler->tids.count > 1)))
 		return NULL;
 	if (counter.fd < 0 && errno == ENOENT && cpu->was_offline) {
-		cpu->missing_event = event->name;
+		if (!is_of_later_thread)
+			cpu->missing_event = event->name;
 		return NULL;
 	}
 	if (counter.fd < 0)
 		return perf_open_error(errno, event->name, tid, cpu->ring.cpu);
 	cpu->counters.items[cpu->counters.count++] = counter;
-	if (ioctl(counter.fd, PERF_EVENT_IOC_ID, &id))
+
+	uint64_t *id = &vec_last(&cpu->counters)->id;
+
+	if (ioctl(counter.fd, PERF_EVENT_IOC_ID, id))
 		return error_os(errno, "cannot identify the counter of %s", event->name);
 	if (sampler->copier && !counter.is_member &&
 	    !stack_copier_attach(sampler->copier, counter.fd))
 		return error_os(errno, "cannot attach our BPF program to %s", event->name);
-	TRY_ALLOC(u64_map_set(&cpu->by_id, id, cpu->counters.count));
+	TRY_ALLOC(u64_map_set(&cpu->by_id, *id, cpu->counters.count));
 	return NULL;
 }
 
@@ -126,7 +135,8 @@ static bool has_one_bare_rung(const struct pace *pace)
 static struct error *add_counters(struct perf_cpu *cpu, bool is_bare, int leader)
 {
 	const struct perf_sampler *sampler = cpu->sampler;
-	struct perf_counter counter = { .is_bare = is_bare };
+	struct perf_counter counter = { .is_bare = is_bare,
+					.copy_size = sampler->attr.sample_stack_user };
 
 	for (; counter.event < sampler->options->events->count; counter.event++) {
 		const struct pace *pace = &sampler->paces[counter.event];
@@ -146,7 +156,9 @@ static struct error *add_counters(struct perf_cpu *cpu, bool is_bare, int leader
 
 static struct error *add_set(struct perf_cpu *cpu, bool is_bare)
 {
-	const struct perf_counter tick = { .event = EVENT_TICK, .is_bare = is_bare };
+	const struct perf_counter tick = { .event = EVENT_TICK,
+					   .is_bare = is_bare,
+					   .copy_size = cpu->sampler->attr.sample_stack_user };
 	size_t count = cpu->counters.count;
 
 	if (cpu->sampler->uses_ticks) {
@@ -158,8 +170,36 @@ static struct error *add_set(struct perf_cpu *cpu, bool is_bare)
 	return add_counters(cpu, is_bare, -1);
 }
 
+struct error *perf_counters_open_for_thread(struct perf_cpu *cpu, uint32_t tid, uint32_t copy_size)
+{
+	const struct perf_sampler *sampler = cpu->sampler;
+	struct perf_counter counter = { .is_bare = sampler->is_copying_off,
+					.copy_size = copy_size };
+
+	for (; counter.event < sampler->options->events->count; counter.event++) {
+		counter.rung = sampler->paces[counter.event].rung;
+		if (event_of(sampler, counter.event)->encodings[core_type_of(cpu)].available)
+			TRY(add_counter(cpu, counter, tid, -1));
+	}
+	return NULL;
+}
+
+/* Finds out now what the kernel refuses, which the threads' own counters would meet too late. */
+static struct error *try_counters_of_thread(struct perf_cpu *cpu)
+{
+	const struct perf_sampler *sampler = cpu->sampler;
+
+	vec_for_each(tid, &sampler->tids)
+		if (!cpu->counters.count)
+			TRY(perf_counters_open_for_thread(cpu, *tid, sampler->stack_size));
+	perf_counters_close(cpu);
+	return NULL;
+}
+
 struct error *perf_counters_open(struct perf_cpu *cpu)
 {
+	if (cpu->sampler->threads)
+		return try_counters_of_thread(cpu);
 	TRY(add_set(cpu, false));
 	return cpu->sampler->guard ? add_set(cpu, true) : NULL;
 }
@@ -188,9 +228,59 @@ struct error *perf_copies_open(struct perf_cpu *cpu)
 void perf_counters_close(struct perf_cpu *cpu)
 {
 	vec_for_each(counter, &cpu->counters)
-		close(counter->fd);
+		close_auto(&counter->fd);
 	vec_free(&cpu->counters);
 	u64_map_free(&cpu->by_id);
+}
+
+bool perf_counter_read(const struct perf_sampler *sampler, const struct perf_counter *counter,
+		       struct counter_reading *out)
+{
+	struct perf_values now;
+
+	*out = counter->last;
+	if (counter->fd < 0)
+		return true;
+	if (!perf_read(counter->fd, sampler->layout.read_format, &now))
+		return false;
+	*out = (struct counter_reading){ now.values[0], now.time_enabled, now.time_running,
+					 now.lost };
+	return true;
+}
+
+static void retire(struct perf_cpu *cpu, struct perf_counter *counter)
+{
+	if (counter->fd < 0)
+		return;
+	if (!perf_counter_read(cpu->sampler, counter, &counter->last)) {
+		counter->last = counter->maintained;
+		cpu->had_no_counter = true;
+	}
+	close(take_fd(&counter->fd));
+	counter->retired_at = clock_ns(CLOCK_MONOTONIC);
+}
+
+void perf_counters_retire(struct perf_cpu *cpu, uint32_t tid, bool only_unstarted)
+{
+	vec_for_each(counter, &cpu->counters)
+		if (counter->tid == tid && !(only_unstarted && counter->was_started))
+			retire(cpu, counter);
+}
+
+struct error *perf_counters_forget_retired(struct perf_cpu *cpu, uint64_t before)
+{
+	size_t kept = 0;
+
+	vec_for_each(counter, &cpu->counters)
+		if (counter->fd >= 0 || counter->retired_at >= before)
+			cpu->counters.items[kept++] = *counter;
+	if (kept == cpu->counters.count)
+		return NULL;
+	cpu->counters.count = kept;
+	u64_map_free(&cpu->by_id);
+	for (size_t i = 0; i < kept; i++)
+		TRY_ALLOC(u64_map_set(&cpu->by_id, cpu->counters.items[i].id, i + 1));
+	return NULL;
 }
 
 bool perf_counter_should_run(const struct perf_sampler *sampler, const struct perf_counter *counter)
@@ -202,7 +292,7 @@ bool perf_counter_should_run(const struct perf_sampler *sampler, const struct pe
 	       (counter->rung == pace->rung || (counter->is_bare && has_one_bare_rung(pace)));
 }
 
-static bool switch_counter(const struct perf_sampler *sampler, const struct perf_counter *counter)
+static bool try_to_switch(const struct perf_sampler *sampler, const struct perf_counter *counter)
 {
 	uint64_t period = pace_programmed(&sampler->paces[counter->event], counter->rung);
 
@@ -213,15 +303,37 @@ static bool switch_counter(const struct perf_sampler *sampler, const struct perf
 	return !ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
+static struct error *switch_counter(const struct perf_sampler *sampler,
+				    const struct perf_counter *counter)
+{
+	if (counter->fd < 0 || try_to_switch(sampler, counter) || errno == ENODEV)
+		return NULL;
+	return error_os(errno, "cannot switch the counter of %s",
+			event_of(sampler, counter->event)->name);
+}
+
+struct error *perf_counters_start_thread(struct perf_cpu *cpu, uint32_t tid)
+{
+	/* The older ones come first, and so leave the PMU to the new. */
+	vec_for_each(counter, &cpu->counters) {
+		if (counter->tid != tid)
+			continue;
+		if (counter->was_started)
+			retire(cpu, counter);
+		else
+			TRY(switch_counter(cpu->sampler, counter));
+		counter->was_started = true;
+	}
+	return NULL;
+}
+
 static struct error *switch_counters(struct perf_cpu *cpu, int32_t event, bool on)
 {
 	vec_for_each(counter, &cpu->counters) {
 		if (counter->is_member || perf_counter_should_run(cpu->sampler, counter) != on ||
 		    (event != NOTE_ANY && counter->event != (uint32_t)event))
 			continue;
-		if (!switch_counter(cpu->sampler, counter) && errno != ENODEV)
-			return error_os(errno, "cannot switch the counter of %s",
-					event_of(cpu->sampler, counter->event)->name);
+		TRY(switch_counter(cpu->sampler, counter));
 	}
 	return NULL;
 }

@@ -2,7 +2,8 @@
 /*
  * The counters of the perf_event source. A CPU's own counters report their value with each sample,
  * and take any period. A task's are inherited by its children, which allows neither: their samples
- * weigh a fixed period, from a ladder (see struct pace).
+ * weigh a fixed period, from a ladder (see struct pace). With perf_threads.h, a thread has only the
+ * counters of the rungs in force.
  */
 #pragma once
 
@@ -12,23 +13,32 @@
 #include "daemon/source/perf_cost.h"
 #include "daemon/source/perf_pace.h"
 #include "daemon/source/perf_ring.h"
+#include "daemon/source/perf_threads.h"
 #include "lib/base/map.h"
 
 #define EVENT_TICK EVENTS_MAX /* the timer that reads a PMU which has no interrupt */
 
+struct counter_reading {
+	uint64_t value, enabled_ns, running_ns, lost;
+};
+
 struct perf_counter {
-	int fd;
-	uint32_t event, rung;
-	bool is_bare;	/* it copies no stack, and stands in while the guard forbids that */
-	bool is_member; /* of the tick's group, whose members follow it in their list */
+	int fd; /* -1 once it is retired */
+	uint64_t id;
+	uint32_t tid, event, rung;
+	uint32_t copy_size; /* of the stack, by the kernel */
+	bool is_bare;	    /* it copies no stack, and stands in while the guard forbids that */
+	bool is_member;	    /* of the tick's group, whose members follow it in their list */
 	bool is_mode_unfiltered; /* it samples modes that were not asked for */
 	bool is_after_gap;	 /* its next sample also counts those that were lost */
 	enum unsampled_cause gap_cause;
 	uint64_t sampled_value; /* at its last sample */
 	uint64_t throttled_at;	/* or 0 */
 	bool was_idle;		/* at its last sample */
-	uint64_t read_value, read_enabled_ns, read_running_ns,
-		read_lost; /* at the last maintenance */
+	struct counter_reading maintained;
+	bool was_started; /* by perf_counters_start_thread() */
+	uint64_t retired_at;
+	struct counter_reading last; /* when it was retired */
 };
 
 struct perf_cpu {
@@ -40,6 +50,7 @@ struct perf_cpu {
 	bool was_offline;	   /* at the start, so its PMU may not have known it */
 	bool uses_cycles_event;	   /* since another program has its cycle counter */
 	bool was_crowded;	   /* its ring, before the last maintenance */
+	bool had_no_counter;	   /* for one that was retired since then */
 	bool is_left_out;	   /* it came online, and can count none of the events */
 	const char *missing_event; /* one that it has no counter for, until that has been told */
 
@@ -64,6 +75,7 @@ struct perf_sampler {
 	struct copy_guard
 		*guard; /* while it exists, its lock covers the counters and their paces */
 	struct copy_switch copy_switch;
+	struct perf_threads *threads; /* NULL unless each thread gets counters of its own */
 	bool is_copying_off;
 	uint32_t stack_size;
 
@@ -80,9 +92,23 @@ struct perf_sampler {
 	struct perf_cpu cpus[];
 };
 
+#define for_each_cpu(cpu, sampler) \
+	for (struct perf_cpu *cpu = (sampler)->cpus; \
+	     cpu < (sampler)->cpus + (sampler)->options->machine->cpu_count; cpu++)
+
 /* Opens a CPU's counters, switched off. Its ring is open. */
 struct error *perf_counters_open(struct perf_cpu *cpu);
 void perf_counters_close(struct perf_cpu *cpu);
+/* Those that should run now, switched off. */
+struct error *perf_counters_open_for_thread(struct perf_cpu *cpu, uint32_t tid, uint32_t copy_size);
+/* Switches those on, in place of the ones that the thread had before. */
+struct error *perf_counters_start_thread(struct perf_cpu *cpu, uint32_t tid);
+/* Closes a thread's counters. Their entries stay, for the samples that are still in the ring. */
+void perf_counters_retire(struct perf_cpu *cpu, uint32_t tid, bool only_unstarted);
+struct error *perf_counters_forget_retired(struct perf_cpu *cpu, uint64_t before);
+/* False for one that has found the PMU full. */
+bool perf_counter_read(const struct perf_sampler *sampler, const struct perf_counter *counter,
+		       struct counter_reading *out);
 /* Makes the counters of `event`, or of all if it is NOTE_ANY, follow is_running and their pace. */
 struct error *perf_counters_apply(struct perf_cpu *cpus, size_t cpu_count, int32_t event);
 bool perf_counter_should_run(const struct perf_sampler *sampler,

@@ -106,9 +106,12 @@ static struct error *deliver_weighed(struct perf_sampler *sampler, struct perf_c
 	counter->was_idle = !raw->pid && !raw->user;
 	raw->weights = weighing.weights;
 	raw->weight_count = weighing.count;
+	/* This may take long, and the counter is not needed any more. */
+	copy_guard_unlock(sampler->guard);
 
 	struct error *err = collector_sample(collector, raw);
 
+	copy_guard_lock(sampler->guard);
 	raw->weights = NULL;
 	return err;
 }
@@ -227,9 +230,8 @@ static struct error *take_throttle(struct perf_cpu *cpu, bool begins, struct col
 	return NULL;
 }
 
-struct error *perf_deliver(struct ring *ring, struct collector *collector)
+static struct error *deliver_record(struct perf_cpu *cpu, struct collector *collector)
 {
-	struct perf_cpu *cpu = container_of(ring, struct perf_cpu, ring.ring);
 	uint32_t type = cpu->ring.next.type;
 
 	if (type == PERF_RECORD_SAMPLE && is_copy(cpu)) {
@@ -246,4 +248,16 @@ struct error *perf_deliver(struct ring *ring, struct collector *collector)
 	cpu->copy.size = 0;
 	perf_ring_advance(&cpu->ring);
 	return NULL;
+}
+
+struct error *perf_deliver(struct ring *ring, struct collector *collector)
+{
+	struct perf_cpu *cpu = container_of(ring, struct perf_cpu, ring.ring);
+
+	copy_guard_lock(cpu->sampler->guard);
+
+	struct error *err = deliver_record(cpu, collector);
+
+	copy_guard_unlock(cpu->sampler->guard);
+	return err;
 }

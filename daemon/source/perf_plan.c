@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include "daemon/running_kernel.h"
 #include "daemon/source/copy_hazards.h"
 #include "daemon/source/perf_band.h"
 #include "events/perf_open.h"
@@ -100,8 +101,9 @@ static void describe_samples(struct perf_sampler *sampler)
 }
 
 /* The guard leaves a window, and these would make a panic of it. */
-static bool is_too_risky_to_copy(const struct recording_options *options)
+static bool is_too_risky_to_copy(const struct perf_sampler *sampler)
 {
+	const struct recording_options *options = sampler->options;
 	char device[64];
 	int64_t panics;
 
@@ -111,8 +113,15 @@ static bool is_too_risky_to_copy(const struct recording_options *options)
 		       "no user stacks: with kernel.panic_on_warn set, perf_event's copy of one can panic this kernel; record as root, with the module");
 		return true;
 	}
-	if (options->ignores_devices || !machine_is_arm(options->machine) ||
-	    !find_registers_within_reach(options->pid, device, sizeof(device)))
+	if (options->ignores_devices || !machine_is_arm(options->machine))
+		return false;
+	/* Root needs no /dev/mem to map registers, and a CPU runs root's programs too. */
+	if (!geteuid() || sampler->whole_cpus) {
+		notify(options->notifier,
+		       "no user stacks: root's programs can map any device, and perf_event's copy of a stack could then read it; record as root with the module or BPF (see opscope doctor), or give --devices=ignore if none is mapped");
+		return true;
+	}
+	if (!find_registers_within_reach(options->pid, device, sizeof(device)))
 		return false;
 	notify(options->notifier,
 	       "no user stacks: the target could map %s, and perf_event's copy of a stack could then read it; record as root with the module or BPF (see opscope doctor), or give --devices=ignore if it maps none",
@@ -120,7 +129,7 @@ static bool is_too_risky_to_copy(const struct recording_options *options)
 	return true;
 }
 
-/* Then the guard has no cause to stop a command's copies, unless it clears its environment. */
+/* Then a command's copies need not be shortened, unless it clears its environment. */
 static uint32_t padding_for(const struct perf_sampler *sampler)
 {
 	uint32_t padding = sampler->stack_size + 2 * getpagesize();
@@ -128,7 +137,8 @@ static uint32_t padding_for(const struct perf_sampler *sampler)
 
 	/* Arguments and environment may take a quarter of the limit. */
 	if (!machine_arch(sampler->options->machine)->kernel.warns_of_copy_past_stack ||
-	    getrlimit(RLIMIT_STACK, &stack) || stack.rlim_cur / 16 < padding)
+	    sampler->stack_size <= ALWAYS_SAFE_COPY || getrlimit(RLIMIT_STACK, &stack) ||
+	    stack.rlim_cur / 16 < padding)
 		return 0;
 	return padding;
 }
@@ -165,11 +175,41 @@ static bool should_sample_whole_cpus(const struct perf_sampler *sampler)
 	       may_sample_whole_cpus(options->machine);
 }
 
+static bool can_remove_on_exec(const struct machine *machine)
+{
+	struct perf_event_attr attr = perf_ring_attr();
+
+	attr.exclude_kernel = 1;
+	perf_remove_on_exec(&attr);
+	return perf_band_is_possible(attr, machine, false);
+}
+
+/* Any exec may put a stack at the end of user space, and the guard would hear of it too late. */
+static struct error *avoid_high_stacks(struct perf_sampler *sampler)
+{
+	const struct recording_options *options = sampler->options;
+
+	if (!machine_arch(options->machine)->kernel.warns_of_copy_past_stack ||
+	    !kernel_is_at_least("5.5") || sampler->whole_cpus)
+		return NULL;
+	if (can_remove_on_exec(options->machine)) {
+		sampler->source.misses_thread_starts = true;
+		return perf_threads_create(sampler, &sampler->threads);
+	}
+	if (options->ignores_devices || sampler->stack_size <= ALWAYS_SAFE_COPY)
+		return NULL;
+	sampler->stack_size = ALWAYS_SAFE_COPY;
+	notify(options->notifier,
+	       "most user stacks will be truncated: perf_event's copy of more than %d bytes can make this kernel print a warning; record as root with the module or BPF, or give --devices=ignore to take that risk",
+	       ALWAYS_SAFE_COPY);
+	return NULL;
+}
+
 static struct error *plan_kernel_copies(struct perf_sampler *sampler)
 {
 	const struct recording_options *options = sampler->options;
 
-	if (is_too_risky_to_copy(options)) {
+	if (is_too_risky_to_copy(sampler)) {
 		sampler->is_copying_off = true;
 		sampler->stack_size = 0;
 		return NULL;
@@ -181,12 +221,15 @@ static struct error *plan_kernel_copies(struct perf_sampler *sampler)
 			MIN(sampler->stack_size,
 			    UINT16_MAX + 1U - RECORD_FIELDS_MAX -
 				    8U * (sampler->attr.sample_max_stack ?: PERF_CHAIN_MAX));
-	/* A 32-bit task's stack may start this near the end of its space: see room_above(). */
+	/* A 32-bit task's stack may start this near the end of its space: see largest_safe_copy().
+	 */
 	if (machine_arch(options->machine)->kernel.has_high_compat_stacks &&
 	    getpagesize() < COMPAT_STACK_GAP)
 		sampler->stack_size =
 			MIN(sampler->stack_size, (uint32_t)(COMPAT_STACK_GAP - getpagesize()));
-	TRY(copy_guard_open(options, sampler->whole_cpus, &sampler->copy_switch,
+	TRY(avoid_high_stacks(sampler));
+	sampler->attr.inherit &= !sampler->threads;
+	TRY(copy_guard_open(options, sampler->whole_cpus, &sampler->copy_switch, sampler->threads,
 			    &sampler->stack_size, &sampler->guard));
 	sampler->attr.sample_type |= PERF_SAMPLE_STACK_USER;
 	sampler->attr.sample_stack_user = sampler->stack_size;

@@ -10,10 +10,11 @@
 #include "lib/base/file.h"
 
 #define RECORD_SIZE_MAX 65536
+#define REMOVE_ON_EXEC_BIT 36
 #define SMALL_RINGS_SIZE \
 	(248 * 1024) /* with their headers; this leaves a user 256 KiB for samples */
 
-/* A header may wrap too: see room_above() for how a record's size comes to be odd. */
+/* A header may wrap too: see largest_safe_copy() for how a record's size comes to be odd. */
 static uint16_t size_of_next(const struct perf_ring *ring)
 {
 	size_t at = ring->tail + offsetof(struct perf_event_header, size), mask = ring->size - 1;
@@ -91,6 +92,13 @@ struct perf_event_attr perf_ring_attr(void)
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
+}
+
+void perf_remove_on_exec(struct perf_event_attr *attr)
+{
+	uint8_t *flags = (uint8_t *)attr + offsetof(struct perf_event_attr, wakeup_events) - 8;
+
+	flags[REMOVE_ON_EXEC_BIT / 8] |= 1 << REMOVE_ON_EXEC_BIT % 8;
 }
 
 static struct error *map_ring(struct perf_ring *ring, size_t size, size_t wake_level)
@@ -205,7 +213,7 @@ bool perf_read(int fd, uint64_t read_format, struct perf_values *out)
 	return !in.overrun;
 }
 
-bool perf_has_died(int fd, uint64_t read_format, const struct perf_values *just_read)
+bool perf_has_died(int fd, uint64_t read_format, uint64_t enabled_ns)
 {
 	/* Longer than a step of the coarsest clock that boards schedule by, 32 kHz. */
 	uint64_t until = clock_ns(CLOCK_MONOTONIC) + 40 * NSEC_PER_USEC;
@@ -213,8 +221,7 @@ bool perf_has_died(int fd, uint64_t read_format, const struct perf_values *just_
 
 	for (bool is_last = false; !is_last;) {
 		is_last = clock_ns(CLOCK_MONOTONIC) > until;
-		if (!perf_read(fd, read_format, &again) ||
-		    again.time_enabled != just_read->time_enabled)
+		if (!perf_read(fd, read_format, &again) || again.time_enabled != enabled_ns)
 			return false;
 	}
 	return true;

@@ -52,6 +52,8 @@ bool perf_ring_may_have_overflowed(struct perf_ring *ring);
 
 /* What every event that writes to a ring has in common. It starts disabled. */
 struct perf_event_attr perf_ring_attr(void);
+/* Sets the flag of that name, which the headers and kernels before Linux 5.13 lack. */
+void perf_remove_on_exec(struct perf_event_attr *attr);
 /* Opens an event for the ring's CPU. Returns -1 with errno set. */
 int perf_ring_attach(const struct perf_ring *ring, const struct perf_event_attr *attr, pid_t tid);
 
@@ -61,7 +63,7 @@ bool perf_read(int fd, uint64_t read_format, struct perf_values *out);
  * Whether a CPU's enabled event has stopped for good, as it does when the CPU goes offline, however
  * briefly. Its read_format has PERF_FORMAT_TOTAL_TIME_ENABLED.
  */
-bool perf_has_died(int fd, uint64_t read_format, const struct perf_values *just_read);
+bool perf_has_died(int fd, uint64_t read_format, uint64_t enabled_ns);
 
 /* The tasks to open events for: the target's threads, or -1 alone for whole CPUs. */
 struct error *perf_list_tasks(const struct recording_options *options, bool whole_cpus,

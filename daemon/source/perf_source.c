@@ -16,10 +16,6 @@ static struct perf_sampler *sampler_of(struct source *source)
 	return container_of(source, struct perf_sampler, source);
 }
 
-#define for_each_cpu(cpu, sampler) \
-	for (struct perf_cpu *cpu = (sampler)->cpus; \
-	     cpu < (sampler)->cpus + (sampler)->options->machine->cpu_count; cpu++)
-
 static struct error *open_cpu(struct perf_sampler *sampler, struct perf_cpu *cpu)
 {
 	cpu->ring.ring.deliver = perf_deliver;
@@ -57,10 +53,19 @@ static struct error *switch_counters(struct perf_sampler *sampler, int32_t event
 	return perf_counters_apply(sampler->cpus, sampler->options->machine->cpu_count, event);
 }
 
+/* Returns at once: the guard's thread opens the counters that take over. */
+static void renew_threads(struct perf_sampler *sampler)
+{
+	perf_threads_renew(sampler->threads);
+	copy_guard_wake(sampler->guard);
+}
+
 static void set_copying(struct copy_switch *self, bool may_copy)
 {
 	struct perf_sampler *sampler = container_of(self, struct perf_sampler, copy_switch);
 
+	if (sampler->threads && sampler->is_copying_off == may_copy)
+		renew_threads(sampler);
 	sampler->is_copying_off = !may_copy;
 	/* The recorder meets the same failure when it next switches them. */
 	error_free(switch_counters(sampler, NOTE_ANY));
@@ -90,6 +95,13 @@ static struct error *perf_start(struct source *source)
 	if (sampler->options->target == TARGET_COMMAND && !sampler->whole_cpus)
 		return NULL;
 	return switch_counters(sampler, NOTE_ANY);
+}
+
+static struct error *perf_meet_command(struct source *source)
+{
+	CLEANUP(unlock_counters) struct perf_sampler *sampler = lock_counters(source);
+
+	return copy_guard_catch_up(sampler->guard);
 }
 
 static struct error *perf_stop(struct source *source)
@@ -146,25 +158,23 @@ struct cpu_progress {
 };
 
 static struct error *read_counter(struct perf_cpu *cpu, struct perf_counter *counter,
-				  const struct perf_values *now, const struct note_target *to,
+				  const struct counter_reading *now, const struct note_target *to,
 				  struct progress *progress)
 {
 	struct perf_sampler *sampler = cpu->sampler;
 	struct inherited_count *inherited = &sampler->source.inherited[counter->event];
+	const struct counter_reading *before = &counter->maintained;
 
-	progress->count += now->values[0] - counter->read_value;
-	progress->enabled_ns += now->time_enabled - counter->read_enabled_ns;
-	inherited->count += now->values[0] - counter->read_value;
-	inherited->running_ns += now->time_running - counter->read_running_ns;
-	TRY(count_losses(cpu, counter, now->lost - counter->read_lost, to));
-	counter->read_value = now->values[0];
-	counter->read_enabled_ns = now->time_enabled;
-	counter->read_running_ns = now->time_running;
-	counter->read_lost = now->lost;
+	progress->count += now->value - before->value;
+	progress->enabled_ns += now->enabled_ns - before->enabled_ns;
+	inherited->count += now->value - before->value;
+	inherited->running_ns += now->running_ns - before->running_ns;
+	TRY(count_losses(cpu, counter, now->lost - before->lost, to));
+	counter->maintained = *now;
 	if (sampler->is_running || !sampler->whole_cpus ||
 	    perf_timer_skips_idle(sampler, counter->event))
 		return NULL;
-	return source_gap(to, UNSAMPLED_BETWEEN, now->values[0] - counter->sampled_value, 0);
+	return source_gap(to, UNSAMPLED_BETWEEN, now->value - counter->sampled_value, 0);
 }
 
 static bool could_use_cycles_event(const struct perf_cpu *cpu)
@@ -186,14 +196,16 @@ static struct error *read_counters(struct perf_cpu *cpu, struct note_target to,
 	bool must_check = sampler->whole_cpus && sampler->is_running;
 
 	progress->is_alive = cpu->counters.count;
+	progress->is_pmu_busy = cpu->had_no_counter;
+	cpu->had_no_counter = false;
 	cpu->was_crowded = perf_ring_may_have_overflowed(&cpu->ring);
 	vec_for_each(counter, &cpu->counters) {
-		struct perf_values now;
+		struct counter_reading now;
 
 		to.event = counter->event;
 		if (counter->is_member)
 			continue;
-		if (!perf_read(counter->fd, format, &now)) {
+		if (!perf_counter_read(sampler, counter, &now)) {
 			progress->is_pmu_busy = true;
 			if (sampler->whole_cpus)
 				TRY(source_gap(&to, UNSAMPLED_NO_COUNTER, 0,
@@ -202,7 +214,7 @@ static struct error *read_counters(struct perf_cpu *cpu, struct note_target to,
 		}
 		TRY(read_counter(cpu, counter, &now, &to, &progress->events[counter->event]));
 		if (must_check && perf_counter_should_run(sampler, counter)) {
-			progress->is_alive = !perf_has_died(counter->fd, format, &now);
+			progress->is_alive = !perf_has_died(counter->fd, format, now.enabled_ns);
 			must_check = false;
 		}
 	}
@@ -255,7 +267,7 @@ static struct error *maintain_copies(struct perf_cpu *cpu, bool is_online)
 	if (is_alive) {
 		cpu->lost += now.lost - cpu->copies_lost;
 		cpu->copies_lost = now.lost;
-		is_alive = !perf_has_died(cpu->copies_fd, format, &now);
+		is_alive = !perf_has_died(cpu->copies_fd, format, now.time_enabled);
 	}
 	return is_alive || !is_online ? NULL : perf_copies_open(cpu);
 }
@@ -307,7 +319,11 @@ static struct error *steer(struct perf_sampler *sampler, const double *rates, co
 			sampler->noted_periods[to.event] = pace->period;
 			TRY(source_note(&to, NOTE_STRETCHED, pace->period, NULL));
 		}
-		if (sampler->is_running && pace_steer(pace))
+		if (!sampler->is_running || !pace_steer(pace))
+			continue;
+		if (sampler->threads)
+			renew_threads(sampler);
+		else
 			TRY(switch_counters(sampler, to.event));
 	}
 	return NULL;
@@ -355,6 +371,8 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 		bool is_online = sampler->options->machine->cpus[to.cpu].online;
 
 		TRY(read_counters(cpu, to, &progress));
+		/* The ring has been drained since then. */
+		TRY(perf_counters_forget_retired(cpu, sampler->maintained_at));
 		if (sampler->copier && cpu->ring.header)
 			TRY(maintain_copies(cpu, is_online));
 		for (uint32_t i = 0; i <= EVENT_TICK; i++) {
@@ -383,10 +401,13 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 	cost_tally_settle(&sampler->tally, &source->sample_cost_ns);
 	if (sampler->guard)
 		TRY(maintain_guard(sampler, &all));
+	if (sampler->threads)
+		TRY(perf_threads_warn(sampler->threads, &all));
 	if (sampler->source.is_user_only)
 		TRY(warn_once(
 			sampler, &all, &sampler->told_of_modes,
 			"only user mode is sampled; for the kernel too, record as root or set kernel.perf_event_paranoid to 1"));
+	source->misses_thread_starts &= !is_pmu_busy;
 	if (is_pmu_busy)
 		TRY(warn_once(
 			sampler, &all, &sampler->told_of_busy_pmu,
@@ -401,6 +422,7 @@ static void perf_destroy(struct source *source)
 	struct perf_sampler *sampler = sampler_of(source);
 
 	copy_guard_destroy(sampler->guard);
+	perf_threads_destroy(sampler->threads);
 	stack_copier_destroy(sampler->copier);
 	for_each_cpu(cpu, sampler) {
 		perf_counters_close(cpu);
@@ -417,6 +439,7 @@ DEFINE_AUTO(struct source *, perf_destroy)
 static const struct source_ops perf_ops = {
 	.name = "perf",
 	.start = perf_start,
+	.meet_command = perf_meet_command,
 	.stop = perf_stop,
 	.maintain = perf_maintain,
 	.destroy = perf_destroy,

@@ -34,6 +34,11 @@ struct source_ops {
 	const char *name;
 	/* Switches the counters on. For TARGET_COMMAND they may wait for its exec. */
 	struct error *(*start)(struct source *self);
+	/*
+	 * With `misses_thread_starts`, a command waits for this between its exec and its first
+	 * instruction.
+	 */
+	struct error *(*meet_command)(struct source *self);
 	/* Switches them off; the rings keep their records. */
 	struct error *(*stop)(struct source *self);
 	/*
@@ -71,6 +76,8 @@ struct source {
 	uint64_t cycles_per_second; /* 0 if unknown */
 	bool is_user_only;	    /* it may not sample the kernel */
 	bool can_be_throttled;
+	/* Its counters come late to each thread, and are not known to have found the PMU full. */
+	bool misses_thread_starts;
 	/* The bytes by which a command's stack should start lower than it would. */
 	uint32_t stack_padding;
 };

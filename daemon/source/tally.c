@@ -234,24 +234,32 @@ static struct error *tally_stop(struct source *source)
 	return NULL;
 }
 
+static uint64_t time_behind(const struct tally *tally, uint32_t index, uint64_t possible_ns)
+{
+	uint64_t ran_ns = tally->samples->inherited[index].running_ns;
+
+	if (!tally->has_stopped || !event_is_hardware(event_of(tally, index)))
+		return 0;
+	return is_whole(ran_ns + HIDDEN_NS_MIN, possible_ns) ? 0 : possible_ns - ran_ns;
+}
+
 /* A counter that a child inherits, and that finds the PMU full, stops without a sign. */
 static uint64_t time_without_counter(const struct tally *tally, uint32_t index)
 {
 	const struct inherited_count *counts = tally->samples->inherited;
 	uint64_t ran_ns = counts[index].running_ns, possible_ns = tally->totals[index].possible_ns;
 
-	if (!tally->has_stopped || !event_is_hardware(event_of(tally, index)))
-		return 0;
 	/* A dummy is not switched at quite the same moment, so the PMU's other events tell better.
 	 */
-	if (!tally->is_comparable[index] &&
-	    ran_ns > possible_ns - possible_ns / DUMMY_ERROR_PARTS) {
+	if (tally->samples->misses_thread_starts ||
+	    (!tally->is_comparable[index] &&
+	     ran_ns > possible_ns - possible_ns / DUMMY_ERROR_PARTS)) {
 		possible_ns = ran_ns;
 		for (uint32_t i = 0; i < tally->events.count; i++)
 			if (event_is_hardware(event_of(tally, i)))
 				possible_ns = MAX(possible_ns, counts[i].running_ns);
 	}
-	return is_whole(ran_ns + HIDDEN_NS_MIN, possible_ns) ? 0 : possible_ns - ran_ns;
+	return time_behind(tally, index, possible_ns);
 }
 
 static void take_count(const struct tally *tally, struct event_total *total)
@@ -272,13 +280,17 @@ static struct error *take_inherited_count(const struct tally *tally, struct coll
 	const struct event *event = event_of(tally, total->event);
 	const struct note_target to = { collector, total->time, NOTE_ANY, total->event };
 	uint64_t missed_ns = time_without_counter(tally, total->event);
-	uint64_t missed = estimate(tally, total->event, missed_ns);
+	uint64_t absent_ns =
+		tally->samples->misses_thread_starts ?
+			time_behind(tally, total->event, tally->totals[total->event].possible_ns) :
+			missed_ns;
 	/* Only the scheduler can say how a timer's count divides between the modes. */
 	struct task_usage time = tally->usage.latest;
 	uint64_t all_ns = task_usage_ns(time);
 
 	if (total->scope == TOTAL_UNKNOWN)
-		total->count = tally->samples->inherited[total->event].count + missed;
+		total->count = tally->samples->inherited[total->event].count +
+			       estimate(tally, total->event, absent_ns);
 	if (counts_as_sampled(tally, event)) {
 		total->scope = TOTAL_OF_TARGET;
 		total->user_count = all_ns ? (double)total->count * time.user_ns / all_ns : 0;
@@ -290,7 +302,7 @@ static struct error *take_inherited_count(const struct tally *tally, struct coll
 	}
 	TRY(source_note(&to, NOTE_UNSAMPLED, missed_ns,
 			"an event found no free hardware counter in some of the threads"));
-	return source_gap(&to, UNSAMPLED_NO_COUNTER, missed, 0);
+	return source_gap(&to, UNSAMPLED_NO_COUNTER, estimate(tally, total->event, missed_ns), 0);
 }
 
 static void take_final_count(const struct tally *tally, struct event_total *total)

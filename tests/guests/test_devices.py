@@ -36,6 +36,7 @@ def steps(guest):
             operf --source=$source -d operf-$source ./beside_device 200 {LAYOUTS}
             opcontrol --source=$source --session-dir=/tmp/opcontrol-$source --start
             ./beside_device 200 {LAYOUTS}
+            ./beside_device 100 deep-thread
             setarch -R ./beside_device 200 plain
             opcontrol --shutdown
             operf --source=$source -d deep-$source ./beside_device 100 {DEEP}
@@ -43,19 +44,32 @@ def steps(guest):
             for way in {" ".join(WAYS)}; do stacks $way-$source --session-dir=$way-$source; done
         done
 
+        # Root, as on a kernel or in a build that has no BPF, and with no node that gives it away.
+        mv /dev/mem /dev/registers
         echo 0 >/proc/sys/kernel/perf_event_paranoid
+        without_bpf() {{ setpriv --bounding-set=-bpf,-sys_admin "$@" 3>&-; }}
+        step operf-bare without_bpf operf --source=perf -d operf-bare sh -c '
+            ./beside_device 50 {LAYOUTS} 3<>/dev/registers'
+        step opcontrol-bare without_bpf opcontrol --source=perf \\
+            --session-dir=/tmp/opcontrol-bare --start
+        ./beside_device 50 {LAYOUTS}
+        opcontrol --shutdown
+        for way in {" ".join(WAYS)}; do stacks $way-bare_stacks --session-dir=$way-bare; done
+        mv /dev/registers /dev/mem
+
+        # On a 32-bit kernel these spins must outlast the wait for a thread's counters.
         mkdir -m 777 user
         step registers as_user operf -e TIMER -d user/registers ./beside_device 50 {LAYOUTS}
         stacks registers_stacks --session-dir=user/registers
         mknod /dev/harmless c 1 5 && exec 3<>/dev/harmless
         step ignoring as_user operf -e TIMER -d user/ignoring --devices=ignore \\
-            ./beside_device 100 private
+            ./beside_device 1000 private
         stacks ignoring_stacks --session-dir=user/ignoring
-        step user as_user operf -e TIMER -d user/device ./beside_device 200 patient plain
+        step user as_user operf -e TIMER -d user/device ./beside_device 1000 patient plain
         stacks user_stacks --session-dir=user/device
         step user_health opreport --session-dir=user/device --health
         step high as_user setarch -R operf -e TIMER -d user/high sh -c '
-            ./beside_device 200 plain; ./beside_device 200 plain'
+            ./beside_device 500 plain; ./beside_device 500 plain'
         stacks high_stacks --session-dir=user/high
         """)
 
@@ -129,6 +143,8 @@ def test_a_stack_of_many_pages_is_whole_or_marked_where_no_lock_can_be_had(steps
     stacks = steps[f"deep-{source}"].stacks
     assert_whole(stacks.thread("deep-main"), "main", "spin_far_down", "spin")
     assert_whole(stacks.thread("deep-thread"), "run_deep_thread", "spin_far_down", "spin")
+    assert_whole(steps[f"opcontrol-{source}"].stacks.thread("deep-thread"), "run_deep_thread",
+                 "spin_far_down", "spin")
     if source == "perf" and guest.name.endswith("-rt"):
         spinning = stacks.thread("deep-fiber").where(lambda stack: stack.leaf == "spin")
         assert spinning.percent("[truncated]") == 100
@@ -139,6 +155,14 @@ def test_a_stack_of_many_pages_is_whole_or_marked_where_no_lock_can_be_had(steps
 @ALL
 def test_a_stack_at_the_end_of_user_space_is_whole(steps, source):
     assert_whole(steps[f"opcontrol-{source}"].stacks.thread("plain"), "main", "spin")
+
+
+@ALL
+@pytest.mark.parametrize("way", WAYS)
+def test_root_without_the_module_or_bpf_has_no_stack_copied(steps, way):
+    assert "root's programs can map any device" in steps[f"{way}-bare"].ok().err
+    spinning = steps[f"{way}-bare_stacks"].stacks.where(lambda stack: stack.leaf == "spin")
+    assert spinning.percent("[truncated]") == 100
 
 
 @ALL
