@@ -47,12 +47,13 @@ def steps(guest):
             wait $!
             step second-${{source}}_health opreport --session-dir=second-$source --health
         done
+        mkfifo -m 666 taken
         step full as_user operf -d full -e cycles,r1,r2,r3,r4,r5,r8 sh -c '
-            ./counted_loop {MILLIONS}; touch half; until [ -e taken ]; do sleep 0.01; done
+            ./counted_loop {MILLIONS}; touch half; read nothing <taken
             ./counted_loop {MILLIONS}; true' &
         await test -e half
         opcontrol --start --source=module --session-dir=/tmp/rival --event=r10:1000000
-        touch taken; wait $!
+        echo >taken; wait $!
         opcontrol --shutdown
         step full_health opreport --session-dir=full --health
 
