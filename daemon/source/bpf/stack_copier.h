@@ -2,8 +2,8 @@
 /* Has copy_stack.bpf.c copy the stacks of perf_event's samples, in place of the kernel. */
 #pragma once
 
+#include "daemon/options.h"
 #include "daemon/source/bpf/abi.h"
-#include "daemon/source/source.h"
 
 struct stack_copier;
 
