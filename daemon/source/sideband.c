@@ -4,7 +4,9 @@
 #include "lib/base/file.h"
 
 #define RING_SIZE_MIN (128 * 1024)
-#define RING_SIZE_MAX (1024 * 1024)
+/* A program can fill this in 0.1 s by mapping code, and the recorder may be busy for as long. */
+#define RING_SIZE_MAX (4 * 1024 * 1024)
+#define WAKE_LEVEL_MAX (256 * 1024)
 
 static struct error *take(struct perf_ring *ring, const struct band_spec *spec UNUSED,
 			  struct collector *collector)
@@ -45,7 +47,7 @@ struct error *sideband_open(const struct recording_options *options, bool all_pr
 		.whole_cpus = all_processes || options->target == TARGET_SYSTEM,
 		.ring_size = perf_ring_fit(
 			options, RING_FOR_SIDEBAND,
-			MIN(MAX(options->ring_size / 8, RING_SIZE_MIN), RING_SIZE_MAX)),
+			MIN(MAX(options->ring_size / 4, RING_SIZE_MIN), RING_SIZE_MAX)),
 		.attr = perf_ring_attr(),
 		.take = take,
 		.missed = missed,
@@ -53,6 +55,7 @@ struct error *sideband_open(const struct recording_options *options, bool all_pr
 	struct perf_event_attr *attr = &spec.attr;
 
 	TRY(check_clock());
+	spec.wake_level = MIN(spec.ring_size / 4, WAKE_LEVEL_MAX);
 	attr->sample_type = PERF_SAMPLE_TIME;
 	attr->exclude_kernel = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
