@@ -148,19 +148,6 @@ static PRINTF(4, 5) int try_open(const struct mapped_source *source, uint64_t si
 	return take_fd(&fd);
 }
 
-static struct error *note_listed_range(void *context, const struct raw_mapping *listed,
-				       bool is_program UNUSED)
-{
-	struct mapped_source *source = context;
-
-	if (listed->inode == source->inode && listed->start < source->end &&
-	    listed->start + listed->size > source->start) {
-		source->listed_start = listed->start;
-		source->listed_end = listed->start + listed->size;
-	}
-	return NULL;
-}
-
 static bool is_listed(const struct mapped_source *source, uint32_t pid)
 {
 	char link[64];
@@ -171,10 +158,15 @@ static bool is_listed(const struct mapped_source *source, uint32_t pid)
 
 bool mapped_source_is_in_place(struct mapped_source *source, uint32_t pid)
 {
+	uint64_t start = source->start, end = source->end;
+
 	if (is_listed(source, pid))
 		return true;
 	/* The loader maps a whole library as code, and then its data over the end of that. */
-	error_free(procfs_read_mappings(pid, note_listed_range, source));
+	if (procfs_find_code(pid, source->inode, &start, &end)) {
+		source->listed_start = start;
+		source->listed_end = end;
+	}
 	return is_listed(source, procfs_living_task(pid));
 }
 

@@ -10,6 +10,16 @@ struct mapping_node {
 	size_t count;	   /* with those below */
 };
 
+bool mapping_init(struct mapping *mapping, const struct raw_mapping *raw)
+{
+	*mapping = (struct mapping){
+		.region = { .start = raw->start, .end = raw->start + raw->size },
+		.offset = raw->offset,
+		.source = mapped_source_create(raw),
+	};
+	return mapping->source;
+}
+
 struct mapping mapping_copy(const struct mapping *mapping)
 {
 	if (mapping->source)

@@ -14,6 +14,8 @@ struct mapping {
 	struct binary *binary;
 };
 
+/* False when memory runs out. */
+bool mapping_init(struct mapping *mapping, const struct raw_mapping *raw);
 /* Another reference to its source and its binary. Both accept a zeroed mapping. */
 struct mapping mapping_copy(const struct mapping *mapping);
 void mapping_release(struct mapping *mapping);

@@ -11,16 +11,6 @@
 
 static uint64_t last_layout;
 
-static bool mapping_init(struct mapping *mapping, const struct raw_mapping *raw)
-{
-	*mapping = (struct mapping){
-		.region = { .start = raw->start, .end = raw->start + raw->size },
-		.offset = raw->offset,
-		.source = mapped_source_create(raw),
-	};
-	return mapping->source;
-}
-
 static enum code_kind anonymous_kind(const char *label)
 {
 	if (!strcmp(label, "[vectors]"))

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "lib/base/file.h"
@@ -249,6 +250,67 @@ struct error *procfs_read_mappings(uint32_t pid, mapping_visitor *visit, void *c
 struct error *procfs_read_all_mappings(uint32_t pid, mapping_visitor *visit, void *context)
 {
 	return read_mappings(pid, false, visit, context);
+}
+
+struct code_search {
+	uint64_t inode, start, end;
+	uint64_t found_start, found_end;
+};
+
+static void consider_range(struct code_search *search, uint64_t inode, uint64_t start, uint64_t end)
+{
+	if (inode == search->inode && start < search->end && end > search->start) {
+		search->found_start = start;
+		search->found_end = end;
+	}
+}
+
+static struct error *consider_listed(void *search, const struct raw_mapping *listed,
+				     bool is_program UNUSED)
+{
+	consider_range(search, listed->inode, listed->start, listed->start + listed->size);
+	return NULL;
+}
+
+/* PROCMAP_QUERY, which came with Linux 6.11. */
+struct mapping_query {
+	uint64_t size, flags, address;
+	uint64_t start, end, rights, page_size, offset, inode;
+	uint64_t unused[4];
+};
+
+#define QUERY_MAPPING _IOWR('f', 17, struct mapping_query)
+#define QUERY_AT_OR_AFTER 0x10
+#define QUERIED_IS_CODE 0x04
+
+/* False if the kernel cannot be asked. */
+static bool query_code_range(uint32_t pid, struct code_search *search)
+{
+	AUTO(fclose) FILE *file = open_task_file(procfs_living_task(pid), "maps");
+	struct mapping_query query = { .end = search->start };
+
+	while (file && query.end < search->end) {
+		query = (struct mapping_query){ sizeof(query), QUERY_AT_OR_AFTER,
+						.address = query.end };
+		if (ioctl(fileno(file), QUERY_MAPPING, &query))
+			return errno == ENOENT;
+		if (query.rights & QUERIED_IS_CODE)
+			consider_range(search, query.inode, query.start, query.end);
+	}
+	return true;
+}
+
+bool procfs_find_code(uint32_t pid, uint64_t inode, uint64_t *start, uint64_t *end)
+{
+	struct code_search search = { .inode = inode, .start = *start, .end = *end };
+
+	if (!query_code_range(pid, &search))
+		error_free(procfs_read_mappings(pid, consider_listed, &search));
+	if (!search.found_end)
+		return false;
+	*start = search.found_start;
+	*end = search.found_end;
+	return true;
 }
 
 bool procfs_in_root_pid_namespace(void)

@@ -63,6 +63,9 @@ typedef struct error *mapping_visitor(void *context, const struct raw_mapping *m
 struct error *procfs_read_mappings(uint32_t pid, mapping_visitor *visit, void *context);
 /* The same for every mapping. Fails with EACCES if we may not see them. */
 struct error *procfs_read_all_mappings(uint32_t pid, mapping_visitor *visit, void *context);
+/* Replaces a range with the last executable mapping of `inode` that overlaps it, if there is one.
+ */
+bool procfs_find_code(uint32_t pid, uint64_t inode, uint64_t *start, uint64_t *end);
 
 /* In any other, tasks outside it are sampled with the ids of the idle task. */
 bool procfs_in_root_pid_namespace(void);

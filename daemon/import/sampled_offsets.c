@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "daemon/collect/mapping_tree.h"
 #include "daemon/import/time_order.h"
 #include "lib/image/layout.h"
 
@@ -11,25 +12,20 @@
 #define STRAY_PARTS 100
 #define KEY_SIZE (PATH_MAX + 24)
 
-struct span {
-	uint64_t start, end, offset;
-	uint32_t file;
-};
-
-typedef VEC(struct span) span_list;
-
 struct survey {
 	struct sampled_offsets *sampled;
 	const struct perf_file *file;
-	struct u64_map numbers;	  /* by pid: an index in `processes`, plus 1 */
-	VEC(span_list) processes; /* what each mapped itself, oldest first */
+	struct u64_map numbers;		    /* by pid: an index in `processes`, plus 1 */
+	VEC(struct mapping_tree) processes; /* what each mapped itself */
+	struct u64_map files;		    /* by a mapping's source: its id in `sampled` */
 	struct perf_sample sample;
 };
 
 static void survey_destroy(struct survey *survey)
 {
-	vec_for_each(spans, &survey->processes)
-		vec_free(spans);
+	vec_for_each(mappings, &survey->processes)
+		mapping_tree_free(mappings);
+	u64_map_free(&survey->files);
 	vec_free(&survey->processes);
 	u64_map_free(&survey->numbers);
 	free(survey);
@@ -42,33 +38,31 @@ static size_t key_of(const struct mapped_source *source, char key[KEY_SIZE])
 	return strlen(key);
 }
 
-static span_list *spans_of(const struct survey *survey, uint32_t pid)
+static struct mapping_tree *mappings_of(const struct survey *survey, uint32_t pid)
 {
 	size_t number = u64_map_get(&survey->numbers, pid);
 
 	return number ? &survey->processes.items[number - 1] : NULL;
 }
 
-static struct error *add_mapping(struct survey *survey, const struct raw_mapping *mapping)
+static struct error *add_mapping(struct survey *survey, const struct raw_mapping *raw)
 {
 	struct sampled_offsets *sampled = survey->sampled;
-	struct mapped_source *source = mapped_source_create(mapping);
+	CLEANUP(mapping_release) struct mapping mapping = {};
 	char key[KEY_SIZE];
 
-	TRY_ALLOC(source);
+	if (raw->start + raw->size <= raw->start)
+		return NULL;
+	TRY_ALLOC(mapping_init(&mapping, raw));
 
-	struct span span = { source->start, source->end, source->offset,
-			     intern(&sampled->files, key, key_of(source, key)) };
+	uint32_t file = intern(&sampled->files, key, key_of(mapping.source, key));
 
-	mapped_source_release(source);
-	TRY_ALLOC(span.file && vec_resize(&sampled->offsets, intern_count(&sampled->files)));
-	if (!spans_of(survey, mapping->pid))
+	TRY_ALLOC(file && vec_resize(&sampled->offsets, intern_count(&sampled->files)) &&
+		  u64_map_set(&survey->files, (uintptr_t)mapping.source, file));
+	if (!mappings_of(survey, raw->pid))
 		TRY_ALLOC(vec_resize(&survey->processes, survey->processes.count + 1) &&
-			  u64_map_set(&survey->numbers, mapping->pid, survey->processes.count));
-
-	span_list *spans = spans_of(survey, mapping->pid);
-
-	TRY_ALLOC(vec_push(spans, span));
+			  u64_map_set(&survey->numbers, raw->pid, survey->processes.count));
+	TRY_ALLOC(mapping_tree_put(mappings_of(survey, raw->pid), &mapping));
 	return NULL;
 }
 
@@ -79,18 +73,17 @@ static struct error *add_sample(struct survey *survey, struct perf_record record
 	if (!event || !perf_sample_decode(&event->layout, record, &survey->sample))
 		return NULL;
 
-	const span_list *spans = spans_of(survey, survey->sample.raw.pid);
+	const struct mapping_tree *mappings = mappings_of(survey, survey->sample.raw.pid);
 	uint64_t ip = perf_file_ip_of(event, record.body);
+	const struct mapping *mapping = mappings ? mapping_tree_find(mappings, ip) : NULL;
 
-	for (size_t i = spans ? spans->count : 0; i--;) {
-		const struct span *span = &spans->items[i];
+	if (!mapping)
+		return NULL;
 
-		if (ip < span->start || ip >= span->end)
-			continue;
-		TRY_ALLOC(u64_map_add(&survey->sampled->offsets.items[span->file - 1],
-				      ip - span->start + span->offset, 1));
-		break;
-	}
+	uint32_t file = u64_map_get(&survey->files, (uintptr_t)mapping->source);
+
+	TRY_ALLOC(u64_map_add(&survey->sampled->offsets.items[file - 1],
+			      ip - mapping->region.start + mapping->offset, 1));
 	return NULL;
 }
 
@@ -98,10 +91,10 @@ static struct error *add_sample(struct survey *survey, struct perf_record record
 static void forget_forked(struct survey *survey, struct reader fork)
 {
 	uint32_t pid = read_le32(&fork), parent_pid = read_le32(&fork);
-	span_list *spans = spans_of(survey, pid);
+	struct mapping_tree *mappings = mappings_of(survey, pid);
 
-	if (spans && pid != parent_pid)
-		vec_free(spans);
+	if (mappings && pid != parent_pid)
+		mapping_tree_free(mappings);
 }
 
 static struct error *survey_record(void *context, struct perf_record record, uint64_t time UNUSED)

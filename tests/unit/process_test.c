@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <dlfcn.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "daemon/collect/origin.h"
 #include "tests/unit/support/suite.h"
@@ -243,6 +244,35 @@ START_TEST(only_old_mappings_that_have_gone_are_pruned_and_a_child_keeps_them)
 }
 END_TEST
 
+START_TEST(a_mapping_is_in_place_while_a_part_of_it_is_still_code)
+{
+	size_t page = getpagesize();
+	AUTO(close) int fd = memfd_create("code", 0);
+	char *pages = mmap(NULL, 4 * page, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	struct process *process = new_process(getpid());
+
+	ck_assert_ptr_ne(pages, MAP_FAILED);
+	assert_ok(process_read_mappings(process, process));
+
+	struct mapped_source *source =
+		mapping_tree_find(&process->mappings, (uintptr_t)pages)->source;
+
+	/* Data, its code, data, and other code. */
+	ck_assert(!mprotect(pages, page, PROT_READ) &&
+		  !mprotect(pages + 2 * page, page, PROT_READ));
+	ck_assert_ptr_ne(mmap(pages + 3 * page, page, PROT_READ | PROT_EXEC,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+			 MAP_FAILED);
+	ck_assert(mapped_source_is_in_place(source, getpid()));
+	ck_assert_uint_eq(source->listed_start, (uintptr_t)pages + page);
+	ck_assert_uint_eq(source->listed_end, (uintptr_t)pages + 2 * page);
+	ck_assert(!munmap(pages + page, page));
+	ck_assert(!mapped_source_is_in_place(source, getpid()));
+	process_destroy(process);
+	binary_cache_free(&binaries);
+}
+END_TEST
+
 START_TEST(processes_share_one_vdso_even_before_their_machine_is_known)
 {
 	uint64_t vdso = getauxval(AT_SYSINFO_EHDR);
@@ -263,4 +293,5 @@ TEST_SUITE("process", a_family_agrees_with_page_tables_under_random_mappings_for
 	   a_child_shares_its_parents_mappings_but_for_those_near_a_change,
 	   reading_proc_gives_the_same_mappings_whatever_the_first_guess,
 	   only_old_mappings_that_have_gone_are_pruned_and_a_child_keeps_them,
+	   a_mapping_is_in_place_while_a_part_of_it_is_still_code,
 	   processes_share_one_vdso_even_before_their_machine_is_known)
