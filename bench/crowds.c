@@ -12,6 +12,7 @@
 
 #define THREAD_STACK (64 * 1024)
 #define SPINS 1000000
+#define BUSY_SPINS 20
 /* The recorder tidies its tables once a second, which is part of the cost. */
 #define STAY_SECONDS 2
 
@@ -68,7 +69,15 @@ static void *work(void *unused)
 	return unused;
 }
 
-static void run_threads(long count)
+static void *keep_busy(void *unused)
+{
+	pthread_barrier_wait(&all_are_alive);
+	for (int i = 0; i < BUSY_SPINS; i++)
+		spin();
+	return unused;
+}
+
+static void run_threads(long count, void *(*job)(void *))
 {
 	pthread_t *threads = calloc(count, sizeof(*threads));
 	pthread_attr_t small;
@@ -78,7 +87,7 @@ static void run_threads(long count)
 		     !pthread_barrier_init(&all_are_alive, NULL, count),
 	     "threads");
 	for (long i = 0; i < count; i++)
-		need(!pthread_create(&threads[i], &small, work, NULL), "pthread_create");
+		need(!pthread_create(&threads[i], &small, job, NULL), "pthread_create");
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 	free(threads);
@@ -89,9 +98,12 @@ int main(int argc, char **argv)
 	if (argc == 4 && !strcmp(argv[1], "mappings")) {
 		map_and_fork(strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
 	} else if (argc == 3 && !strcmp(argv[1], "threads")) {
-		run_threads(strtol(argv[2], NULL, 10));
+		run_threads(strtol(argv[2], NULL, 10), work);
+	} else if (argc == 3 && !strcmp(argv[1], "busy")) {
+		run_threads(strtol(argv[2], NULL, 10), keep_busy);
 	} else {
-		fputs("Usage: crowds mappings COUNT CHILDREN | crowds threads COUNT\n", stderr);
+		fputs("Usage: crowds mappings COUNT CHILDREN | crowds {threads|busy} COUNT\n",
+		      stderr);
 		return EXIT_FAILURE;
 	}
 	return EXIT_SUCCESS;

@@ -2,12 +2,14 @@
 """Whether costs grow in proportion to the mappings, processes, samples and threads."""
 
 import statistics
+from pathlib import Path
 from typing import Iterator
 
 from .measure import BUILD, MIB, REPOSITORY, Cost, Row, cost, cost_once, health, ms, run
 
 # Caches make a larger input somewhat dearer for each item; a quadratic cost is far beyond this.
 SLACK = 1.5
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 
 def build_crowds(*flags: object) -> None:
@@ -67,3 +69,18 @@ def threads() -> Iterator[Row]:
     few, many = (cost("env", "OPPROBE_MAX_SIZE=128M", "./crowds", "threads", count, repeats=3)
                  for count in (1500, 12000))
     yield linear("A probed program with 1,500 and 12,000 live threads", few, many, 8)
+
+
+def runnable() -> Iterator[Row]:
+    build_crowds()
+    Path().chmod(0o777)
+    for who, prefix in (("root", ()), ("an ordinary user", AS_NOBODY)):
+        directory = who.split()[-1]
+        Path(directory).mkdir()
+        Path(directory).chmod(0o777)
+        run("taskset", "-c", 0, *prefix, "operf", "--source=perf", f"--session-dir={directory}",
+            "./crowds", "busy", 200)
+        figures = health(directory)
+        yield Row(f"Samples lost without the module by {who}, with 200 runnable threads on one CPU",
+                  "not run", f"{figures['samples lost']:,} of {figures['samples taken']:,}", "none",
+                  not figures["samples lost"])
