@@ -24,8 +24,12 @@ static int run_without_command(const char *word)
 	else if (!strcmp(word, "--version") || !strcmp(word, "-v"))
 		command_print_version();
 	else
-		return command_status(error_hint(error_new("there is no command \"%s\"", word),
-						 "see opscope --help"));
+		return command_status(error_hint(
+			error_new("there is no command \"%s\"", word), "%s",
+			!strcmp(word, "list") ? "ophelp lists the events" :
+			!strcmp(word, "annotate") ?
+						"opannotate lists source lines and instructions" :
+						"see opscope --help"));
 	return EXIT_SUCCESS;
 }
 

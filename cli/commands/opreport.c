@@ -203,6 +203,9 @@ static void imply_options(struct settings *settings, const struct request *reque
 		layout->view = is_oprofile_difference ? &view_difference : &view_compare;
 	else if (!settings->layout.view_option && has_symbols)
 		layout->view = &view_symbols;
+	layout->has_plain_names = is_format(settings, "text") &&
+				  (layout->view == &view_tree || layout->view == &view_compare ||
+				   (layout->inclusive && !layout->callgraph));
 	layout->order.by_full_paths = layout->long_filenames;
 	layout->order.by_inclusive = layout->inclusive;
 }

@@ -75,6 +75,9 @@ static const struct missing_flag missing_flags[] = {
 	{ "-k --vmlinux --kallsyms",
 	  "kernel functions are named in the session; for source lines, give the folder of vmlinux with --image-path" },
 	{ "--header -v", "--header-only prints what was recorded" },
+	{ "-G --inverted",
+	  "-g starts from the outermost callers, and -g callee from the busy functions" },
+	{ "-q --quiet", "--no-header leaves out the titles, and warnings go to stderr" },
 	{ "--time", "select a time with a word such as time:2s-3s" },
 	{},
 };
@@ -123,6 +126,7 @@ static const struct keyword call_graph_styles[] = {
 	{ "caller", ROWS_TREE, NULL },
 	{ "callee", ROWS_INVERTED_TREE, NULL },
 	{ "folded", ROWS_CHOSEN, "--format=folded" },
+	{ "flat", ROWS_CHOSEN, "--format=folded" },
 	{ "none", ROWS_FUNCTIONS, NULL },
 	{},
 };
@@ -206,10 +210,10 @@ static struct error *take_option(void *context, int code, const char *value)
 	case 's':
 		return take_keywords(flags, sort_keys, value);
 	case OPTION_NO_CHILDREN:
-		return ask_for(flags, ROWS_FUNCTIONS, NULL);
+		return ask_for(flags, ROWS_ANY, NULL);
 	case OPTION_CHILDREN:
 		flags->with_children = true;
-		return ask_for(flags, ROWS_FUNCTIONS, NULL);
+		return ask_for(flags, ROWS_ANY, NULL);
 	case 'g':
 		flags->follows_call_graph = !value;
 		return value ? take_keywords(flags, call_graph_styles, value) : NULL;
@@ -248,9 +252,13 @@ static struct error *take_option(void *context, int code, const char *value)
 static struct error *add_view(struct report_flags *flags)
 {
 	static const char *const views[ROWS_CHOSEN + 1] = {
-		[ROWS_SUMMARY] = "--summary",	  [ROWS_ANY] = "--symbols",
-		[ROWS_PROCESSES] = "--processes", [ROWS_FUNCTIONS] = "--symbols",
-		[ROWS_TREE] = "--tree",		  [ROWS_INVERTED_TREE] = "--tree=inverted",
+		[ROWS_SUMMARY] = "--summary",
+		[ROWS_ANY] = "--symbols",
+		[ROWS_IMAGES] = "--images",
+		[ROWS_PROCESSES] = "--processes",
+		[ROWS_FUNCTIONS] = "--symbols",
+		[ROWS_TREE] = "--tree",
+		[ROWS_INVERTED_TREE] = "--tree=inverted",
 	};
 
 	if (flags->follows_call_graph)

@@ -7,6 +7,7 @@
 #include "lib/session/directory.h"
 #include "report/load/load.h"
 #include "report/load/session_authors.h"
+#include "report/query/session_names.h"
 
 enum {
 	OPTION_SESSION_DIR = REPORT_OPTION_PRIVATE,

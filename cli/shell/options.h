@@ -25,7 +25,7 @@ enum {
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, (title), NULL }
 /* clang-format on */
 
-/* Commands differ in these habits, and scripts rely on them. */
+/* Each command has the habits of its namesake in OProfile, since scripts rely on them. */
 enum syntax_flag {
 	SYNTAX_ABBREVIATIONS = 1 << 0,	 /* a long option may be cut to any unique prefix */
 	SYNTAX_ENDS_AT_OPERAND = 1 << 1, /* the options that follow belong to a user's command */

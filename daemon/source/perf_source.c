@@ -8,6 +8,7 @@
 #include "daemon/source/perf_plan.h"
 #include "daemon/source/rate_limit.h"
 #include "lib/base/text.h"
+#include "lib/session/unsampled.h"
 
 #define LONGEST_TICK_NS (10 * NSEC_PER_MSEC)
 
@@ -404,9 +405,7 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 	if (sampler->threads)
 		TRY(perf_threads_warn(sampler->threads, &all));
 	if (sampler->source.is_user_only)
-		TRY(warn_once(
-			sampler, &all, &sampler->told_of_modes,
-			"only user mode is sampled; for the kernel too, record as root or set kernel.perf_event_paranoid to 1"));
+		TRY(warn_once(sampler, &all, &sampler->told_of_modes, ONLY_USER_MODE));
 	source->misses_thread_starts &= !is_pmu_busy;
 	if (is_pmu_busy)
 		TRY(warn_once(

@@ -9,6 +9,10 @@
 
 #define UNSAMPLED_NAME "[unsampled]"
 
+/* A recording's warning, which a report leaves out where a row for UNSAMPLED_KERNEL says it. */
+#define ONLY_USER_MODE \
+	"only user mode is sampled; for the kernel too, record as root or set kernel.perf_event_paranoid to 1"
+
 enum unsampled_cause {
 	UNSAMPLED_LOST,
 	UNSAMPLED_THROTTLED,

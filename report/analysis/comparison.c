@@ -82,7 +82,10 @@ static struct measurements measure(struct tally *tally, uint32_t event, const st
 		else if (position && costs)
 			cost = costs[position - 1];
 		tally->weights.items[count] = (double)cost.weight;
-		tally->samples.items[count++] = (double)cost.raw;
+		/* What no sample stands for is as much a matter of chance as the samples are. */
+		tally->samples.items[count++] =
+			cost.raw ? (double)cost.raw :
+				   ceil((double)cost.weight / profile->events.items[event].count);
 	}
 	return measurements_of(tally->weights.items, tally->samples.items, count);
 }

@@ -15,10 +15,7 @@ static void tell_lone_events(const struct profile *profile, const struct profile
 		if (!profile_find_like_event(other, event)) {
 			notify(notifier,
 			       "warning: the events differ: only the %s profile counted %s%s", side,
-			       event->name,
-			       !event->kernel ? " in user mode alone" :
-			       !event->user   ? " in kernel mode alone" :
-						"");
+			       event->name, profile_event_mode_in_words(event));
 			continue;
 		}
 		vec_for_each(session, &profile->sessions)

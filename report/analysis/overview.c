@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/analysis/overview.h"
 
+#include "report/query/function_names.h"
+
 #define ROWS_MAX 20
 #define PATHS_MAX 8
 #define PROCESSES_APART_MAX 4
+#define OWN_ROW_PERCENT 10
 /* A path goes on to a further caller while it keeps one part in so many of its function's cost. */
 #define PATH_SHARE 3
 
@@ -48,12 +51,14 @@ static struct error *list_processes(struct overview *overview)
 	vec_for_each(process, &overview->processes.rows) {
 		uint64_t key = name_key(process), number = u64_map_get(&shared_rows, key);
 		bool is_shared = u64_map_get(&counts, key) > PROCESSES_APART_MAX &&
+				 percent_of(process->cost.weight, overview->processes.busy.weight) <
+					 OWN_ROW_PERCENT &&
 				 *process->thread->process_name;
 		struct overview_row row = { .name = is_shared ? process->thread->process_name :
 								short_command(process->command),
 					    .id = process->thread->pid };
 
-		if (!number) {
+		if (!number || !is_shared) {
 			number = rows->count + 1;
 			TRY_ALLOC(vec_push(rows, row) &&
 				  (!is_shared || u64_map_set(&shared_rows, key, number)));
@@ -63,6 +68,31 @@ static struct error *list_processes(struct overview *overview)
 	}
 	vec_sort(rows, compare_rows);
 	rows->count = MIN(rows->count, ROWS_MAX);
+	return NULL;
+}
+
+/* Overloads and instances of a template get as much of their signatures as tells them apart. */
+static struct error *tell_twins_apart(struct overview *overview, const struct profile *profile,
+				      bool is_last_try)
+{
+	typeof(*overview->parts) *rows = &overview->parts[PART_FUNCTIONS];
+	bool has_twin[ROWS_MAX] = {};
+
+	vec_for_each(row, rows)
+		vec_for_each(other, rows)
+			has_twin[row - rows->items] |= other != row &&
+						       !strcmp(row->name, other->name) &&
+						       row->image == other->image;
+	vec_for_each(row, rows) {
+		const char *whole = profile->functions.items[row->id].name;
+		AUTO(free) char *longer = function_name_shorten(whole, true);
+
+		if (has_twin[row - rows->items])
+			TRY_ALLOC(longer &&
+				  (row->name = is_last_try ?
+						       whole :
+						       arena_strdup(&overview->strings, longer)));
+	}
 	return NULL;
 }
 
@@ -192,6 +222,8 @@ struct error *overview_make(struct overview *overview, const struct profile *pro
 	TRY(list_processes(overview));
 	TRY(list_places(overview, profile, PART_LIBRARIES));
 	TRY(list_places(overview, profile, PART_FUNCTIONS));
+	TRY(tell_twins_apart(overview, profile, false));
+	TRY(tell_twins_apart(overview, profile, true));
 	vec_for_each(function, &overview->parts[PART_FUNCTIONS])
 		TRY(add_path(overview, profile, function, path_width));
 	vec_sort(&overview->parts[PART_PATHS], compare_rows);

@@ -13,6 +13,7 @@
 #define WIDTH_CAUSE 12
 #define WIDTH_RANGE 28
 #define WIDTH_OF_A_FILE 130
+#define SUM_PERCENT_MIN 0.1
 #define INDENT "           "
 #define ARROW " > "
 
@@ -41,7 +42,7 @@ struct writer {
 	struct wait_stacks stacks;
 	wait_sum_list sums;
 	size_t width; /* of a stack */
-	bool has_title;
+	bool wraps, has_title;
 };
 
 static void writer_free(struct writer *writer)
@@ -161,39 +162,64 @@ static struct error *write_stack(const struct writer *writer, const struct profi
 	return NULL;
 }
 
-static void write_thread(const struct report *report, const char *before, uint32_t id)
+static const char *describe_thread(const struct profile *profile, uint32_t id,
+				   struct arena *strings)
 {
-	const struct profile_thread *thread = &report->profile->threads.items[id];
+	const struct profile_thread *thread = &profile->threads.items[id];
 
-	fputs(before, report->out);
-	text_print_safely(report->out, profile_thread_name(report->profile, id));
-	if (thread->kind != PROCESS_IDLE)
-		fprintf(report->out, " (%" PRIu32 ")", thread->tid);
+	if (thread->kind == PROCESS_IDLE)
+		return profile_thread_name(profile, id);
+	return arena_printf(strings, "%s (%" PRIu32 ")", profile_thread_name(profile, id),
+			    thread->tid);
+}
+
+/* On a terminal, a remark that does not fit on the line starts another. */
+static PRINTF(3, 4) struct error *add_remark(const struct writer *writer, size_t *column,
+					     const char *format, ...)
+{
+	AUTO(free) char *text = FORMAT_ARGUMENTS(format);
+
+	TRY_ALLOC(text);
+
+	bool fits = !writer->wraps ||
+		    *column + strlen("; ") + screen_width(text) <= writer->width + strlen(INDENT);
+
+	*column = (fits ? *column + strlen("; ") : strlen(INDENT)) + screen_width(text);
+	fputs(fits ? "; " : "\n" INDENT, writer->report->out);
+	text_print_safely(writer->report->out, text);
+	return NULL;
 }
 
 static struct error *write_wait(const struct writer *writer, const struct profile_wait *wait)
 {
-	const struct report *report = writer->report;
-	struct text_line line = { report->out, 0 };
+	const struct profile *profile = writer->report->profile;
+	CLEANUP(arena_free) struct arena strings = {};
+	const char *thread = describe_thread(profile, wait->thread, &strings);
+	const char *instead =
+		wait->instead ? describe_thread(profile, wait->instead, &strings) : "";
+	const char *waker = wait->waker ? describe_thread(profile, wait->waker, &strings) : "";
+	struct text_line line = { writer->report->out, 0 };
 
+	TRY_ALLOC(thread && instead && waker);
 	text_cell_printf(&line, WIDTH_TIME, MS, AS_MS(wait->length_us));
 	text_cell(&line, WIDTH_CAUSE, wait_cause_name(wait->cause));
 	text_cell_printf(&line, WIDTH_RANGE, "time:%" PRIu64 "-%" PRIu64, wait->start_us / 1000,
 			 (wait->start_us + wait->length_us) / 1000 + 1);
-	fprintf(report->out, "%*s", (int)line.padding, "");
-	write_thread(report, "", wait->thread);
-	if (wait->instead) {
-		write_thread(report, "; instead ran ", wait->instead);
-		fprintf(report->out, " for " MS " ms", AS_MS(wait->instead_us));
-	}
+	text_cell(&line, 0, thread);
+
+	size_t column = WIDTH_TIME + WIDTH_CAUSE + WIDTH_RANGE + screen_width(thread);
+
+	if (wait->instead)
+		TRY(add_remark(writer, &column, "instead ran %s for " MS " ms", instead,
+			       AS_MS(wait->instead_us)));
 	if (wait->waker)
-		write_thread(report, "; woken by ", wait->waker);
+		TRY(add_remark(writer, &column, "woken by %s", waker));
 	if (wait->ready_us >= 1000 && wait->ready_us < wait->length_us)
-		fprintf(report->out, "; ready to run for the last " MS " ms",
-			AS_MS(wait->ready_us));
-	if (wait_may_have_lacked_cpu(report->profile, wait))
-		fputs("; ready to run for an unknown part", report->out);
-	fputc('\n', report->out);
+		TRY(add_remark(writer, &column, "ready to run for the last " MS " ms",
+			       AS_MS(wait->ready_us)));
+	if (wait_may_have_lacked_cpu(profile, wait))
+		TRY(add_remark(writer, &column, "ready to run for an unknown part"));
+	text_end_line(&line);
 	return write_stack(writer, wait);
 }
 
@@ -263,8 +289,10 @@ static struct error *write_sums(struct writer *writer, enum section section)
 		total += sum->total_us;
 	}
 	while (shown < sums.count &&
-	       (request->threshold ? request_reaches(request, sums.items[shown].total_us, total) :
-				     shown < sections[section].sums))
+	       (request->threshold ?
+			request_reaches(request, sums.items[shown].total_us, total) :
+			shown < sections[section].sums &&
+				percent_of(sums.items[shown].total_us, total) >= SUM_PERCENT_MIN))
 		shown++;
 	if (write_title(writer, sections[section].sums_title, shown, sums.count))
 		fprintf(writer->report->out, "%-*s%-*s%-*s%-*s%-*sthread, and the stack\n",
@@ -279,7 +307,7 @@ struct error *write_waits_text(const struct report *report)
 {
 	struct screen_size screen = screen_size_of(report->out);
 	CLEANUP(writer_free)
-	struct writer writer = { report,
+	struct writer writer = { report, .wraps = screen.is_known,
 				 .width = (screen.is_known ? screen.columns : WIDTH_OF_A_FILE) -
 					  strlen(INDENT) };
 

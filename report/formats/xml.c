@@ -258,6 +258,11 @@ static struct error *build(struct document *doc)
 	const struct profile *profile = doc->report->profile;
 	const struct layout *layout = doc->report->layout;
 
+	for_each_dimension(dimension)
+		if (profile->separation & dimension->separation &
+		    ~(SEPARATE_CPU | SEPARATE_THREAD | SEPARATE_PROCESS))
+			notify(doc->report->notifier, "note: --separate=%s has no effect on XML",
+			       dimension->name);
 	doc->by_thread = profile->separation & SEPARATE_PROCESS;
 	TRY(columns_along(&doc->columns, profile,
 			  profile->separation & SEPARATE_CPU ? &dimensions[DIMENSION_CPU] : NULL));

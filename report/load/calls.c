@@ -8,6 +8,7 @@
 #include "lib/session/segment_reader.h"
 #include "report/load/call_sums.h"
 #include "report/load/load.h"
+#include "report/query/session_names.h"
 
 struct selected_file {
 	struct probe_data data;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/load/catalog.h"
 
+#include "report/query/session_names.h"
+
 static int compare_entries(const void *left, const void *right)
 {
 	const struct catalog_entry *a = left, *b = right;
@@ -17,7 +19,8 @@ static bool is_wanted(const struct spec *spec, const char *name)
 {
 	const string_list *names = &spec->values[SPEC_SESSION];
 
-	return name[0] != '.' && (!names->count || string_list_has(names, name)) &&
+	return name[0] != '.' &&
+	       (!names->count || spec->has_directories || string_list_has(names, name)) &&
 	       !string_list_has(&spec->values[SPEC_SESSION_EXCLUDE], name);
 }
 
@@ -40,8 +43,15 @@ static struct error *add_session(struct catalog *catalog, const char *samples, c
 
 struct error *catalog_load(const struct request *request, struct catalog *catalog)
 {
-	const char *samples =
-		spec_samples_directory(&request->spec, request->session_dir, &catalog->strings);
+	const string_list *names = &request->spec.values[SPEC_SESSION];
+	bool has_directories = request->spec.has_directories;
+
+	if (has_directories && names->count > 1)
+		return error_hint(error_new("--sessions lists one directory"), "name only one");
+
+	const char *samples = spec_samples_directory(
+		&request->spec, has_directories ? names->items[0] : request->session_dir,
+		&catalog->strings);
 
 	TRY_ALLOC(samples);
 

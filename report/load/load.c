@@ -11,6 +11,7 @@
 #include "report/load/names.h"
 #include "report/load/runs.h"
 #include "report/model/gaps.h"
+#include "report/query/session_names.h"
 
 /* The run whose segments are being read. */
 struct run_progress {
@@ -296,7 +297,7 @@ struct error *load_error_all_hidden(void)
 		"-i and -e take whole names, as opreport -l prints them, or globs such as '*parse*'; for a function with no samples of its own, use opreport --inclusive, -c or --tree");
 }
 
-static struct error *explain_no_samples(const struct profile *profile,
+static struct error *explain_no_samples(const struct profile *profile, const struct spec *spec,
 					const struct notifier *notifier)
 {
 	TRY(gaps_tell(profile, 0, notifier));
@@ -308,6 +309,11 @@ static struct error *explain_no_samples(const struct profile *profile,
 			"longer, or with a lower count");
 	if (profile->health.selected || profile->health.unsampled.count)
 		return load_error_all_hidden();
+	if (spec->values[SPEC_PATH].count)
+		return error_hint(
+			nothing_selected(""),
+			"%s is neither a session's directory nor an image with samples; opreport alone lists the images",
+			spec->values[SPEC_PATH].items[0]);
 	return nothing_selected("opreport without a specification lists the images, and "
 				"opreport --health the events, core types and duration");
 }
@@ -357,11 +363,12 @@ static struct error *load(const struct request *request, const struct spec *spec
 		profile_drop_hidden_cells(profile);
 
 	/* In a comparison, a function may be on the other side alone. */
-	bool has_rows =
-		request->has_baseline ? profile->cells.count : profile_shows_any(profile, true);
+	bool has_rows = request->has_baseline ?
+				profile->cells.count || (through && profile->health.kept) :
+				profile_shows_any(profile, true);
 
 	if (!has_rows && !profile->waits.count && !needs->accepts_no_samples)
-		return explain_no_samples(profile, notifier);
+		return explain_no_samples(profile, spec, notifier);
 	*out = TAKE(profile);
 	return NULL;
 }
@@ -385,7 +392,7 @@ static struct error *load_through(const struct request *request, const struct sp
 		return load(request, spec, needs, notifier, tail, NULL, out);
 	whole_segment.inode = tail ? tail->inode : 0;
 	TRY(load(request, spec, &all, NULL, tail ? &whole_segment : NULL, NULL, &profile));
-	TRY(through_find_places(&through, profile, &spec->values[SPEC_THROUGH], notifier));
+	TRY(through_find_places(&through, profile, spec, notifier));
 	if (!intern_count(&through.places) && profile->cells.count && !tail &&
 	    !request->has_baseline)
 		return nothing_selected(

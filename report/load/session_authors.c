@@ -5,6 +5,7 @@
 
 #include "lib/session/directory.h"
 #include "lib/session/probe_reader.h"
+#include "report/query/session_names.h"
 
 static struct error *add_file(struct authors *authors, const char *path)
 {

@@ -10,14 +10,16 @@
 
 /* Zeroed, it holds no place. */
 struct through {
+	uint8_t wanted; /* a bit for each through: */
 	struct intern_table places;
+	VEC(uint8_t) marks;	    /* by place, from 0: the bits that it gives a stack */
 	VEC(uint8_t) frames, paths; /* verdicts, by the current segment's ids */
 	id_list pending;
 };
 
 /* `profile` has addresses and stacks, and all that the rest of the specification selects. */
 struct error *through_find_places(struct through *through, const struct profile *profile,
-				  const string_list *globs, const struct notifier *notifier);
+				  const struct spec *spec, const struct notifier *notifier);
 void through_free(struct through *through);
 
 void through_start_segment(struct through *through);

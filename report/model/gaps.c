@@ -145,6 +145,9 @@ static void list_notes(const struct profile *profile, struct gap_list *gaps)
 		if ((note->kind != NOTE_WARNING && note->kind != NOTE_UNSAMPLED) || !*note->text ||
 		    intern_string(&told, note->text) <= known)
 			continue;
+		if (!strcmp(note->text, ONLY_USER_MODE) &&
+		    percent_by_cause(profile, UNSAMPLED_KERNEL, 0) >= SMALL_PERCENT)
+			continue;
 		if (note->kind == NOTE_UNSAMPLED && note->value && !reason)
 			reason = note->text;
 		else
@@ -225,9 +228,10 @@ static void list_event(const struct profile *profile, const struct profile_event
 	if (event->longest_period)
 		add(gaps, is_stretched_much(event) ? GAP_RANK_REMARK : 0,
 		    "note: the period of %s was stretched, up to %" PRIu64
-		    ", to hold the overhead; "
+		    "%s, to hold the overhead; "
 		    "the %" PRIu64 " samples taken are weighed to match",
-		    event->name, event->longest_period, event->total.raw);
+		    event->name, event->longest_period,
+		    event->unit == UNIT_NANOSECONDS ? " ns" : "", event->total.raw);
 	if (event->read_at_ticks)
 		add(gaps, RANK_UNKNOWN_SIZE,
 		    "note: %s was read at timer ticks: its total is exact, but its split between "
@@ -295,7 +299,7 @@ static const char *remedy_for_names(const struct profile *profile,
 	switch (image->kind) {
 	case IMAGE_FILE:
 		if (!(image->flags & IMAGE_UNREAD))
-			return "install its debug file, or give --debug-dir or --root";
+			return "install the debug file, or give --debug-dir or --root";
 		return is_imported(profile) ? "import again with --root or --image-path" :
 					      "the file could not be read while recording";
 	case IMAGE_ANONYMOUS:
@@ -455,9 +459,14 @@ void gaps_tell_other_events(const struct profile *profile, uint32_t shown,
 {
 	const struct profile_event *events = profile->events.items;
 
-	for (size_t i = 0; i < profile->events.count; i++)
+	for (size_t i = 0; i < profile->events.count; i++) {
+		bool is_twin = !strcmp(events[i].name, events[shown].name);
+
 		if (cost_is_any(events[i].total) && i != shown)
 			notify(notifier,
-			       "note: these are the samples of %s; event:%s gives its own",
-			       events[shown].name, events[i].name);
+			       "note: these are the samples of %s%s; event:%s%s gives its own",
+			       events[shown].name,
+			       is_twin ? profile_event_mode_in_words(&events[shown]) : "",
+			       events[i].name, is_twin ? profile_event_mode(&events[i]) : "");
+	}
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "report/model/profile.h"
+
 #include "report/query/function_names.h"
 
 struct error *profile_create(struct profile **out)

@@ -96,6 +96,17 @@ struct profile_event {
 	struct cost total; /* of the cells */
 };
 
+/* What may follow its name in event:. */
+static inline const char *profile_event_mode(const struct profile_event *event)
+{
+	return !event->kernel ? ":u" : !event->user ? ":k" : ":uk";
+}
+
+static inline const char *profile_event_mode_in_words(const struct profile_event *event)
+{
+	return !event->kernel ? " in user mode alone" : !event->user ? " in kernel mode alone" : "";
+}
+
 struct profile_core_type {
 	const char *name, *display_name;
 	uint32_t khz; /* of its fastest CPU; 0 if unknown */

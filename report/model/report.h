@@ -22,6 +22,8 @@ static inline const char *report_image_name(const struct report *report,
 {
 	if (!image)
 		return "-";
+	if (report->layout->has_plain_names && !report->layout->long_filenames)
+		return profile_plain_image_name(profile, image);
 	return report->layout->long_filenames ? profile->images.items[image].name :
 						profile->images.items[image].short_name;
 }

@@ -7,21 +7,10 @@
 
 struct error *page_write_glob(struct json *json, const char *key, const char *name)
 {
-	CLEANUP(buffer_free) struct buffer glob = {};
+	AUTO(free) char *glob = spec_glob_for(name);
 
-	if (!*name)
-		put_u8(&glob, '*');
-	while (*name) {
-		size_t length = *name == '\\' ? 0 : text_printable_length(name);
-
-		if (strchr("*?[,", *name))
-			put_u8(&glob, '\\');
-		put_bytes(&glob, length ? name : "?", MAX(length, 1));
-		name += MAX(length, 1);
-	}
-	put_u8(&glob, '\0');
-	TRY_ALLOC(!glob.failed);
-	json_text(json, key, (const char *)glob.bytes.items);
+	TRY_ALLOC(glob);
+	json_text(json, key, glob);
 	return NULL;
 }
 

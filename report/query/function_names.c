@@ -111,21 +111,41 @@ static bool has_name(const string_list *words, const char *name)
 			depth += !!strchr("(<", *at) - !!strchr(")>", *at);
 		is_part |= depth > 0 && word != vec_last(words) && word[1][0] == ' ';
 		depth = is_part ? MAX(depth, 0) : 0;
-		if (!is_part && is_glob(*word) && !fnmatch(*word, name, 0))
+
+		const char *own = *word + strspn(*word, " ");
+
+		if (!is_part && (is_glob(own) ? !fnmatch(own, name, 0) : !strcmp(own, name)))
 			return true;
 	}
 	return string_list_has_joined(words, name);
 }
 
+/* People leave out the anonymous namespace, and the spaces in a signature. */
+static void remove_each(char *name, const char *part, size_t kept)
+{
+	for (char *at = name; (at = strstr(at, part)); at += kept)
+		memmove(at + kept, at + strlen(part), strlen(at + strlen(part)) + 1);
+}
+
+static bool has_name_as_typed(const string_list *words, char *name)
+{
+	if (!name || has_name(words, name))
+		return name;
+	remove_each(name, ANONYMOUS "::", 0);
+	remove_each(name, ", ", 1);
+	return has_name(words, name);
+}
+
 static bool has_any_form(const string_list *words, const char *name)
 {
-	for (int keeps_arguments = 0; keeps_arguments <= 1 && is_cxx(name); keeps_arguments++) {
-		AUTO(free) char *shorter = function_name_shorten(name, keeps_arguments);
+	if (!is_cxx(name))
+		return has_name(words, name);
 
-		if (shorter && has_name(words, shorter))
-			return true;
-	}
-	return has_name(words, name);
+	AUTO(free) char *shortest = function_name_shorten(name, false);
+	AUTO(free) char *shorter = function_name_shorten(name, true), *whole = strdup(name);
+
+	return has_name_as_typed(words, shortest) || has_name_as_typed(words, shorter) ||
+	       has_name_as_typed(words, whole);
 }
 
 static bool has_alternative(const string_list *words, const char *joined)

@@ -48,6 +48,7 @@ struct layout {
 	struct order order;
 	bool symbols, details, callgraph, inclusive;
 	bool debug_info, show_address, accumulated, global_percent, long_filenames, no_header;
+	bool has_plain_names; /* the kernel is [kernel], as in no layout of OProfile's */
 	bool is_inverted;     /* of --tree */
 	uint64_t interval_us; /* of --activity or --live; 0 if none was given */
 };

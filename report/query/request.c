@@ -60,7 +60,8 @@ enum {
 	GROUP_COUNT
 };
 
-static struct error *group_words(const char *const *words, string_list *groups, int *pairs)
+static struct error *group_words(const char *const *words, bool compares, string_list *groups,
+				 int *pairs)
 {
 	int group = COMMON;
 
@@ -77,7 +78,8 @@ static struct error *group_words(const char *const *words, string_list *groups, 
 			if (group == COMMON)
 				return bad_braces("} without {");
 			group = COMMON;
-		} else if (string_list_has(&groups[group], *words)) {
+		} else if (string_list_has(&groups[group], *words) &&
+			   !(compares && group == COMMON)) {
 			return error_hint(error_new("tag specified more than once: %s", *words),
 					  "give it once");
 		} else {
@@ -111,8 +113,11 @@ static struct error *take_sides(string_list *groups, struct arena *strings, int 
 	vec_for_each(word, &groups[COMMON]) {
 		const char *side = NULL;
 
-		if (*pairs < NEW)
-			TRY(spec_as_sessions(*word, strings, &side));
+		TRY(spec_as_sessions(*word, strings, *pairs < NEW, &side));
+		if (side && *pairs == NEW)
+			return error_hint(
+				error_new("--compare takes two sides, and %s is a third", *word),
+				"join the sessions of a side with commas, as in old1,old2 new1,new2");
 		if (!side) {
 			groups[COMMON].items[kept++] = *word;
 			continue;
@@ -132,7 +137,7 @@ struct error *request_parse_specs(struct request *request, const char *const *wo
 {
 	string_list groups[GROUP_COUNT] = {};
 	int pairs = 0;
-	struct error *err = group_words(words, groups, &pairs);
+	struct error *err = group_words(words, compares, groups, &pairs);
 
 	if (!err && compares && !pairs)
 		err = take_sides(groups, &request->strings, &pairs);

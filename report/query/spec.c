@@ -2,11 +2,10 @@
 #include "report/query/spec.h"
 
 #include <fnmatch.h>
-#include <limits.h>
 #include <strings.h>
 
 #include "lib/base/text.h"
-#include "lib/session/directory.h"
+#include "report/query/session_names.h"
 #include "report/query/time_range.h"
 
 #define ARCHIVE "archive:"
@@ -34,7 +33,7 @@ static struct tag tag_of(enum spec_tag tag)
 		[SPEC_EVENT] = { "event", NAMES },
 		[SPEC_COUNT] = { "count", NUMBERS },
 		[SPEC_UNIT_MASK] = { "unit-mask", NUMBERS },
-		[SPEC_THROUGH] = { "through", NAMES },
+		[SPEC_THROUGH... SPEC_THROUGH_LAST] = { "through", NAMES },
 		[SPEC_TIME] = { "time", TIMES },
 	};
 
@@ -71,10 +70,11 @@ static struct error *set_values(struct spec *spec, struct arena *strings, enum s
 {
 	string_list *list = &spec->values[tag];
 	uint64_t number;
+	size_t first = tag == SPEC_SESSION && spec->has_directories ? list->count : 0;
 
-	list->count = 0;
+	list->count = first;
 	TRY(string_list_split(list, strings, text));
-	if (!list->count)
+	if (list->count == first)
 		return error_hint(error_new("no value given for %s:", tag_of(tag).name),
 				  "write the value right after the colon, with no space");
 	for (size_t i = 0, given = list->count; i < given; i++) {
@@ -94,57 +94,6 @@ static struct error *set_values(struct spec *spec, struct arena *strings, enum s
 	return NULL;
 }
 
-static bool is_path(const char *session)
-{
-	return session[0] == '/' || session[0] == '.';
-}
-
-static bool has_directory(const char *path, const char *below)
-{
-	AUTO(free) char *inner = text_printf("%s%s/.", path, below);
-
-	return inner && !access(inner, F_OK);
-}
-
-/* A mere directory may share its name with a program, which the word then means. */
-static bool holds_session(const char *path)
-{
-	CLEANUP(segment_list_free) segment_list segments = {};
-
-	if (!*path || !has_directory(path, ""))
-		return false;
-	error_free(session_list_segments(path, &segments));
-	return segments.count || strchr(path, '/') || has_directory(path, "/samples");
-}
-
-/* Appends nothing unless `word` is a session's directory, or a list of those. */
-static struct error *add_session_directories(string_list *sessions, struct arena *strings,
-					     const char *word)
-{
-	CLEANUP(vec_free) string_list paths = {};
-
-	if (holds_session(word))
-		TRY_ALLOC(vec_push(&paths, word));
-	else
-		TRY(string_list_split(&paths, strings, word));
-	vec_for_each(path, &paths)
-		if (!holds_session(*path))
-			return NULL;
-	vec_for_each(path, &paths) {
-		const char *explicit =
-			arena_printf(strings, "%s%s", is_path(*path) ? "" : "./", *path);
-
-		TRY_ALLOC(explicit && vec_push(sessions, explicit));
-	}
-	return NULL;
-}
-
-static bool is_archive(const char *word)
-{
-	return *word && strcmp(word, "/") != 0 &&
-	       has_directory(word, SESSION_DIR_SYSTEM "/samples");
-}
-
 static enum spec_tag tag_in(const char *word)
 {
 	for (int tag = 0; tag < SPEC_TAG_COUNT; tag++) {
@@ -161,9 +110,15 @@ struct error *spec_add_word(struct spec *spec, struct arena *strings, const char
 	enum spec_tag tag = tag_in(word);
 	size_t sessions = spec->values[SPEC_SESSION].count;
 
+	while (tag >= SPEC_THROUGH && tag < SPEC_THROUGH_LAST && spec->values[tag].count)
+		tag++;
+	if (tag == SPEC_THROUGH_LAST && spec->values[tag].count)
+		return error_hint(
+			error_new("through: is given more than %d times", SPEC_THROUGH_MAX),
+			"commas give alternatives within one");
 	if (tag != SPEC_PATH)
 		return set_values(spec, strings, tag, strchr(word, ':') + 1);
-	if (text_starts_with(word, ARCHIVE) || is_archive(word)) {
+	if (text_starts_with(word, ARCHIVE) || session_names_is_archive(word)) {
 		spec->archive = arena_strdup(
 			strings, word + (text_starts_with(word, ARCHIVE) ? strlen(ARCHIVE) : 0));
 		TRY_ALLOC(spec->archive);
@@ -172,9 +127,11 @@ struct error *spec_add_word(struct spec *spec, struct arena *strings, const char
 					  "name the directory that oparchive wrote");
 		return NULL;
 	}
-	TRY(add_session_directories(&spec->values[SPEC_SESSION], strings, word));
-	if (spec->values[SPEC_SESSION].count > sessions)
+	TRY(session_names_add_directories(&spec->values[SPEC_SESSION], strings, word));
+	if (spec->values[SPEC_SESSION].count > sessions) {
+		spec->has_directories = true;
 		return NULL;
+	}
 
 	const char *path = arena_strdup(strings, word);
 
@@ -182,15 +139,16 @@ struct error *spec_add_word(struct spec *spec, struct arena *strings, const char
 	return add_real_path(&spec->values[SPEC_PATH], strings, path);
 }
 
-struct error *spec_as_sessions(const char *word, struct arena *strings, const char **out)
+struct error *spec_as_sessions(const char *word, struct arena *strings, bool takes_names,
+			       const char **out)
 {
 	CLEANUP(spec_free) struct spec spec = {};
 
 	TRY(spec_add_word(&spec, strings, word));
 	*out = spec.archive || spec.values[SPEC_SESSION].count ? word : NULL;
-	if (spec.values[SPEC_PATH].count)
+	if (spec.values[SPEC_PATH].count && takes_names)
 		TRY_ALLOC(*out = arena_printf(strings, "session:%s%s",
-					      strchr(word, '/') && !is_path(word) ? "./" : "",
+					      strchr(word, '/') && !strchr("/.", *word) ? "./" : "",
 					      word));
 	return NULL;
 }
@@ -212,97 +170,25 @@ struct error *spec_list_words(const struct spec *spec, struct arena *strings, st
 	return NULL;
 }
 
+char *spec_glob_for(const char *name)
+{
+	char *glob = calloc(2 * strlen(name) + sizeof("*"), 1), *end = glob;
+
+	if (glob && !*name)
+		*end = '*';
+	for (size_t length; glob && *name; name += MAX(length, 1)) {
+		length = *name == '\\' ? 0 : text_printable_length(name);
+		if (strchr("*?[,", *name))
+			*end++ = '\\';
+		end = mempcpy(end, length ? name : "?", MAX(length, 1));
+	}
+	return glob;
+}
+
 void spec_free(struct spec *spec)
 {
 	for (int tag = 0; tag < SPEC_TAG_COUNT; tag++)
 		vec_free(&spec->values[tag]);
-}
-
-static bool is_listed_directory(const string_list *directories, const char *directory)
-{
-	char real[PATH_MAX], other[PATH_MAX];
-
-	if (!realpath(directory, real))
-		return string_list_has(directories, directory);
-	vec_for_each(listed, directories)
-		if (realpath(*listed, other) && !strcmp(real, other))
-			return true;
-	return false;
-}
-
-bool spec_needs_session_dir(const struct spec *spec)
-{
-	bool is_needed = !spec->values[SPEC_SESSION].count;
-
-	vec_for_each(name, &spec->values[SPEC_SESSION])
-		is_needed |= !is_path(*name);
-	return is_needed && !spec->archive;
-}
-
-/* A directory that operf -d wrote stands for its current session. NULL when memory runs out. */
-static const char *session_at(struct arena *strings, const char *path)
-{
-	const char *current = arena_printf(strings, "%s/samples/current", path);
-
-	return current && access(current, F_OK) ? path : current;
-}
-
-const char *spec_samples_directory(const struct spec *spec, const char *session_dir,
-				   struct arena *strings)
-{
-	if (spec->archive)
-		return arena_printf(strings, "%s" SESSION_DIR_SYSTEM "/samples", spec->archive);
-	return arena_printf(strings, "%s/samples", session_dir);
-}
-
-/* --save takes a name with commas. Joins the most names from `*index` on that make a session's. */
-static const char *take_session_name(const string_list *names, size_t *index, const char *samples,
-				     struct arena *strings)
-{
-	const char *name = names->items[*index], *joined = name;
-
-	for (size_t i = *index + 1; i < names->count && strlen(joined) <= NAME_MAX; i++) {
-		joined = arena_printf(strings, "%s,%s", joined, names->items[i]);
-
-		AUTO(free) char *path = joined ? text_printf("%s/%s", samples, joined) : NULL;
-
-		if (!path)
-			return NULL;
-		if (!access(path, F_OK)) {
-			name = joined;
-			*index = i;
-		}
-	}
-	return name;
-}
-
-struct error *spec_list_sessions(const struct spec *spec, const char *session_dir,
-				 struct arena *strings, string_list *directories)
-{
-	const string_list *names = &spec->values[SPEC_SESSION];
-	const char *samples = spec_samples_directory(spec, session_dir, strings);
-
-	TRY_ALLOC(samples);
-	for (size_t i = 0; i < MAX(names->count, 1); i++) {
-		const char *name =
-			names->count ? take_session_name(names, &i, samples, strings) : "current";
-
-		TRY_ALLOC(name);
-		if (string_list_has_joined(&spec->values[SPEC_SESSION_EXCLUDE], name))
-			continue;
-
-		const char *directory = is_path(name) ?
-						session_at(strings, name) :
-						arena_printf(strings, "%s/%s", samples, name);
-
-		TRY_ALLOC(directory);
-		if (!is_listed_directory(directories, directory))
-			TRY_ALLOC(vec_push(directories, directory));
-	}
-	if (!directories->count)
-		return error_hint(error_new("session-exclude: leaves no session"),
-				  "name the sessions to read with session:");
-	return NULL;
 }
 
 bool spec_selects_everything(const struct spec *spec)
@@ -337,13 +223,24 @@ static bool selects_name(const struct spec *spec, enum spec_tag tag, const char 
 	return !spec->values[tag].count;
 }
 
+/* NAME:u and NAME:k tell apart two events that differ only in their modes. */
+static bool names_event(const char *word, const char *name, const struct session_event *event)
+{
+	size_t length = strlen(name);
+
+	return !strncasecmp(word, name, length) &&
+	       (!word[length] || !strcmp(word + length, !event->kernel ? ":u" :
+							!event->user   ? ":k" :
+									 ":uk"));
+}
+
 bool spec_selects_event(const struct spec *spec, const struct session_event *event)
 {
 	bool is_named = !spec->values[SPEC_EVENT].count;
 
 	vec_for_each(name, &spec->values[SPEC_EVENT])
-		is_named |= !strcmp(*name, "all") || !strcasecmp(*name, event->name) ||
-			    !strcasecmp(*name, event->generic_name);
+		is_named |= !strcmp(*name, "all") || names_event(*name, event->name, event) ||
+			    names_event(*name, event->generic_name, event);
 	return is_named && selects_number(spec, SPEC_COUNT, event->count) &&
 	       selects_number(spec, SPEC_UNIT_MASK, 0);
 }

@@ -5,6 +5,8 @@
 #include "lib/base/words.h"
 #include "report/query/dimension.h"
 
+#define SPEC_THROUGH_MAX 7
+
 enum spec_tag {
 	SPEC_SESSION,
 	SPEC_SESSION_EXCLUDE,
@@ -14,7 +16,8 @@ enum spec_tag {
 	SPEC_EVENT,
 	SPEC_COUNT,
 	SPEC_UNIT_MASK,
-	SPEC_THROUGH,
+	SPEC_THROUGH, /* one for each time that it is given */
+	SPEC_THROUGH_LAST = SPEC_THROUGH + SPEC_THROUGH_MAX - 1,
 	SPEC_NUMBERS, /* this and the next: one tag for each dimension */
 	SPEC_NAMES = SPEC_NUMBERS + DIMENSION_COUNT,
 	SPEC_TIME = SPEC_NAMES + DIMENSION_COUNT,
@@ -24,27 +27,21 @@ enum spec_tag {
 
 /* Tags are ANDed and the values of one are ORed. Zeroed selects all of the session `current`. */
 struct spec {
-	const char *archive; /* or NULL */
+	const char *archive;  /* or NULL */
+	bool has_directories; /* which a later session: does not replace */
 	string_list values[SPEC_TAG_COUNT];
 };
 
 /* A directory that holds a session or an archive selects it. Strings are kept in `strings`. */
 struct error *spec_add_word(struct spec *spec, struct arena *strings, const char *word);
-/* Sets *out to a word that takes `word` for sessions, or to NULL if it has another tag. */
-struct error *spec_as_sessions(const char *word, struct arena *strings, const char **out);
+/* Sets *out to a word for the sessions that `word` names, or to NULL. A bare name may be one's. */
+struct error *spec_as_sessions(const char *word, struct arena *strings, bool takes_names,
+			       const char **out);
 /* Appends words that would make the same spec again. */
 struct error *spec_list_words(const struct spec *spec, struct arena *strings, string_list *words);
+/* A value that matches `name`, and that can be pasted. Free it; NULL when memory runs out. */
+char *spec_glob_for(const char *name);
 void spec_free(struct spec *spec);
-
-/* False if it names its sessions by path, or an archive. */
-bool spec_needs_session_dir(const struct spec *spec);
-
-/* Where the sessions that it names are. NULL when memory runs out. */
-const char *spec_samples_directory(const struct spec *spec, const char *session_dir,
-				   struct arena *strings);
-/* Appends the directory of each selected session, once each. */
-struct error *spec_list_sessions(const struct spec *spec, const char *session_dir,
-				 struct arena *strings, string_list *directories);
 
 /* Whether it takes its sessions whole. */
 bool spec_selects_everything(const struct spec *spec);

@@ -40,11 +40,13 @@ static struct error *write_event(const struct report *report, struct table *tabl
 
 	TRY(processes_sum(&processes, profile, id));
 	if (cost_is_any(processes.idle))
-		TRY(table_heading(
-			table, "%s by process; the shares leave out the %.1f%% that was idle",
-			event->name, percent_of(processes.idle.weight, event->total.weight)));
+		TRY(table_heading(table,
+				  "%s%s by process; the shares leave out the %.1f%% that was idle",
+				  event->name, profile_event_mode_in_words(event),
+				  percent_of(processes.idle.weight, event->total.weight)));
 	else
-		TRY(table_heading(table, "%s by process", event->name));
+		TRY(table_heading(table, "%s%s by process", event->name,
+				  profile_event_mode_in_words(event)));
 	table_begin(table, columns, ARRAY_SIZE(columns));
 	for (size_t i = 0, count = processes.rows.count; i < count; i++) {
 		const struct process_row *row =

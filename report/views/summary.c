@@ -14,6 +14,7 @@
 #define WIDTH_LIBRARY 22
 #define WIDTH_PIDS 10
 #define LINES_OF_A_FILE 40
+#define LINES_OF_A_SMALL_SCREEN 24
 #define GAPS_SHOWN 2
 #define SMALL_PERCENT 0.5  /* a row under it is not worth a line, unless it is the first */
 #define LEADING_PERCENT 80 /* with this much, one process is all that there is to look at */
@@ -59,7 +60,11 @@ static struct error *describe_recording(struct summary *summary)
 	const struct processes *processes = &summary->overview.processes;
 	const struct profile_event *event = summary->event;
 	struct arena *strings = &summary->strings;
-	const char *what = *session->command ? session->command : "the whole system";
+	/* A command's arguments may be secret, and the rows have those that tell it apart. */
+	size_t length = strcspn(session->command, " ");
+	const char *what = length ? arena_printf(strings, "%.*s%s", (int)length, session->command,
+						 session->command[length] ? " ..." : "") :
+				    "the whole system";
 	const char *busy =
 		event->unit == UNIT_NANOSECONDS ?
 			arena_printf(strings, "%.0f ms of CPU time", processes->busy.weight / 1e6) :
@@ -81,8 +86,26 @@ static struct error *describe_recording(struct summary *summary)
 					  *session->host ? session->host : "an unknown machine",
 					  what)));
 	return screen_add_lines(&summary->head, strings, summary->screen.columns, 2,
-				arena_printf(strings, "%s: %s in %" PRIu64 " samples%s",
-					     event->name, busy, processes->busy.raw, idle));
+				arena_printf(strings, "%s%s: %s in %" PRIu64 " samples%s",
+					     event->name, profile_event_mode_in_words(event), busy,
+					     processes->busy.raw, idle));
+}
+
+static struct error *describe_other_events(struct summary *summary)
+{
+	const char *line = "For the other events, add";
+	size_t count = 0;
+
+	vec_for_each(event, &summary->report->profile->events)
+		if (event != summary->event && cost_is_any(event->total))
+			TRY_ALLOC(line = arena_printf(&summary->strings, "%s%s event:%s%s", line,
+						      count++ ? " or" : "", event->name,
+						      strcmp(event->name, summary->event->name) ?
+							      "" :
+							      profile_event_mode(event)));
+	return count ? screen_add_lines(&summary->head, &summary->strings, summary->screen.columns,
+					1, line) :
+		       NULL;
 }
 
 /* Within `room` lines, of which each gap gets up to three. */
@@ -118,10 +141,13 @@ static struct error *list_next_words(struct summary *summary, string_list *words
 
 	if (process && process->id && share_of(summary, process->weight) < LEADING_PERCENT &&
 	    !spec_limits(&request->spec, OF_TASK)) {
-		view = "--summary";
-		TRY_ALLOC(focus = process->processes > 1 ?
-					  arena_printf(strings, "process:%s", process->name) :
-					  arena_printf(strings, "tgid:%" PRIu32, process->id));
+		AUTO(free) char *glob = spec_glob_for(process->name);
+
+		view = process->processes > 1 ? "--processes" : "--summary";
+		TRY_ALLOC(glob &&
+			  (focus = process->processes > 1 ?
+					   arena_printf(strings, "process:%s", glob) :
+					   arena_printf(strings, "tgid:%" PRIu32, process->id)));
 	} else if (path) {
 		view = "--tree";
 	}
@@ -161,6 +187,11 @@ static struct error *describe_next(struct summary *summary)
 	return NULL;
 }
 
+static size_t least_rows(const struct summary *summary, enum overview_part part)
+{
+	return summary->screen.lines < LINES_OF_A_SMALL_SCREEN ? 1 : parts[part].least;
+}
+
 static bool is_worth_a_line(const struct summary *summary, enum overview_part part, size_t index)
 {
 	const struct overview *overview = &summary->overview;
@@ -180,7 +211,7 @@ static bool share_out_lines(struct summary *summary)
 	size_t blanks = 1;
 
 	for (int part = 0; part < PART_COUNT; part++) {
-		while (summary->rows[part] < parts[part].least &&
+		while (summary->rows[part] < least_rows(summary, part) &&
 		       is_worth_a_line(summary, part, summary->rows[part]))
 			summary->rows[part]++;
 		used += summary->rows[part] + !!summary->rows[part];
@@ -203,19 +234,27 @@ static bool share_out_lines(struct summary *summary)
 	return has_blanks;
 }
 
+/* A path and a qualified name are known by their ends, and all else by its start. */
+static enum screen_cut cut_of(enum overview_part part, const char *name)
+{
+	return part == PART_PATHS || (part == PART_FUNCTIONS && strstr(name, "::")) ? KEEP_END :
+										      KEEP_START;
+}
+
 static struct error *write_part(struct summary *summary, struct table *table,
 				enum overview_part part)
 {
 	bool is_time = summary->event->unit == UNIT_NANOSECONDS;
 	size_t room = summary->screen.columns - WIDTH_FIGURES;
-	size_t beside = part == PART_FUNCTIONS ? WIDTH_LIBRARY :
-			part == PART_PROCESSES ? WIDTH_PIDS :
-						 0;
+	size_t beside = part == PART_PROCESSES ? WIDTH_PIDS : 0;
 	size_t widest = strlen(parts[part].title);
 	const struct overview_row *rows = summary->overview.parts[part].items;
 
-	for (size_t i = 0; i < summary->rows[part]; i++)
+	for (size_t i = 0; i < summary->rows[part]; i++) {
 		widest = MAX(widest, screen_width(rows[i].name));
+		if (part == PART_FUNCTIONS)
+			beside = MAX(beside, MIN(screen_width(rows[i].image), WIDTH_LIBRARY));
+	}
 	beside = MIN(beside, room / 3);
 	widest = MIN(widest, room - beside - (beside ? TABLE_GAP : 0));
 
@@ -241,11 +280,9 @@ static struct error *write_part(struct summary *summary, struct table *table,
 		snprintf(pids, sizeof(pids), "%" PRIu32 "%s",
 			 row->processes > 1 ? row->processes : row->id,
 			 row->processes > 1 ? " pids" : "");
-		/* A process is known by its first words, and C++ code by its last. */
 		if (table->format == FORMAT_TEXT)
 			TRY_ALLOC((name = screen_fit(&summary->strings, name, widest,
-						     part >= PART_FUNCTIONS ? KEEP_END :
-									      KEEP_START)) &&
+						     cut_of(part, name))) &&
 				  (image = screen_fit(&summary->strings, image ?: "",
 						      room - widest - TABLE_GAP, KEEP_START)));
 		table_text(table, parts[part].key);
@@ -277,12 +314,13 @@ static struct error *write_screen(struct summary *summary, struct table *table)
 	if (!summary->screen.is_known)
 		summary->screen.lines = LINES_OF_A_FILE;
 	TRY(describe_recording(summary));
+	TRY(describe_other_events(summary));
 	TRY(describe_next(summary));
 
 	size_t used = summary->head.count + summary->next.count + 1;
 
 	for (int part = 0; part < PART_COUNT; part++)
-		used += 1 + parts[part].least;
+		used += 1 + least_rows(summary, part);
 	TRY(describe_gaps(summary, MAX(summary->screen.lines, used + 2) - used));
 
 	bool has_blanks = share_out_lines(summary);
@@ -310,9 +348,9 @@ static struct error *write_table(const struct report *report, struct table *tabl
 	TRY(overview_make(&summary.overview, report->profile,
 			  is_text ? summary.screen.columns - WIDTH_FIGURES : SIZE_MAX));
 	summary.event = &report->profile->events.items[summary.overview.event];
-	gaps_tell_other_events(report->profile, summary.overview.event, report->notifier);
 	if (is_text)
 		return write_screen(&summary, table);
+	gaps_tell_other_events(report->profile, summary.overview.event, report->notifier);
 	TRY(gaps_tell(report->profile, GAPS_ALL, report->notifier));
 	for (int part = 0; part < PART_COUNT; part++) {
 		while (is_worth_a_line(&summary, part, summary.rows[part]))

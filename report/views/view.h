@@ -8,7 +8,7 @@
 enum view_input {
 	INPUT_SAMPLES,
 	INPUT_CALLS, /* probe data */
-	INPUT_NONE,  /* it reads what it needs by itself */
+	INPUT_NONE,  /* it asks load/ for what it needs by itself */
 };
 
 /* The formats that hold a whole profile, and so have every table of samples in them. */

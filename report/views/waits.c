@@ -22,7 +22,7 @@ static void tell_gaps(const struct report *report)
 	}
 	if (without_stack)
 		notify(report->notifier,
-		       "note: %zu of %zu waits have no stack; that needs root or kernel.perf_event_paranoid at 1, and a higher --max-overhead if threads switch very often",
+		       "note: %zu of %zu waits have no stack; record with a higher --max-overhead, and as root or with kernel.perf_event_paranoid at 1",
 		       without_stack, waits->count);
 	if (without_wakeup && !saw_wakeups)
 		notify(report->notifier,

@@ -88,7 +88,7 @@ CXX = {
     ("f", [0, 1]), ("f(int, int)", [0]), ("f(char*)", [1]), ("app::Table::find", [2]),
     ("find", [7]), ("*find", [2, 7]), ("app::sum", [3]), ("app::sum<int>", [3]),
     ("app::operator*", [4]), ("app::operator<<", [5]), ("*::step", [6]), ("app::*", [2, 3, 4, 5]),
-    ("_Z1fii,fin?", [0, 7])])
+    ("_Z1fii,fin?", [0, 7]), ("f(int,int)", [0]), ("step", [6]), ("app::sum, find", [3, 7])])
 def test_functions_are_chosen_by_glob_or_without_their_signature(tool, tmp_path, words, expected):
     session = Session()
     for number, symbol in enumerate(CXX, 1):
@@ -118,6 +118,7 @@ def test_a_directory_without_a_session_does_not_hide_the_program_of_its_name(too
 
 @pytest.mark.parametrize("short, long", [
     ("a b", "{ session:./a } { session:./b }"),
+    ("a a", "{ session:./a } { session:./a }"),
     ("a,b c thread:worker", "{ session:./a,./b } { session:./c } thread:worker"),
     ("--session-dir=a previous current", "--session-dir=a { session:previous } { }"),
     ("session:./c b", "{ session:./c } { session:./b }")])
@@ -129,7 +130,9 @@ def test_compare_takes_two_sessions_without_braces(tool, tmp_path, short, long):
             tool("opreport", "--compare", *long.split(), cwd=tmp_path).stdout != "")
 
 
-@pytest.mark.parametrize("words, complaint", [("a", "needs two"), ("a missing/", "missing")])
+@pytest.mark.parametrize("words, complaint", [
+    ("a", "needs two"), ("a missing/", "missing"), ("a,oops a", "oops is not"),
+    ("a ./a a/", "a/ is a third")])
 def test_compare_names_the_side_that_is_missing(tool, tmp_path, words, complaint):
     small().write(tmp_path / "a")
     done = tool("opreport", "--compare", *words.split(), cwd=tmp_path, check=False)
@@ -148,3 +151,35 @@ def test_the_extension_of_the_output_chooses_its_format(tool, tmp_path, name, st
 def test_a_named_format_wins_over_the_extension(tool, tmp_path):
     tool("opreport", small().write(tmp_path), "--format=json", "-o", tmp_path / "r.html")
     assert json.loads((tmp_path / "r.html").read_text())
+
+
+def test_each_through_must_hold(tool, tmp_path):
+    session = small().write(tmp_path)
+    for words in (["through:copy", "through:parse*"], ["through:parse*", "through:copy"]):
+        assert table(tool, "-l", session, *words) == {"copy": 30}
+
+
+def test_through_says_how_many_waits_it_could_not_judge(tool, tmp_path):
+    session = small().wait(6, THREAD, LOCK, end=NO_RULE).write(tmp_path)
+    assert "6.0 ms of waits (30.0%)" in tool("opreport", "--waits", session, "through:draw").stderr
+
+
+def test_a_function_that_is_gone_can_be_compared_through(tool, tmp_path):
+    small().write(tmp_path / "old")
+    Session().add(60, THREAD, MAIN, DRAW).write(tmp_path / "new")
+    assert table(tool, "--compare", "old", "new", "through:parse*", column="change",
+                 cwd=tmp_path) == {"[total]": -40000, "copy": -30000, "parse_header": -10000}
+
+
+def test_a_directory_and_a_named_session_add_up_in_either_order(tool, tmp_path):
+    for name in "ab":
+        small().write(tmp_path / name)
+    for words in (["a", "session:./b"], ["session:./b", "a"]):
+        assert table(tool, "-l", *words, cwd=tmp_path)["copy"] == 180
+
+
+def test_the_sessions_of_a_directory_are_listed(tool, tmp_path):
+    small().write(tmp_path / "run")
+    small().write(tmp_path / "run", "previous")
+    assert set(table(tool, "--sessions", "run", key="session", column="bytes",
+                     cwd=tmp_path)) == {"current", "previous"}

@@ -223,7 +223,7 @@ def test_a_tree_shows_mutual_recursion_once(tool, tmp_path):
 def test_a_tree_names_an_image_where_it_changes(report):
     lines = [line[42:] for line in report("--tree", "-n").stdout.splitlines()]
     assert lines == ["main  in pickle", "  chop", "  stir", "    chop",
-                     "  brine_soak  in libbrine.so", "    sys_write  in kallsyms"]
+                     "  brine_soak  in libbrine.so", "    sys_write  in [kernel]"]
 
 
 def test_folded_stacks(report):

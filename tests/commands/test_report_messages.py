@@ -108,3 +108,9 @@ def test_compare_puts_the_rows_that_may_be_noise_into_one_line(tool, tmp_path):
     for every_row in (["-i", "*"], ["--format=csv"]):
         done = tool("opreport", "--compare", "old", "new", "-n", *every_row, cwd=tmp_path)
         assert len(done.stdout.splitlines()) == 32
+
+
+def test_the_remarks_on_a_wait_fit_the_terminal(tool, tmp_path):
+    session = Session().add(1, THREAD, MAIN).wait(900, THREAD, MAIN, *LOCK, ready_ms=4)
+    text = tool("opreport", "--waits", session.write(tmp_path), env={"COLUMNS": "80"}).stdout
+    assert "ready to run for the last 4.000 ms" in text and max(map(len, text.splitlines())) <= 80

@@ -77,7 +77,7 @@ def test_the_next_commands_run_and_lead_from_the_system_to_the_calls(tool, tmp_p
     assert "evaluate" not in tool(*words).stdout and "draw" in tool(*words).stdout
 
 
-@pytest.mark.parametrize("lines, columns", [(24, 80), (24, 40), (50, 132), (30, 61)])
+@pytest.mark.parametrize("lines, columns", [(24, 80), (24, 40), (50, 132), (30, 61), (18, 80)])
 def test_the_summary_fits_the_screen(tool, tmp_path, lines, columns):
     session = hostile_everywhere()
     for number in range(60):
@@ -108,6 +108,37 @@ def test_many_processes_of_one_program_are_one_row_of_the_summary(tool, tmp_path
     text = summary(tool, session.write(tmp_path)).stdout
     assert section(text, "process")[0] == ["3000.0", "60.0%", "cc1", "30 pids"]
     assert text.rstrip().endswith("process:cc1")
+
+
+def test_a_busy_process_keeps_its_row_among_many_of_its_kind(tool, tmp_path):
+    session = Session(Event("TIMER", 1000000))
+    for pid in range(1, 14):
+        session.add(400 if pid == 1 else 50, Thread("a,b [1]", pid, PYTHON, command_line=f"s{pid}"),
+                    EVALUATE)
+    text = summary(tool, session.write(tmp_path)).stdout
+    assert [row[1:] for row in section(text, "process")] == [["60.0%", "a,b [1]", "12 pids"],
+                                                             ["40.0%", "s1", "1"]]
+    listed = tool(*shlex.split(text.split("Next:")[1].replace("\\\n", ""))).stdout
+    assert " s13\n" in listed
+
+
+def test_functions_with_one_short_name_are_told_apart(tool, tmp_path):
+    session = Session()
+    for number, symbol in enumerate(("_Z1fi", "_Z1fd", "_Z1gIiEvT_", "_Z1gIdEvT_", "_Z1hi")):
+        session.add(90 - number, Thread("app", 1, APP), APP.function(symbol, number << 12))
+    assert [row[2] for row in section(summary(tool, session.write(tmp_path)).stdout,
+                                      "function")] == ["f(int)", "f(double)", "g<int>", "g<double>",
+                                                       "h"]
+
+
+def test_an_event_of_one_mode_says_so_and_can_be_chosen(tool, tmp_path):
+    session = Session(Event("TIMER", 1000000, kernel=False), Event("TIMER", 1000000))
+    session.add(20, Thread("app", 1, APP), MAIN).add(50, Thread("app", 1, APP), MAIN, event=1)
+    option = session.write(tmp_path)
+    done = summary(tool, option)
+    assert "TIMER in user mode alone: 20 ms" in done.stdout and done.stderr == ""
+    assert "TIMER: 50 ms" in summary(tool, option, re.search(r"event:\S+", done.stdout)[0]).stdout
+    assert "TIMER in user mode alone by process" in tool("opreport", "--processes", option).stdout
 
 
 def test_the_summary_as_csv_has_whole_names(tool, tmp_path):
@@ -143,4 +174,4 @@ def test_two_recorded_scripts_are_told_apart(tool, tmp_path):
          "/usr/bin/python3 web.py --password=hunter2; /usr/bin/python3 queue.py", cwd=tmp_path)
     text = tool("opreport", "--processes", tmp_path / "data").stdout
     assert "python3 web.py ..." in text and "python3 queue.py" + os.linesep in text
-    assert "hunter2" not in text
+    assert "hunter2" not in text + summary(tool, tmp_path / "data").stdout

@@ -145,6 +145,7 @@ static struct error *add_wait(struct session_writer *writer)
 	out.thread = number();
 	out.frame = number();
 	out.callers = number();
+	out.stack_end = number();
 	TRY(session_writer_switch(writer, &out));
 	return session_writer_switch(writer, &in);
 }

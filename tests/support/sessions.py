@@ -137,10 +137,11 @@ class Session:
             callers = self.define("path", callers, self.frame(frame, True))
         return callers
 
-    def wait(self, ms: int, thread: Thread, *stack: Frame, ready_ms: int = 0) -> "Session":
+    def wait(self, ms: int, thread: Thread, *stack: Frame, ready_ms: int = 0,
+             end: int = COMPLETE) -> "Session":
         """It follows the last samples. For its last `ready_ms` the thread lacked only a CPU."""
         fields = [self.time_us, 1000 * ms, 1000 * ready_ms, thread.tid or thread.pid,
-                  self.thread(thread), self.frame(stack[-1], False), self.callers(stack)]
+                  self.thread(thread), self.frame(stack[-1], False), self.callers(stack), end]
         self.words += ["wait", *fields]
         self.time_us += 1000 * ms
         return self
