@@ -305,23 +305,6 @@ static struct error *take_inherited_count(const struct tally *tally, struct coll
 	return source_gap(&to, UNSAMPLED_NO_COUNTER, estimate(tally, total->event, missed_ns), 0);
 }
 
-static void take_final_count(const struct tally *tally, struct event_total *total)
-{
-	const struct event *event = event_of(tally, total->event);
-	uint64_t charged_ns = task_usage_ns(target_usage_of_command(&tally->usage));
-	uint64_t held_ns = tally->usage.held_ns;
-
-	total->is_ceiling = total->scope == TOTAL_OF_TARGET && !total->is_of_one_mode &&
-			    !event_is_hardware(event);
-	if (!total->is_ceiling || event->kind != EVENT_TIMER)
-		return;
-	total->stolen_ns = target_usage_stolen_ns(&tally->usage, total->count);
-	total->count -= total->stolen_ns;
-	/* A whole CPU's samples cover set-uid programs and the ends of exits; no counter does. */
-	if (tally->samples->sees_all_processes && total->count + held_ns < charged_ns)
-		total->count = charged_ns - held_ns;
-}
-
 /* The kernel takes a user's counters away from a program that this user may not read. */
 static uint64_t hidden_ns(const struct tally *tally, const struct collector *collector,
 			  uint32_t index)
@@ -338,6 +321,28 @@ static uint64_t hidden_ns(const struct tally *tally, const struct collector *col
 	if (tally->options->target != TARGET_COMMAND)
 		all_ns = MAX(all_ns, seen_ns + collector_unwatched_ns(collector));
 	return !event->user || is_whole(seen_ns + HIDDEN_NS_MIN, all_ns) ? 0 : all_ns - seen_ns;
+}
+
+static void take_final_count(const struct tally *tally, const struct collector *collector,
+			     struct event_total *total)
+{
+	const struct event *event = event_of(tally, total->event);
+	uint64_t charged_ns = task_usage_ns(target_usage_of_command(&tally->usage));
+	uint64_t held_ns = tally->usage.held_ns;
+
+	total->is_ceiling = total->scope == TOTAL_OF_TARGET && !total->is_of_one_mode &&
+			    !event_is_hardware(event);
+	if (!total->is_ceiling || event->kind != EVENT_TIMER)
+		return;
+	total->stolen_ns = target_usage_stolen_ns(&tally->usage, total->count);
+	total->count -= total->stolen_ns;
+	/*
+	 * No counter covers set-uid programs or the ends of exits. A whole CPU's samples do, and
+	 * a user's total takes what is too little for a row, so that tolerances do not add up.
+	 */
+	if (total->count + held_ns < charged_ns &&
+	    (tally->samples->sees_all_processes || !hidden_ns(tally, collector, total->event)))
+		total->count = charged_ns - held_ns;
 }
 
 static struct error *add_hidden_time(const struct tally *tally, struct collector *collector,
@@ -416,7 +421,7 @@ static struct error *tally_maintain(struct source *source, struct collector *col
 		if (is_by_task)
 			TRY(take_inherited_count(tally, collector, &total));
 		if (tally->has_stopped) {
-			take_final_count(tally, &total);
+			take_final_count(tally, collector, &total);
 			TRY(add_kernel_events(tally, collector, &total));
 		}
 		total.cause = usual_cause(tally, i, total.count);
