@@ -15,7 +15,7 @@ int main(void)
 	static char packet[64];
 
 	for (int i = 1; i < LENGTH - 1; i++)
-		code[i] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_ADD | BPF_K, .imm = 1 };
+		code[i] = (struct bpf_insn){ .code = BPF_ALU64 | BPF_ADD, .imm = 1 };
 	code[LENGTH - 1].code = BPF_JMP | BPF_EXIT;
 	load.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
 	load.insns = (unsigned long)code;
