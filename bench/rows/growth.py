@@ -25,7 +25,7 @@ def linear(what: str, small: Cost, large: Cost, factor: int, lost: int = 0) -> R
     time, memory = large.cpu / small.cpu, large.memory / small.memory
     return Row(what, "not run",
                f"{show(small)}; {show(large)}: {time:.1f}x the time"
-               + (f"; {lost:,} records lost" if lost else ""),
+               + (f"; {lost:,} records or samples lost" if lost else ""),
                f"at most {SLACK * factor:g}x the time and {factor}x the memory",
                time <= SLACK * factor and memory <= factor and not lost)
 
@@ -38,7 +38,7 @@ def record_mappings(mappings: int, children: int) -> tuple[Cost, int]:
         figures = health()
         times.append(figures["daemon time"] / 1000)
         memory = max(memory, whole.memory)
-        lost += figures.get("mapping records lost", 0) + figures["samples lost"]
+        lost += figures.get("mapping records or samples lost", 0) + figures["samples lost"]
     return Cost(statistics.median(times), 0, memory), lost
 
 
@@ -49,7 +49,7 @@ def mappings() -> Iterator[Row]:
                  lost_of_few + lost)
     (alone, _), (forked, lost) = record_mappings(20000, 0), record_mappings(20000, 300)
     yield Row("The recorder, with 20,000 mappings and then no fork or 300", "not run",
-              f"{show(alone)}; {show(forked)}; {lost:,} records lost",
+              f"{show(alone)}; {show(forked)}; {lost:,} records or samples lost",
               "at most 32 KiB a fork, and nothing lost",
               forked.memory - alone.memory <= 300 * 32 * 1024 and not lost)
 

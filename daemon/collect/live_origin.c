@@ -135,6 +135,13 @@ static void read_jit_map(struct origin *self UNUSED, struct jit_map *map)
 	jit_map_read(map);
 }
 
+static bool is_still_exiting(uint32_t pid, uint32_t tid)
+{
+	struct task_stat stat;
+
+	return procfs_read_stat(pid, tid, &stat) && stat.is_exiting && !stat.is_zombie;
+}
+
 struct origin origin_live(void)
 {
 	bool knows_idle = procfs_in_root_pid_namespace();
@@ -150,6 +157,7 @@ struct origin origin_live(void)
 		.idle_name = knows_idle ? "idle" : "idle or kernel thread",
 		.open_kernel = kernel_code_open_running,
 		.release_unmapped = tasks_release_unmapped,
+		.is_still_exiting = is_still_exiting,
 		.note_clock = wall_clock_note,
 		.hidden_kernel_warning =
 			"kernel samples have no names, since /proc/kallsyms gave no addresses; record as root with kernel.kptr_restrict below 2, on a kernel with CONFIG_KALLSYMS",

@@ -33,6 +33,8 @@ struct origin {
 	/* A record names a thread, which may be the first that is heard of it. */
 	struct error *(*meet)(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *name);
 	struct error *(*release_unmapped)(struct tasks *tasks, uint64_t time);
+	/* Whether a thread that has exited has yet to do its last work in the kernel. */
+	bool (*is_still_exiting)(uint32_t pid, uint32_t tid);
 	struct error *(*note_clock)(struct wall_clock *clock, struct output *output);
 	const char *hidden_kernel_warning;
 };

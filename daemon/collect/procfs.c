@@ -71,6 +71,7 @@ bool procfs_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
 {
 	char line[256];
 	unsigned int flags;
+	char state;
 
 	if (!file_read_line(line, sizeof(line), "/proc/%u/task/%u/stat", pid, tid))
 		return false;
@@ -80,11 +81,12 @@ bool procfs_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
 	const char *end = strrchr(line, ')');
 
 	if (!name || end < name ||
-	    sscanf(end, ") %*c %u %*d %*d %*d %*d %u", &stat->parent_pid, &flags) != 2)
+	    sscanf(end, ") %c %u %*d %*d %*d %*d %u", &state, &stat->parent_pid, &flags) != 3)
 		return false;
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(end - name - 1), name + 1);
 	stat->is_kernel_thread = flags & PF_KTHREAD;
 	stat->is_exiting = flags & PF_EXITING;
+	stat->is_zombie = state == 'Z' || state == 'X';
 	/* /proc appends what a worker happens to be doing, which is no part of its name. */
 	if (stat->is_kernel_thread && text_starts_with(stat->name, "kworker/") &&
 	    !text_starts_with(stat->name, "kworker/R-"))

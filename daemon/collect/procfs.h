@@ -14,6 +14,7 @@ struct task_stat {
 	uint32_t parent_pid;
 	bool is_kernel_thread;
 	bool is_exiting; /* or a zombie */
+	bool is_zombie;
 };
 
 struct task_status {

@@ -324,6 +324,16 @@ struct error *tasks_release_unmapped(struct tasks *tasks, uint64_t time)
 	return NULL;
 }
 
+/* Among hundreds that exit at once, a thread may wait seconds for its turn to free its memory. */
+static bool has_finished(const struct tasks *tasks, const struct thread *thread, uint64_t time)
+{
+	const struct origin *origin = tasks->binaries.origin;
+
+	return thread->last_seen_dead && thread->last_seen_dead < time &&
+	       !(origin->is_still_exiting &&
+		 origin->is_still_exiting(thread->process->pid, thread->tid));
+}
+
 struct error *tasks_forget_dead(struct tasks *tasks, uint64_t time)
 {
 	CLEANUP(vec_free) id_list dead = { 0 };
@@ -334,7 +344,7 @@ struct error *tasks_forget_dead(struct tasks *tasks, uint64_t time)
 	u64_map_for_each(entry, &tasks->threads) {
 		struct thread *thread = (struct thread *)(uintptr_t)entry->value;
 
-		if (thread->last_seen_dead && thread->last_seen_dead < time)
+		if (has_finished(tasks, thread, time))
 			TRY_ALLOC(vec_push(&dead, thread->tid));
 		else if (exits_were_missed && !thread->last_seen_dead &&
 			 !procfs_read_stat(thread->process->pid, thread->tid, &stat))

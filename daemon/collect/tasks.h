@@ -54,5 +54,6 @@ void tasks_exit(struct tasks *tasks, uint64_t time, uint32_t tid);
 
 /* Lets go of what living processes no longer map, so that it keeps no mount busy nor memory. */
 struct error *tasks_release_unmapped(struct tasks *tasks, uint64_t time);
-/* A thread runs on in the kernel after its exit. Forgets those not seen since `time`. */
+/* A thread runs on in the kernel after its exit. Forgets those that are done, and were not seen
+ * since `time`. */
 struct error *tasks_forget_dead(struct tasks *tasks, uint64_t time);

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "daemon/collect/origin.h"
 #include "tests/unit/support/suite.h"
@@ -273,6 +274,39 @@ START_TEST(a_mapping_is_in_place_while_a_part_of_it_is_still_code)
 }
 END_TEST
 
+static bool is_exiting_if_even(uint32_t pid UNUSED, uint32_t tid)
+{
+	return !(tid % 2);
+}
+
+START_TEST(a_dead_thread_is_kept_while_it_is_still_exiting_but_a_zombie_is_not)
+{
+	struct origin live = origin_live(), slow = live;
+	struct tasks tasks = { .binaries = { .options = &options, .origin = &slow } };
+	pid_t zombie = fork();
+
+	if (!zombie)
+		_exit(0);
+	ck_assert(!waitid(P_PID, zombie, &(siginfo_t){}, WEXITED | WNOWAIT));
+	slow.is_still_exiting = is_exiting_if_even;
+	assert_ok(tasks_init(&tasks));
+	for (uint32_t pid = 10; pid <= 11; pid++) {
+		assert_ok(tasks_introduce(&tasks, pid, pid, NULL));
+		tasks_exit(&tasks, 1, pid);
+	}
+	assert_ok(tasks_forget_dead(&tasks, 2));
+	ck_assert(tasks_find_process(&tasks, 10) && !tasks_find_process(&tasks, 11));
+
+	tasks.binaries.origin = &live;
+	assert_ok(tasks_introduce(&tasks, zombie, zombie, NULL));
+	tasks_exit(&tasks, 1, zombie);
+	assert_ok(tasks_forget_dead(&tasks, 2));
+	ck_assert_ptr_null(tasks_find_process(&tasks, zombie));
+	waitpid(zombie, NULL, 0);
+	tasks_free(&tasks);
+}
+END_TEST
+
 START_TEST(processes_share_one_vdso_even_before_their_machine_is_known)
 {
 	uint64_t vdso = getauxval(AT_SYSINFO_EHDR);
@@ -294,4 +328,5 @@ TEST_SUITE("process", a_family_agrees_with_page_tables_under_random_mappings_for
 	   reading_proc_gives_the_same_mappings_whatever_the_first_guess,
 	   only_old_mappings_that_have_gone_are_pruned_and_a_child_keeps_them,
 	   a_mapping_is_in_place_while_a_part_of_it_is_still_code,
+	   a_dead_thread_is_kept_while_it_is_still_exiting_but_a_zombie_is_not,
 	   processes_share_one_vdso_even_before_their_machine_is_known)
