@@ -84,6 +84,7 @@ struct event_total {
 	uint32_t tid; /* for the target: the thread that is left if all others were told, or 0 */
 	enum unsampled_cause cause; /* of any shortfall that no gap explains */
 	uint64_t stolen_ns;	    /* by a hypervisor: in the samples, but not in `count` */
+	uint64_t uncounted;	    /* beyond `count`, and too little for a row of its own */
 	uint64_t user_count; /* of `count`, what the scheduler saw in user mode; 0 if unknown */
 	enum total_scope scope;
 	bool is_ceiling; /* it is exact and final, so the samples can exceed it only by chance */

@@ -200,6 +200,9 @@ uint64_t ledger_shortfall(const struct ledger *ledger, const struct event_total 
 		shortfall = gaps + left_by_threads(ledger, account, shortfall - gaps);
 	if (total->is_for_gaps_alone)
 		shortfall = MIN(shortfall, gaps);
+	/* Where there is a row anyway, nothing is let pass, so that tolerances do not add up. */
+	if (total->uncounted && shortfall + account->written > count / NEGLIGIBLE_PARTS)
+		return shortfall + total->uncounted;
 	return shortfall > count / NEGLIGIBLE_PARTS ? shortfall : 0;
 }
 

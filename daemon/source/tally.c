@@ -336,13 +336,13 @@ static void take_final_count(const struct tally *tally, const struct collector *
 		return;
 	total->stolen_ns = target_usage_stolen_ns(&tally->usage, total->count);
 	total->count -= total->stolen_ns;
-	/*
-	 * No counter covers set-uid programs or the ends of exits. A whole CPU's samples do, and
-	 * a user's total takes what is too little for a row, so that tolerances do not add up.
-	 */
-	if (total->count + held_ns < charged_ns &&
-	    (tally->samples->sees_all_processes || !hidden_ns(tally, collector, total->event)))
+	if (total->count + held_ns >= charged_ns)
+		return;
+	/* A whole CPU's samples cover set-uid programs and the ends of exits; no counter does. */
+	if (tally->samples->sees_all_processes)
 		total->count = charged_ns - held_ns;
+	else if (!hidden_ns(tally, collector, total->event))
+		total->uncounted = charged_ns - held_ns - total->count;
 }
 
 static struct error *add_hidden_time(const struct tally *tally, struct collector *collector,
