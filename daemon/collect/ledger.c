@@ -202,7 +202,8 @@ uint64_t ledger_shortfall(const struct ledger *ledger, const struct event_total 
 		shortfall = MIN(shortfall, gaps);
 	/* Where there is a row anyway, nothing is let pass, so that tolerances do not add up. */
 	if (total->uncounted && shortfall + account->written > count / NEGLIGIBLE_PARTS)
-		return shortfall + total->uncounted;
+		return count + total->uncounted -
+		       MIN(count + total->uncounted, account->sampled + account->written);
 	return shortfall > count / NEGLIGIBLE_PARTS ? shortfall : 0;
 }
 
@@ -222,11 +223,11 @@ void ledger_find_user_gap(struct ledger *ledger, const struct event_total *total
 uint64_t ledger_surplus(const struct ledger *ledger, const struct event_total *total)
 {
 	const struct ledger_account *account = &ledger->accounts[total->event];
-	double all = account->sampled + account->written, over = (all - total->count) / all;
-	double by_chance = all - total->count - total->stolen_ns;
+	double all = account->sampled + account->written, count = total->count + total->uncounted;
+	double over = (all - count) / all, by_chance = all - count - total->stolen_ns;
 
 	/* More than chance explains means that the total has missed some tasks. */
-	if (all <= total->count || over < 1.0 / NEGLIGIBLE_PARTS ||
+	if (all <= count || over < 1.0 / NEGLIGIBLE_PARTS ||
 	    (by_chance > 0 &&
 	     by_chance * by_chance > CHANCE_DEVIATIONS * CHANCE_DEVIATIONS * account->variance))
 		return 0;
