@@ -113,17 +113,37 @@ static inline unsigned int opscope_trace_save(unsigned long *entries, unsigned i
 #ifdef CONFIG_ARM
 #include <asm/stacktrace.h>
 
-/* The size came into the header together with plt_ent, in Linux 5.14 and in stable releases. */
-static inline bool opscope_is_in_plt(const struct module *module, unsigned long pc)
+#ifdef CONFIG_ARM_UNWIND
+/* Whether its init part, and that part's table, are yet to be freed. The layout changed in 6.4. */
+static inline bool opscope_module_has_init(const struct module *module)
 {
-#if defined(CONFIG_ARM_MODULE_PLTS) && defined(PLT_ENT_SIZE)
-	const struct mod_plt_sec *plt = &module->arch.core;
-
-	return pc - (unsigned long)plt->plt_ent < plt->plt_count * PLT_ENT_SIZE;
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
+	return smp_load_acquire(&module->mem[MOD_INIT_TEXT].base);
 #else
-	return false;
+	return smp_load_acquire(&module->init_layout.base);
 #endif
 }
+
+/* A module's unwind tables became a list in Linux 5.19, together with this constant. */
+static inline bool opscope_any_unwind_table(const struct module *module,
+					    bool (*covers)(const struct unwind_table *,
+							   unsigned long),
+					    unsigned long pc)
+{
+#ifdef ELF_SECTION_UNWIND
+	const struct unwind_table *table;
+
+	list_for_each_entry(table, &module->arch.unwind_list, mod_list)
+		if (covers(table, pc))
+			return true;
+#else
+	for (size_t i = 0; i < ARRAY_SIZE(module->arch.unwind); i++)
+		if (module->arch.unwind[i] && covers(module->arch.unwind[i], pc))
+			return true;
+#endif
+	return false;
+}
+#endif
 
 struct opscope_frame_visitor {
 	bool (*visit)(struct opscope_frame_visitor *self, unsigned long pc); /* false stops */

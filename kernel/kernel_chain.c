@@ -69,27 +69,45 @@ static bool is_on_known_stack(const struct chain_builder *builder, unsigned long
 	       address - round_down(builder->first_sp, THREAD_SIZE) <= THREAD_SIZE;
 }
 
+#if defined(CONFIG_ARM_UNWIND) && !defined(CONFIG_XIP_KERNEL)
+/* Assembly that is linked first has no entry, and lies below that of the first C function. */
+static bool has_entry_for(const struct unwind_table *table, unsigned long pc)
+{
+	const struct unwind_idx *first = table->start;
+
+	return first != table->stop && pc < table->end_addr &&
+	       pc >= (unsigned long)first + sign_extend32(first->addr_offset, 30);
+}
+
+/* A live module's tables change no more, and session.c holds up a leaving one until we are done. */
+static bool has_unwind_entry(const struct module *module, unsigned long pc)
+{
+	return READ_ONCE(module->state) == MODULE_STATE_LIVE && !opscope_module_has_init(module) &&
+	       opscope_any_unwind_table(module, has_entry_for, pc);
+}
+
 /*
- * No such search is exported. Our own entry leads into the list, whose head is in the kernel's
- * image. A sample cannot be preempted, so RCU keeps the entries.
+ * For code without an entry, such as BPF's or a PLT, the unwinder prints on the console each time.
+ * No search for a module is exported. Our own entry leads into their list, whose head is in the
+ * kernel's image. A sample cannot be preempted, so RCU keeps the entries.
  */
-static bool is_in_module(unsigned long pc)
+static bool may_unwind_from(unsigned long pc)
 {
 	struct module *module;
 
-	list_for_each_entry_rcu(
-		module, &THIS_MODULE->list,
-		list) if (!virt_addr_valid(&module->list) &&
-			  within_module(pc, module)) return !opscope_is_in_plt(module, pc);
-	return within_module(pc, THIS_MODULE) && !opscope_is_in_plt(THIS_MODULE, pc);
+	if (pc >= PAGE_OFFSET && pc < (unsigned long)high_memory)
+		return true;
+	list_for_each_entry_rcu(module, &THIS_MODULE->list, list)
+		if (!virt_addr_valid(&module->list) && within_module(pc, module))
+			return has_unwind_entry(module, pc);
+	return has_unwind_entry(THIS_MODULE, pc);
 }
-
-/* For generated code, such as BPF's, the unwinder prints a line on the console each time. */
+#else
 static bool may_unwind_from(unsigned long pc)
 {
-	return !IS_ENABLED(CONFIG_ARM_UNWIND) || IS_ENABLED(CONFIG_XIP_KERNEL) ||
-	       (pc >= PAGE_OFFSET && pc < (unsigned long)high_memory) || is_in_module(pc);
+	return true;
 }
+#endif
 
 static bool add_frame(struct opscope_frame_visitor *visitor, unsigned long pc)
 {

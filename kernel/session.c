@@ -99,8 +99,12 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 {
 	struct session *session = container_of(block, struct session, module_watch);
 
-	if (state == MODULE_STATE_GOING)
+	if (state == MODULE_STATE_GOING) {
 		wait_for_reader(session);
+		/* A sample may be reading its unwind tables, which are freed next. */
+		if (IS_ENABLED(CONFIG_ARM_UNWIND))
+			synchronize_rcu();
+	}
 	atomic_inc(&session->kernel_generation);
 	return NOTIFY_OK;
 }

@@ -21,6 +21,21 @@ def test_the_module_does_not_make_the_unwinder_complain_of_generated_code(guest)
     assert "unwind:" not in steps["log"].ok().out
 
 
+@pytest.mark.machines("armv7", "armv7-noirq")
+def test_the_module_does_not_make_the_unwinder_complain_of_a_module_s_assembly(guest):
+    steps = run_steps(guest, """
+        modprobe opscope_busy && cd /sys/module/opscope_busy/parameters
+        operf --source=module -e TIMER -d /tmp/busy sh -c '
+            echo 300 >burn_in_assembly_ms; echo 300 >burn_ms'
+        stacks busy --session-dir=/tmp/busy
+        step log dmesg
+        """)
+    stacks = steps["busy"].stacks
+    for leaf in ("opscope_busy_assembly_[k]", "opscope_busy_spin_[k]"):
+        assert stacks.where(lambda stack: stack.leaf == leaf).percent("vfs_write_[k]") > 95
+    assert "unwind:" not in steps["log"].ok().out
+
+
 @pytest.mark.machines("arm64")
 def test_with_pseudo_nmis_bpf_copies_no_stack_in_kernel_mode(guest):
     """The guest's kernel has none, but the recorder goes by the option."""

@@ -2,6 +2,7 @@
 /*
  * Burns CPU in opscope_busy_spin(), in the task that asks:
  *	echo MILLISECONDS > /sys/module/opscope_busy/parameters/burn_ms
+ * On 32-bit ARM, burn_in_assembly_ms does so in code that has no unwind entry.
  */
 #include <linux/module.h>
 #include <linux/sched.h>
@@ -9,6 +10,20 @@
 
 #define BURN_MS_MAX 60000
 #define SPINS 200000
+
+#ifdef CONFIG_ARM
+/* It comes first in the module, as the assembly of the kernel's ciphers does. */
+void opscope_busy_assembly(int spins);
+asm(".pushsection .text\n"
+    ".type opscope_busy_assembly, %function\n"
+    "opscope_busy_assembly: subs r0, r0, #1\n"
+    "bne opscope_busy_assembly\n"
+    "bx lr\n"
+    ".size opscope_busy_assembly, . - opscope_busy_assembly\n"
+    ".popsection");
+#else
+#define opscope_busy_assembly(spins) opscope_busy_spin()
+#endif
 
 static noinline void opscope_busy_spin(void)
 {
@@ -27,7 +42,10 @@ static int opscope_busy_burn(const char *text, const struct kernel_param *parame
 	u64 end = current->se.sum_exec_runtime + (u64)ms * NSEC_PER_MSEC;
 
 	while (current->se.sum_exec_runtime < end) {
-		opscope_busy_spin();
+		if (parameter->arg)
+			opscope_busy_assembly(SPINS);
+		else
+			opscope_busy_spin();
 		cond_resched();
 	}
 	return 0;
@@ -35,6 +53,7 @@ static int opscope_busy_burn(const char *text, const struct kernel_param *parame
 
 static const struct kernel_param_ops burn_ops = { .set = opscope_busy_burn };
 module_param_cb(burn_ms, &burn_ops, NULL, 0200);
+module_param_cb(burn_in_assembly_ms, &burn_ops, (void *)&burn_ops, 0200);
 
 MODULE_DESCRIPTION("Opscope's tests: kernel time under a known name");
 MODULE_LICENSE("GPL");
