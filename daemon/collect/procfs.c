@@ -120,7 +120,12 @@ bool procfs_read_start(uint32_t pid, struct process_start *start)
 	if (!read_stat_fields(pid, FIELDS_FROM_NAME_TO_START, 1, &ticks))
 		return false;
 	*start = (struct process_start){ .boot_ns = ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK)) };
-	read_stat_fields(procfs_living_task(pid), FIELDS_FROM_NAME_TO_STACK, 1, &start->first_sp);
+
+	uint64_t layout[3] = {}; /* the start and end of the code, and the start of the stack */
+
+	read_stat_fields(procfs_living_task(pid), FIELDS_FROM_NAME_TO_STACK - 2, 3, layout);
+	start->first_sp = layout[2];
+	start->is_in_exec = layout[2] && !layout[0];
 	return true;
 }
 

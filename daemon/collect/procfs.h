@@ -31,6 +31,7 @@ struct task_usage {
 struct process_start {
 	uint64_t boot_ns;  /* CLOCK_BOOTTIME */
 	uint64_t first_sp; /* 0 if it has no stack, or we may not know */
+	bool is_in_exec;   /* it has a new stack, and still the registers of its old program */
 };
 
 static inline uint64_t task_usage_ns(struct task_usage usage)

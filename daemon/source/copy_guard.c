@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/copy_guard.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -11,6 +12,7 @@
 #include "lib/base/thread.h"
 
 #define RING_SIZE (64 * 1024)
+#define MAPPING_RECORD_MAX (PATH_MAX + 64)
 #define STACK_GROWTH_AT_EXEC (128 * 1024)
 #define EXIT_CHECK_MS 1000
 /* A program may map memory 100,000 times a second, and waking for each would take a CPU. */
@@ -50,10 +52,7 @@ static bool is_too_high(const struct copy_guard *guard, uint64_t sp)
 static struct error *call_off(struct copy_guard *guard, uint32_t pid, const char *verb,
 			      const char *object)
 {
-	if (u64_map_get(&guard->unsafe, pid))
-		return NULL;
-	/* Also when it is off: a child that was being born at that moment has escaped the switch.
-	 */
+	/* Also when it is off: a task that was being born at that moment has escaped the switch. */
 	guard->to->set(guard->to, false);
 	guard->is_off = true;
 	if (!*guard->reason)
@@ -181,6 +180,13 @@ static struct error *drain(struct copy_guard *guard)
 
 	TRY(rings_merge(guard->band->rings.items, guard->band->rings.count,
 			clock_ns(CLOCK_MONOTONIC), NULL));
+	/* The kernel tells of a loss only with the next record, and none may ever come. */
+	vec_for_each(item, &guard->band->rings) {
+		struct perf_ring *ring = container_of(*item, struct perf_ring, ring);
+
+		guard->has_missed |= perf_ring_may_have_overflowed(
+			ring, MIN(MAPPING_RECORD_MAX, ring->size / 4));
+	}
 	if (!guard->has_missed)
 		return NULL;
 	guard->has_missed = false;
@@ -396,6 +402,7 @@ struct error *copy_guard_open(const struct recording_options *options, bool whol
 		.whole_cpus = whole_cpus,
 		.ring_size = perf_ring_fit(options, RING_FOR_EXTRA, RING_SIZE),
 		.wake_level = 1,
+		.takes_records_twice = true,
 		.attr = perf_ring_attr(),
 		.take = take,
 		.missed = missed,

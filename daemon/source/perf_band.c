@@ -5,8 +5,10 @@
 #include <sys/ioctl.h>
 
 #include "events/perf_open.h"
+#include "lib/base/map.h"
 
 #define READ_FORMAT PERF_FORMAT_TOTAL_TIME_ENABLED
+#define LISTING_ROUNDS 4
 
 struct band_cpu {
 	struct perf_ring ring;
@@ -52,7 +54,7 @@ static void close_events(struct band_cpu *cpu)
 	vec_free(&cpu->fds);
 }
 
-static struct error *open_events(struct band *band, uint32_t number)
+static struct error *open_events(struct band *band, uint32_t number, size_t first_task)
 {
 	struct band_spec *spec = &band->spec;
 	struct band_cpu *cpu = &band->cpus[number];
@@ -63,7 +65,7 @@ static struct error *open_events(struct band *band, uint32_t number)
 	if (!cpu->ring.header)
 		TRY(perf_ring_open(&cpu->ring, number, size, &band->layout, &band->source));
 	TRY_ALLOC(vec_reserve(&cpu->fds, 2 * band->tids.count));
-	vec_for_each(tid, &band->tids) {
+	for (uint32_t *tid = band->tids.items + first_task; tid <= vec_last(&band->tids); tid++) {
 		int fd = perf_ring_attach(&cpu->ring, &spec->attr, *tid);
 
 		if (fd < 0 && errno != ESRCH && errno != ENODEV)
@@ -75,6 +77,28 @@ static struct error *open_events(struct band *band, uint32_t number)
 		    (fd = perf_ring_attach(&cpu->ring, &spec->optional_attr, *tid)) >= 0)
 			cpu->fds.items[cpu->fds.count++] = fd;
 	}
+	return NULL;
+}
+
+/* A thread that starts before its creator has events inherits none, and a later round finds it. */
+static struct error *open_new_tasks(struct band *band)
+{
+	const struct machine *machine = band->options->machine;
+	CLEANUP(vec_free) id_list listed = {};
+	CLEANUP(u64_map_free) struct u64_map known = {};
+	size_t first = band->tids.count;
+	AUTO(error_free)
+	struct error *err = perf_list_tasks(band->options, band->spec.whole_cpus, &listed);
+
+	if (err)
+		return first ? NULL : TAKE(err);
+	vec_for_each(tid, &band->tids)
+		TRY_ALLOC(u64_map_set(&known, *tid, true));
+	vec_for_each(tid, &listed)
+		TRY_ALLOC(u64_map_get(&known, *tid) || vec_push(&band->tids, *tid));
+	for (uint32_t cpu = 0; first < band->tids.count && cpu < machine->cpu_count; cpu++)
+		if (perf_wants_cpu(machine, cpu, band->spec.whole_cpus))
+			TRY(open_events(band, cpu, first));
 	return NULL;
 }
 
@@ -118,7 +142,7 @@ static struct error *band_maintain(struct source *source, struct collector *coll
 		if (!machine->cpus[cpu].online || is_watched(&band->cpus[cpu]))
 			continue;
 		close_events(&band->cpus[cpu]);
-		TRY(open_events(band, cpu));
+		TRY(open_events(band, cpu, 0));
 		TRY(switch_events(band, true));
 		TRY(band->spec.missed(&band->spec, collector, clock_ns(CLOCK_MONOTONIC), cpu, 0));
 	}
@@ -166,10 +190,8 @@ struct error *perf_band_open(const struct recording_options *options, const stru
 	band->spec.attr.inherit = !spec->whole_cpus;
 	band->layout = perf_layout_of(&spec->attr, machine->kernel_machine);
 
-	TRY(perf_list_tasks(options, spec->whole_cpus, &band->tids));
-	for (uint32_t cpu = 0; cpu < machine->cpu_count; cpu++)
-		if (perf_wants_cpu(machine, cpu, spec->whole_cpus))
-			TRY(open_events(band, cpu));
+	for (int round = 0; round < (spec->takes_records_twice ? LISTING_ROUNDS : 1); round++)
+		TRY(open_new_tasks(band));
 	*out = TAKE(source);
 	return NULL;
 }

@@ -7,6 +7,8 @@
 struct band_spec {
 	const char *name; /* "the records of ...", for errors */
 	bool whole_cpus;
+	/* Then threads that start while the band is being opened get events of their own too. */
+	bool takes_records_twice;
 	size_t ring_size, wake_level; /* as in struct perf_ring_size */
 	/* Based on perf_ring_attr(). The second is left out if it is zeroed or the kernel refuses.
 	 */

@@ -173,13 +173,16 @@ static struct error *take_loss(struct perf_cpu *cpu, struct collector *collector
 	uint64_t lost = sampler->layout.read_format & PERF_READ_LOST ? 0 : read_le64(in);
 
 	cpu->lost += lost;
-	cpu->sampler->source.wants_maintenance |= cpu->ring.was_crowded;
+	cpu->sampler->source.wants_maintenance |=
+		perf_ring_was_crowded(&cpu->ring, RECORD_SIZE_MAX);
 	vec_for_each(counter, &cpu->counters) {
 		counter->is_after_gap = true;
 		/* New kernels count a timer's periods as lost also when its interrupt came too
 		 * late. */
 		counter->gap_cause =
-			cpu->ring.was_crowded || cpu->was_crowded ? UNSAMPLED_LOST : UNSAMPLED_LATE;
+			perf_ring_was_crowded(&cpu->ring, RECORD_SIZE_MAX) || cpu->was_crowded ?
+				UNSAMPLED_LOST :
+				UNSAMPLED_LATE;
 	}
 	if (!writer || sampler->whole_cpus)
 		return NULL;

@@ -9,7 +9,6 @@
 #include "events/perf_open.h"
 #include "lib/base/file.h"
 
-#define RECORD_SIZE_MAX 65536
 #define REMOVE_ON_EXEC_BIT 36
 #define SMALL_RINGS_SIZE \
 	(248 * 1024) /* with their headers; this leaves a user 256 KiB for samples */
@@ -29,20 +28,18 @@ static void read_head(struct perf_ring *ring)
 
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	ring->head = ring->tail + used;
-	/* Since the last look we have freed one large record, and another may have found no room.
-	 */
-	ring->was_crowded |= used + 2 * RECORD_SIZE_MAX >= ring->size;
+	ring->most_used = MAX(ring->most_used, used);
 }
 
-bool perf_ring_may_have_overflowed(struct perf_ring *ring)
+bool perf_ring_may_have_overflowed(struct perf_ring *ring, size_t record_size)
 {
 	if (!ring->header)
 		return false;
 	read_head(ring);
 
-	bool was_crowded = ring->was_crowded;
+	bool was_crowded = perf_ring_was_crowded(ring, record_size);
 
-	ring->was_crowded = false;
+	ring->most_used = 0;
 	return was_crowded;
 }
 

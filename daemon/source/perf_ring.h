@@ -6,6 +6,8 @@
 #include "daemon/source/perf_record.h"
 #include "daemon/source/source.h"
 
+#define RECORD_SIZE_MAX 65536
+
 /* Zeroed, it is not open. */
 struct perf_ring {
 	struct ring ring; /* its owner sets deliver() */
@@ -18,7 +20,7 @@ struct perf_ring {
 	uint8_t *wrapped;	 /* a copy of a record that runs over the end */
 	struct perf_record next; /* set by peek() */
 	uint16_t next_size;
-	bool was_crowded; /* see perf_ring_may_have_overflowed() */
+	uint32_t most_used; /* see perf_ring_may_have_overflowed() */
 };
 
 /* The most that a user may lock for each CPU, as recording_options.lockable has it. */
@@ -47,8 +49,14 @@ void perf_ring_close(struct perf_ring *ring);
 void perf_ring_advance(struct perf_ring *ring);
 /* Goes on to the next record, but leaves this one's bytes as they are until that is freed. */
 void perf_ring_step_over(struct perf_ring *ring);
-/* False if the ring has had room for every record since the last call. */
-bool perf_ring_may_have_overflowed(struct perf_ring *ring);
+/* False if the ring has had room for every record of up to that size since the last call. */
+bool perf_ring_may_have_overflowed(struct perf_ring *ring, size_t record_size);
+
+/* The same as of the last record read. We had freed one, and another may have found no room. */
+static inline bool perf_ring_was_crowded(const struct perf_ring *ring, size_t record_size)
+{
+	return ring->most_used + 2 * record_size >= ring->size;
+}
 
 /* What every event that writes to a ring has in common. It starts disabled. */
 struct perf_event_attr perf_ring_attr(void);

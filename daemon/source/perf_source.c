@@ -199,7 +199,7 @@ static struct error *read_counters(struct perf_cpu *cpu, struct note_target to,
 	progress->is_alive = cpu->counters.count;
 	progress->is_pmu_busy = cpu->had_no_counter;
 	cpu->had_no_counter = false;
-	cpu->was_crowded = perf_ring_may_have_overflowed(&cpu->ring);
+	cpu->was_crowded = perf_ring_may_have_overflowed(&cpu->ring, RECORD_SIZE_MAX);
 	vec_for_each(counter, &cpu->counters) {
 		struct counter_reading now;
 

@@ -10,11 +10,13 @@
 
 /* So much work may be done at once, as for a process that has hundreds of threads already. */
 #define BURST_NS (250 * NSEC_PER_MSEC)
+#define EXEC_CHECK_MS 1
 
 enum thread_state {
 	THREAD_NEEDS_COUNTERS,
 	THREAD_HAS_COUNTERS,
-	THREAD_OUT_OF_REACH, /* it is in an exec, is ending, or is closed to this user */
+	THREAD_IN_EXEC,	     /* no record tells when that is over */
+	THREAD_OUT_OF_REACH, /* it has no stack yet, is ending, or is closed to this user */
 };
 
 struct followed_thread {
@@ -25,7 +27,7 @@ struct followed_thread {
 struct perf_threads {
 	struct perf_sampler *sampler;
 	VEC(struct followed_thread) all; /* oldest first, since those are the likeliest to last */
-	uint64_t paid_until;
+	uint64_t paid_until, next_look_at_execs;
 	uint32_t cramped_pid; /* the first whose stack left no room for a useful copy */
 	bool lacked_descriptors, told_of_cramped_stack, told_of_descriptors;
 };
@@ -47,17 +49,11 @@ void perf_threads_destroy(struct perf_threads *threads)
 /* Either may be 0, which no task has. */
 static void remove_matching(struct perf_threads *threads, uint32_t pid, uint32_t tid)
 {
-	size_t kept = 0;
-
-	vec_for_each(thread, &threads->all) {
-		if (thread->pid == pid || thread->tid == tid) {
+	vec_for_each(thread, &threads->all)
+		if (thread->pid == pid || thread->tid == tid)
 			for_each_cpu(cpu, threads->sampler)
 				perf_counters_retire(cpu, thread->tid, false);
-		} else {
-			threads->all.items[kept++] = *thread;
-		}
-	}
-	threads->all.count = kept;
+	vec_keep(thread, &threads->all, thread->pid != pid && thread->tid != tid);
 }
 
 void perf_threads_remove(struct perf_threads *threads, uint32_t tid)
@@ -124,7 +120,7 @@ void perf_threads_renew(struct perf_threads *threads)
 void perf_threads_retry(struct perf_threads *threads, uint32_t pid)
 {
 	vec_for_each(thread, &threads->all)
-		if (thread->pid == pid && thread->state == THREAD_OUT_OF_REACH)
+		if (thread->pid == pid && thread->state >= THREAD_IN_EXEC)
 			thread->state = THREAD_NEEDS_COUNTERS;
 }
 
@@ -139,12 +135,17 @@ static bool has_descriptors_for(const struct perf_threads *threads, size_t count
 	       files.rlim_cur / 2;
 }
 
-static bool find_copy_size(const struct perf_sampler *sampler, uint32_t pid, uint32_t *size)
+static bool find_copy_size(const struct perf_sampler *sampler, struct followed_thread *thread,
+			   uint32_t *size)
 {
 	struct process_start start;
 
-	if (!procfs_read_start(pid, &start) || !start.first_sp)
+	if (!procfs_read_start(thread->pid, &start) || !start.first_sp)
 		return false;
+	if (start.is_in_exec) {
+		thread->state = THREAD_IN_EXEC;
+		return false;
+	}
 	*size = MIN(sampler->stack_size, largest_safe_copy(start.first_sp));
 	return true;
 }
@@ -174,12 +175,12 @@ static struct error *serve(struct perf_threads *threads, struct followed_thread 
 	uint32_t size, size_now;
 
 	thread->state = THREAD_OUT_OF_REACH;
-	if (!find_copy_size(sampler, thread->pid, &size))
+	if (!find_copy_size(sampler, thread, &size))
 		return NULL;
 
 	AUTO(error_free) struct error *err = open_counters(sampler, thread->tid, size);
 
-	if (err || !find_copy_size(sampler, thread->pid, &size_now) || size_now < size) {
+	if (err || !find_copy_size(sampler, thread, &size_now) || size_now < size) {
 		for_each_cpu(cpu, sampler)
 			perf_counters_retire(cpu, thread->tid, true);
 		threads->lacked_descriptors |= err && err->os_code == EMFILE;
@@ -211,11 +212,28 @@ static struct followed_thread *next_to_serve(struct perf_threads *threads)
 	return NULL;
 }
 
+/* Returns whether any thread was in one. */
+static bool look_again_at_execs(struct perf_threads *threads)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	bool is_due = now >= threads->next_look_at_execs, has_any = false;
+
+	vec_for_each(thread, &threads->all) {
+		has_any |= thread->state == THREAD_IN_EXEC;
+		if (thread->state == THREAD_IN_EXEC && is_due)
+			thread->state = THREAD_NEEDS_COUNTERS;
+	}
+	if (has_any && is_due)
+		threads->next_look_at_execs = now + EXEC_CHECK_MS * NSEC_PER_MSEC;
+	return has_any;
+}
+
 struct error *perf_threads_serve_one(struct perf_threads *threads, int *wait_ms)
 {
+	bool has_execs = look_again_at_execs(threads);
 	struct followed_thread *thread = next_to_serve(threads);
 
-	*wait_ms = -1;
+	*wait_ms = has_execs ? EXEC_CHECK_MS : -1;
 	if (!thread || !threads->sampler->is_running)
 		return NULL;
 

@@ -68,6 +68,9 @@ def steps(guest):
         step user as_user operf -e TIMER -d user/device ./beside_device 1000 patient plain
         stacks user_stacks --session-dir=user/device
         step user_health opreport --session-dir=user/device --health
+        step crowded as_user operf -e TIMER -d user/crowded ./beside_device 300 crowded &
+        await grep -q harmless $steps/crowded.err; touch noticed; wait $!
+        stacks crowded_stacks --session-dir=user/crowded
         step high as_user setarch -R operf -e TIMER -d user/high sh -c '
             ./beside_device 500 plain; ./beside_device 500 plain'
         stacks high_stacks --session-dir=user/high
@@ -185,6 +188,13 @@ def test_a_user_gets_marked_stacks_while_a_device_is_mapped_and_hears_why(steps)
     assert spinning.percent("[truncated]") == 100
     assert spinning.percent("start_thread") == 0
     assert any("stack not copied" in key for key in steps["user_health"].health)
+
+
+@ALL
+def test_a_device_whose_record_was_lost_is_found_all_the_same(steps):
+    assert "maps /dev/harmless" in steps["crowded"].ok().err
+    spinning = steps["crowded_stacks"].stacks.where(lambda stack: stack.leaf == "spin")
+    assert spinning.percent("[truncated]") == 100
 
 
 @ALL

@@ -5,6 +5,7 @@
  * the address is one whose read aborts.
  */
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@
 
 static volatile sig_atomic_t is_over;
 static long milliseconds;
+static pid_t recorder;
 
 static void check(int is_fine, const char *what)
 {
@@ -117,6 +119,28 @@ static void forked(void)
 }
 
 /* It leaves the recorder a moment to hear of the device, which may be /dev/zero by another name. */
+/*
+ * While the recorder is stopped, the device's record finds the ring full, and none follows it.
+ * It spins once there is a file called noticed.
+ */
+static void crowded(void)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(0, &one);
+	sleep(1);
+	check(!sched_setaffinity(0, sizeof(one), &one) && !kill(recorder, SIGSTOP), "stop");
+	usleep(200000);
+	for (int i = 0; i < 4000; i++)
+		munmap(map_memory(NULL, SPAN), SPAN);
+	stack_below_device(SPAN, 0, MAP_PRIVATE);
+	check(!kill(recorder, SIGCONT), "continue");
+	while (access("noticed", F_OK))
+		usleep(50000);
+	spin();
+}
+
 static void patient(void)
 {
 	char *stack = stack_below_device(4 * SPAN, 0, MAP_PRIVATE);
@@ -319,6 +343,7 @@ static const struct {
 	{ "private", private },
 	{ "forked", forked },
 	{ "patient", patient },
+	{ "crowded", crowded },
 	{ "fiber", fiber },
 	{ "guarded", guarded },
 	{ "remapped", remapped },
@@ -337,6 +362,7 @@ static const struct {
 int main(int argc, char **argv)
 {
 	milliseconds = strtol(argv[1], NULL, 10);
+	recorder = getppid();
 	for (int i = 2; i < argc; i++) {
 		size_t layout = 0;
 		int status;

@@ -150,6 +150,10 @@ int opscope_stack(void *context)
 
 	if (!mm || mm == settings.skipped_mm || !copy)
 		return KEEP_SAMPLE;
+	/* Early in an exec, the mappings are the new program's and the page tables the old one's.
+	 */
+	if (settings.kernel.mm_start_stack && !read_field(mm, settings.kernel.mm_start_stack))
+		return KEEP_SAMPLE;
 
 	__u64 began = bpf_ktime_get_ns(), regs = user_regs(task);
 
