@@ -393,8 +393,7 @@ static struct error *load_through(const struct request *request, const struct sp
 	whole_segment.inode = tail ? tail->inode : 0;
 	TRY(load(request, spec, &all, NULL, tail ? &whole_segment : NULL, NULL, &profile));
 	TRY(through_find_places(&through, profile, spec, notifier));
-	if (!intern_count(&through.places) && profile->cells.count && !tail &&
-	    !request->has_baseline)
+	if (through.is_in_no_stack && !tail && !request->has_baseline)
 		return nothing_selected(
 			"no stack holds a function that through: names; opreport --inclusive lists them all, and --inline adds the inlined ones");
 	profile_destroy(TAKE(profile));

@@ -83,6 +83,7 @@ struct error *through_find_places(struct through *through, const struct profile 
 		TRY_ALLOC(number && vec_resize(&through->marks, intern_count(&through->places)));
 		through->marks.items[number - 1] |= marks.items[frame->function];
 	}
+	through->is_in_no_stack = profile->cells.count && !through->marks.count;
 	return tell_doubts(through, profile, marks.items, notifier);
 }
 

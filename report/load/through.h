@@ -10,7 +10,8 @@
 
 /* Zeroed, it holds no place. */
 struct through {
-	uint8_t wanted; /* a bit for each through: */
+	uint8_t wanted;	     /* a bit for each through: */
+	bool is_in_no_stack; /* although there are samples */
 	struct intern_table places;
 	VEC(uint8_t) marks;	    /* by place, from 0: the bits that it gives a stack */
 	VEC(uint8_t) frames, paths; /* verdicts, by the current segment's ids */
