@@ -227,7 +227,8 @@ void decode_a32(struct instruction *insn, uint32_t word)
 
 	insn->length = 4;
 	insn->pc = insn->address + 8;
-	if (word == 0xe1a00000 || word == 0xe320f000 || !word) {
+	/* V8 fills the space between its functions with 0xcc, as it does on x86. */
+	if (word == 0xe1a00000 || word == 0xe320f000 || !word || word == 0xcccccccc) {
 		insn->operation = OP_PADDING;
 		return;
 	}

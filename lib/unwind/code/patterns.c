@@ -91,12 +91,27 @@ bool could_start_function(const struct code *code, uint64_t address, enum instru
 	       (set != SET_A32 || code_word(code, address) >> 28 >= CONDITION_ALWAYS);
 }
 
+/* V8 ends a function with a nop, a `udf` that counts the literals, and those. Else this is 0. */
+static uint64_t end_of_v8_pool(const struct code *code, uint64_t marker)
+{
+	uint32_t word = code_word(code, marker), count = (word >> 4 & 0xfff0) | (word & 0xf);
+
+	if ((word & 0xfff000f0) != 0xe7f000f0 || !count || count > LITERALS_MAX ||
+	    code_word(code, marker - 4) != 0xe1a00000)
+		return 0;
+	return marker + 4 + 4 * count;
+}
+
 uint64_t skip_a32_literals(const struct code *code, uint64_t address)
 {
-	uint64_t end = address;
-
 	if (address % 4)
 		return address;
+
+	uint64_t end = end_of_v8_pool(code, address) ?: end_of_v8_pool(code, address - 4);
+
+	if (end)
+		return end;
+	end = address;
 	/* Most are small numbers, of either sign. No function starts with what those decode to. */
 	while (end - address < 4 * LITERALS_MAX && code_holds(code, end) &&
 	       (uint8_t)((code_word(code, end) >> 24) + 1) <= 1)

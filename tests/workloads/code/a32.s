@@ -116,3 +116,14 @@ loop_that_moves_sp:
 	bne 1b
 	add sp, sp, #64			// sp+72 cfa-4
 	pop {r4, pc}			// sp+8 cfa-4
+v8_builtin:
+	push {r4, lr}			// sp+0 lr
+	bl leaf				// sp+8 cfa-4
+	pop {r4, pc}
+	.word 0xe1a00000, 0xe7f000f2, 0x52fd, 0x5301
+	.fill 8, 4, 0xcccccccc
+behind_v8_literals_and_filler:
+	mov ip, #30			// sp+0 lr
+	push {r4, lr}
+	bl leaf				// sp+8 cfa-4
+	pop {r4, pc}
