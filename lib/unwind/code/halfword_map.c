@@ -20,27 +20,19 @@ void halfword_map_free(struct halfword_map *map)
 	vec_free(&map->frames);
 }
 
-/* Makes room to change `count` cells from `index` on. */
-static inline bool make_room(struct halfword_map *map, size_t index, size_t count)
+bool halfword_map_grow(struct halfword_map *map, size_t index)
 {
-	return (index + count <= map->cells.count || vec_resize(&map->cells, index + 64)) &&
-	       vec_reserve(&map->changes, map->changes.count + count);
-}
-
-static inline void change_cell(struct halfword_map *map, size_t index, struct cell cell)
-{
-	map->changes.items[map->changes.count++] =
-		(struct cell_change){ index, map->cells.items[index] };
-	map->cells.items[index] = cell;
+	return (index + 2 <= map->cells.count || vec_resize(&map->cells, index + 256)) &&
+	       vec_reserve(&map->changes, map->changes.count + 2);
 }
 
 bool halfword_map_set(struct halfword_map *map, uint64_t address, struct cell cell)
 {
 	size_t index = (address - map->start) / 2;
 
-	if (!halfword_map_holds(map, address) || !make_room(map, index, 1))
+	if (!halfword_map_holds(map, address) || !halfword_map_make_room(map, index))
 		return false;
-	change_cell(map, index, cell);
+	halfword_map_change(map, index, cell);
 	return true;
 }
 
@@ -67,22 +59,6 @@ uint16_t halfword_map_intern_frame(struct halfword_map *map, const struct frame 
 		return 0;
 	*bucket = map->frames.count;
 	return *bucket;
-}
-
-bool halfword_map_add_instruction(struct halfword_map *map, const struct instruction *insn,
-				  uint16_t frame)
-{
-	size_t index = (insn->address - map->start) / 2;
-	uint64_t end = insn->address + insn->length;
-
-	if (insn->address < map->start || end - 2 >= map->limit || !make_room(map, index, 2))
-		return false;
-	map->extent = MAX(map->extent, end);
-	change_cell(map, index,
-		    (struct cell){ frame, CELL_INSTRUCTION, map->cells.items[index].is_guess });
-	if (insn->length == 4)
-		change_cell(map, index + 1, (struct cell){ .kind = CELL_REST });
-	return true;
 }
 
 void halfword_map_commit(struct halfword_map *map)

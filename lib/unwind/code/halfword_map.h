@@ -16,7 +16,7 @@ struct cell {
 	uint16_t frame; /* an id, or 0 if the frame depends on the flags */
 	uint8_t kind;
 	bool is_guess; /* a trial began here, at an address that nothing was seen to jump to */
-};
+} __attribute__((aligned(4)));
 
 struct cell_change {
 	uint32_t index;
@@ -64,10 +64,43 @@ static inline const struct frame *halfword_map_frame(const struct halfword_map *
 
 /* 0 when there is no room. */
 uint16_t halfword_map_intern_frame(struct halfword_map *map, const struct frame *frame);
-/* These fail outside the map, and when memory runs out. */
+bool halfword_map_grow(struct halfword_map *map, size_t index);
+
+/* To change the cell at `index` and the next. */
+static inline bool halfword_map_make_room(struct halfword_map *map, size_t index)
+{
+	return likely(index + 2 <= map->cells.count &&
+		      map->changes.count + 2 <= map->changes.capacity) ||
+	       halfword_map_grow(map, index);
+}
+
+static inline void halfword_map_change(struct halfword_map *map, size_t index, struct cell cell)
+{
+	map->changes.items[map->changes.count++] =
+		(struct cell_change){ index, map->cells.items[index] };
+	map->cells.items[index] = cell;
+}
+
+/* These fail outside the map, and when memory runs out. The second must not start before it. */
 bool halfword_map_set(struct halfword_map *map, uint64_t address, struct cell cell);
-bool halfword_map_add_instruction(struct halfword_map *map, const struct instruction *insn,
-				  uint16_t frame);
+
+static inline bool halfword_map_add_instruction(struct halfword_map *map,
+						const struct instruction *insn, uint16_t frame)
+{
+	size_t index = (size_t)(insn->address - map->start) / 2;
+	uint64_t end = insn->address + insn->length;
+
+	if (end - 2 >= map->limit || !halfword_map_make_room(map, index))
+		return false;
+	if (end > map->extent)
+		map->extent = end;
+	halfword_map_change(
+		map, index,
+		(struct cell){ frame, CELL_INSTRUCTION, map->cells.items[index].is_guess });
+	if (insn->length == 4)
+		halfword_map_change(map, index + 1, (struct cell){ .kind = CELL_REST });
+	return true;
+}
 
 void halfword_map_commit(struct halfword_map *map);
 void halfword_map_undo(struct halfword_map *map);

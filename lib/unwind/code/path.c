@@ -13,13 +13,9 @@ void path_start(struct path *path, uint64_t address, enum instruction_set set,
 	path->condition = CONDITION_ALWAYS;
 }
 
-bool path_is_ambiguous(const struct path *path)
+bool path_states_disagree(const struct path *path)
 {
 	uint8_t sp = path->state.arch->sp;
-
-	if (path->condition == CONDITION_ALWAYS)
-		return false;
-
 	int32_t one = state_stack_offset(&path->state, sp),
 		other = state_stack_offset(&path->conditional, sp);
 
@@ -81,9 +77,8 @@ static void undo_erratum_fix(const struct code *code, enum instruction_set set,
 		undo_a8_fix(code, insn);
 }
 
-void path_fetch(struct path *path, const struct code *code, struct instruction *insn)
+void path_prepare_rest(struct path *path, const struct code *code, struct instruction *insn)
 {
-	code_decode(code, path->address, path->set, insn);
 	if (insn->control == CONTROL_JUMP && insn->condition == CONDITION_ALWAYS)
 		undo_erratum_fix(code, path->set, insn);
 	apply_it_block(&path->state, insn);
@@ -132,12 +127,11 @@ static bool is_plain_branch(const struct path *path, const struct instruction *i
 	       !links(state, path);
 }
 
-struct state *path_step(struct path *path, const struct code *code, struct instruction *insn,
-			struct effects *effects)
+struct state *path_step_rest(struct path *path, const struct code *code, struct instruction *insn,
+			     struct effects *effects)
 {
 	struct state *state = &path->state;
 
-	path->address += insn->length;
 	if (insn->condition != CONDITION_ALWAYS && !is_plain_branch(path, insn)) {
 		if (path->condition == CONDITION_ALWAYS)
 			path->conditional = path->state;

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/code/state.h"
 
-#define ARGUMENT_REGISTERS 4 /* at least; none of them is a frame register */
-
 static const struct value unknown;
 
 static struct value constant(uint32_t number)
@@ -26,6 +24,8 @@ void state_init(struct state *state, const struct arch *arch)
 		state->slots[kept] = NO_OFFSET;
 		if (reg != NO_REGISTER)
 			state->registers[reg] = original(reg, 0);
+		if (kept != KEPT_LR)
+			state->frame_register_mask |= register_bit(reg);
 	}
 }
 
@@ -44,6 +44,8 @@ uint8_t state_holder(const struct state *state, unsigned int kept)
 
 	if (own == NO_REGISTER || value_is_original(state->registers[own], own))
 		return own;
+	if (!state->has_moved_original)
+		return NO_REGISTER;
 	for (unsigned int reg = 0; reg <= MAX(state->arch->sp, state->arch->lr); reg++) {
 		if (value_is_original(state->registers[reg], own))
 			return reg;
@@ -131,17 +133,21 @@ static void set_sp(struct state *state, struct value value)
 	release_slots(state);
 }
 
-/* The address of a local that is passed to a callee is no part of the frame while sp is known. */
+/* While sp is known, the address of a local is part of the frame only in a frame register. */
 static inline bool bears_on_frame(const struct state *state, uint8_t reg, struct value value)
 {
 	uint8_t sp = state->arch->sp;
 
-	return value.kind == VALUE_ORIGINAL && (value.reg != sp || reg >= ARGUMENT_REGISTERS ||
-						state->registers[sp].kind != VALUE_ORIGINAL);
+	return value.kind == VALUE_ORIGINAL &&
+	       (value.reg != sp || state->frame_register_mask & register_bit(reg) ||
+		state_stack_offset(state, sp) == NO_OFFSET);
 }
 
-static inline void set_register(struct state *state, uint8_t reg, struct value value)
+static void set_any_register(struct state *state, uint8_t reg, struct value value)
 {
+	if (value.kind == VALUE_ORIGINAL && value.reg != reg && value.reg != state->arch->sp &&
+	    reg != REGISTER_PC)
+		state->has_moved_original = true;
 	if (reg == state->arch->sp || bears_on_frame(state, reg, value) ||
 	    bears_on_frame(state, reg, state->registers[reg]))
 		state->frame_may_differ = true;
@@ -149,6 +155,16 @@ static inline void set_register(struct state *state, uint8_t reg, struct value v
 		set_sp(state, value);
 	else if (reg != REGISTER_ZERO)
 		state->registers[reg] = value.kind == VALUE_REALIGNED ? unknown : value;
+}
+
+static ALWAYS_INLINE void set_register(struct state *state, uint8_t reg, struct value value)
+{
+	if (unlikely(value.kind == VALUE_ORIGINAL || value.kind == VALUE_REALIGNED ||
+		     state->registers[reg].kind == VALUE_ORIGINAL || reg == state->arch->sp ||
+		     reg == REGISTER_ZERO))
+		set_any_register(state, reg, value);
+	else
+		state->registers[reg] = value;
 }
 
 static struct value table_entry(const struct state *state, const struct instruction *insn)
@@ -213,8 +229,12 @@ static struct value load(struct state *state, const struct instruction *insn,
 
 static void store_on_stack(struct state *state, int32_t offset, struct value value)
 {
+	bool may_be_kept = value.kind == VALUE_ORIGINAL && !value.number;
+
+#pragma GCC unroll 5
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
-		bool is_kept = value_is_original(value, kept_register(state->arch, kept));
+		bool is_kept =
+			may_be_kept && value_is_original(value, kept_register(state->arch, kept));
 
 		if (state->slots[kept] == (is_kept ? NO_OFFSET : offset)) {
 			state->slots[kept] = is_kept ? offset : NO_OFFSET;
@@ -275,8 +295,8 @@ static bool hold_back_saves(struct state *state, const struct instruction *insn)
 	return state->stored != stored || insn->is_vector_save;
 }
 
-static void transfer(struct state *state, const struct instruction *insn, const struct code *code,
-		     struct effects *effects)
+static __attribute__((noinline)) void transfer(struct state *state, const struct instruction *insn,
+					       const struct code *code, struct effects *effects)
 {
 	struct value base = state->registers[insn->base], loaded[ARRAY_SIZE(insn->registers)];
 	bool loads = insn->operation == OP_LOAD, is_indexed = insn->index != REGISTER_ZERO;
@@ -354,14 +374,11 @@ void state_approach(struct state *state, const struct instruction *insn)
 	state->frame_may_differ = true;
 }
 
-void state_execute(struct state *state, const struct instruction *insn, const struct code *code,
-		   struct effects *effects)
+static __attribute__((noinline)) void operate(struct state *state, const struct instruction *insn,
+					      struct effects *effects)
 {
 	struct value entry;
 
-	effects->literal_size = 0;
-	effects->saves_register = effects->starts_frame = false;
-	state->registers[REGISTER_PC] = constant(insn->pc);
 	switch (insn->operation) {
 	case OP_ADD:
 		effects->starts_frame = starts_frame(state, insn);
@@ -381,10 +398,6 @@ void state_execute(struct state *state, const struct instruction *insn, const st
 		    insn->base != state->arch->sp)
 			set_register(state, insn->base, index_up_to(insn->immediate));
 		break;
-	case OP_LOAD:
-	case OP_STORE:
-		transfer(state, insn, code, effects);
-		break;
 	case OP_TABLE_BRANCH:
 		entry = shift_left(table_entry(state, insn), 1);
 		set_register(state, REGISTER_PC, add_number(entry, insn->pc));
@@ -392,6 +405,29 @@ void state_execute(struct state *state, const struct instruction *insn, const st
 	case OP_SYSTEM_CALL:
 		make_system_call(state);
 		break;
+	}
+}
+
+/* The commonest transfer: of one register, through a pointer of which nothing is known. */
+static bool is_blind_transfer(const struct state *state, const struct instruction *insn)
+{
+	return state->registers[insn->base].kind == VALUE_UNKNOWN && insn->count == 1 &&
+	       !insn->writeback && insn->index == REGISTER_ZERO && insn->base != state->arch->sp;
+}
+
+void state_execute(struct state *state, const struct instruction *insn, const struct code *code,
+		   struct effects *effects)
+{
+	effects->literal_size = 0;
+	effects->saves_register = effects->starts_frame = false;
+	state->registers[REGISTER_PC] = constant(insn->pc);
+	if (insn->operation == OP_LOAD || insn->operation == OP_STORE) {
+		if (!is_blind_transfer(state, insn))
+			transfer(state, insn, code, effects);
+		else if (insn->operation == OP_LOAD)
+			set_register(state, insn->registers[0], unknown);
+	} else if (insn->operation != OP_NONE) {
+		operate(state, insn, effects);
 	}
 	for (uint32_t list = insn->clobbers; list; list &= list - 1)
 		set_register(state, __builtin_ctz(list), unknown);

@@ -50,10 +50,12 @@ struct state {
 	 * changes, or until the prologue ends.
 	 */
 	uint32_t stored, held_back;
+	uint32_t frame_register_mask;
 	uint8_t it_state;
-	bool lr_is_reloaded; /* from its slot, on the way out */
-	bool sp_is_restored; /* from the frame pointer, on the way out */
-	bool is_cloning;     /* between the clone system call and the test of its result */
+	bool has_moved_original; /* from a kept register to another, ever */
+	bool lr_is_reloaded;	 /* from its slot, on the way out */
+	bool sp_is_restored;	 /* from the frame pointer, on the way out */
+	bool is_cloning;	 /* between the clone system call and the test of its result */
 	bool is_outermost;
 	bool frame_may_differ; /* since someone cleared this; most instructions leave it alone */
 };
@@ -72,6 +74,7 @@ static inline bool same_words(const void *a, const void *b, size_t size)
 	typedef uint32_t __attribute__((may_alias)) word;
 	const word *left = a, *right = b;
 
+#pragma GCC unroll 16
 	for (size_t i = 0; i < size / sizeof(word); i++) {
 		if (left[i] != right[i])
 			return false;
