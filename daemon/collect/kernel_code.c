@@ -9,6 +9,7 @@
 /* Reading kallsyms takes about 0.1 s, and generated code can change all the time. */
 #define GENERATED_CODE_INTERVAL (10 * NSEC_PER_SEC)
 #define LOAD_TRIES 3
+#define MODULE_AREA_32 (16 << 20)
 
 static const struct {
 	const char *name;
@@ -161,17 +162,29 @@ bool kernel_code_has_names(const struct kernel_code *kernel)
 	return kernel->vmlinux || (kernel->current && kernel->current->symbols.count);
 }
 
+/*
+ * On 32-bit ARM, perf_event's chains may end in any word, which is not worth reading kallsyms for.
+ * Generated code lies among the modules there, just below the kernel.
+ */
+static bool may_be_uncached_code(const struct kallsyms *table, uint64_t address)
+{
+	uint64_t kernel_start = table->images.items[0]->base & -(uint64_t)MODULE_AREA_32;
+
+	return table->is_from_cache &&
+	       (table->arch->word_size != 4 || kernel_start - 1 - address < MODULE_AREA_32);
+}
+
 /* Makes sure that the modules were looked at after `time`. */
-static void catch_up(struct kernel_code *kernel, uint64_t time, bool address_is_known)
+static void catch_up(struct kernel_code *kernel, uint64_t time, uint64_t address)
 {
 	if (time <= kernel->checked_at)
 		return;
 	kernel->checked_at = clock_ns(CLOCK_MONOTONIC);
 
-	bool may_be_generated =
-		!address_is_known && (kernel->current->is_from_cache ||
-				      (kernel->is_stale && kernel->checked_at - kernel->loaded_at >
-								   GENERATED_CODE_INTERVAL));
+	bool may_be_generated = !kallsyms_find(kernel->current, address) &&
+				(may_be_uncached_code(kernel->current, address) ||
+				 (kernel->is_stale && kernel->checked_at - kernel->loaded_at >
+							      GENERATED_CODE_INTERVAL));
 
 	/* Without memory for a new table the old one serves, and new code is unknown. */
 	if (may_be_generated || kallsyms_modules_signature("") != kernel->signature)
@@ -202,7 +215,7 @@ bool kernel_code_returns_elsewhere(const struct kernel_code *kernel, uint64_t pc
 
 static struct kernel_image *find_module(struct kernel_code *kernel, uint64_t time, uint64_t address)
 {
-	catch_up(kernel, time, kallsyms_find(kernel->current, address));
+	catch_up(kernel, time, address);
 	if (kernel->previous && time < kernel->loaded_at)
 		return module_between(kernel->previous, kernel->current, address);
 	return kallsyms_image_at(kernel->current, address);
