@@ -15,6 +15,13 @@
  */
 #define WARM_UP_NS (250 * NSEC_PER_MSEC)
 #define WARM_UP_SHARE 0.1
+/*
+ * Analysis tops the routine work up to this share of the budget. The rest is for the credit that
+ * was saved, and for the step that overdraws it, so that even half a second keeps within the whole.
+ */
+#define PACED_SHARE 0.45
+#define CREDIT_SAVED_NS (100 * NSEC_PER_MSEC)
+#define BACKLOG_RATE_PER_PERCENT 75
 
 void budget_init(struct budget *budget, double percent, uint64_t source_ns)
 {
@@ -62,4 +69,22 @@ uint32_t budget_rate(const struct budget *budget, uint64_t source_ns)
 	rate = MAX(rate, useful_rate);
 
 	return MAX(MIN(rate, MAX_RATE), MIN_RATE);
+}
+
+uint32_t budget_rate_with_backlog(const struct budget *budget, uint64_t source_ns)
+{
+	return MIN(budget_rate(budget, source_ns),
+		   MAX(BACKLOG_RATE_PER_PERCENT * budget->percent, MIN_RATE));
+}
+
+void budget_earn_credit(struct budget *budget, uint64_t routine_ns, uint64_t elapsed_ns,
+			uint32_t cpus, bool is_overdue)
+{
+	double whole = cpus * budget->percent / 100, all_ns = elapsed_ns * whole;
+	double earned = MAX(all_ns * PACED_SHARE - routine_ns, all_ns * WARM_UP_SHARE);
+
+	/* A burst of other work, such as opening many files, is made up for. */
+	if (!is_overdue && budget->credit_ns > -whole * NSEC_PER_SEC)
+		earned = MIN(earned, MAX(all_ns - routine_ns, -whole * NSEC_PER_SEC));
+	budget->credit_ns = MIN(budget->credit_ns + earned, CREDIT_SAVED_NS * whole * PACED_SHARE);
 }

@@ -9,6 +9,7 @@ struct budget {
 	double daemon_ns;    /* what we spend on a sample, as a moving mean */
 	uint64_t warm_up_ns; /* what is left for one-off work, such as reading a new binary */
 	uint64_t spent_ns, samples; /* since the mean was last moved */
+	int64_t credit_ns; /* for analysing new code; below 0 after a step that was too long */
 };
 
 /* `source_ns` is what taking one sample costs. */
@@ -16,3 +17,11 @@ void budget_init(struct budget *budget, double percent, uint64_t source_ns);
 /* Accounts for `spent_ns` of our CPU time on `samples` samples, over `elapsed_ns`. */
 void budget_spend(struct budget *budget, uint64_t spent_ns, uint64_t samples, uint64_t elapsed_ns);
 uint32_t budget_rate(const struct budget *budget, uint64_t source_ns);
+/* The lower rate at which stack copies that wait are not to pile up. */
+uint32_t budget_rate_with_backlog(const struct budget *budget, uint64_t source_ns);
+/*
+ * Adds what `cpus` CPUs earned in `elapsed_ns`, in which all other work took `routine_ns`. Analysis
+ * that is overdue always earns something.
+ */
+void budget_earn_credit(struct budget *budget, uint64_t routine_ns, uint64_t elapsed_ns,
+			uint32_t cpus, bool is_overdue);

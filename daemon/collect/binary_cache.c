@@ -36,15 +36,19 @@ bool binary_function_at(struct recorded_image *self, uint64_t address, bool thum
 	return image_symbol_at(binary->image, address, function);
 }
 
+void binary_cache_read_jit_map(struct binary_cache *cache, struct jit_map *map)
+{
+	if (map->read_in_round != cache->round) {
+		map->read_in_round = cache->round;
+		cache->origin->read_jit_map(cache->origin, map);
+	}
+}
+
 static bool find_in_jit_map(struct binary *binary, uint64_t address, struct image_symbol *function)
 {
-	struct origin *origin = binary->owner->origin;
 	uint64_t start = binary->recorded.about.start;
 
-	if (binary->jit_map->read_in_round != binary->owner->round) {
-		binary->jit_map->read_in_round = binary->owner->round;
-		origin->read_jit_map(origin, binary->jit_map);
-	}
+	binary_cache_read_jit_map(binary->owner, binary->jit_map);
 	if (!jit_map_find(binary->jit_map, start + address, function))
 		return false;
 

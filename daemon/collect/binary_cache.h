@@ -79,6 +79,8 @@ bool binary_function_at(struct recorded_image *self, uint64_t address, bool thum
 			struct image_symbol *function);
 
 void binary_cache_begin_round(struct binary_cache *cache);
+/* Brings `map` up to date, once a round. */
+void binary_cache_read_jit_map(struct binary_cache *cache, struct jit_map *map);
 /* Writes the functions that JIT maps have come to list since their code was sampled. */
 void binary_cache_write_late_names(struct binary_cache *cache, struct output *output);
 /* Closes the files that were released before `time`, so that they keep no mount busy. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/backlog.h"
 #include "daemon/collect/held_samples.h"
 #include "daemon/collect/ledger.h"
 #include "daemon/collect/lifecycle.h"
@@ -16,11 +17,12 @@ struct collector {
 	struct stacks stacks;
 	struct waits waits;
 	struct held_samples held;
+	struct backlog backlog;
 	struct ledger ledger;
 	bool looks_for_unwatched;
 	struct wall_clock clock;
 	struct recording_totals totals;
-	uint64_t busy_samples, filtered;
+	uint64_t busy_samples, filtered, filtered_at;
 	bool told_of_hidden_kernel;
 };
 
@@ -102,6 +104,7 @@ void collector_destroy(struct collector *collector)
 	if (!collector)
 		return;
 	wall_clock_free(&collector->clock);
+	backlog_free(&collector->backlog);
 	held_samples_free(&collector->held);
 	ledger_free(&collector->ledger);
 	waits_free(&collector->waits);
@@ -177,6 +180,12 @@ static struct error *tell_of_hidden_kernel(struct collector *collector)
 	return collector_note_now(collector, NOTE_WARNING, 0, text);
 }
 
+static void count_filtered(struct collector *collector, const struct raw_sample *raw)
+{
+	collector->filtered += 1 + raw->repeats;
+	collector->filtered_at = raw->time;
+}
+
 static bool is_wait_stack(const struct collector *collector, const struct raw_sample *raw)
 {
 	return collector->options->off_cpu_count && raw->weight_count &&
@@ -189,7 +198,7 @@ static struct error *keep_wait_stack(struct collector *collector, struct thread 
 	struct session_sample sample = { 0 };
 	struct runner *runner;
 
-	collector->filtered += 1 + raw->repeats;
+	count_filtered(collector, raw);
 	collector->busy_samples++;
 	if (!thread || !thread->tid)
 		return NULL;
@@ -198,12 +207,20 @@ static struct error *keep_wait_stack(struct collector *collector, struct thread 
 		return NULL;
 	if (session_writer_is_full(collector->output.writer))
 		TRY(next_segment(collector));
-	TRY(stacks_record(&collector->stacks, thread->process, raw, &sample));
+	TRY(stacks_record(&collector->stacks, thread->process, raw, NULL, &sample));
 	runner->stack_segment = collector->output.segment;
 	runner->frame = sample.frame;
 	runner->callers = sample.callers;
 	runner->stack_end = sample.stack_end;
 	return NULL;
+}
+
+/* An idle sample lasts until the next in the session, so that one must follow it at once. */
+static bool may_wait(const struct collector *collector, const struct process *process,
+		     const struct raw_sample *raw)
+{
+	return collector->backlog.size_max && !collector->held.is_idle.items[raw->cpu] &&
+	       (!process->is_in_exec || process->program.source);
 }
 
 struct error *collector_sample(struct collector *collector, const struct raw_sample *raw)
@@ -225,7 +242,7 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 	}
 	if (!thread || !raw->weight_count ||
 	    !passes_image_filter(collector, thread->process, raw)) {
-		collector->filtered += 1 + raw->repeats;
+		count_filtered(collector, raw);
 		return NULL;
 	}
 	if (unlikely(session_writer_is_full(collector->output.writer)))
@@ -239,21 +256,67 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 		.cpu = raw->cpu,
 		.flags = raw->at_tick ? SAMPLE_AT_TICK : 0,
 	};
+	bool is_kept = false;
 
-	TRY(stacks_record(&collector->stacks, thread->process, raw, &sample));
+	if (may_wait(collector, thread->process, raw))
+		TRY(backlog_record_or_keep(&collector->backlog, thread, raw, &sample, &is_kept));
+	else
+		TRY(stacks_record(&collector->stacks, thread->process, raw, NULL, &sample));
+	collector->busy_samples += thread->process->kind != PROCESS_IDLE;
+	collector->totals.kept += sample.raw_count;
+	if (raw->kernel_depth)
+		collector->totals.kernel += sample.raw_count;
+	if (unlikely(is_kept))
+		return NULL;
 	for (size_t i = 0; i < raw->weight_count; i++) {
 		sample.event = raw->weights[i].event;
 		sample.weight = raw->weights[i].weight;
 		TRY(held_samples_add(&collector->held, thread, &sample));
 		sample.flags |= SAMPLE_SAME_TICK;
 	}
-	collector->busy_samples += thread->process->kind != PROCESS_IDLE;
-	collector->totals.kept += sample.raw_count;
-	if (raw->kernel_depth)
-		collector->totals.kernel += sample.raw_count;
 	if (stack_is_truncated(sample.stack_end))
 		collector->totals.truncated += sample.raw_count;
 	return NULL;
+}
+
+struct error *collector_open_backlog(struct collector *collector, size_t size_max)
+{
+	return backlog_init(&collector->backlog, &collector->stacks, &collector->tasks,
+			    &collector->totals, size_max);
+}
+
+struct backlog *collector_backlog(struct collector *collector)
+{
+	return &collector->backlog;
+}
+
+static struct error *work_off(struct collector *collector, uint64_t time)
+{
+	for (bool is_done = true; is_done && backlog_oldest(&collector->backlog) < time;) {
+		if (session_writer_is_full(collector->output.writer))
+			TRY(next_segment(collector));
+		TRY(backlog_write_next(&collector->backlog, &is_done));
+	}
+	return NULL;
+}
+
+struct error *collector_work_off(struct collector *collector)
+{
+	return work_off(collector, UINT64_MAX);
+}
+
+struct error *collector_finish_before(struct collector *collector, uint64_t time)
+{
+	struct backlog *backlog = &collector->backlog;
+	int64_t allowance_ns = backlog->allowance_ns;
+
+	backlog->allowance_ns = INT64_MAX;
+	backlog->allowed = WORK_ANY;
+
+	struct error *err = work_off(collector, time);
+
+	backlog->allowance_ns = allowance_ns;
+	return err;
 }
 
 void collector_follow_threads(struct collector *collector)
@@ -399,7 +462,11 @@ struct error *collector_total(struct collector *collector, const struct event_to
 					total->is_ceiling ? ledger_surplus(ledger, total) : 0,
 					NULL };
 
-	return surplus.value ? collector_note(collector, total->time, surplus) : NULL;
+	if (!surplus.value)
+		return NULL;
+	/* Readers take it off the samples that came before it. */
+	TRY(collector_finish_before(collector, UINT64_MAX));
+	return collector_note(collector, total->time, surplus);
 }
 
 struct error *collector_switch(struct collector *collector, const struct raw_switch *change)
@@ -508,7 +575,8 @@ struct error *collector_tidy(struct collector *collector, uint64_t time)
 {
 	TRY(held_samples_write_early(&collector->held, 0));
 	binary_cache_write_late_names(&collector->tasks.binaries, &collector->output);
-	kernel_code_forget_before(&collector->kernel, time);
+	kernel_code_forget_before(&collector->kernel,
+				  MIN(time, backlog_oldest(&collector->backlog)));
 	TRY(waits_forget_dead(&collector->waits, time));
 	TRY(tasks_forget_dead(&collector->tasks, time));
 	if (collector->origin->release_unmapped)
@@ -524,12 +592,17 @@ void collector_close_unused_files(struct collector *collector)
 
 struct error *collector_flush(struct collector *collector, bool sync)
 {
+	struct session_note filtered = { .kind = NOTE_FILTERED,
+					 .cpu = NOTE_ANY,
+					 .event = NOTE_ANY,
+					 .value = collector->filtered };
+
 	TRY_ALLOC(!collector->output.out_of_memory);
 	TRY(held_samples_write_all(&collector->held));
 	binary_cache_write_late_names(&collector->tasks.binaries, &collector->output);
 	command_lines_write(collector->tasks.command_lines, &collector->output);
-	if (collector->filtered)
-		TRY(collector_note_now(collector, NOTE_FILTERED, collector->filtered, NULL));
+	if (filtered.value)
+		TRY(collector_note(collector, collector->filtered_at, filtered));
 	collector->filtered = 0;
 	collector->totals.lost_percent = ledger_lost_percent(&collector->ledger);
 	return session_writer_flush(collector->output.writer, sync);

@@ -18,6 +18,14 @@ void collector_follow_threads(struct collector *collector);
 /* For a live recording. Call it before any process is known. */
 struct error *collector_record_command_lines(struct collector *collector);
 
+/* Lets up to `size_max` bytes of samples wait for their unwinding: see backlog.h. */
+struct error *collector_open_backlog(struct collector *collector, size_t size_max);
+struct backlog *collector_backlog(struct collector *collector);
+/* Writes the samples that wait, as far as the backlog's allowance goes. */
+struct error *collector_work_off(struct collector *collector);
+/* Writes those from before `time`, whatever that costs. */
+struct error *collector_finish_before(struct collector *collector, uint64_t time);
+
 /* Adds `run`, which must outlive the collector, to the session. */
 struct error *collector_open_session(struct collector *collector, struct session_run *run);
 /* Learns of a process that is already running, or of all if `pid` is 0. */

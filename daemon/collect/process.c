@@ -66,7 +66,7 @@ static bool holds(const struct mapping *mapping, uint64_t address)
 	return address >= mapping->region.start && address < mapping->region.end;
 }
 
-static const struct mapping *find_vector_page(struct process *process, uint64_t address)
+const struct mapping *process_find_vector_page(struct process *process, uint64_t address)
 {
 	static const struct raw_mapping page = {
 		.start = VECTOR_PAGE,
@@ -89,7 +89,7 @@ static const struct mapping *find_first_hit(struct process *process, uint64_t ad
 	const struct mapping *known = mapping_tree_find(&process->mappings, address);
 
 	if (!known)
-		return find_vector_page(process, address);
+		return process_find_vector_page(process, address);
 
 	CLEANUP(mapping_release) struct mapping mapping = mapping_copy(known);
 

@@ -57,6 +57,9 @@ struct error *process_release_unmapped(struct process *process, dev_t kept);
  */
 struct error *process_prune_mappings(struct process *process, uint64_t time);
 
+/* NULL unless `address` is in 32-bit ARM's vector page. It lasts as long as the process. */
+const struct mapping *process_find_vector_page(struct process *process, uint64_t address);
+
 /* NULL if it is unknown. */
 struct binary *process_program(struct process *process);
 

@@ -19,6 +19,7 @@ struct error *stacks_init(struct stacks *stacks, struct output *output, struct k
 	TRY_ALLOC(recorded_image_init(&stacks->unmapped, &unmapped));
 	/* Large, but only the pages that a deep stack reaches are ever touched. */
 	TRY_ALLOC(stacks->frames = calloc(stacks->frame_capacity, sizeof(*stacks->frames)));
+	TRY_ALLOC(stacks->kernel_part.frames = calloc(KERNEL_FRAMES_MAX, sizeof(uint32_t)));
 	TRY_ALLOC(vec_resize(&stacks->last, options->machine->cpu_count));
 	TRY_ALLOC(vec_resize(&stacks->idle, options->machine->cpu_count));
 	return NULL;
@@ -30,6 +31,8 @@ void stacks_free(struct stacks *stacks)
 		vec_free(&last->callers);
 	vec_free(&stacks->last);
 	vec_free(&stacks->idle);
+	vec_free(&stacks->last_resumed.callers);
+	free(stacks->kernel_part.frames);
 	free(stacks->frames);
 	recorded_image_free(&stacks->unmapped);
 }
@@ -85,11 +88,11 @@ static bool is_thread_entry(const char *name)
 	return false;
 }
 
-static enum stack_end follow_chain(struct stacks *stacks, struct process *process,
+static enum stack_end follow_chain(struct stacks *stacks, struct address_space *space,
 				   const struct raw_sample *raw, size_t *count)
 {
-	enum stack_end end = unwind_follow_chain(raw->user, raw->user_chain, &process->space,
-						 stacks->frames, stacks->frame_capacity, count);
+	enum stack_end end = unwind_follow_chain(raw->user, raw->user_chain, space, stacks->frames,
+						 stacks->frame_capacity, count);
 	const struct walk_frame *root = &stacks->frames[*count - 1];
 	struct image_symbol function;
 
@@ -105,24 +108,32 @@ static enum stack_end follow_chain(struct stacks *stacks, struct process *proces
 	return end;
 }
 
-static struct error *record_user_part(struct stacks *stacks, struct process *process,
+static bool has_put_off(const struct address_space *space)
+{
+	return space->pace && space->pace->has_put_off;
+}
+
+static struct error *record_user_part(struct stacks *stacks, struct address_space *space,
+				      uint64_t layout, struct last_stack *last,
 				      const struct raw_sample *raw, struct session_sample *sample)
 {
-	struct last_stack *last = &stacks->last.items[raw->cpu];
 	size_t count, reused = 0;
 
-	if (last->layout != process->layout || last->segment != stacks->output->segment) {
-		last->layout = process->layout;
+	if (last->layout != layout || last->segment != stacks->output->segment) {
+		last->layout = layout;
 		last->segment = stacks->output->segment;
 		last->callers.count = last->memo.count = 0;
 	}
 	if (unlikely(raw->user_chain.depth)) {
 		last->memo.count = 0;
-		sample->stack_end = follow_chain(stacks, process, raw, &count);
+		sample->stack_end = follow_chain(stacks, space, raw, &count);
 	} else {
-		sample->stack_end =
-			unwind_walk_again(raw->user, &process->space, &last->memo, stacks->frames,
-					  stacks->frame_capacity, &count, &reused);
+		sample->stack_end = unwind_walk_again(raw->user, space, &last->memo, stacks->frames,
+						      stacks->frame_capacity, &count, &reused);
+	}
+	if (unlikely(has_put_off(space))) {
+		last->memo.count = 0;
+		return NULL;
 	}
 	/* With depth 0 no stack was copied, so the walk's own reason would mislead. */
 	if (!stacks->depth || (sample->stack_end == STACK_TOO_DEEP && count > stacks->depth))
@@ -173,12 +184,12 @@ static bool has_stale_lr(const struct stacks *stacks, const struct raw_sample *r
 					      raw->kernel_chain[1]);
 }
 
-static struct error *record_stack(struct stacks *stacks, struct process *process,
-				  const struct raw_sample *raw, struct session_sample *sample)
+static void find_kernel_part(struct stacks *stacks, const struct raw_sample *raw)
 {
-	uint32_t kernel_frames[KERNEL_FRAMES_MAX], roles = 0;
-	size_t kernel_depth = 0;
+	struct kernel_part *part = &stacks->kernel_part;
 
+	part->depth = part->roles = 0;
+	part->segment = stacks->output->segment;
 	for (size_t i = 0; i < MIN(raw->kernel_depth, KERNEL_FRAMES_MAX); i++) {
 		if (i == 1 && has_stale_lr(stacks, raw))
 			continue;
@@ -188,20 +199,15 @@ static struct error *record_stack(struct stacks *stacks, struct process *process
 			stacks->kernel, stacks->output, raw->time, raw->kernel_chain[i] - is_caller,
 			is_caller ? FRAME_CALLER : 0);
 
-		kernel_frames[kernel_depth++] = frame.id;
-		roles |= frame.roles;
+		part->frames[part->depth++] = frame.id;
+		part->roles |= frame.roles;
 	}
+}
 
-	sample->stack_end = STACK_NO_USER_CONTEXT;
-	if (has_user_context(process, raw, roles)) {
-		if (stacks->depth || !kernel_depth)
-			TRY(record_user_part(stacks, process, raw, sample));
-		else
-			sample->stack_end = STACK_LIMITED;
-	} else if (!kernel_depth) {
-		sample->frame = recorded_image_frame(&stacks->unmapped, stacks->output, 0, 0);
-		sample->stack_end = STACK_REGISTER_UNKNOWN;
-	}
+static void push_kernel_part(struct stacks *stacks, const struct raw_sample *raw,
+			     const struct kernel_part *part, struct session_sample *sample)
+{
+	size_t kernel_depth = part->depth;
 
 	if (kernel_depth && kernel_depth - 1 > stacks->depth) {
 		kernel_depth = stacks->depth + 1;
@@ -211,7 +217,43 @@ static struct error *record_stack(struct stacks *stacks, struct process *process
 		sample->flags |= SAMPLE_KERNEL_CUT;
 	}
 	while (kernel_depth--)
-		push_frame(stacks, sample, kernel_frames[kernel_depth]);
+		push_frame(stacks, sample, part->frames[kernel_depth]);
+}
+
+static struct error *record_stack(struct stacks *stacks, struct process *process,
+				  const struct raw_sample *raw, struct session_sample *sample)
+{
+	const struct kernel_part *kernel = &stacks->kernel_part;
+
+	find_kernel_part(stacks, raw);
+	sample->stack_end = STACK_NO_USER_CONTEXT;
+	if (has_user_context(process, raw, kernel->roles)) {
+		if (stacks->depth || !kernel->depth)
+			TRY(record_user_part(stacks, &process->space, process->layout,
+					     &stacks->last.items[raw->cpu], raw, sample));
+		else
+			sample->stack_end = STACK_LIMITED;
+	} else if (!kernel->depth) {
+		sample->frame = recorded_image_frame(&stacks->unmapped, stacks->output, 0, 0);
+		sample->stack_end = STACK_REGISTER_UNKNOWN;
+	}
+	if (kernel->depth && !has_put_off(&process->space))
+		push_kernel_part(stacks, raw, kernel, sample);
+	return NULL;
+}
+
+struct error *stacks_resume(struct stacks *stacks, struct address_space *space, uint64_t layout,
+			    const struct raw_sample *raw, const struct kernel_part *kernel,
+			    struct session_sample *sample)
+{
+	TRY(record_user_part(stacks, space, layout, &stacks->last_resumed, raw, sample));
+	if (has_put_off(space))
+		return NULL;
+	if (kernel->segment != stacks->output->segment) {
+		find_kernel_part(stacks, raw);
+		kernel = &stacks->kernel_part;
+	}
+	push_kernel_part(stacks, raw, kernel, sample);
 	return NULL;
 }
 
@@ -232,8 +274,10 @@ static bool is_same_idle_chain(const struct stacks *stacks, const struct last_id
 }
 
 struct error *stacks_record(struct stacks *stacks, struct process *process,
-			    const struct raw_sample *raw, struct session_sample *sample)
+			    const struct raw_sample *raw, struct unwind_pace *pace,
+			    struct session_sample *sample)
 {
+	process->space.pace = pace;
 	if (process->kind != PROCESS_IDLE || raw->user || !raw->kernel_depth ||
 	    raw->kernel_depth > IDLE_CHAIN_MAX)
 		return record_stack(stacks, process, raw, sample);

@@ -29,6 +29,12 @@ struct last_idle {
 	struct session_sample recorded;
 };
 
+/* The kernel's frames of one sample, innermost first, by their ids in `segment`. */
+struct kernel_part {
+	uint32_t *frames;
+	uint32_t depth, segment, roles;
+};
+
 struct stacks {
 	struct output *output;
 	struct kernel_code *kernel;
@@ -39,6 +45,8 @@ struct stacks {
 	size_t frame_capacity;
 	VEC(struct last_stack) last; /* by CPU */
 	VEC(struct last_idle) idle;  /* by CPU */
+	struct last_stack last_resumed;
+	struct kernel_part kernel_part; /* of the latest sample */
 };
 
 /* Call stacks_free() also after a failure. */
@@ -46,6 +54,14 @@ struct error *stacks_init(struct stacks *stacks, struct output *output, struct k
 			  const struct recording_options *options);
 void stacks_free(struct stacks *stacks);
 
-/* Sets the frame, callers, flags and stack_end of `sample`. */
+/*
+ * Sets the frame, callers, flags and stack_end of `sample`, unless `pace` puts work off. That may
+ * be NULL.
+ */
 struct error *stacks_record(struct stacks *stacks, struct process *process,
-			    const struct raw_sample *raw, struct session_sample *sample);
+			    const struct raw_sample *raw, struct unwind_pace *pace,
+			    struct session_sample *sample);
+/* Does so for a sample that was put off, with its kernel part of then, at the pace of `space`. */
+struct error *stacks_resume(struct stacks *stacks, struct address_space *space, uint64_t layout,
+			    const struct raw_sample *raw, const struct kernel_part *kernel,
+			    struct session_sample *sample);

@@ -7,6 +7,7 @@
 
 #include "daemon/budget.h"
 #include "daemon/collect/lifecycle.h"
+#include "daemon/record/pacer.h"
 #include "daemon/record/run_description.h"
 #include "daemon/source/module_loader.h"
 #include "daemon/source/perf_ring.h"
@@ -17,6 +18,8 @@
 /* A crash loses what was not flushed, and an idle machine should be left asleep. */
 #define FLUSH_INTERVAL NSEC_PER_SEC
 #define QUIET_FLUSH_INTERVAL (1500 * NSEC_PER_MSEC)
+/* Nor may a sample of the whole system, which is recorded for days, go unwritten for longer. */
+#define UNWRITTEN_MAX (1800 * NSEC_PER_MSEC)
 #define QUIET_RATE 20
 #define FIRST_MAINTENANCE (10 * NSEC_PER_MSEC)
 /* While programs run we look sooner, to open their files before they are gone. */
@@ -52,6 +55,7 @@ struct recorder {
 	struct collector *collector;
 	struct run_description description;
 	struct budget budget;
+	struct pacer pacer;
 	struct rate_limit_watch rate_limit;
 	char restoration[160];
 	VEC(struct ring *) rings;
@@ -59,6 +63,9 @@ struct recorder {
 
 	uint64_t next_drain, next_maintenance, maintenance_interval, next_flush, flush_interval;
 	uint64_t drained_at, busy_samples; /* at the last drain */
+	uint64_t routine_ns;		/* what that drain and its samples cost, without analysis */
+	bool is_slowed;			/* for the backlog's sake */
+	uint64_t called_back_at_cpu_ns; /* when a descriptor of the owner's ended recorder_run() */
 	uint64_t noted_cpu_ns, noted_busy_samples;
 };
 
@@ -254,7 +261,11 @@ static void set_rate(struct recorder *recorder)
 {
 	struct source *samples = recorder->sources[SAMPLES];
 
-	samples->max_rate = budget_rate(&recorder->budget, samples->sample_cost_ns);
+	recorder->is_slowed = pacer_is_crowded(&recorder->pacer);
+	samples->max_rate =
+		recorder->is_slowed ?
+			budget_rate_with_backlog(&recorder->budget, samples->sample_cost_ns) :
+			budget_rate(&recorder->budget, samples->sample_cost_ns);
 }
 
 static struct error *list_rings(struct recorder *recorder)
@@ -315,6 +326,7 @@ struct error *recorder_start(struct recorder *recorder)
 		TRY(collector_scan(recorder->collector,
 				   options->target == TARGET_SYSTEM ? 0 : options->pid));
 	budget_init(&recorder->budget, options->max_overhead, samples->sample_cost_ns);
+	TRY(pacer_init(&recorder->pacer, recorder->collector, &recorder->budget));
 	set_rate(recorder);
 	for_each_source(source, recorder)
 		if (*source != sideband)
@@ -336,6 +348,7 @@ static struct error *drain(struct recorder *recorder)
 	uint64_t horizon = clock_ns(CLOCK_MONOTONIC);
 	uint64_t elapsed = horizon - recorder->drained_at;
 
+	pacer_begin_round(&recorder->pacer);
 	TRY(collector_begin_round(recorder->collector));
 	TRY(rings_merge(recorder->rings.items, recorder->rings.count, horizon,
 			recorder->collector));
@@ -347,9 +360,11 @@ static struct error *drain(struct recorder *recorder)
 	bool is_busy = busy_samples * NSEC_PER_SEC > elapsed * BUSY_RATE ||
 		       !recorder->sources[SAMPLES]->sees_all_processes;
 	bool is_quiet = busy_samples * NSEC_PER_SEC < elapsed * QUIET_RATE;
+	uint64_t spent_ns =
+		clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns - pacer_end_round(&recorder->pacer);
 
-	budget_spend(&recorder->budget, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns, busy_samples,
-		     elapsed);
+	budget_spend(&recorder->budget, spent_ns, busy_samples, elapsed);
+	recorder->routine_ns = spent_ns + busy_samples * recorder->sources[SAMPLES]->sample_cost_ns;
 	recorder->busy_samples += busy_samples;
 	recorder->drained_at = horizon;
 	recorder->flush_interval = is_quiet ? QUIET_FLUSH_INTERVAL : FLUSH_INTERVAL;
@@ -365,28 +380,50 @@ static struct error *maintain(struct recorder *recorder)
 	return list_rings(recorder);
 }
 
-static struct error *flush(struct recorder *recorder, bool sync)
+static struct error *note_cost(struct recorder *recorder, uint64_t time,
+			       enum session_note_kind kind, uint64_t ns)
 {
+	struct session_note note = {
+		.kind = kind, .cpu = NOTE_ANY, .event = NOTE_ANY, .value = ns
+	};
+
+	recorder->noted_cpu_ns += ns;
+	return ns ? collector_note(recorder->collector, time, note) : NULL;
+}
+
+static struct error *flush(struct recorder *recorder, uint64_t time, bool sync)
+{
+	TRY(note_cost(recorder, time, NOTE_SPARE_NS, recorder->pacer.spare_ns));
+	recorder->pacer.spare_ns = 0;
 	/* With nothing else to write, our own cost can wait. */
 	if (recorder->busy_samples != recorder->noted_busy_samples) {
 		uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID); /* the guard's thread too */
 
-		TRY(collector_note_now(recorder->collector, NOTE_DAEMON_NS,
-				       cpu_ns - recorder->noted_cpu_ns, NULL));
-		recorder->noted_cpu_ns = cpu_ns;
+		TRY(note_cost(recorder, time, NOTE_DAEMON_NS,
+			      cpu_ns - MIN(cpu_ns, recorder->noted_cpu_ns)));
 		recorder->noted_busy_samples = recorder->busy_samples;
 	}
 	recorder->next_flush = recorder->drained_at + recorder->flush_interval;
 	return collector_flush(recorder->collector, sync);
 }
 
-static struct error *do_round(struct recorder *recorder)
+static struct error *do_round(struct recorder *recorder, bool is_wanted_back)
 {
+	uint64_t before = recorder->drained_at;
+
+	recorder->called_back_at_cpu_ns = is_wanted_back ? clock_ns(CLOCK_PROCESS_CPUTIME_ID) : 0;
 	TRY(drain(recorder));
 
 	uint64_t now = recorder->drained_at;
 	bool is_flush_due = now >= recorder->next_flush;
 
+	pacer_earn(&recorder->pacer, recorder->routine_ns, now - before);
+	if (!is_wanted_back)
+		TRY(pacer_work(&recorder->pacer));
+	if (recorder->pacer.backlog->first)
+		recorder->next_drain = now + (recorder->pacer.is_hurrying ? 0 : BUSY_INTERVAL);
+	if (recorder->is_slowed != pacer_is_crowded(&recorder->pacer))
+		recorder->next_maintenance = now;
 	/* A CPU that has just come is unwatched until the sources have been told. */
 	if (machine_refresh_online(recorder->options.machine) ||
 	    recorder->sources[SAMPLES]->wants_maintenance) {
@@ -402,8 +439,12 @@ static struct error *do_round(struct recorder *recorder)
 	}
 	if (!is_flush_due)
 		return NULL;
+	if (recorder->options.target == TARGET_SYSTEM)
+		TRY(collector_finish_before(
+			recorder->collector,
+			now - MIN(now, UNWRITTEN_MAX - recorder->flush_interval)));
 	TRY(collector_tidy(recorder->collector, now - MIN(now, LINGER)));
-	return flush(recorder, false);
+	return flush(recorder, clock_ns(CLOCK_MONOTONIC), false);
 }
 
 /* Sleeps until a ring fills, the next round is due or one of `fds` is ready. */
@@ -440,24 +481,20 @@ struct error *recorder_run(struct recorder *recorder, struct pollfd *fds, size_t
 {
 	for (bool is_ready = false; !is_ready;) {
 		TRY(wait_for_work(recorder, fds, fd_count, &is_ready));
-		TRY(do_round(recorder));
+		TRY(do_round(recorder, is_ready));
 	}
 	return NULL;
 }
 
-static struct error *catch_up(struct recorder *recorder)
+struct error *recorder_dump(struct recorder *recorder)
 {
 	TRY(drain(recorder));
 	machine_refresh_online(recorder->options.machine);
-	return maintain(recorder);
-}
-
-struct error *recorder_dump(struct recorder *recorder)
-{
-	TRY(catch_up(recorder));
+	TRY(maintain(recorder));
+	TRY(collector_finish_before(recorder->collector, UINT64_MAX));
 	TRY(collector_tidy(recorder->collector, recorder->drained_at - LINGER_AT_DUMP));
 	collector_close_unused_files(recorder->collector);
-	return flush(recorder, true);
+	return flush(recorder, clock_ns(CLOCK_MONOTONIC), true);
 }
 
 /* Its samples weigh what its own counters gained, so only what followed the last is left to add. */
@@ -473,14 +510,29 @@ static struct error *settle_whole_system(struct recorder *recorder)
 
 struct error *recorder_stop(struct recorder *recorder, bool sync)
 {
+	uint64_t cpu_ns = MAX(recorder->called_back_at_cpu_ns ?: clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+			      recorder->noted_cpu_ns + recorder->pacer.spare_ns);
+
 	for (size_t i = SOURCE_COUNT; i--;)
 		if (recorder->sources[i])
 			TRY(recorder->sources[i]->ops->stop(recorder->sources[i]));
-	TRY(catch_up(recorder));
+	TRY(drain(recorder));
+
+	bool has_tail = recorder->pacer.backlog->first;
+	/* The tail is no part of the run. */
+	uint64_t time = clock_ns(CLOCK_MONOTONIC);
+	struct session_note end = { .kind = NOTE_END, .cpu = NOTE_ANY, .event = NOTE_ANY };
+
+	machine_refresh_online(recorder->options.machine);
+	TRY(maintain(recorder));
 	TRY(settle_whole_system(recorder));
 	restore_rate_limit(recorder);
-	TRY(collector_note_now(recorder->collector, NOTE_END, 0, NULL));
-	return flush(recorder, sync);
+	TRY(collector_finish_before(recorder->collector, UINT64_MAX));
+	if (has_tail)
+		TRY(note_cost(recorder, time, NOTE_TAIL_NS,
+			      clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns));
+	TRY(collector_note(recorder->collector, time, end));
+	return flush(recorder, time, sync);
 }
 
 struct error *recorder_mark(struct recorder *recorder, const char *text)

@@ -237,6 +237,8 @@ enum session_note_kind {
 	NOTE_CLOCK, /* no amount: the wall clock then, in ns; `text` is its UTC offset in seconds */
 	NOTE_BALANCED, /* 1 for a run that writes what its lost samples weighed, as unsampled */
 	NOTE_SURPLUS,  /* millionths of the event's weight in this run that are above its total */
+	NOTE_SPARE_NS, /* the recorder's CPU time that no task wanted; not in NOTE_DAEMON_NS */
+	NOTE_TAIL_NS,  /* the same, after sampling had stopped */
 	NOTE_KIND_COUNT,
 };
 

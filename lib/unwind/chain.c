@@ -9,7 +9,8 @@ static const struct step *step_in(const struct code_region *region, uint64_t add
 	if (!region || region->kind != CODE_IMAGE || !region->rules)
 		return NULL;
 
-	const struct step *step = unwind_rules_step(region->rules, address - region->bias, role);
+	const struct step *step =
+		unwind_rules_step(region->rules, address - region->bias, role, NULL);
 
 	return step->is_unreadable ? NULL : step;
 }

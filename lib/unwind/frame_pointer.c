@@ -22,8 +22,8 @@ static enum caller judge(struct cursor *cursor, uint64_t address)
 	if (region->kind != CODE_IMAGE || !region->rules)
 		return CALLER_POSSIBLE;
 
-	const struct step *step =
-		unwind_rules_step(region->rules, address - region->bias, ROLE_RETURN);
+	const struct step *step = unwind_rules_step(region->rules, address - region->bias,
+						    ROLE_RETURN, cursor->space->pace);
 
 	if (step->call == CALL_INDIRECT)
 		return CALLER_THROUGH_POINTER;

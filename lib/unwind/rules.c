@@ -2,6 +2,7 @@
 /* Chooses the method for each address. docs/unwinding.md gives the reasons. */
 #include "lib/unwind/rules.h"
 
+#include "lib/image/elf_symbols.h"
 #include "lib/image/layout.h"
 #include "lib/unwind/code/analysis.h"
 #include "lib/unwind/steps.h"
@@ -10,6 +11,10 @@
 #include "lib/unwind/tables/go.h"
 #include "lib/unwind/tables/patch_sites.h"
 #include "lib/unwind/x86/frames.h"
+
+/* Either is what WORK_SLICE covers. */
+#define SLICE_INSTRUCTIONS 12000
+#define SLICE_SYMBOLS 8192
 
 struct unwind_rules {
 	struct step_cache cache;
@@ -20,6 +25,7 @@ struct unwind_rules {
 	struct code_analysis *analysis; /* NULL but for ARM */
 	struct step latest;
 	struct u64_map checked_bounds; /* by start: the size, plus 1 */
+	bool has_derived;
 };
 
 _Static_assert(offsetof(struct unwind_rules, cache) == 0, "see unwind_rules_cache()");
@@ -268,8 +274,38 @@ static void derive_step(struct unwind_rules *rules, uint64_t address, enum step_
 	copy_rule(&step->rule, &rule);
 }
 
+/* The first step in a file has its symbols sorted, which cannot be done in parts. */
+static bool may_begin(const struct unwind_rules *rules, enum unwind_work work)
+{
+	const struct elf_file *file = image_file(rules->image);
+
+	if (work != WORK_SLICE || rules->has_derived)
+		return work != WORK_NONE;
+	return elf_dynamic_symbols(file).count + elf_static_symbols(file).count <= SLICE_SYMBOLS;
+}
+
+/* False if it was put off. */
+static bool derive_at_pace(struct unwind_rules *rules, uint64_t address, enum step_role role,
+			   struct unwind_pace *pace)
+{
+	struct code_analysis *analysis = rules->analysis;
+	uint64_t in_instruction = (address & ~UINT64_C(1)) - (role == ROLE_RETURN);
+	enum unwind_work work = WORK_ANY;
+
+	if (pace && !(analysis && code_analysis_has_seen(analysis, in_instruction)))
+		work = pace->allow(pace);
+	if (!may_begin(rules, work))
+		return false;
+	rules->has_derived = true;
+	if (analysis && work == WORK_SLICE)
+		code_analysis_set_limit(analysis, SLICE_INSTRUCTIONS);
+	memset(&rules->latest, 0, sizeof(rules->latest));
+	derive_step(rules, address, role, &rules->latest);
+	return !analysis || code_analysis_end_limit(analysis);
+}
+
 const struct step *unwind_rules_step(struct unwind_rules *rules, uint64_t address,
-				     enum step_role role)
+				     enum step_role role, struct unwind_pace *pace)
 {
 	static const struct step unreadable = { .is_unreadable = true };
 	uint64_t offset = address - rules->cache.base;
@@ -281,8 +317,10 @@ const struct step *unwind_rules_step(struct unwind_rules *rules, uint64_t addres
 		return step;
 	if (!rules->arch)
 		return &unreadable;
-	memset(&rules->latest, 0, sizeof(rules->latest));
-	derive_step(rules, address, role, &rules->latest);
+	if (!derive_at_pace(rules, address, role, pace)) {
+		pace->has_put_off = true;
+		return &unreadable;
+	}
 	mapped_files_trim();
 	if (image_has_changed(rules->image))
 		return &unreadable;

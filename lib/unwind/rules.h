@@ -4,6 +4,7 @@
 
 #include "lib/arch/frame_rule.h"
 #include "lib/image/image.h"
+#include "lib/unwind/pace.h"
 
 struct unwind_rules;
 

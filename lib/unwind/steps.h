@@ -79,7 +79,10 @@ static inline const struct step_cache *unwind_rules_cache(const struct unwind_ru
 	return (const struct step_cache *)rules;
 }
 
-/* `address` is at link time, with its Thumb bit. The step lasts until the next call on `rules`. */
+/*
+ * `address` is at link time, with its Thumb bit. The step lasts until the next call on `rules`.
+ * `pace` may be NULL; where it puts work off, the step is unreadable.
+ */
 const struct step *unwind_rules_step(struct unwind_rules *rules, uint64_t address,
-				     enum step_role role);
+				     enum step_role role, struct unwind_pace *pace);
 struct image *unwind_rules_image(struct unwind_rules *rules);

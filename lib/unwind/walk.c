@@ -120,7 +120,8 @@ static const struct step *step_at(const struct cursor *cursor)
 			       &unseen;
 	if (!region->rules || image_arch(unwind_rules_image(region->rules)) != cursor->arch)
 		return &unreadable;
-	return unwind_rules_step(region->rules, cursor->pc - region->bias, cursor->role);
+	return unwind_rules_step(region->rules, cursor->pc - region->bias, cursor->role,
+				 cursor->space->pace);
 }
 
 static struct walk_frame frame_at(const struct cursor *cursor)

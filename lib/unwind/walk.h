@@ -70,6 +70,7 @@ struct code_region {
 struct address_space {
 	/* The region that holds `address`, or NULL. It stays valid until the walk returns. */
 	const struct code_region *(*find)(struct address_space *self, uint64_t address);
+	struct unwind_pace *pace; /* NULL to do whatever a walk needs */
 };
 
 struct walk_frame {

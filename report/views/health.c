@@ -184,6 +184,10 @@ static void list_costs(struct listing *listing)
 		    percent_of(spent, health->cpu_time_us * NSEC_PER_USEC), overhead_caveat(notes));
 	if (notes[NOTE_DAEMON_NS])
 		put(listing, "daemon time", "%.1f ms", notes[NOTE_DAEMON_NS] / 1e6);
+	if (notes[NOTE_SPARE_NS])
+		put(listing, "unwinding on idle CPUs", "%.1f ms", notes[NOTE_SPARE_NS] / 1e6);
+	if (notes[NOTE_TAIL_NS])
+		put(listing, "unwinding after the end", "%.1f ms", notes[NOTE_TAIL_NS] / 1e6);
 	if (notes[NOTE_HANDLER_NS])
 		put(listing, "handler time", "%.1f ms", notes[NOTE_HANDLER_NS] / 1e6);
 	if (notes[NOTE_HANDLER_MAX_NS])

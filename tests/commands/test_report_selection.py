@@ -206,6 +206,14 @@ def test_merged_cycles_last_until_their_cpus_next_sample_or_the_blocks_end(tool,
     assert samples(tool, option, "time:800-1000") == {"sys_write": 20}
 
 
+def test_a_sample_that_was_written_late_does_not_end_merged_cycles(tool, tmp_path):
+    option = (Session(Event("CPU_CYCLES"))
+              .add(1, Thread("swapper", 0, kind=IDLE), WRITE, raw_count=200, at_ms=100)
+              .add(1, COOK, STIR, at_ms=20).add(1, COOK, STIR, at_ms=10)
+              .add(1, COOK, STIR, at_ms=500).write(tmp_path))
+    assert samples(tool, option, "time:200-260") == {"sys_write": 30}
+
+
 def test_a_later_count_of_samples_taken_moves_the_blocks_end(tool, tmp_path):
     session = (Session(Event("CPU_CYCLES"))
                .add(1, Thread("swapper", 0, kind=IDLE), WRITE, raw_count=100, step_us=200_000)

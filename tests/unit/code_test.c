@@ -174,5 +174,35 @@ START_TEST(megabytes_of_one_instruction_take_bounded_work)
 }
 END_TEST
 
-TEST_SUITE("code", random_bytes_get_sound_answers, cut_and_damaged_code_gets_sound_answers,
+START_TEST(an_analysis_that_met_its_limit_leaves_no_wrong_answer)
+{
+	AUTO(image_close) struct image *libc = NULL;
+	AUTO(code_analysis_destroy) struct code_analysis *limited = NULL;
+	AUTO(code_analysis_destroy) struct code_analysis *plain = NULL;
+	unsigned int stopped = 0, rounds = 300;
+	uint64_t seed = 4;
+
+	assert_ok(image_open(targets[0].libc, &libc));
+	assert_ok(code_analysis_create(libc, &limited));
+	assert_ok(code_analysis_create(libc, &plain));
+	for (unsigned int round = 0; round < rounds; round++) {
+		uint64_t address = 0x30000 + random_next(&seed) % 0x40000 * 2;
+
+		code_analysis_set_limit(limited, 1 + round * 3);
+		code_analysis_rule(limited, address, true, false);
+		stopped += !code_analysis_end_limit(limited);
+
+		struct frame_rule rule = code_analysis_rule(limited, address, true, false);
+		struct frame_rule expected = code_analysis_rule(plain, address, true, false);
+
+		ck_assert_int_eq(code_analysis_content_at(limited, address),
+				 code_analysis_content_at(plain, address));
+		ck_assert(rule.kind == expected.kind && rule.cfa_offset == expected.cfa_offset);
+	}
+	ck_assert(stopped > rounds / 10 && stopped < rounds);
+}
+END_TEST
+
+TEST_SUITE("code", an_analysis_that_met_its_limit_leaves_no_wrong_answer,
+	   random_bytes_get_sound_answers, cut_and_damaged_code_gets_sound_answers,
 	   megabytes_of_one_instruction_take_bounded_work)

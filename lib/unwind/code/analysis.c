@@ -8,6 +8,8 @@
 struct code_analysis {
 	struct code_map map;
 	struct rule_table rule_table;
+	uint32_t limit; /* or 0 */
+	bool has_met_limit;
 };
 
 static const struct frame_rule no_rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };
@@ -41,9 +43,33 @@ void code_analysis_destroy(struct code_analysis *analysis)
 static const struct stretch *stretch_at(struct code_analysis *analysis, uint64_t address,
 					struct code *code)
 {
-	if (!code_map_find(&analysis->map, address, code))
+	if (analysis->has_met_limit || !code_map_find(&analysis->map, address, code))
 		return NULL;
-	return discover(&analysis->rule_table, &analysis->map, code, address);
+
+	const struct stretch *stretch =
+		discover(&analysis->rule_table, &analysis->map, code, address, analysis->limit);
+
+	analysis->has_met_limit = !stretch && analysis->limit;
+	return stretch;
+}
+
+bool code_analysis_has_seen(const struct code_analysis *analysis, uint64_t address)
+{
+	return rule_table_find(&analysis->rule_table, address);
+}
+
+void code_analysis_set_limit(struct code_analysis *analysis, uint32_t instructions)
+{
+	analysis->limit = instructions;
+}
+
+bool code_analysis_end_limit(struct code_analysis *analysis)
+{
+	bool was_enough = !analysis->has_met_limit;
+
+	analysis->limit = 0;
+	analysis->has_met_limit = false;
+	return was_enough;
 }
 
 /* During a call, lr is the callee's. */

@@ -34,3 +34,13 @@ bool code_analysis_is_thumb(struct code_analysis *analysis, uint64_t address);
 
 /* What the byte at `address` is part of. */
 enum instruction_set code_analysis_content_at(struct code_analysis *analysis, uint64_t address);
+
+/* Whether the code at `address` has been analysed, so that questions about it are cheap. */
+bool code_analysis_has_seen(const struct code_analysis *analysis, uint64_t address);
+
+/*
+ * Between these two, at most so many instructions are analysed for an address. The second returns
+ * false if that was too few: the answers in between are then worthless, and can be asked for again.
+ */
+void code_analysis_set_limit(struct code_analysis *analysis, uint32_t instructions);
+bool code_analysis_end_limit(struct code_analysis *analysis);

@@ -15,6 +15,7 @@ struct sweep {
 	uint64_t wanted;
 	uint64_t floor, limit; /* no symbol starts between them, and nothing is in the rule table */
 	uint64_t last_but_one; /* of the prologues up to the wanted address, once it is known */
+	bool is_limited;       /* a spent budget then says nothing of the code */
 };
 
 static bool trace_guess(struct sweep *sweep, uint64_t address, enum instruction_set set,
@@ -216,6 +217,8 @@ static bool trace_known_start(struct sweep *sweep, const struct known_start *kno
 	if (known_start->kind != START_OF_COLD_PART &&
 	    function_trace(&sweep->flow, &start, &sweep->floor)) {
 		is_added = add_traced(sweep, start.address, sweep->floor);
+	} else if (sweep->is_limited && sweep->flow.budget <= 0) {
+		is_added = false;
 	} else {
 		sweep->floor = MIN(MAX(start.known_end, start.address + 2), sweep->limit);
 		is_added = rule_table_add_unknown(sweep->rule_table, start.address, sweep->floor,
@@ -228,7 +231,7 @@ static void give_up(struct sweep *sweep)
 {
 	uint64_t start = sweep->wanted - sweep->wanted % GIVE_UP_SIZE;
 
-	if (sweep->floor <= sweep->wanted)
+	if (sweep->floor <= sweep->wanted && !sweep->is_limited)
 		rule_table_add_unknown(sweep->rule_table, MAX(start, sweep->floor),
 				       MIN(start + GIVE_UP_SIZE, sweep->limit), false);
 }
@@ -257,24 +260,18 @@ static void analyse(struct sweep *sweep, struct code_map *map)
 	}
 	if (!(known_start && known_start->size) && sweep_from_prologue(sweep))
 		return;
+	if (sweep->is_limited && sweep->flow.budget <= 0)
+		return;
 	if ((known_start && sweep->floor == known_start->start &&
 	     !trace_known_start(sweep, known_start)) ||
 	    !sweep_from(sweep, sweep->floor, set, 0))
 		give_up(sweep);
 }
 
-static const struct stretch *find(const struct rule_table *rule_table, uint64_t address)
-{
-	uint64_t next = UINT64_MAX;
-	const struct stretch *stretch = rule_table_before(rule_table, address, &next);
-
-	return stretch && address < stretch_end(stretch) ? stretch : NULL;
-}
-
 const struct stretch *discover(struct rule_table *rule_table, struct code_map *map,
-			       const struct code *code, uint64_t address)
+			       const struct code *code, uint64_t address, uint32_t limit)
 {
-	const struct stretch *known = find(rule_table, address);
+	const struct stretch *known = rule_table_find(rule_table, address);
 
 	if (known)
 		return known;
@@ -282,11 +279,12 @@ const struct stretch *discover(struct rule_table *rule_table, struct code_map *m
 		rule_table_free(rule_table);
 
 	struct sweep sweep = { .rule_table = rule_table,
-			       .flow = { .code = code, .budget = BUDGET },
+			       .flow = { .code = code, .budget = limit ?: BUDGET },
+			       .is_limited = limit,
 			       .code = code,
 			       .wanted = address };
 
 	analyse(&sweep, map);
 	flow_free(&sweep.flow);
-	return find(rule_table, address);
+	return rule_table_find(rule_table, address);
 }

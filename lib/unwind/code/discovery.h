@@ -9,7 +9,8 @@
 
 /*
  * The stretch that holds `address`, analysed now if it has not been. It is valid until the next
- * call. NULL only when memory runs out.
+ * call. NULL only when memory runs out, or when it takes more instructions than `limit`, if
+ * that is not 0.
  */
 const struct stretch *discover(struct rule_table *rule_table, struct code_map *map,
-			       const struct code *code, uint64_t address);
+			       const struct code *code, uint64_t address, uint32_t limit);

@@ -26,6 +26,14 @@ const struct stretch *rule_table_before(const struct rule_table *table, uint64_t
 	return after ? &table->stretches.items[after - 1] : NULL;
 }
 
+const struct stretch *rule_table_find(const struct rule_table *table, uint64_t address)
+{
+	uint64_t next = UINT64_MAX;
+	const struct stretch *stretch = rule_table_before(table, address, &next);
+
+	return stretch && address < stretch_end(stretch) ? stretch : NULL;
+}
+
 static bool insert(struct rule_table *table, struct stretch stretch)
 {
 	size_t at = vec_upper_bound(&table->stretches, start, stretch.start);

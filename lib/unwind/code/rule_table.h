@@ -30,6 +30,8 @@ void rule_table_free(struct rule_table *table);
 /* The last stretch that starts at or before `address`, or NULL. `next` is lowered to the next. */
 const struct stretch *rule_table_before(const struct rule_table *table, uint64_t address,
 					uint64_t *next);
+/* The stretch that holds `address`, or NULL. */
+const struct stretch *rule_table_find(const struct rule_table *table, uint64_t address);
 /* These return false when memory runs out. */
 bool rule_table_add_function(struct rule_table *table, const struct flow *flow, uint64_t end);
 bool rule_table_add_unknown(struct rule_table *table, uint64_t start, uint64_t end,

@@ -54,7 +54,7 @@ static const struct code_region *find_region(UNUSED struct address_space *space,
 
 struct address_space *own_address_space(void)
 {
-	static struct address_space space = { find_region };
+	static struct address_space space = { .find = find_region };
 
 	return dl_iterate_phdr(add_object, NULL) ? NULL : &space;
 }

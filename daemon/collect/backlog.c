@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/collect/backlog.h"
+
+#include <sys/mman.h>
+
+#include "daemon/collect/task_ids.h"
+
+/* The arrays that `raw` and `user` point to follow it. */
+struct waiting_sample {
+	struct waiting_sample *next;
+	size_t size;
+	struct thread *thread;	  /* counted in its references */
+	struct thread as_sampled; /* it may be renamed */
+	struct frozen_space frozen;
+	struct raw_sample raw;
+	struct user_context user;
+	struct kernel_part kernel;
+	struct session_sample sample;
+};
+
+static enum unwind_work allow_work(struct unwind_pace *pace)
+{
+	struct backlog *backlog = container_of(pace, struct backlog, pace);
+
+	if (backlog->allowance_ns <= 0)
+		return WORK_NONE;
+
+	uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	backlog->working_since = backlog->working_since ?: now;
+	return (int64_t)(now - backlog->working_since) < backlog->allowance_ns ? backlog->allowed :
+										 WORK_NONE;
+}
+
+static void end_work(struct backlog *backlog)
+{
+	if (unlikely(backlog->working_since))
+		backlog->allowance_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID) - backlog->working_since;
+	backlog->working_since = 0;
+}
+
+struct error *backlog_init(struct backlog *backlog, struct stacks *stacks, struct tasks *tasks,
+			   struct recording_totals *totals, size_t size_max)
+{
+	*backlog = (struct backlog){
+		.pace.allow = allow_work,
+		.stacks = stacks,
+		.tasks = tasks,
+		.totals = totals,
+		.size_max = size_max,
+	};
+	TRY_ALLOC(vec_resize(&backlog->unhit, stacks->last.count));
+	return NULL;
+}
+
+/* Stacks hold secrets, so they are kept out of core files, and out of swap if we may lock them. */
+static bool map_room(struct backlog *backlog)
+{
+	void *room = mmap(NULL, backlog->size_max, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (room == MAP_FAILED)
+		return false;
+	madvise(room, backlog->size_max, MADV_DONTDUMP);
+	madvise(room, backlog->size_max, MADV_NOHUGEPAGE);
+	mlock2(room, backlog->size_max, MLOCK_ONFAULT);
+	backlog->room = room;
+	return true;
+}
+
+static void unmap_room(struct backlog *backlog)
+{
+	if (backlog->room)
+		munmap(TAKE(backlog->room), backlog->size_max);
+}
+
+/* The samples go round the room. NULL if it is full. */
+static void *next_place(struct backlog *backlog, size_t size)
+{
+	if (size > backlog->size_max || (!backlog->room && !map_room(backlog)))
+		return NULL;
+	if (!backlog->first)
+		return backlog->room;
+
+	size_t start = (uint8_t *)backlog->first - backlog->room;
+	size_t end = (uint8_t *)backlog->last + backlog->last->size - backlog->room;
+
+	if (end > start && size > backlog->size_max - end)
+		end = 0;
+	return end > start || size <= start - end ? backlog->room + end : NULL;
+}
+
+static void drop_first(struct backlog *backlog)
+{
+	struct waiting_sample *waiting = backlog->first;
+
+	backlog->first = waiting->next;
+	backlog->size -= waiting->size;
+	frozen_space_free(&waiting->frozen);
+	thread_release(backlog->tasks, waiting->thread);
+	if (!backlog->first)
+		unmap_room(backlog);
+}
+
+void backlog_free(struct backlog *backlog)
+{
+	while (backlog->first)
+		drop_first(backlog);
+	unmap_room(backlog);
+	vec_for_each(unhit, &backlog->unhit)
+		unhit_code_free(unhit);
+	vec_free(&backlog->unhit);
+}
+
+static size_t room_for(size_t size)
+{
+	return roundup(size, sizeof(uint64_t));
+}
+
+static size_t size_of_copy(const struct raw_sample *raw, const struct kernel_part *kernel)
+{
+	size_t size = sizeof(struct waiting_sample) +
+		      room_for(raw->weight_count * sizeof(*raw->weights)) +
+		      room_for(raw->kernel_depth * sizeof(*raw->kernel_chain)) +
+		      room_for(kernel->depth * sizeof(*kernel->frames)) +
+		      room_for(raw->user->range_count * sizeof(*raw->user->ranges));
+
+	for (size_t i = 0; i < raw->user->range_count; i++)
+		size += room_for(raw->user->ranges[i].size);
+	return size;
+}
+
+static void *append(uint8_t **end, const void *bytes, size_t size)
+{
+	void *copy = size ? memcpy(*end, bytes, size) : NULL;
+
+	*end += room_for(size);
+	return copy;
+}
+
+static void copy_sample(struct waiting_sample *waiting, const struct raw_sample *raw,
+			const struct kernel_part *kernel)
+{
+	uint8_t *end = (uint8_t *)(waiting + 1);
+	const struct user_context *user = raw->user;
+	struct stack_range *ranges =
+		append(&end, user->ranges, user->range_count * sizeof(*ranges));
+
+	for (size_t i = 0; ranges && i < user->range_count; i++)
+		ranges[i].bytes = append(&end, ranges[i].bytes, ranges[i].size);
+	waiting->user = *user;
+	waiting->user.ranges = ranges;
+	waiting->raw = *raw;
+	waiting->raw.user = &waiting->user;
+	waiting->raw.weights =
+		append(&end, raw->weights, raw->weight_count * sizeof(*raw->weights));
+	waiting->raw.kernel_chain =
+		append(&end, raw->kernel_chain, raw->kernel_depth * sizeof(*raw->kernel_chain));
+	waiting->kernel = *kernel;
+	waiting->kernel.frames =
+		append(&end, kernel->frames, kernel->depth * sizeof(*kernel->frames));
+}
+
+/* A JIT gives an address to one function after another, so its names cannot wait. */
+static bool names_its_code(struct process *process)
+{
+	if (!mapping_tree_count(&process->hit_anonymous))
+		return false;
+	binary_cache_read_jit_map(process->binaries, &process->jit_map);
+	return process->jit_map.is_open || process->jit_map.symbols.count;
+}
+
+static bool keep(struct backlog *backlog, struct thread *thread, const struct raw_sample *raw,
+		 const struct session_sample *sample)
+{
+	const struct kernel_part *kernel = &backlog->stacks->kernel_part;
+	size_t size = size_of_copy(raw, kernel);
+	struct waiting_sample *waiting = next_place(backlog, size);
+
+	if (!waiting || !frozen_space_init(&waiting->frozen, thread->process, raw->user,
+					   &backlog->unhit.items[raw->cpu]))
+		return false;
+	if (names_its_code(thread->process)) {
+		frozen_space_free(&waiting->frozen);
+		return false;
+	}
+	/* This opens the program, and asks for the command line, while they are there. */
+	thread_output_id(thread, backlog->stacks->output);
+	thread->references++;
+	waiting->next = NULL;
+	waiting->size = size;
+	waiting->thread = thread;
+	waiting->as_sampled = *thread;
+	waiting->sample = *sample;
+	copy_sample(waiting, raw, kernel);
+	*(backlog->first ? &backlog->last->next : &backlog->first) = waiting;
+	backlog->last = waiting;
+	backlog->size += size;
+	backlog->kept++;
+	return true;
+}
+
+struct error *backlog_record_or_keep(struct backlog *backlog, struct thread *thread,
+				     const struct raw_sample *raw, struct session_sample *sample,
+				     bool *is_kept)
+{
+	backlog->pace.has_put_off = false;
+
+	struct error *err =
+		stacks_record(backlog->stacks, thread->process, raw, &backlog->pace, sample);
+
+	end_work(backlog);
+	backlog->offered++;
+	if (likely(!backlog->pace.has_put_off) || err)
+		return err;
+	*is_kept = keep(backlog, thread, raw, sample);
+	return *is_kept ? NULL : stacks_record(backlog->stacks, thread->process, raw, NULL, sample);
+}
+
+static struct error *write_sample(struct backlog *backlog, struct waiting_sample *waiting)
+{
+	struct output *output = backlog->stacks->output;
+	struct session_sample *sample = &waiting->sample;
+
+	sample->thread = thread_output_id(&waiting->as_sampled, output);
+	for (size_t i = 0; i < waiting->raw.weight_count; i++) {
+		sample->event = waiting->raw.weights[i].event;
+		sample->weight = waiting->raw.weights[i].weight;
+		TRY(session_writer_sample(output->writer, sample));
+		sample->flags |= SAMPLE_SAME_TICK;
+	}
+	if (stack_is_truncated(sample->stack_end))
+		backlog->totals->truncated += sample->raw_count;
+	return NULL;
+}
+
+struct error *backlog_write_next(struct backlog *backlog, bool *is_done)
+{
+	struct waiting_sample *waiting = backlog->first;
+
+	backlog->pace.has_put_off = *is_done = false;
+	/* This starts the clock. */
+	if (!waiting || allow_work(&backlog->pace) == WORK_NONE)
+		return NULL;
+	waiting->frozen.space.pace = &backlog->pace;
+
+	struct error *err =
+		stacks_resume(backlog->stacks, &waiting->frozen.space, waiting->frozen.layout,
+			      &waiting->raw, &waiting->kernel, &waiting->sample);
+
+	*is_done = !err && !backlog->pace.has_put_off;
+	if (*is_done) {
+		err = write_sample(backlog, waiting);
+		drop_first(backlog);
+	}
+	end_work(backlog);
+	return err;
+}
+
+uint64_t backlog_oldest(const struct backlog *backlog)
+{
+	return backlog->first ? backlog->first->raw.time : UINT64_MAX;
+}

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What the first recording of code without unwind tables takes from its CPU, in instructions."""
+
+import pytest
+
+from support.reports import parse_health
+from support.stopwatch import Stopwatch
+
+pytestmark = pytest.mark.machines("armv7")
+
+SQLITE = ("sqlite3 -cmd '.parameter set @rows 15000' -cmd '.output /dev/null' "
+          ":memory: '.read work.sql'")
+BUDGET = 0.1
+
+
+@pytest.fixture(scope="module")
+def recorded(guest):
+    guest.compile("stopwatch.c")
+    guest.copy("work.sql")
+    guest.run(f"""
+        cp stopwatch work.sql /tmp; cd /tmp
+        {SQLITE}
+        ./stopwatch {SQLITE} >times-alone
+        for source in {" ".join(guest.sources)}; do
+            operf --source=$source true
+            operf --source=$source -d run-$source ./stopwatch {SQLITE} >times-$source
+        done
+        cp -r times-* run-* /share""", packages=["sqlite3"], icount=True, cpus=1)
+    return guest
+
+
+def health_of(recorded, tool, name):
+    return parse_health(tool("opreport", f"--session-dir={recorded.share}/run-{name}",
+                             "--health").stdout)
+
+
+def percent(text):
+    return float(text.split("%")[0])
+
+
+def test_the_command_keeps_its_pace_and_the_overhead_is_told(recorded, source, tool):
+    alone, timed = (Stopwatch(recorded.read(f"times-{name}")) for name in ("alone", source))
+    health = health_of(recorded, tool, source)
+    handler_share = float(health["handler time"].split()[0]) * 1e6 / timed.elapsed_ns
+
+    assert timed.elapsed_ns <= (1 + BUDGET) * alone.elapsed_ns
+    assert timed.worst_half_second() + handler_share <= BUDGET
+    assert health["samples kept"] * 1e9 / alone.elapsed_ns >= 500
+    assert percent(health["overhead"]) == pytest.approx(
+        100 * (1 - alone.elapsed_ns / timed.elapsed_ns), rel=0.1)
+
+
+def test_the_stacks_that_waited_are_whole(recorded, source, tool):
+    health = health_of(recorded, tool, source)
+    assert "unwinding after the end" in health
+    assert percent(health["share of whole stacks"]) >= 99
