@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <linux/rculist.h>
 #include <linux/sched/task_stack.h>
 
 #include "compat.h"
 #include "kernel_chain.h"
+#include "unwind_tables.h"
 
 static void give_up(struct kernel_chain *chain, struct pt_regs *regs)
 {
@@ -11,21 +11,29 @@ static void give_up(struct kernel_chain *chain, struct pt_regs *regs)
 	chain->cut = true;
 }
 
-void kernel_chain_walk_from_here(struct kernel_chain *chain, struct pt_regs *regs)
+/* The chain holds a walk from within the handler. This takes off the frames below `regs`. */
+static void drop_own_frames(struct kernel_chain *chain, struct pt_regs *regs)
 {
-	unsigned int count = opscope_trace_save(chain->entries, OPSCOPE_CHAIN_MAX);
 	unsigned int ours = 0;
 
-	while (ours < count && chain->entries[ours] != instruction_pointer(regs))
+	while (ours < chain->depth && chain->entries[ours] != (instruction_pointer(regs) & ~1UL))
 		ours++;
-	if (ours == count) {
+	if (ours == chain->depth) {
 		give_up(chain, regs);
 		return;
 	}
-	chain->depth = count - ours;
-	chain->cut = count == OPSCOPE_CHAIN_MAX;
+	chain->depth -= ours;
 	memmove(chain->entries, chain->entries + ours, chain->depth * sizeof(chain->entries[0]));
 }
+
+#ifndef CONFIG_ARM_UNWIND
+void kernel_chain_walk_from_here(struct kernel_chain *chain, struct pt_regs *regs)
+{
+	chain->depth = opscope_trace_save(chain->entries, OPSCOPE_CHAIN_MAX);
+	chain->cut = chain->depth == OPSCOPE_CHAIN_MAX;
+	drop_own_frames(chain, regs);
+}
+#endif
 
 #ifdef CONFIG_ARM64
 
@@ -60,6 +68,7 @@ struct chain_builder {
 	struct kernel_chain *chain;
 	struct stackframe frame;
 	unsigned long first_sp;
+	bool was_stopped; /* by us, although there may be more */
 };
 
 /* The task's, or the one that was interrupted, which may be the CPU's own for interrupts. */
@@ -68,46 +77,6 @@ static bool is_on_known_stack(const struct chain_builder *builder, unsigned long
 	return address - (unsigned long)task_stack_page(current) <= THREAD_SIZE ||
 	       address - round_down(builder->first_sp, THREAD_SIZE) <= THREAD_SIZE;
 }
-
-#if defined(CONFIG_ARM_UNWIND) && !defined(CONFIG_XIP_KERNEL)
-/* Assembly that is linked first has no entry, and lies below that of the first C function. */
-static bool has_entry_for(const struct unwind_table *table, unsigned long pc)
-{
-	const struct unwind_idx *first = table->start;
-
-	return first != table->stop && pc < table->end_addr &&
-	       pc >= (unsigned long)first + sign_extend32(first->addr_offset, 30);
-}
-
-/* A live module's tables change no more, and session.c holds up a leaving one until we are done. */
-static bool has_unwind_entry(const struct module *module, unsigned long pc)
-{
-	return READ_ONCE(module->state) == MODULE_STATE_LIVE && !opscope_module_has_init(module) &&
-	       opscope_any_unwind_table(module, has_entry_for, pc);
-}
-
-/*
- * For code without an entry, such as BPF's or a PLT, the unwinder prints on the console each time.
- * No search for a module is exported. Our own entry leads into their list, whose head is in the
- * kernel's image. A sample cannot be preempted, so RCU keeps the entries.
- */
-static bool may_unwind_from(unsigned long pc)
-{
-	struct module *module;
-
-	if (pc >= PAGE_OFFSET && pc < (unsigned long)high_memory)
-		return true;
-	list_for_each_entry_rcu(module, &THIS_MODULE->list, list)
-		if (!virt_addr_valid(&module->list) && within_module(pc, module))
-			return has_unwind_entry(module, pc);
-	return has_unwind_entry(THIS_MODULE, pc);
-}
-#else
-static bool may_unwind_from(unsigned long pc)
-{
-	return true;
-}
-#endif
 
 static bool add_frame(struct opscope_frame_visitor *visitor, unsigned long pc)
 {
@@ -120,8 +89,30 @@ static bool add_frame(struct opscope_frame_visitor *visitor, unsigned long pc)
 	if (!is_on_known_stack(builder, builder->frame.fp))
 		builder->frame.fp = builder->frame.sp;
 	chain->entries[chain->depth++] = pc & ~1UL;
-	return chain->depth < OPSCOPE_CHAIN_MAX && may_unwind_from(pc);
+	builder->was_stopped = chain->depth == OPSCOPE_CHAIN_MAX || !may_unwind_from(pc);
+	return !builder->was_stopped;
 }
+
+#ifdef CONFIG_ARM_UNWIND
+/* A task may have been preempted anywhere, so this walk needs the same care as an interrupt's. */
+noinline void kernel_chain_walk_from_here(struct kernel_chain *chain, struct pt_regs *regs)
+{
+	struct chain_builder builder = {
+		.visitor.visit = add_frame,
+		.chain = chain,
+		.frame = { .fp = (unsigned long)__builtin_frame_address(0),
+			   .sp = current_stack_pointer,
+			   .lr = (unsigned long)__builtin_return_address(0) },
+		.first_sp = current_stack_pointer,
+	};
+
+	asm volatile("mov %0, pc" : "=r"(builder.frame.pc));
+	chain->depth = 0;
+	opscope_walk_frames(&builder.frame, &builder.visitor);
+	chain->cut = builder.was_stopped;
+	drop_own_frames(chain, regs);
+}
+#endif
 
 static bool is_stack_base(unsigned long sp)
 {

@@ -31,8 +31,21 @@ def test_the_module_does_not_make_the_unwinder_complain_of_a_module_s_assembly(g
         step log dmesg
         """)
     stacks = steps["busy"].stacks
-    for leaf in ("opscope_busy_assembly_[k]", "opscope_busy_spin_[k]"):
+    for leaf in ("opscope_busy_assembly_[k]", "opscope_busy_neon_[k]", "opscope_busy_spin_[k]"):
         assert stacks.where(lambda stack: stack.leaf == leaf).percent("vfs_write_[k]") > 95
+    assert "unwind:" not in steps["log"].ok().out
+
+
+@pytest.mark.machines("armv7-rt")
+def test_nor_where_a_task_is_preempted_in_such_code(guest):
+    steps = run_steps(guest, """
+        modprobe opscope_busy && cd /sys/module/opscope_busy/parameters
+        operf --source=module -e TIMER --off-cpu -d /tmp/busy taskset 1 sh -c '
+            while :; do :; done & echo 500 >burn_in_assembly_ms; kill $!'
+        stacks waits --waits --session-dir=/tmp/busy
+        step log dmesg
+        """)
+    assert steps["waits"].stacks.percent("opscope_busy_assembly_[k]", "__schedule_[k]") > 0
     assert "unwind:" not in steps["log"].ok().out
 
 

@@ -2,7 +2,7 @@
 /*
  * Burns CPU in opscope_busy_spin(), in the task that asks:
  *	echo MILLISECONDS > /sys/module/opscope_busy/parameters/burn_ms
- * On 32-bit ARM, burn_in_assembly_ms does so in code that has no unwind entry.
+ * On 32-bit ARM, burn_in_assembly_ms does so in code that the kernel cannot unwind.
  */
 #include <linux/module.h>
 #include <linux/sched.h>
@@ -21,8 +21,23 @@ asm(".pushsection .text\n"
     "bx lr\n"
     ".size opscope_busy_assembly, . - opscope_busy_assembly\n"
     ".popsection");
+
+/* Its entry restores a register of NEON's, as those of RAID-6 do. */
+void opscope_busy_neon(int spins);
+asm(".pushsection .text\n"
+    ".type opscope_busy_neon, %function\n"
+    "opscope_busy_neon: .fnstart\n"
+    ".unwind_raw 0, 0xc9, 0x80\n"
+    "nop\n"
+    "1: subs r0, r0, #1\n"
+    "bne 1b\n"
+    "bx lr\n"
+    ".fnend\n"
+    ".size opscope_busy_neon, . - opscope_busy_neon\n"
+    ".popsection");
 #else
 #define opscope_busy_assembly(spins) opscope_busy_spin()
+#define opscope_busy_neon(spins) opscope_busy_spin()
 #endif
 
 static noinline void opscope_busy_spin(void)
@@ -42,10 +57,12 @@ static int opscope_busy_burn(const char *text, const struct kernel_param *parame
 	u64 end = current->se.sum_exec_runtime + (u64)ms * NSEC_PER_MSEC;
 
 	while (current->se.sum_exec_runtime < end) {
-		if (parameter->arg)
+		if (parameter->arg) {
 			opscope_busy_assembly(SPINS);
-		else
+			opscope_busy_neon(SPINS);
+		} else {
 			opscope_busy_spin();
+		}
 		cond_resched();
 	}
 	return 0;
