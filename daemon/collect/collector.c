@@ -446,6 +446,10 @@ struct error *collector_total(struct collector *collector, const struct event_to
 	uint64_t shortfall = ledger_shortfall(ledger, total);
 	uint32_t tid = ledger_is_last_thread(ledger, total->tid) ? total->tid : 0;
 
+	if (!tid && total->threads_will_tell && ledger->follows_threads)
+		return NULL;
+	if (total->is_of_all_tasks && ledger->threads_begun)
+		tid = 0;
 	if (shortfall && !total->is_for_gaps_alone)
 		ledger_find_user_gap(ledger, total);
 	TRY(write_shortfall(collector, total, tid, shortfall));

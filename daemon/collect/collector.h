@@ -89,6 +89,8 @@ struct event_total {
 	enum total_scope scope;
 	bool is_ceiling; /* it is exact and final, so the samples can exceed it only by chance */
 	bool is_of_one_mode;	/* divided by the scheduler's ticks, and so only roughly */
+	bool threads_will_tell; /* each its own count, when it ends */
+	bool is_of_all_tasks;	/* it has events that no thread's own count had */
 	bool is_for_gaps_alone; /* it is too early to tell of other shortfalls */
 };
 

@@ -56,7 +56,8 @@ static inline bool ledger_add_sample(struct ledger *ledger, const struct raw_sam
 	struct ledger_account *account = &ledger->accounts[weight->event];
 
 	account->samples += !is_foreign;
-	account->variance += is_foreign ? 0 : (double)weight->weight * weight->weight;
+	account->variance +=
+		is_foreign ? 0 : (double)weight->weight * (weight->weight - !!weight->weight);
 	*(is_foreign ? &account->foreign : &account->sampled) += weight->weight;
 	return !ledger->follows_threads || is_foreign ||
 	       u64_map_add(&ledger->thread_weights, ledger_key(raw->tid, raw->cpu, weight->event),

@@ -17,6 +17,7 @@
 /* Clocks differ a little, and a command runs for a moment before its counters do. */
 #define HIDDEN_NS_MIN (3 * NSEC_PER_MSEC)
 #define HIDDEN_PARTS_MIN 100
+#define UNCHARGED_PARTS 4 /* less may be a hypervisor's */
 #define DUMMY_ERROR_PARTS 10
 #define READING_INTERVAL_MIN (50 * NSEC_PER_MSEC)
 /* A process with many threads has as many counters to read. */
@@ -305,6 +306,19 @@ static struct error *take_inherited_count(const struct tally *tally, struct coll
 	return source_gap(&to, UNSAMPLED_NO_COUNTER, estimate(tally, total->event, missed_ns), 0);
 }
 
+/* How long counters followed the target. Ours may have found no file descriptors. */
+static uint64_t counted_ns(const struct tally *tally, uint32_t index)
+{
+	return tally->counting.sites.count ? tally->totals[index].possible_ns :
+					     tally->samples->inherited[index].running_ns;
+}
+
+static bool is_of_switches(const struct event *event)
+{
+	return event->kind == EVENT_SOFTWARE &&
+	       event->encodings[0].config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+}
+
 /* The kernel takes a user's counters away from a program that this user may not read. */
 static uint64_t hidden_ns(const struct tally *tally, const struct collector *collector,
 			  uint32_t index)
@@ -316,10 +330,14 @@ static uint64_t hidden_ns(const struct tally *tally, const struct collector *col
 				    event->kind == EVENT_CYCLES && event->kernel &&
 					    !tally->samples->is_user_only;
 	uint64_t all_ns = time.user_ns + (counts_exits ? time.kernel_ns : 0);
-	uint64_t seen_ns = tally->totals[index].possible_ns + tally->usage.held_ns;
+	uint64_t seen_ns = counted_ns(tally, index) + tally->usage.held_ns;
+	uint64_t seen_then_ns = tally->usage.counted_at_least_ns;
 
-	if (tally->options->target != TARGET_COMMAND)
+	if (tally->options->target != TARGET_COMMAND) {
+		/* A process that has gone was last looked at a little earlier. */
+		all_ns = seen_then_ns ? (double)all_ns * seen_ns / seen_then_ns : all_ns;
 		all_ns = MAX(all_ns, seen_ns + collector_unwatched_ns(collector));
+	}
 	return !event->user || is_whole(seen_ns + HIDDEN_NS_MIN, all_ns) ? 0 : all_ns - seen_ns;
 }
 
@@ -330,8 +348,9 @@ static void take_final_count(const struct tally *tally, const struct collector *
 	uint64_t charged_ns = task_usage_ns(target_usage_of_command(&tally->usage));
 	uint64_t held_ns = tally->usage.held_ns;
 
+	/* A task's counter is gone before its last switch. */
 	total->is_ceiling = total->scope == TOTAL_OF_TARGET && !total->is_of_one_mode &&
-			    !event_is_hardware(event);
+			    !event_is_hardware(event) && !is_of_switches(event);
 	if (!total->is_ceiling || event->kind != EVENT_TIMER)
 		return;
 	total->stolen_ns = target_usage_stolen_ns(&tally->usage, total->count);
@@ -345,19 +364,42 @@ static void take_final_count(const struct tally *tally, const struct collector *
 		total->uncounted = charged_ns - held_ns - total->count;
 }
 
+/* What the scheduler has of a software event in both modes; 0 if that is unknown. */
+static uint64_t charged_events(const struct tally *tally, const struct event *event)
+{
+	const struct task_usage *used = &tally->usage.latest;
+
+	if (event->kind != EVENT_SOFTWARE || !event->kernel || !event->user)
+		return 0;
+	return is_of_switches(event) ? used->switches : used->minor_faults + used->major_faults;
+}
+
+/* Another program's rate says little, so the scheduler's total bounds this where there is one. */
+static uint64_t hidden_events(const struct tally *tally, const struct collector *collector,
+			      const struct event_total *total)
+{
+	uint64_t ns = hidden_ns(tally, collector, total->event);
+	uint64_t by_rate = estimate(tally, total->event, ns);
+	uint64_t all = charged_events(tally, event_of(tally, total->event));
+	uint64_t lacking = all - MIN(all, total->count);
+	uint64_t by_time = (double)lacking * ns / MAX(ns + counted_ns(tally, total->event), 1);
+
+	return all ? MIN(MAX(by_rate, by_time), lacking) : by_rate;
+}
+
 static struct error *add_hidden_time(const struct tally *tally, struct collector *collector,
-				     const struct event_total *total)
+				     const struct event_total *total, uint64_t weight)
 {
 	uint64_t ns = hidden_ns(tally, collector, total->event);
 	const struct event_gap gap = { .time = total->time,
 				       .cpu = NOTE_ANY,
 				       .event = total->event,
 				       .cause = UNSAMPLED_UNWATCHABLE,
-				       .weight = estimate(tally, total->event, ns),
+				       .weight = weight,
 				       .ns = ns };
 	const struct note_target to = { collector, total->time, NOTE_ANY, total->event };
 
-	if (gap.weight)
+	if (gap.weight || charged_events(tally, event_of(tally, total->event)))
 		return collector_unwatched(collector, &gap);
 	return source_note(&to, NOTE_UNSAMPLED, ns,
 			   "no counter follows a set-uid or execute-only program; record as root");
@@ -368,26 +410,28 @@ static struct error *add_hidden_time(const struct tally *tally, struct collector
  * The scheduler has them.
  */
 static struct error *add_kernel_events(const struct tally *tally, struct collector *collector,
-				       struct event_total *total)
+				       struct event_total *total, uint64_t hidden)
 {
 	const struct event *event = event_of(tally, total->event);
 	const struct note_target to = { collector, total->time, NOTE_ANY, total->event };
-	const struct task_usage *used = &tally->usage.latest;
-	bool is_switches = event->encodings[0].config == PERF_COUNT_SW_CONTEXT_SWITCHES;
-	uint64_t all = is_switches ? used->switches : used->minor_faults + used->major_faults;
+	uint64_t all = charged_events(tally, event), ran_ns = counted_ns(tally, total->event);
+	uint64_t charged_ns = task_usage_ns(tally->usage.latest);
 
 	if (event->kind != EVENT_SOFTWARE || !event->kernel || !event->user ||
 	    !tally->samples->is_user_only)
 		return NULL;
-	if (is_switches && !all)
+	if (is_of_switches(event) && !all)
 		return source_note(&to, NOTE_UNSAMPLED, tally->totals[total->event].possible_ns,
 				   "context switches happen in kernel mode; record as root");
 
-	uint64_t known = total->count +
-			 estimate(tally, total->event, hidden_ns(tally, collector, total->event));
-	uint64_t missed = all - MIN(all, known);
+	uint64_t missed = all - MIN(all, total->count + hidden);
 
+	if (all && charged_ns + HIDDEN_NS_MIN < ran_ns - ran_ns / UNCHARGED_PARTS)
+		TRY(source_note(
+			&to, NOTE_UNSAMPLED, ran_ns - charged_ns,
+			"nobody waited for some of the processes, so their events in kernel mode are unknown; record as root"));
 	total->count += missed;
+	total->is_of_all_tasks = missed;
 	return source_gap(&to, UNSAMPLED_KERNEL, missed, 0);
 }
 
@@ -402,7 +446,7 @@ static struct error *tally_maintain(struct source *source, struct collector *col
 
 	TRY(read_all_totals(tally));
 	if (is_by_task)
-		target_usage_update(&tally->usage, tally->totals->possible_ns);
+		target_usage_update(&tally->usage, counted_ns(tally, 0));
 	if (is_due)
 		tally->settled_at = now;
 	for (uint32_t i = 0; i < tally->events.count; i++) {
@@ -411,8 +455,10 @@ static struct error *tally_maintain(struct source *source, struct collector *col
 			.cpu = NOTE_ANY,
 			.event = i,
 			.tid = tally->options->pid,
+			.threads_will_tell = tally->exits.count && !tally->has_stopped,
 			.is_for_gaps_alone = !is_due,
 		};
+		uint64_t hidden = 0;
 
 		/* A thread's own row is better than an earlier one. */
 		if (!is_due && tally->exits.count)
@@ -422,12 +468,13 @@ static struct error *tally_maintain(struct source *source, struct collector *col
 			TRY(take_inherited_count(tally, collector, &total));
 		if (tally->has_stopped) {
 			take_final_count(tally, collector, &total);
-			TRY(add_kernel_events(tally, collector, &total));
+			hidden = is_by_task ? hidden_events(tally, collector, &total) : 0;
+			TRY(add_kernel_events(tally, collector, &total, hidden));
 		}
 		total.cause = usual_cause(tally, i, total.count);
 		TRY(collector_total(collector, &total));
 		if (tally->has_stopped && is_by_task)
-			TRY(add_hidden_time(tally, collector, &total));
+			TRY(add_hidden_time(tally, collector, &total, hidden));
 	}
 	return NULL;
 }

@@ -139,6 +139,7 @@ void target_usage_update(struct target_usage *usage, uint64_t counted_ns)
 		return;
 	if (usage->options->target != TARGET_COMMAND && !usage->had_children) {
 		usage->at_least = now;
+		usage->counted_at_least_ns = counted_ns;
 		usage->at_least.user_ns -= MIN(now.user_ns, PROC_ERROR_NS / 2);
 		usage->at_least.kernel_ns -= MIN(now.kernel_ns, PROC_ERROR_NS / 2);
 	}

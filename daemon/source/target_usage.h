@@ -13,7 +13,9 @@ struct target_usage {
 	struct task_usage reaped_before; /* by us, before the command */
 	struct task_usage own_before;	 /* the target's, by /proc */
 	struct task_usage latest;	 /* the last that stood for the whole target, or zeros */
-	struct task_usage at_least; /* what it is known to have used, with or without counters */
+	struct task_usage at_least;   /* what it is known to have used, with or without counters */
+	uint64_t counted_at_least_ns; /* with --pid: how long it had run by its counters at that
+					 time */
 	bool had_children; /* before its recording, so that /proc will count their earlier work */
 	uint64_t held_ns;  /* what the command used before its exec */
 	struct machine_time machine_before;

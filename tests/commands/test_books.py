@@ -3,6 +3,7 @@
 
 import csv
 import json
+import os
 import random
 import re
 
@@ -90,6 +91,12 @@ def steps(native):
             for name, (host, arguments) in VIRTUAL.items())
     script += record("set-uid", "user", "sh -c './set-uid apple 500; ./spin_in pear 500'")
     script += record("switches", "user", "-e CONTEXT_SWITCHES ./lifetimes 500 burst:10")
+    script += record("long", "user", "sh -c 'timeout 11 dd if=/dev/zero of=/dev/null bs=1M; true'")
+    script += record("faults-of-child", "user", "-e PAGE_FAULTS sh -c './kernel_faults; true'")
+    script += record("faults-beside-secret", "user",
+                     "-e PAGE_FAULTS sh -c './secret apple 500; ./kernel_faults'")
+    script += record("ignored-switches", "user",
+                     "-e CONTEXT_SWITCHES env --ignore-signal=CHLD ./lifetimes 5 process:100000")
     script += record("alone", "user", "./secret apple 500")
     for run in range(4):
         script += record(f"one-thread{run}", "user",
@@ -162,6 +169,28 @@ def test_page_faults_in_kernel_mode_have_a_row_for_a_user(steps):
     assert found == pytest.approx(truth["PAGE_FAULTS"], rel=0.02)
     assert stacks.percent("[unsampled]", "(kernel mode)") == pytest.approx(75, abs=2)
     assert steps["faults-root_stacks"].stacks.percent("(kernel mode)") == 0
+
+
+def test_a_thread_that_runs_for_long_keeps_its_time_in_kernel_mode(steps):
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 18):
+        pytest.skip("needs Linux 6.18, which tells each thread's count")
+    stacks = steps["long_stacks"].stacks
+    assert stacks.thread("dd").samples > 0.95 * stacks.samples
+
+
+def test_a_child_s_faults_in_kernel_mode_are_not_charged_to_its_parent(steps):
+    stacks = steps["faults-of-child_stacks"].stacks
+    in_kernel = stacks.where(lambda stack: stack.has("(kernel mode)"))
+    assert {stack.thread for stack in in_kernel} == {"[unknown]"}
+
+
+def test_no_faults_are_invented_for_a_program_that_a_user_may_not_read(steps):
+    found = weight(steps["faults-beside-secret_health"].health, "PAGE_FAULTS")
+    assert found == pytest.approx(steps["faults-beside-secret"].health["PAGE_FAULTS"], rel=0.05)
+
+
+def test_the_switches_of_children_that_nobody_waits_for_are_said_to_be_unknown(steps):
+    assert "nobody waited for some" in steps["ignored-switches_stacks"].err
 
 
 def test_a_users_context_switches_are_not_said_to_have_never_fired(steps):

@@ -41,11 +41,12 @@ def test_nor_where_a_task_is_preempted_in_such_code(guest):
     steps = run_steps(guest, """
         modprobe opscope_busy && cd /sys/module/opscope_busy/parameters
         operf --source=module -e TIMER --off-cpu -d /tmp/busy taskset 1 sh -c '
-            while :; do :; done & echo 500 >burn_in_assembly_ms; kill $!'
+            chrt -f 1 sh -c "while sleep 0.01; do :; done" &
+            echo 500 >burn_in_assembly_ms; kill $!'
         stacks waits --waits --session-dir=/tmp/busy
         step log dmesg
         """)
-    assert steps["waits"].stacks.percent("opscope_busy_assembly_[k]", "__schedule_[k]") > 0
+    assert steps["waits"].stacks.percent("opscope_busy_assembly_[k]", "preempt_schedule_irq_[k]") > 0
     assert "unwind:" not in steps["log"].ok().out
 
 
