@@ -46,7 +46,8 @@ def test_nor_where_a_task_is_preempted_in_such_code(guest):
         stacks waits --waits --session-dir=/tmp/busy
         step log dmesg
         """)
-    assert steps["waits"].stacks.percent("opscope_busy_assembly_[k]", "preempt_schedule_irq_[k]") > 0
+    waits = steps["waits"].stacks
+    assert waits.percent("opscope_busy_assembly_[k]", "preempt_schedule_irq_[k]") > 0
     assert "unwind:" not in steps["log"].ok().out
 
 
