@@ -47,7 +47,7 @@ enum section {
 	SECTION_COUNT,
 };
 
-enum table {
+enum session_table {
 	TABLE_IMAGES,
 	TABLE_FUNCTIONS,
 	TABLE_FRAMES,

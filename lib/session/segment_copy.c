@@ -9,7 +9,7 @@ struct segment_copy {
 	const struct segment_tables *tables;
 	ZSTD_CCtx *zstd;
 	struct block_encoder encoder;
-	struct u64_map ids; /* by pair_key(enum table, the id in the original) */
+	struct u64_map ids; /* by pair_key(enum session_table, the id in the original) */
 	VEC(uint32_t) pending_paths;
 	struct buffer bytes;
 	uint64_t time_us;
@@ -43,14 +43,15 @@ void segment_copy_destroy(struct segment_copy *copy)
 }
 
 /* Sets *copied to the id in the copy, if the item is there or is none. */
-static bool is_copied(const struct segment_copy *copy, enum table table, uint32_t id,
+static bool is_copied(const struct segment_copy *copy, enum session_table table, uint32_t id,
 		      uint32_t *copied)
 {
 	*copied = id ? u64_map_get(&copy->ids, pair_key(table, id)) : 0;
 	return !id || *copied;
 }
 
-static uint32_t remember(struct segment_copy *copy, enum table table, uint32_t id, uint32_t copied)
+static uint32_t remember(struct segment_copy *copy, enum session_table table, uint32_t id,
+			 uint32_t copied)
 {
 	copy->out_of_memory |= !u64_map_set(&copy->ids, pair_key(table, id), copied);
 	return copied;
