@@ -74,28 +74,42 @@ struct elf_symbols elf_dynamic_symbols(const struct elf_file *file)
 	return symbols;
 }
 
-struct elf_symbol elf_symbol_get(const struct elf_symbols *symbols, size_t index)
+/* With a reader of a constant size, the compiler leaves out the checks of each field. */
+static ALWAYS_INLINE void read_entry(struct elf_symbol *symbol, const uint8_t *entry, bool is_wide)
 {
-	struct reader r =
-		reader_from(symbols->entries, (uint64_t)index * entry_size(symbols->file));
-	struct reader version = reader_from(symbols->versions, (uint64_t)index * sizeof(uint16_t));
-	struct elf_symbol symbol = { .name = read_le32(&r) };
-	bool is_wide = symbols->file->word_size == 8;
+	struct reader r = { .next = entry,
+			    .end = entry + (is_wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)) };
 
+	symbol->name = read_le32(&r);
 	if (!is_wide) {
-		symbol.value = read_le32(&r);
-		symbol.size = read_le32(&r);
+		symbol->value = read_le32(&r);
+		symbol->size = read_le32(&r);
 	}
 
 	uint8_t info = read_le16(&r);
 
-	symbol.type = GELF_ST_TYPE(info);
-	symbol.binding = GELF_ST_BIND(info);
-	symbol.section = read_le16(&r);
+	symbol->type = GELF_ST_TYPE(info);
+	symbol->binding = GELF_ST_BIND(info);
+	symbol->section = read_le16(&r);
 	if (is_wide) {
-		symbol.value = read_le64(&r);
-		symbol.size = read_le64(&r);
+		symbol->value = read_le64(&r);
+		symbol->size = read_le64(&r);
 	}
+}
+
+struct elf_symbol elf_symbol_get(const struct elf_symbols *symbols, size_t index)
+{
+	struct elf_symbol symbol;
+
+	if (index >= symbols->count)
+		return (struct elf_symbol){ 0 };
+	if (symbols->file->word_size == 8)
+		read_entry(&symbol, symbols->entries.start + index * sizeof(Elf64_Sym), true);
+	else
+		read_entry(&symbol, symbols->entries.start + index * sizeof(Elf32_Sym), false);
+
+	struct reader version = reader_from(symbols->versions, index * sizeof(uint16_t));
+
 	if (symbols->file->header.e_type == ET_REL && symbol.section < SHN_LORESERVE &&
 	    symbol.section < symbols->file->sections.count)
 		symbol.value += symbols->file->sections.items[symbol.section].address;

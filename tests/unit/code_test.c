@@ -2,6 +2,8 @@
 /* The code analysis on bytes that no compiler made. test_code.py has the known answers. */
 #include "lib/image/layout.h"
 #include "lib/unwind/code/analysis.h"
+#include "lib/unwind/code/edges.h"
+#include "lib/unwind/code/plain.h"
 #include "tests/unit/support/suite.h"
 
 #define BASE 0x10000
@@ -18,7 +20,8 @@ static const struct {
 };
 
 #define DEFINE_WRAP(bits) \
-	static struct image *wrap_##bits(uint16_t machine, const void *code, size_t size) \
+	static struct image *wrap_##bits(uint16_t machine, const void *code, size_t size, \
+					 uint64_t base) \
 	{ \
 		struct { \
 			Elf##bits##_Ehdr file; \
@@ -36,7 +39,7 @@ static const struct {
 			{ .p_type = PT_LOAD, \
 			  .p_flags = PF_R | PF_X, \
 			  .p_offset = sizeof(head), \
-			  .p_vaddr = BASE, \
+			  .p_vaddr = base, \
 			  .p_filesz = size, \
 			  .p_memsz = size }, \
 		}; \
@@ -60,7 +63,7 @@ DEFINE_WRAP(64)
 /* A file that holds `code` at BASE, and nothing else. */
 static struct image *wrap(uint16_t machine, const void *code, size_t size)
 {
-	return (machine == EM_ARM ? wrap_32 : wrap_64)(machine, code, size);
+	return (machine == EM_ARM ? wrap_32 : wrap_64)(machine, code, size, BASE);
 }
 
 static void assert_sound(struct frame_rule rule, const struct arch *arch, bool is_return)
@@ -203,6 +206,116 @@ START_TEST(an_analysis_that_met_its_limit_leaves_no_wrong_answer)
 }
 END_TEST
 
-TEST_SUITE("code", an_analysis_that_met_its_limit_leaves_no_wrong_answer,
-	   random_bytes_get_sound_answers, cut_and_damaged_code_gets_sound_answers,
-	   megabytes_of_one_instruction_take_bounded_work)
+START_TEST(code_is_analysed_wherever_it_is_linked)
+{
+	/* stp x29, x30, [sp, #-32]!; bl; ldp x29, x30, [sp], #32; ret */
+	static const uint32_t function[] = { 0xa9be7bfd, 0x94001000, 0xa8c27bfd, 0xd65f03c0 };
+	/* The last but one has its second half beyond 8 GiB. */
+	static const uint64_t bases[] = { 0,	       0x7fffe000,  0xf0000000,
+					  0x100000000, 0x1ffffe000, 0x7654fedc0000 };
+	uint32_t code[4096];
+
+	for (size_t i = 0; i < ARRAY_SIZE(code); i++)
+		code[i] = htole32(function[i % 4]);
+	for (size_t i = 0; i < ARRAY_SIZE(bases); i++) {
+		AUTO(image_close)
+		struct image *image = wrap_64(EM_AARCH64, code, sizeof(code), bases[i]);
+		AUTO(code_analysis_destroy) struct code_analysis *analysis = NULL;
+
+		assert_ok(code_analysis_create(image, &analysis));
+		for (uint64_t entry = bases[i] + 0x100, start, size;
+		     entry < bases[i] + sizeof(code); entry += 0x2000) {
+			struct frame_rule rule =
+				code_analysis_rule(analysis, entry + 8, false, true);
+
+			ck_assert_int_eq(rule.kind, RULE_FRAME);
+			ck_assert_int_eq(rule.cfa_offset, 32);
+			ck_assert_int_eq(rule.return_address.offset, -24);
+			ck_assert(code_analysis_function_at(analysis, entry + 8, false, &start,
+							    &size));
+			ck_assert_uint_eq(start, entry);
+			ck_assert_uint_eq(size, sizeof(function));
+		}
+	}
+}
+END_TEST
+
+/* Runs libc straight through, afresh behind each return, both with the short cuts and without. */
+START_TEST(short_cuts_do_what_the_full_execution_does)
+{
+	static const enum instruction_set sets[] = { SET_THUMB, SET_A32, SET_A64 };
+	const unsigned int steps = 100000;
+
+	for (size_t target = 0; target < ARRAY_SIZE(targets); target++) {
+		AUTO(image_close) struct image *libc = NULL;
+		struct instruction insn = { .address = 0x30000, .control = CONTROL_INDIRECT };
+		struct state quick, full;
+		struct code code;
+		unsigned int taken = 0, differing = 0;
+
+		assert_ok(image_open(targets[target].libc, &libc));
+		ck_assert(code_map_find(
+			&(struct code_map){ .file = image_file(libc), .arch = image_arch(libc) },
+			insn.address, &code));
+		for (unsigned int step = 0; step < steps; step++) {
+			struct effects effects;
+
+			if (insn.control == CONTROL_INDIRECT)
+				state_init(&full, code.arch);
+			else if (insn.control == CONTROL_CALL)
+				state_return_from_call(&full);
+			code_decode(&code, insn.address + insn.length, sets[target], &insn);
+			full.frame = 1;
+			memcpy(&quick, &full, sizeof(quick));
+			state_execute_rest(&full, &insn, &code, &effects);
+			if (!plain_execute(&quick, &insn))
+				continue;
+			taken++;
+			differing += has_effects(&effects) ||
+				     !same_words(&quick, &full,
+						 offsetof(struct state, registers[REGISTER_PC]));
+		}
+		ck_assert_uint_eq(differing, 0);
+		ck_assert_uint_gt(taken, steps / 2);
+	}
+}
+END_TEST
+
+START_TEST(a_queue_gives_the_lowest_address_with_its_own_state)
+{
+	CLEANUP(edge_queue_free) struct edge_queue queue = { 0 };
+	unsigned int waiting[64] = { 0 };
+	struct state state;
+	struct edge edge;
+	uint64_t seed = 5;
+
+	state_init(&state, &arch_arm);
+	for (unsigned int round = 0; round < 2000; round++) {
+		size_t before = queue.count, lowest = 0;
+		bool is_undone = round % 5 == 0;
+
+		for (unsigned int left = round < 1000 ? random_next(&seed) % 5 : 0; left; left--) {
+			state.registers[ARM_LR].number = random_next(&seed) % ARRAY_SIZE(waiting);
+			ck_assert(edge_queue_add(&queue, state.registers[ARM_LR].number, &state));
+			waiting[state.registers[ARM_LR].number] += !is_undone;
+		}
+		if (is_undone)
+			queue.count = before;
+		while (lowest < ARRAY_SIZE(waiting) && !waiting[lowest])
+			lowest++;
+		ck_assert_int_eq(edge_queue_take(&queue, &edge), lowest < ARRAY_SIZE(waiting));
+		if (lowest == ARRAY_SIZE(waiting))
+			continue;
+		ck_assert_uint_eq(edge.address, lowest);
+		ck_assert_uint_eq(edge.state.registers[ARM_LR].number, lowest);
+		waiting[lowest]--;
+	}
+	ck_assert_uint_eq(queue.count, 0);
+}
+END_TEST
+
+TEST_SUITE("code", code_is_analysed_wherever_it_is_linked,
+	   short_cuts_do_what_the_full_execution_does,
+	   a_queue_gives_the_lowest_address_with_its_own_state,
+	   an_analysis_that_met_its_limit_leaves_no_wrong_answer, random_bytes_get_sound_answers,
+	   cut_and_damaged_code_gets_sound_answers, megabytes_of_one_instruction_take_bounded_work)

@@ -3,18 +3,25 @@
 
 #include "lib/image/elf_symbols.h"
 
+#define WINDOW_SIZE 0xfffff000 /* leaves room to look a little past an address */
+
 void code_map_free(struct code_map *map)
 {
 	vec_free(&map->known_starts);
 }
 
-static bool code_over(const struct code_map *map, uint64_t start, uint64_t size, struct code *code)
+/* The part of a range that lies in the same 4 GiB as `address`. False unless it holds that. */
+static bool code_over(const struct code_map *map, uint64_t start, uint64_t size, uint64_t address,
+		      struct code *code)
 {
 	struct reader r = elf_range(map->file, start, size);
+	uint64_t window = address >> 32 << 32, first = MAX(start, window);
+	uint64_t end = MIN(start + reader_left(&r), window + WINDOW_SIZE);
 
-	*code = (struct code){ map->file, map->arch, r.next, start, start + reader_left(&r) };
-	/* Leave room to add any branch offset to an address. */
-	return code->end > start && code->end < INT64_MAX;
+	if (address < first || address >= end || end - first > INT32_MAX)
+		return false;
+	*code = (struct code){ map->file, map->arch, r.next + (first - start), first, end, first };
+	return true;
 }
 
 bool code_map_find(const struct code_map *map, uint64_t address, struct code *code)
@@ -22,14 +29,12 @@ bool code_map_find(const struct code_map *map, uint64_t address, struct code *co
 	const struct elf_section *section = elf_code_section_at(map->file, address);
 
 	if (section)
-		return code_over(map, section->address, section->size, code) &&
-		       code_holds(code, address);
+		return code_over(map, section->address, section->size, address, code);
 	if (map->file->sections.count > 1)
 		return false;
 	vec_for_each(segment, &map->file->segments) {
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
-		    code_over(map, segment->p_vaddr, segment->p_filesz, code) &&
-		    code_holds(code, address))
+		    code_over(map, segment->p_vaddr, segment->p_filesz, address, code))
 			return true;
 	}
 	return false;
@@ -112,51 +117,20 @@ const struct known_start *code_map_start_before(struct code_map *map, const stru
 
 	size_t after = vec_upper_bound(&map->known_starts, start, address);
 
-	*next = code->end;
+	*next = code_full_address(code, code->end);
 	if (after < map->known_starts.count)
 		*next = MIN(*next, map->known_starts.items[after].start);
-	if (!after || map->known_starts.items[after - 1].start < code->start)
+	if (!after || map->known_starts.items[after - 1].start < code->full_start)
 		return NULL;
 	return &map->known_starts.items[after - 1];
 }
 
-/* Field by field: for 32-bit ARM, GCC would make a slow call of memset() out of an initialiser. */
-static void blank_instruction(struct instruction *insn, uint64_t address)
-{
-	insn->address = address;
-	insn->target = 0;
-	insn->pc = insn->clobbers = 0;
-	insn->immediate = insn->writeback = 0;
-	insn->length = insn->base = insn->shift = insn->size = insn->count = 0;
-	insn->operation = OP_NONE;
-	insn->control = CONTROL_NEXT;
-	insn->condition = CONDITION_ALWAYS;
-	insn->dest = insn->index = REGISTER_ZERO;
-	insn->is_signed = insn->subtracts = insn->changes_set = false;
-	insn->is_short = insn->is_vector_save = false;
-}
-
-void code_decode(const struct code *code, uint64_t address, enum instruction_set set,
+void code_decode(const struct code *code, uint32_t address, enum instruction_set set,
 		 struct instruction *insn)
 {
 	struct reader r = code_at(code, address);
 
-	blank_instruction(insn, address);
-	if (set == SET_A64) {
-		decode_a64(insn, read_le32(&r));
-	} else if (set == SET_A32) {
-		decode_a32(insn, read_le32(&r));
-	} else {
-		uint32_t half = read_le16(&r);
-
-		if (half >= 0xe800)
-			decode_thumb32(insn, half << 16 | read_le16(&r));
-		else
-			decode_thumb16(insn, half);
-	}
-	if (r.overrun || !is_aligned_for(address, set) ||
-	    (insn->writeback && insn->base == REGISTER_PC)) {
-		insn->operation = OP_NONE;
-		insn->control = CONTROL_INVALID;
-	}
+	decode_next(&r, address, set, insn);
+	if (r.overrun || !is_aligned_for(address, set))
+		set_invalid(insn);
 }

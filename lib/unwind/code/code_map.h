@@ -6,12 +6,16 @@
 #include "lib/image/layout.h"
 #include "lib/unwind/code/instruction.h"
 
-/* An executable section or, in a file without sections, a segment. */
+/*
+ * An executable section or, in a file without sections, a segment. Within it the analysis uses only
+ * the low 32 bits of addresses, so it never crosses a multiple of 4 GiB.
+ */
 struct code {
 	const struct elf_file *file;
 	const struct arch *arch;
 	const uint8_t *bytes;
-	uint64_t start, end;
+	uint32_t start, end;
+	uint64_t full_start;
 };
 
 enum start_kind {
@@ -41,13 +45,19 @@ bool code_map_find(const struct code_map *map, uint64_t address, struct code *co
 const struct known_start *code_map_start_before(struct code_map *map, const struct code *code,
 						uint64_t address, uint64_t *next);
 
-static inline bool code_holds(const struct code *code, uint64_t address)
+/* The link-time address, in or near the code, that has these low bits. */
+static inline uint64_t code_full_address(const struct code *code, uint32_t address)
+{
+	return code->full_start + (int32_t)(address - code->start);
+}
+
+static inline bool code_holds(const struct code *code, uint32_t address)
 {
 	return address >= code->start && address < code->end;
 }
 
 /* A reader from `address` on, which is empty outside the code. */
-static inline struct reader code_at(const struct code *code, uint64_t address)
+static inline struct reader code_at(const struct code *code, uint32_t address)
 {
 	if (!code_holds(code, address))
 		return reader_over(NULL, 0);
@@ -55,7 +65,7 @@ static inline struct reader code_at(const struct code *code, uint64_t address)
 }
 
 /* 0 outside the code. */
-static inline uint32_t code_word(const struct code *code, uint64_t address)
+static inline uint32_t code_word(const struct code *code, uint32_t address)
 {
 	struct reader r = code_at(code, address);
 
@@ -67,8 +77,8 @@ static inline unsigned int set_alignment(enum instruction_set set)
 	return set == SET_THUMB ? 2 : 4;
 }
 
-/* A remainder would cost a call of a 64-bit division on 32-bit ARM. */
-static inline bool is_aligned_for(uint64_t address, enum instruction_set set)
+/* A remainder would cost a call of a division on 32-bit ARM. */
+static inline bool is_aligned_for(uint32_t address, enum instruction_set set)
 {
 	return !(address & (set_alignment(set) - 1));
 }
@@ -84,5 +94,24 @@ static inline enum instruction_set other_set(enum instruction_set set)
 }
 
 /* Outside the code, or off its alignment, the instruction is CONTROL_INVALID. */
-void code_decode(const struct code *code, uint64_t address, enum instruction_set set,
+void code_decode(const struct code *code, uint32_t address, enum instruction_set set,
 		 struct instruction *insn);
+
+/* For loops that know the instruction to be aligned, and 4 bytes to be left in `r`. */
+static ALWAYS_INLINE void decode_next(struct reader *r, uint32_t address, enum instruction_set set,
+				      struct instruction *insn)
+{
+	blank_instruction(insn, address);
+	if (set == SET_THUMB) {
+		uint32_t half = read_le16(r);
+
+		if (half >= 0xe800)
+			decode_thumb32(insn, half << 16 | read_le16(r));
+		else
+			decode_thumb16(insn, half);
+	} else if (set == SET_A32) {
+		decode_a32(insn, read_le32(r));
+	} else {
+		decode_a64(insn, read_le32(r));
+	}
+}

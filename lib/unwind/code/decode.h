@@ -83,6 +83,7 @@ static inline void set_transfer(struct instruction *insn, bool loads, uint8_t ba
 	insn->base = base;
 	insn->immediate = offset;
 	insn->size = size;
+	insn->count = 0; /* as it is, but the compiler cannot know */
 }
 
 /* Changes a transfer at an offset into one that is indexed before or after, with writeback. */
@@ -92,12 +93,14 @@ static inline void set_indexing(struct instruction *insn, bool before, bool writ
 		insn->writeback = insn->immediate;
 	if (!before)
 		insn->immediate = 0;
+	if (insn->writeback && insn->base == REGISTER_PC)
+		insn->control = CONTROL_INVALID;
 }
 
 static inline void add_transferred(struct instruction *insn, uint8_t reg)
 {
 	insn->registers[insn->count++] = reg;
-	if (reg == REGISTER_PC && insn->operation == OP_LOAD)
+	if (reg == REGISTER_PC && insn->operation == OP_LOAD && insn->control != CONTROL_INVALID)
 		insn->control = CONTROL_INDIRECT;
 }
 

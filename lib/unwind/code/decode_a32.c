@@ -65,7 +65,7 @@ void decode_arm_vector_transfer(struct instruction *insn, uint32_t word)
 	uint8_t step = bits(word, 3, 0), size = vector_transfer_size(word);
 
 	set_transfer(insn, bit(word, 21), arm_register(word, 16), 0, size);
-	if (step == 13 && size)
+	if (step == 13 && size && insn->base != REGISTER_PC)
 		insn->writeback = size;
 	else if (step != 15)
 		set_clobber(insn, insn->base);
@@ -225,7 +225,6 @@ void decode_a32(struct instruction *insn, uint32_t word)
 	/* Comparisons that would set no flags: their encodings hold other instructions. */
 	bool is_special = (word & 0x01900000) == 0x01000000;
 
-	insn->length = 4;
 	insn->pc = insn->address + 8;
 	/* V8 fills the space between its functions with 0xcc, as it does on x86. */
 	if (word == 0xe1a00000 || word == 0xe320f000 || !word || word == 0xcccccccc) {

@@ -264,7 +264,6 @@ static void decode_scalable(struct instruction *insn, uint32_t word)
 
 void decode_a64(struct instruction *insn, uint32_t word)
 {
-	insn->length = 4;
 	insn->pc = insn->address;
 	if (word == 0xd503201f) {
 		insn->operation = OP_PADDING;

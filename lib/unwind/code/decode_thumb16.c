@@ -6,7 +6,9 @@ static void decode_shift_or_add(struct instruction *insn, uint32_t half)
 {
 	uint8_t dest = bits(half, 2, 0), base = bits(half, 5, 3), third = bits(half, 8, 6);
 
-	if (!bits(half, 12, 6))
+	if (!half)
+		insn->operation = OP_PADDING;
+	else if (!bits(half, 12, 6))
 		set_add(insn, dest, base, 0);
 	else if (!bits(half, 12, 11))
 		set_add_register(insn, dest, REGISTER_ZERO, base, bits(half, 10, 6), false);
@@ -57,7 +59,10 @@ static void decode_high_registers(struct instruction *insn, uint32_t half)
 		set_add_register(insn, dest, dest, source, 0, false);
 		break;
 	case 2:
-		set_add(insn, dest, source, 0);
+		if (half == 0x46c0) /* mov r8, r8 */
+			insn->operation = OP_PADDING;
+		else
+			set_add(insn, dest, source, 0);
 		break;
 	case 3:
 		if (bits(half, 2, 0))
@@ -119,6 +124,8 @@ static void decode_miscellaneous(struct instruction *insn, uint32_t half)
 	} else if (low & 0xf) {
 		insn->operation = OP_IF_THEN;
 		insn->immediate = low;
+	} else if (!low) {
+		insn->operation = OP_PADDING;
 	}
 }
 
@@ -148,10 +155,6 @@ void decode_thumb16(struct instruction *insn, uint32_t half)
 {
 	insn->length = 2;
 	insn->pc = insn->address + 4;
-	if (half == 0xbf00 || half == 0x46c0 || !half) {
-		insn->operation = OP_PADDING;
-		return;
-	}
 	switch (half >> 12) {
 	case 0x0:
 	case 0x1:

@@ -90,20 +90,22 @@ static void decode_shifted_register(struct instruction *insn, uint32_t word)
 static void decode_branch_or_system(struct instruction *insn, uint32_t word)
 {
 	uint32_t sign = bit(word, 26), j1 = bit(word, 13), j2 = bit(word, 11);
-	uint32_t far = sign << 23 | (j1 == sign) << 22 | (j2 == sign) << 21 |
-		       bits(word, 25, 16) << 11 | bits(word, 10, 0);
-	uint32_t near =
-		sign << 19 | j2 << 18 | j1 << 17 | bits(word, 21, 16) << 11 | bits(word, 10, 0);
 
 	if (bit(word, 14) || bit(word, 12)) {
+		uint32_t far = sign << 23 | (j1 ^ sign ^ 1) << 22 | (j2 ^ sign ^ 1) << 21 |
+			       bits(word, 25, 16) << 11 | bits(word, 10, 0);
+
 		set_branch(insn, bit(word, 14) ? CONTROL_CALL : CONTROL_JUMP,
 			   4 + 2 * sign_extend(far, 24));
 		insn->changes_set = !bit(word, 12);
 		if (insn->changes_set)
-			insn->target &= ~UINT64_C(3);
+			insn->target &= ~UINT32_C(3);
 		if (insn->changes_set && bit(word, 0))
 			insn->control = CONTROL_INVALID;
 	} else if (bits(word, 25, 23) != 7) {
+		uint32_t near = sign << 19 | j2 << 18 | j1 << 17 | bits(word, 21, 16) << 11 |
+				bits(word, 10, 0);
+
 		set_branch(insn, CONTROL_JUMP, 4 + 2 * sign_extend(near, 20));
 		insn->condition = bits(word, 25, 22);
 	} else if (sign) {
@@ -182,7 +184,6 @@ static void decode_register_data(struct instruction *insn, uint32_t word)
 
 void decode_thumb32(struct instruction *insn, uint32_t word)
 {
-	insn->length = 4;
 	insn->pc = insn->address + 4;
 	switch (bits(word, 28, 25)) {
 	case 0x4:

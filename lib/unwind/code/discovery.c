@@ -12,14 +12,14 @@ struct sweep {
 	struct rule_table *rule_table;
 	struct flow flow;
 	const struct code *code;
-	uint64_t wanted;
-	uint64_t floor, limit; /* no symbol starts between them, and nothing is in the rule table */
-	uint64_t last_but_one; /* of the prologues up to the wanted address, once it is known */
+	uint32_t wanted;
+	uint32_t floor, limit; /* no symbol starts between them, and nothing is in the rule table */
+	uint32_t last_but_one; /* of the prologues up to the wanted address, once it is known */
 	bool is_limited;       /* a spent budget then says nothing of the code */
 };
 
-static bool trace_guess(struct sweep *sweep, uint64_t address, enum instruction_set set,
-			uint64_t *end)
+static bool trace_guess(struct sweep *sweep, uint32_t address, enum instruction_set set,
+			uint32_t *end)
 {
 	struct function_start start = { .address = address, .set = set, .limit = sweep->limit };
 
@@ -27,8 +27,8 @@ static bool trace_guess(struct sweep *sweep, uint64_t address, enum instruction_
 }
 
 /* For an address or a set that nothing speaks for, only a return to the caller will do. */
-static bool trace_wild_guess(struct sweep *sweep, uint64_t address, enum instruction_set set,
-			     uint64_t *end)
+static bool trace_wild_guess(struct sweep *sweep, uint32_t address, enum instruction_set set,
+			     uint32_t *end)
 {
 	struct function_start start = {
 		.address = address, .set = set, .must_return = true, .limit = sweep->limit
@@ -43,8 +43,8 @@ static bool is_convincing(const struct flow *flow)
 }
 
 /* A function that calls without saving lr has no rules, but its bounds can be traced. */
-static bool trace_without_caller(struct sweep *sweep, uint64_t address, enum instruction_set set,
-				 uint64_t *end)
+static bool trace_without_caller(struct sweep *sweep, uint32_t address, enum instruction_set set,
+				 uint32_t *end)
 {
 	struct function_start start = {
 		.address = address, .set = set, .is_outermost = true, .limit = sweep->limit
@@ -62,15 +62,15 @@ static bool leaves_its_stack(const struct findings *findings)
 	return findings->moves_sp_freely && !findings->saves_lr && !findings->is_confirmed;
 }
 
-static bool add_traced(struct sweep *sweep, uint64_t start, uint64_t end)
+static bool add_traced(struct sweep *sweep, uint32_t start, uint32_t end)
 {
 	return sweep->flow.findings.has_lost_caller || leaves_its_stack(&sweep->flow.findings) ?
-		       rule_table_add_unknown(sweep->rule_table, start, end, true) :
+		       rule_table_add_unknown(sweep->rule_table, sweep->code, start, end, true) :
 		       rule_table_add_function(sweep->rule_table, &sweep->flow, end);
 }
 
 /* Behind code that made no sense: the next place where a function could start. */
-static uint64_t skip_nonsense(struct sweep *sweep, uint64_t address, enum instruction_set *set)
+static uint32_t skip_nonsense(struct sweep *sweep, uint32_t address, enum instruction_set *set)
 {
 	struct instruction insn;
 	enum instruction_set found;
@@ -90,7 +90,7 @@ static uint64_t skip_nonsense(struct sweep *sweep, uint64_t address, enum instru
 	return MIN(address, sweep->limit);
 }
 
-static uint64_t skip_padding(struct sweep *sweep, uint64_t address, enum instruction_set set)
+static uint32_t skip_padding(struct sweep *sweep, uint32_t address, enum instruction_set set)
 {
 	for (struct instruction insn; address < sweep->limit; address += insn.length) {
 		code_decode(sweep->code, address, address % 4 && set == SET_A32 ? SET_THUMB : set,
@@ -102,8 +102,8 @@ static uint64_t skip_padding(struct sweep *sweep, uint64_t address, enum instruc
 }
 
 /* Traces what starts at `address`, if it is a function, and tells where the next thing starts. */
-static bool trace_next(struct sweep *sweep, uint64_t address, enum instruction_set *set,
-		       bool is_in_step, uint64_t *end)
+static bool trace_next(struct sweep *sweep, uint32_t address, enum instruction_set *set,
+		       bool is_in_step, uint32_t *end)
 {
 	enum instruction_set likely = likely_set(sweep->code, address, *set);
 	bool is_possible = (is_in_step || could_be_set(sweep->code, address, likely)) &&
@@ -143,12 +143,12 @@ static bool trace_next(struct sweep *sweep, uint64_t address, enum instruction_s
  * nothing is kept until `to_settle` functions with frames have been met in step, the last of
  * them included. False if that comes too late.
  */
-static bool sweep_from(struct sweep *sweep, uint64_t address, enum instruction_set set,
+static bool sweep_from(struct sweep *sweep, uint32_t address, enum instruction_set set,
 		       unsigned int to_settle)
 {
 	bool is_in_step = true;
 
-	for (uint64_t end; address <= sweep->wanted; address = end) {
+	for (uint32_t end; address <= sweep->wanted; address = end) {
 		bool is_function = false;
 
 		/* Spare the wanted function, which may be huge, a trace that could not be kept. */
@@ -168,7 +168,8 @@ static bool sweep_from(struct sweep *sweep, uint64_t address, enum instruction_s
 		if (to_settle)
 			continue;
 		if (is_function ? !add_traced(sweep, address, end) :
-				  !rule_table_add_unknown(sweep->rule_table, address, end, true))
+				  !rule_table_add_unknown(sweep->rule_table, sweep->code, address,
+							  end, true))
 			return false;
 		sweep->floor = end;
 	}
@@ -182,11 +183,13 @@ static bool sweep_from_prologue(struct sweep *sweep)
 	 */
 	unsigned int to_settle = sweep->code->arch->thumb_bit ? 2 : 1, passed = 0;
 
-	for (uint64_t address = sweep->wanted & ~UINT64_C(1), end;
+	for (uint32_t address = sweep->wanted & ~UINT32_C(1), end;
 	     address > sweep->floor && sweep->flow.budget > 0; address -= 2) {
 		enum instruction_set set;
+		uint32_t landmark = skip_back_to_landmark(sweep->code, address, sweep->floor);
 
-		sweep->flow.budget -= address % 16 == 0;
+		sweep->flow.budget -= address / 16 - (landmark - 1) / 16;
+		address = landmark;
 		if (follows_plt_entry(sweep->code, address))
 			return sweep_from(sweep, address, plain_set(sweep->code), 0);
 		if (!looks_like_prologue(sweep->code, address, &set))
@@ -209,7 +212,8 @@ static bool trace_known_start(struct sweep *sweep, const struct known_start *kno
 		.set = known_start->set,
 		.is_certain = true,
 		.is_outermost = known_start->kind == START_OF_PROGRAM_ENTRY,
-		.known_end = known_start->start + known_start->size,
+		.known_end =
+			MIN((uint32_t)known_start->start + (uint64_t)known_start->size, UINT32_MAX),
 		.limit = sweep->limit,
 	};
 	bool is_added;
@@ -221,40 +225,39 @@ static bool trace_known_start(struct sweep *sweep, const struct known_start *kno
 		is_added = false;
 	} else {
 		sweep->floor = MIN(MAX(start.known_end, start.address + 2), sweep->limit);
-		is_added = rule_table_add_unknown(sweep->rule_table, start.address, sweep->floor,
-						  true);
+		is_added = rule_table_add_unknown(sweep->rule_table, sweep->code, start.address,
+						  sweep->floor, true);
 	}
 	return is_added;
 }
 
 static void give_up(struct sweep *sweep)
 {
-	uint64_t start = sweep->wanted - sweep->wanted % GIVE_UP_SIZE;
+	uint32_t start = sweep->wanted - sweep->wanted % GIVE_UP_SIZE;
 
 	if (sweep->floor <= sweep->wanted && !sweep->is_limited)
-		rule_table_add_unknown(sweep->rule_table, MAX(start, sweep->floor),
+		rule_table_add_unknown(sweep->rule_table, sweep->code, MAX(start, sweep->floor),
 				       MIN(start + GIVE_UP_SIZE, sweep->limit), false);
 }
 
 static void analyse(struct sweep *sweep, struct code_map *map)
 {
 	const struct code *code = sweep->code;
-	const struct known_start *known_start =
-		code_map_start_before(map, code, sweep->wanted, &sweep->limit);
-	const struct stretch *before =
-		rule_table_before(sweep->rule_table, sweep->wanted, &sweep->limit);
+	uint64_t wanted = code_full_address(code, sweep->wanted), limit;
+	const struct known_start *known_start = code_map_start_before(map, code, wanted, &limit);
+	const struct stretch *before = rule_table_before(sweep->rule_table, wanted, &limit);
 	enum instruction_set set = plain_set(code);
 
+	sweep->limit = limit;
 	sweep->floor = known_start ? known_start->start : code->start;
 	if (known_start)
 		set = known_start->set;
-	if (before && stretch_end(before) > sweep->floor) {
+	if (before && stretch_end(before) > code_full_address(code, sweep->floor)) {
 		sweep->floor = stretch_end(before);
 		set = before->row_count ? before->set : set;
 		known_start = NULL;
 	}
-	if (known_start && known_start->size &&
-	    sweep->wanted - known_start->start >= known_start->size) {
+	if (known_start && known_start->size && wanted - known_start->start >= known_start->size) {
 		sweep->floor += roundup(known_start->size, 2);
 		known_start = NULL;
 	}
@@ -262,7 +265,7 @@ static void analyse(struct sweep *sweep, struct code_map *map)
 		return;
 	if (sweep->is_limited && sweep->flow.budget <= 0)
 		return;
-	if ((known_start && sweep->floor == known_start->start &&
+	if ((known_start && sweep->floor == (uint32_t)known_start->start &&
 	     !trace_known_start(sweep, known_start)) ||
 	    !sweep_from(sweep, sweep->floor, set, 0))
 		give_up(sweep);

@@ -6,20 +6,13 @@
  */
 #pragma once
 
+#include "lib/unwind/code/edges.h"
 #include "lib/unwind/code/halfword_map.h"
-
-struct edge {
-	uint64_t address;
-	struct state state;
-	bool is_conditional;
-};
-
-typedef VEC(struct edge) edge_list;
 
 /* What the trials have found out about the function. */
 struct findings {
-	uint64_t prologue_end; /* AArch64: behind the last save of a register, wherever that is */
-	uint64_t next_callee;  /* the nearest function behind this one that it calls, or 0 */
+	uint32_t prologue_end; /* AArch64: behind the last save of a register, wherever that is */
+	uint32_t next_callee;  /* the nearest function behind this one that it calls, or 0 */
 	bool returns;	       /* to its caller, with the right sp */
 	bool is_confirmed;     /* by that, or by a tail call that makes sense */
 	bool saves_lr;
@@ -29,7 +22,6 @@ struct findings {
 	bool has_computed_jump;
 	bool has_body;
 	uint16_t last_call_frame;
-	struct state body; /* what holds at all of its calls and computed jumps */
 };
 
 enum trial_kind {
@@ -43,17 +35,19 @@ enum trial_kind {
 struct flow {
 	const struct code *code;
 	enum instruction_set set;
-	uint64_t known_end; /* by the function's symbol; else at most its start */
-	int64_t budget;	    /* of instructions; when it is spent, every trial is refuted */
+	bool may_be_thumb1;
+	uint32_t known_end; /* by the function's symbol; else at most its start */
+	int32_t budget;	    /* of instructions; when it is spent, every trial is refuted */
 	struct halfword_map halfwords;
 	uint16_t frame;	     /* of the current path, or 0 */
 	uint16_t superseded; /* a frame that was seen to say more than `frame` does, or 0 */
 	struct findings findings;
+	struct state body; /* what holds at all of its calls and computed jumps, if `has_body` */
 	/* Left by trials for later ones. */
-	edge_list returns;
+	struct edge_queue returns;
 	edge_list exits; /* frameless jumps past the extent, which may be tail calls */
 	/* A guess that was recorded as code, and now turns out to be data; or 0. */
-	uint64_t bad_guess;
+	uint32_t bad_guess;
 
 	/* Of the current trial. */
 	enum trial_kind kind;
@@ -65,11 +59,13 @@ struct flow {
 	bool is_wary;  /* of jumps to nowhere */
 	edge_list branches;
 	struct findings old_findings;
+	bool has_changed_body; /* which was `old_body` */
+	struct state old_body;
 	size_t old_return_count, old_exit_count;
 };
 
 /* If this succeeds, one of the two after it must follow. */
-bool flow_try(struct flow *flow, uint64_t address, const struct state *state, enum trial_kind kind);
+bool flow_try(struct flow *flow, uint32_t address, const struct state *state, enum trial_kind kind);
 void flow_commit(struct flow *flow);
 void flow_undo(struct flow *flow);
 void flow_free(struct flow *flow);

@@ -15,7 +15,7 @@ static void find_base(const struct state *state, struct frame *frame)
 		frame->base_slot = (uint32_t)state->spill_at - state->registers[arch->sp].number;
 		return;
 	}
-	for (unsigned int reg = 0; reg < REGISTER_PC; reg++) {
+	for (unsigned int reg = 0; reg < arch->register_count; reg++) {
 		if (state_stack_offset(state, reg) != NO_OFFSET) {
 			frame->base = reg;
 			frame->base_offset = state_stack_offset(state, reg);
@@ -81,7 +81,9 @@ bool frames_agree(const struct frame *a, const struct frame *b)
 
 static void forget(struct state *state, uint8_t reg)
 {
-	state->registers[reg] = (struct value){ .kind = VALUE_UNKNOWN };
+	state->registers[reg] =
+		(struct value){ .kind = reg == state->sp ? VALUE_REALIGNED : VALUE_UNKNOWN };
+	state->frame = 0;
 }
 
 static void weaken_kept(struct state *state, const struct frame *frame, unsigned int kept)
@@ -97,7 +99,7 @@ static void weaken_kept(struct state *state, const struct frame *frame, unsigned
 
 static void forget_other_bases(struct state *state, const struct frame *frame)
 {
-	uint8_t sp = state->arch->sp;
+	uint8_t sp = state->sp;
 	struct frame own;
 
 	while (state_stack_offset(state, sp) == NO_OFFSET && !state_has_frame_pointer(state)) {
@@ -131,14 +133,14 @@ void state_weaken(struct state *state, const struct frame *frame)
 	state->sp_is_restored &= frame->sp_is_restored;
 	if (!frame->lr_save_is_held_back)
 		state->held_back = 0;
-	state->frame_may_differ = true;
+	state->frame = 0;
 }
 
 void state_keep_frame(struct state *state)
 {
 	const struct arch *arch = state->arch;
 
-	for (unsigned int reg = 0; reg < REGISTER_PC; reg++) {
+	for (unsigned int reg = 0; reg < arch->register_count; reg++) {
 		uint8_t kind = state->registers[reg].kind;
 
 		if (reg != arch->sp && kind != VALUE_RETURNED &&
@@ -146,6 +148,7 @@ void state_keep_frame(struct state *state)
 		     !memchr(arch->frame_registers, reg, arch->frame_register_count)))
 			forget(state, reg);
 	}
+	state->frame = 0;
 }
 
 static struct place place_of(const struct frame *frame, unsigned int kept)

@@ -11,13 +11,13 @@ struct trace {
 	struct flow *flow;
 	struct state entry;
 	bool must_return;
-	uint64_t cursor;    /* all before it is traced, or given up */
-	uint64_t swallowed; /* the start of another function, found within this one; or 0 */
-	uint64_t bad_guesses[BAD_GUESSES_MAX];
+	uint32_t cursor;    /* all before it is traced, or given up */
+	uint32_t swallowed; /* the start of another function, found within this one; or 0 */
+	uint32_t bad_guesses[BAD_GUESSES_MAX];
 	size_t bad_guess_count;
 };
 
-static bool try_and_commit(struct trace *trace, uint64_t address, const struct state *state,
+static bool try_and_commit(struct trace *trace, uint32_t address, const struct state *state,
 			   enum trial_kind kind)
 {
 	for (size_t i = 0; i < trace->bad_guess_count; i++) {
@@ -31,7 +31,7 @@ static bool try_and_commit(struct trace *trace, uint64_t address, const struct s
 }
 
 /* No landing pad or case starts so, nor what follows a call, unless there is a frame pointer. */
-static bool lowers_sp(const struct flow *flow, uint64_t address)
+static bool lowers_sp(const struct flow *flow, uint32_t address)
 {
 	uint8_t sp = flow->code->arch->sp;
 	struct instruction insn;
@@ -41,7 +41,7 @@ static bool lowers_sp(const struct flow *flow, uint64_t address)
 							  insn.dest == sp && insn.immediate < 0));
 }
 
-static bool starts_next_function(const struct flow *flow, uint64_t address,
+static bool starts_next_function(const struct flow *flow, uint32_t address,
 				 const struct state *state)
 {
 	return address >= MAX(flow->halfwords.extent, flow->known_end) &&
@@ -53,19 +53,10 @@ static bool starts_next_function(const struct flow *flow, uint64_t address,
 static bool try_next_return(struct trace *trace)
 {
 	struct flow *flow = trace->flow;
-	struct edge *lowest = flow->returns.items;
+	struct edge edge;
 
-	if (!flow->returns.count)
+	if (!edge_queue_take(&flow->returns, &edge))
 		return false;
-	vec_for_each(edge, &flow->returns) {
-		if (edge->address < lowest->address)
-			lowest = edge;
-	}
-	flow->budget -= flow->returns.count / 64;
-
-	struct edge edge = *lowest;
-
-	*lowest = flow->returns.items[--flow->returns.count];
 	if (!starts_next_function(flow, edge.address, &edge.state))
 		try_and_commit(trace, edge.address, &edge.state, TRIAL_RETURN);
 	return true;
@@ -75,7 +66,7 @@ static bool try_next_return(struct trace *trace)
  * A frameless jump is no tail call if the function has grown past its target, or if it is a
  * conditional one to the `gap` right behind the function.
  */
-static bool try_next_exit(struct trace *trace, uint64_t gap)
+static bool try_next_exit(struct trace *trace, uint32_t gap)
 {
 	struct flow *flow = trace->flow;
 
@@ -93,7 +84,7 @@ static bool try_next_exit(struct trace *trace, uint64_t gap)
 	return false;
 }
 
-static unsigned int padding_at(const struct flow *flow, uint64_t address)
+static unsigned int padding_at(const struct flow *flow, uint32_t address)
 {
 	struct instruction insn;
 
@@ -103,19 +94,17 @@ static unsigned int padding_at(const struct flow *flow, uint64_t address)
 	if (insn.operation == OP_PADDING)
 		return insn.length;
 	/* What lld fills the space between sections with. */
-	return (code_word(flow->code, address & ~UINT64_C(3)) == 0xd4d4d4d4) * 2;
+	return (code_word(flow->code, address & ~UINT32_C(3)) == 0xd4d4d4d4) * 2;
 }
 
 /* The first address that is neither traced nor padding. */
-static uint64_t find_gap(struct trace *trace)
+static uint32_t find_gap(struct trace *trace)
 {
 	struct flow *flow = trace->flow;
 
-	while (trace->cursor < flow->halfwords.limit) {
-		unsigned int length =
-			halfword_map_get(&flow->halfwords, trace->cursor).kind != CELL_FREE ?
-				2 :
-				padding_at(flow, trace->cursor);
+	while ((trace->cursor = halfword_map_next_free(&flow->halfwords, trace->cursor)) <
+	       flow->halfwords.limit) {
+		unsigned int length = padding_at(flow, trace->cursor);
 
 		if (!length)
 			return trace->cursor;
@@ -125,7 +114,7 @@ static uint64_t find_gap(struct trace *trace)
 }
 
 /* Frameless code behind the function is part of it if either jumps into the other's middle. */
-static bool adopt_frameless(struct trace *trace, uint64_t gap)
+static bool adopt_frameless(struct trace *trace, uint32_t gap)
 {
 	struct flow *flow = trace->flow;
 	size_t exit_count = flow->exits.count;
@@ -136,7 +125,7 @@ static bool adopt_frameless(struct trace *trace, uint64_t gap)
 	bool belongs = flow->has_joined;
 
 	for (size_t i = 0; i < exit_count; i++) {
-		uint64_t target = flow->exits.items[i].address;
+		uint32_t target = flow->exits.items[i].address;
 
 		belongs |= target > gap &&
 			   halfword_map_get(&flow->halfwords, target).kind == CELL_INSTRUCTION;
@@ -149,7 +138,7 @@ static bool adopt_frameless(struct trace *trace, uint64_t gap)
 }
 
 /* Almost anything decodes in either set, so a trial in the wrong one may pass by chance. */
-static bool changes_set(struct trace *trace, uint64_t gap)
+static bool changes_set(struct trace *trace, uint32_t gap)
 {
 	struct flow *flow = trace->flow;
 	enum instruction_set set = likely_set(flow->code, gap, flow->set), found;
@@ -164,7 +153,7 @@ static bool changes_set(struct trace *trace, uint64_t gap)
 }
 
 /* A table that was read past its end, or a literal that was run, may have led beyond one. */
-static bool is_foreign_prologue(struct trace *trace, uint64_t gap)
+static bool is_foreign_prologue(struct trace *trace, uint32_t gap)
 {
 	struct flow *flow = trace->flow;
 	enum instruction_set set;
@@ -183,7 +172,7 @@ static bool is_foreign_prologue(struct trace *trace, uint64_t gap)
  * Clang starts a function that cannot return with no prologue, so it runs in any frame up to its
  * first call. So may a landing pad, but only where there is an exception table.
  */
-static bool starts_frameless_caller(struct trace *trace, uint64_t gap)
+static bool starts_frameless_caller(struct trace *trace, uint32_t gap)
 {
 	struct flow *flow = trace->flow;
 	size_t return_count = flow->returns.count;
@@ -192,7 +181,7 @@ static bool starts_frameless_caller(struct trace *trace, uint64_t gap)
 	if (!flow->code->arch->has_exidx || !flow->findings.has_body ||
 	    flow->findings.has_computed_jump ||
 	    exidx_rule(flow->code->file, gap, &entry_start).kind != RULE_UNKNOWN ||
-	    !flow_try(flow, gap, &flow->findings.body, TRIAL_ORPHAN))
+	    !flow_try(flow, gap, &flow->body, TRIAL_ORPHAN))
 		return false;
 
 	bool only_calls =
@@ -206,7 +195,7 @@ static bool starts_frameless_caller(struct trace *trace, uint64_t gap)
  * Code that nothing was seen to lead to: a landing pad, the target of a computed jump, or the next
  * function. That one cannot run in this one's frame without being refuted.
  */
-static bool adopt_orphan(struct trace *trace, uint64_t gap)
+static bool adopt_orphan(struct trace *trace, uint32_t gap)
 {
 	struct flow *flow = trace->flow;
 	bool is_behind = gap >= MAX(flow->halfwords.extent, flow->known_end);
@@ -214,8 +203,8 @@ static bool adopt_orphan(struct trace *trace, uint64_t gap)
 	if (is_behind && (changes_set(trace, gap) || is_lazy_binder(flow->code, gap) ||
 			  starts_frameless_caller(trace, gap)))
 		return false;
-	if (flow->findings.has_body && !starts_next_function(flow, gap, &flow->findings.body) &&
-	    try_and_commit(trace, gap, &flow->findings.body, TRIAL_ORPHAN))
+	if (flow->findings.has_body && !starts_next_function(flow, gap, &flow->body) &&
+	    try_and_commit(trace, gap, &flow->body, TRIAL_ORPHAN))
 		return true;
 	if (is_behind)
 		return adopt_frameless(trace, gap);
@@ -239,7 +228,7 @@ static bool should_start_over(const struct trace *trace)
 }
 
 /* Returns where the function ends, or 0 if it is none. */
-static uint64_t grow(struct trace *trace)
+static uint32_t grow(struct trace *trace)
 {
 	while (trace->flow->budget > 0 && !should_start_over(trace)) {
 		if (try_next_exit(trace, 0) || try_next_return(trace))
@@ -248,7 +237,7 @@ static uint64_t grow(struct trace *trace)
 		if (trace->must_return && !trace->flow->findings.returns)
 			return 0;
 
-		uint64_t gap = find_gap(trace);
+		uint32_t gap = find_gap(trace);
 
 		if (gap == trace->flow->halfwords.limit ||
 		    (!try_next_exit(trace, gap) && !adopt_orphan(trace, gap)))
@@ -257,14 +246,16 @@ static uint64_t grow(struct trace *trace)
 	return trace->flow->halfwords.extent;
 }
 
-bool function_trace(struct flow *flow, const struct function_start *start, uint64_t *end)
+bool function_trace(struct flow *flow, const struct function_start *start, uint32_t *end)
 {
-	uint64_t limit = MIN(start->limit, start->address + FUNCTION_SIZE_MAX);
+	uint32_t limit = MIN(start->limit, start->address + (uint64_t)FUNCTION_SIZE_MAX);
 	struct trace trace = { .flow = flow, .must_return = start->must_return };
 
 	if (start->known_end > start->address)
 		limit = MIN(limit, start->known_end);
 	flow->set = start->set;
+	flow->may_be_thumb1 =
+		start->set == SET_THUMB && !starts_as_thumb2(flow->code, start->address);
 	flow->known_end = start->known_end;
 	state_init(&trace.entry, flow->code->arch);
 	if (is_lazy_binder(flow->code, start->address))
@@ -273,7 +264,8 @@ bool function_trace(struct flow *flow, const struct function_start *start, uint6
 	for (;;) {
 		halfword_map_reset(&flow->halfwords, start->address, limit);
 		flow->findings = (struct findings){ 0 };
-		flow->returns.count = flow->exits.count = 0;
+		edge_queue_clear(&flow->returns);
+		flow->exits.count = 0;
 		flow->bad_guess = flow->frame = 0;
 		trace.cursor = start->address;
 		trace.swallowed = 0;
@@ -312,12 +304,12 @@ uint8_t function_frame_pointer(const struct flow *flow)
 	if (!findings->has_body)
 		return NO_REGISTER;
 
-	int32_t pointer = state_stack_offset(&findings->body, reg);
-	int32_t lr = findings->body.slots[KEPT_LR];
+	int32_t pointer = state_stack_offset(&flow->body, reg);
+	int32_t lr = flow->body.slots[KEPT_LR];
 
 	if (flow->set == SET_A64)
-		return pointer + INT64_C(8) == lr && (findings->reads_x29 ||
-						      is_laid_out_by_clang(&findings->body)) ?
+		return pointer + INT64_C(8) == lr &&
+				       (findings->reads_x29 || is_laid_out_by_clang(&flow->body)) ?
 			       reg :
 			       NO_REGISTER;
 	/* It points at the saved lr, or just below; or there is no epilogue to show its role. */

@@ -3,7 +3,7 @@
 
 #define FRAMES_MAX 4096 /* in one function */
 
-void halfword_map_reset(struct halfword_map *map, uint64_t start, uint64_t limit)
+void halfword_map_reset(struct halfword_map *map, uint32_t start, uint32_t limit)
 {
 	map->start = map->extent = start;
 	map->limit = limit;
@@ -22,17 +22,22 @@ void halfword_map_free(struct halfword_map *map)
 
 bool halfword_map_grow(struct halfword_map *map, size_t index)
 {
-	return (index + 2 <= map->cells.count || vec_resize(&map->cells, index + 256)) &&
+	return (index + 2 < map->cells.count || vec_resize(&map->cells, index + 256)) &&
 	       vec_reserve(&map->changes, map->changes.count + 2);
 }
 
-bool halfword_map_set(struct halfword_map *map, uint64_t address, struct cell cell)
+bool halfword_map_add_data(struct halfword_map *map, uint32_t *address, uint32_t end)
 {
-	size_t index = (address - map->start) / 2;
+	for (; *address < end; *address += 2) {
+		size_t index = (*address - map->start) / 2;
 
-	if (!halfword_map_holds(map, address) || !halfword_map_make_room(map, index))
-		return false;
-	halfword_map_change(map, index, cell);
+		if (!halfword_map_make_room(map, index))
+			return false;
+		if (!map->cells.items[index].word)
+			halfword_map_change(map, index, (struct cell){ .kind = CELL_DATA });
+		else if (map->cells.items[index].kind != CELL_DATA)
+			break;
+	}
 	return true;
 }
 
@@ -61,6 +66,39 @@ uint16_t halfword_map_intern_frame(struct halfword_map *map, const struct frame 
 	return *bucket;
 }
 
+uint32_t halfword_map_next_free(const struct halfword_map *map, uint32_t address)
+{
+	size_t index = (address - map->start) / 2;
+
+	if (index >= map->cells.count)
+		return address;
+
+	const struct cell *cell = &map->cells.items[index];
+
+	while (cell->word)
+		cell++;
+	return map->start + 2 * (cell - map->cells.items);
+}
+
+uint32_t halfword_map_skip_alike(const struct halfword_map *map, uint32_t address, uint32_t end,
+				 struct cell like)
+{
+	size_t index = (address - map->start) / 2;
+
+	if (index >= map->cells.count)
+		return address;
+
+	const struct cell *cell = &map->cells.items[index], rest = { .kind = CELL_REST };
+	const struct cell guess = { .is_guess = true };
+
+	for (;; cell++) {
+		while (cell->word == (like.word & ~guess.word))
+			cell++;
+		if (cell->word != rest.word && cell->word != (like.word | guess.word))
+			return MIN(map->start + 2 * (cell - map->cells.items), end);
+	}
+}
+
 void halfword_map_commit(struct halfword_map *map)
 {
 	map->changes.count = 0;
@@ -69,7 +107,11 @@ void halfword_map_commit(struct halfword_map *map)
 
 void halfword_map_undo(struct halfword_map *map)
 {
-	for (; map->changes.count; map->changes.count--)
-		map->cells.items[vec_last(&map->changes)->index] = vec_last(&map->changes)->old;
+	for (; map->changes.count; map->changes.count--) {
+		struct cell_change change = *vec_last(&map->changes);
+
+		for (uint32_t i = 0; i < change.count; i++)
+			map->cells.items[change.index + i] = change.old;
+	}
 	map->extent = map->committed_extent;
 }

@@ -37,6 +37,7 @@ enum operation {
 	OP_STORE,
 	OP_TABLE_BRANCH, /* tbb, tbh */
 	OP_SYSTEM_CALL,
+	/* Those from here on end a run: see run.h. */
 	OP_IF_THEN, /* immediate is the new IT state */
 	OP_PADDING, /* does nothing, and is used to align what follows */
 };
@@ -51,13 +52,13 @@ enum control {
 };
 
 struct instruction {
-	uint64_t address;
-	uint64_t target;
+	uint32_t address;
+	uint32_t target;
 	uint32_t pc;	   /* what the pc reads as */
 	uint32_t clobbers; /* registers that get values of no interest, a bit for each */
 	int32_t immediate, writeback;
-	uint8_t length;
 	uint8_t operation, control, condition;
+	uint8_t length;
 	uint8_t dest, base, index, shift;
 	uint8_t size;  /* of one transferred register, or of all if they are not core registers */
 	uint8_t count; /* of `registers` */
@@ -68,7 +69,30 @@ struct instruction {
 	uint8_t registers[16]; /* undefined past `count` */
 };
 
-/* `address` and the defaults are set already: see code_decode(). */
+/* Field by field: for 32-bit ARM, GCC would make a slow call of memset() out of an initialiser. */
+static inline void blank_instruction(struct instruction *insn, uint32_t address)
+{
+	insn->address = address;
+	insn->target = insn->clobbers = 0;
+	insn->immediate = insn->writeback = 0;
+	insn->length = 4;
+	insn->base = insn->shift = insn->size = insn->count = 0;
+	insn->operation = OP_NONE;
+	insn->control = CONTROL_NEXT;
+	insn->condition = CONDITION_ALWAYS;
+	insn->dest = insn->index = REGISTER_ZERO;
+	insn->is_signed = insn->subtracts = insn->changes_set = false;
+	insn->is_short = insn->is_vector_save = false;
+	insn->registers[0] = 0; /* which completes a word */
+}
+
+static inline void set_invalid(struct instruction *insn)
+{
+	insn->operation = OP_NONE;
+	insn->control = CONTROL_INVALID;
+}
+
+/* These start from a blank instruction. */
 void decode_a32(struct instruction *insn, uint32_t word);
 void decode_thumb16(struct instruction *insn, uint32_t half);
 void decode_thumb32(struct instruction *insn, uint32_t word); /* the first halfword on top */
@@ -93,6 +117,11 @@ static inline uint32_t register_bit(uint8_t reg)
 static inline int32_t sign_extend(uint32_t value, unsigned int width)
 {
 	return (int32_t)(value << (32 - width)) >> (32 - width);
+}
+
+static inline bool is_straight(const struct instruction *insn)
+{
+	return likely(insn->control == CONTROL_NEXT && insn->condition == CONDITION_ALWAYS);
 }
 
 static inline bool ends_path(const struct instruction *insn)

@@ -13,16 +13,18 @@ static void set_limit(struct jump_table *table, unsigned int count)
 bool jump_table_of_jump(const struct instruction *insn, struct value target,
 			struct jump_table *table)
 {
+	uint8_t size = target.entry & ~ENTRY_IS_SIGNED;
+
 	if (target.kind == VALUE_INDEX && target.shift == 2) {
-		*table = (struct jump_table){ .start = address_near(insn, target.number & ~1),
+		*table = (struct jump_table){ .start = target.number & ~1,
 					      .size = 4,
 					      .holds_branches = true };
-	} else if (target.kind == VALUE_ENTRY && target.table && target.size && target.size <= 4) {
-		*table = (struct jump_table){ .start = address_near(insn, target.table),
+	} else if (target.kind == VALUE_ENTRY && target.table && size && size <= 4) {
+		*table = (struct jump_table){ .start = target.table,
 					      .base = target.number,
-					      .size = target.size,
+					      .size = size,
 					      .shift = target.shift,
-					      .is_signed = target.is_signed };
+					      .is_signed = target.entry & ENTRY_IS_SIGNED };
 	} else {
 		return false;
 	}
@@ -47,13 +49,15 @@ bool jump_table_of_call(const struct code *code, const struct instruction *insn,
 	uint32_t first = code_word(code, insn->target);
 	struct value index = state->registers[0];
 
+	if (first >> 1 != routines[0].first >> 1)
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(routines); i++) {
 		if (first != routines[i].first ||
 		    code_word(code, insn->target + routines[i].offset) != routines[i].load)
 			continue;
 
 		uint8_t size = routines[i].size;
-		uint64_t start = roundup(insn->address + insn->length, size);
+		uint32_t start = roundup(insn->address + insn->length, size);
 
 		*table = (struct jump_table){ .start = start,
 					      .base = start,
@@ -67,7 +71,7 @@ bool jump_table_of_call(const struct code *code, const struct instruction *insn,
 }
 
 static bool read_target(const struct code *code, const struct jump_table *table,
-			enum instruction_set set, uint64_t low, uint64_t *target)
+			enum instruction_set set, uint32_t *target)
 {
 	if (table->holds_branches) {
 		struct instruction insn;
@@ -77,24 +81,26 @@ static bool read_target(const struct code *code, const struct jump_table *table,
 		return insn.control == CONTROL_JUMP && insn.condition == CONDITION_ALWAYS;
 	}
 
-	struct reader r = elf_bytes_at(code->file, table->next);
+	struct reader r = code_at(code, table->next);
+
+	if (reader_left(&r) < table->size)
+		r = elf_bytes_at(code->file, code_full_address(code, table->next));
+
 	uint32_t entry = table->size == 1 ? read_u8(&r) :
 			 table->size == 2 ? read_le16(&r) :
 					    read_le32(&r);
 
 	if (table->is_signed)
 		entry = sign_extend(entry, 8 * table->size);
-	entry = (table->base + (entry << table->shift)) & ~1;
-	*target = low + (uint32_t)(entry - low);
+	*target = (table->base + (entry << table->shift)) & ~1;
 	return !r.overrun && (*target < table->start || *target >= table->next + table->size);
 }
 
 bool jump_table_next(const struct code *code, struct jump_table *table, enum instruction_set set,
-		     uint64_t low, uint64_t high, uint64_t *target)
+		     uint32_t low, uint32_t high, uint32_t *target)
 {
-	if (table->next + table->size > table->limit ||
-	    !read_target(code, table, set, low, target) || *target < low || *target >= high ||
-	    !is_aligned_for(*target, set))
+	if (table->next + table->size > table->limit || !read_target(code, table, set, target) ||
+	    *target < low || *target >= high || !is_aligned_for(*target, set))
 		return false;
 	if (!table->holds_branches && *target > table->next)
 		table->limit = MIN(table->limit, *target);

@@ -5,10 +5,10 @@
 #include "lib/unwind/code/state.h"
 
 struct jump_table {
-	uint64_t start;
-	uint64_t next; /* the entry to read next; in the end, the end of the table */
-	uint64_t limit;
-	uint64_t base;
+	uint32_t start;
+	uint32_t next; /* the entry to read next; in the end, the end of the table */
+	uint32_t limit;
+	uint32_t base;
 	uint8_t size, shift;
 	bool is_signed;
 	bool holds_branches; /* the entries are instructions, and so are the targets themselves */
@@ -22,4 +22,4 @@ bool jump_table_of_call(const struct code *code, const struct instruction *insn,
 			const struct state *state, struct jump_table *table);
 /* Yields the next target, if that lies from `low` to before `high`. */
 bool jump_table_next(const struct code *code, struct jump_table *table, enum instruction_set set,
-		     uint64_t low, uint64_t high, uint64_t *target);
+		     uint32_t low, uint32_t high, uint32_t *target);

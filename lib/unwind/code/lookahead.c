@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "lib/unwind/code/path.h"
+#include "lib/unwind/code/plain.h"
 
 #define JUDGE_STEPS 96
 #define SEARCH_STEPS 4096
@@ -44,7 +45,7 @@ static void resolve_veneer(struct path *path, struct instruction *insn, const st
 	    insn->condition != CONDITION_ALWAYS)
 		return;
 	insn->control = CONTROL_JUMP;
-	insn->target = address_near(insn, target.number & ~1);
+	insn->target = target.number & ~1;
 	if (insn->changes_set || (path->set == SET_A32 && target.number & 1))
 		path->set = other_set(path->set);
 }
@@ -55,15 +56,26 @@ static bool pushes_lr(const struct instruction *insn, const struct arch *arch)
 	       memchr(insn->registers, arch->lr, insn->count);
 }
 
-static bool is_loaded(const struct code *code, uint64_t address)
+static bool is_loaded(const struct code *code, uint32_t address)
 {
-	struct reader r = elf_bytes_at(code->file, address);
+	struct reader r = elf_bytes_at(code->file, code_full_address(code, address));
 
 	return reader_left(&r);
 }
 
-enum verdict lookahead_judge(const struct code *code, uint64_t address, enum instruction_set set,
-			     const struct state *state, int64_t *budget)
+/* Steps over an instruction that can say nothing of a state that has passed so far. */
+static inline bool passes_plainly(struct path *path, const struct instruction *insn)
+{
+	if (insn->condition == CONDITION_ALWAYS ?
+		    insn->control != CONTROL_NEXT || !plain_execute(&path->state, insn) :
+		    !is_plain_branch(&path->state, insn))
+		return false;
+	path->address += insn->length;
+	return true;
+}
+
+enum verdict lookahead_judge(const struct code *code, uint32_t address, enum instruction_set set,
+			     const struct state *state, int32_t *budget)
 {
 	struct path path;
 
@@ -77,7 +89,10 @@ enum verdict lookahead_judge(const struct code *code, uint64_t address, enum ins
 			return state_is_frameless(&path.state) && is_loaded(code, path.address) ?
 				       VERDICT_CONFIRMED :
 				       VERDICT_REFUTED;
-		path_fetch(&path, code, &insn);
+		code_decode(code, path.address, path.set, &insn);
+		if (step && path_is_simple(&path) && passes_plainly(&path, &insn))
+			continue;
+		path_prepare(&path, code, &insn);
 		if (path.state.slots[KEPT_LR] != NO_OFFSET && pushes_lr(&insn, code->arch))
 			return VERDICT_REFUTED;
 
@@ -103,18 +118,18 @@ enum verdict lookahead_judge(const struct code *code, uint64_t address, enum ins
 struct search {
 	const struct code *code;
 	struct {
-		uint64_t address;
+		uint32_t address;
 		struct state state;
 		unsigned int calls;
 	} waiting[SEARCH_BRANCHES];
 	unsigned int waiting_count;
-	uint64_t seen[SEARCH_SEEN];
+	uint32_t seen[SEARCH_SEEN];
 	unsigned int seen_count;
 	int steps;
 	bool is_contradicted; /* a path pushed lr, and returned to something else */
 };
 
-static void search_add(struct search *search, uint64_t address, const struct state *state,
+static void search_add(struct search *search, uint32_t address, const struct state *state,
 		       unsigned int calls)
 {
 	if (search->waiting_count == SEARCH_BRANCHES || search->seen_count == SEARCH_SEEN)
@@ -125,7 +140,7 @@ static void search_add(struct search *search, uint64_t address, const struct sta
 	}
 	search->seen[search->seen_count++] = address;
 	search->waiting[search->waiting_count].address = address;
-	search->waiting[search->waiting_count].state = *state;
+	state_copy(&search->waiting[search->waiting_count].state, state);
 	search->waiting[search->waiting_count++].calls = calls;
 }
 
@@ -233,7 +248,7 @@ static bool rule_at_origin(const struct state *state, struct frame_rule *rule)
 	return true;
 }
 
-struct frame_rule lookahead_rule(const struct code *code, uint64_t address,
+struct frame_rule lookahead_rule(const struct code *code, uint32_t address,
 				 enum instruction_set set, bool after_call)
 {
 	const struct frame_rule no_rule = { .kind = RULE_UNKNOWN, .method = METHOD_CODE };

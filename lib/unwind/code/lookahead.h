@@ -14,11 +14,11 @@ enum verdict {
 /* What the jump to the value in the pc of `state` says of the frame that `state` claims. */
 enum verdict judge_indirect_jump(const struct state *state);
 /* Whether the code at `address` makes sense in `state`, up to its first call or return. */
-enum verdict lookahead_judge(const struct code *code, uint64_t address, enum instruction_set set,
-			     const struct state *state, int64_t *budget);
+enum verdict lookahead_judge(const struct code *code, uint32_t address, enum instruction_set set,
+			     const struct state *state, int32_t *budget);
 /*
  * The rule at `address` from how the code after it returns, for code whose entry is not known,
  * such as the cold part of a function. With `after_call`, it is a return address.
  */
-struct frame_rule lookahead_rule(const struct code *code, uint64_t address,
+struct frame_rule lookahead_rule(const struct code *code, uint32_t address,
 				 enum instruction_set set, bool after_call);

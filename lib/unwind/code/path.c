@@ -1,21 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/code/path.h"
 
-#define PAGE 4096
-
-void path_start(struct path *path, uint64_t address, enum instruction_set set,
+void path_start(struct path *path, uint32_t address, enum instruction_set set,
 		const struct state *state)
 {
 	path->address = address;
 	path->set = set;
-	path->state = *state;
-	path->state.frame_may_differ = true;
+	state_copy(&path->state, state);
 	path->condition = CONDITION_ALWAYS;
 }
 
 bool path_states_disagree(const struct path *path)
 {
-	uint8_t sp = path->state.arch->sp;
+	uint8_t sp = path->state.sp;
 	int32_t one = state_stack_offset(&path->state, sp),
 		other = state_stack_offset(&path->conditional, sp);
 
@@ -61,37 +58,27 @@ static void undo_a8_fix(const struct code *code, struct instruction *insn)
 		return;
 	code_decode(code, test.is_short ? test.target : insn->target, SET_THUMB, &branch);
 	if (branch.control == CONTROL_JUMP && branch.length == 4 && branch.target < insn->address &&
-	    insn->address - branch.target < PAGE) {
+	    insn->address - branch.target < ERRATUM_PAGE) {
 		insn->target = branch.target;
 		insn->condition = test.condition;
 	}
 }
 
-/* Linkers put these veneers far away, where they would seem to make the function huge. */
-static void undo_erratum_fix(const struct code *code, enum instruction_set set,
-			     struct instruction *insn)
-{
-	if (set == SET_A64 && insn->address % PAGE <= 8)
-		undo_a53_fix(code, insn);
-	else if (set == SET_THUMB && insn->length == 4 && insn->address % PAGE == PAGE - 2)
-		undo_a8_fix(code, insn);
-}
-
 void path_prepare_rest(struct path *path, const struct code *code, struct instruction *insn)
 {
-	if (insn->control == CONTROL_JUMP && insn->condition == CONDITION_ALWAYS)
-		undo_erratum_fix(code, path->set, insn);
+	if (may_be_erratum_fix(insn, path->set))
+		(path->set == SET_A64 ? undo_a53_fix : undo_a8_fix)(code, insn);
 	apply_it_block(&path->state, insn);
 	state_approach(&path->state, insn);
 	if (path->condition == CONDITION_ALWAYS || path->condition == insn->condition)
 		return;
-	path->state.frame_may_differ = path->conditional.frame_may_differ = true;
 	if (insn->condition == (path->condition ^ 1)) {
-		struct state other = path->state;
+		struct state other;
 
-		path->state = path->conditional;
+		state_copy(&other, &path->state);
+		state_copy(&path->state, &path->conditional);
+		state_copy(&path->conditional, &other);
 		path->state.it_state = other.it_state;
-		path->conditional = other;
 		path->condition = insn->condition;
 	} else if (!path_is_ambiguous(path) || insn->condition != CONDITION_ALWAYS ||
 		   insn->control != CONTROL_NEXT) {
@@ -100,31 +87,13 @@ void path_prepare_rest(struct path *path, const struct code *code, struct instru
 	}
 }
 
-/* ARMv4 has no blx: it calls with `mov lr, pc` and then a jump. */
-static bool links(const struct state *state, const struct path *path)
-{
-	struct value lr = state->registers[state->arch->lr];
-
-	return lr.kind == VALUE_CONSTANT && (lr.number & ~1) == (uint32_t)path->address;
-}
-
 /* The branch after clone() parts the new thread, whose result is 0, from its creator. */
 static void part_threads(struct path *path, const struct instruction *insn)
 {
 	path->conditional.is_outermost |= insn->condition == CONDITION_EQ;
 	path->state.is_outermost |= insn->condition == CONDITION_NE;
-	path->state.frame_may_differ = true;
+	path->state.frame = path->conditional.frame = 0;
 	path->conditional.is_cloning = path->state.is_cloning = false;
-}
-
-/* The commonest conditional instruction needs no second state. */
-static bool is_plain_branch(const struct path *path, const struct instruction *insn)
-{
-	const struct state *state = &path->state;
-
-	return insn->control == CONTROL_JUMP && insn->operation == OP_NONE && !insn->clobbers &&
-	       path->condition == CONDITION_ALWAYS && !state->it_state && !state->is_cloning &&
-	       !links(state, path);
 }
 
 struct state *path_step_rest(struct path *path, const struct code *code, struct instruction *insn,
@@ -132,9 +101,11 @@ struct state *path_step_rest(struct path *path, const struct code *code, struct 
 {
 	struct state *state = &path->state;
 
-	if (insn->condition != CONDITION_ALWAYS && !is_plain_branch(path, insn)) {
+	if (insn->condition != CONDITION_ALWAYS &&
+	    !(path->condition == CONDITION_ALWAYS && !state->it_state &&
+	      is_plain_branch(state, insn))) {
 		if (path->condition == CONDITION_ALWAYS)
-			path->conditional = path->state;
+			state_copy(&path->conditional, &path->state);
 		path->condition = insn->condition;
 		state = &path->conditional;
 		state->it_state = 0;
@@ -144,7 +115,7 @@ struct state *path_step_rest(struct path *path, const struct code *code, struct 
 	state_execute(state, insn, code, effects);
 	if (insn->control != CONTROL_JUMP && insn->control != CONTROL_INDIRECT)
 		return state;
-	if (links(state, path)) {
+	if (links(state, insn)) {
 		insn->control = CONTROL_CALL;
 	} else if (insn->condition != CONDITION_ALWAYS) {
 		path->condition = CONDITION_ALWAYS;

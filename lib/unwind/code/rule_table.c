@@ -72,7 +72,7 @@ static uint32_t intern_rule(struct rule_table *table, const struct frame_rule *r
 	return intern(&table->rules, &key, sizeof(key));
 }
 
-static uint32_t row_of_cell(struct rule_table *table, const struct flow *flow, uint64_t address,
+static uint32_t row_of_cell(struct rule_table *table, const struct flow *flow, uint32_t address,
 			    struct cell cell)
 {
 	if (cell.kind != CELL_INSTRUCTION)
@@ -91,7 +91,7 @@ static uint32_t row_of_cell(struct rule_table *table, const struct flow *flow, u
 }
 
 /* Padding never runs. As in a compiler's table, it shares the row of what is before it. */
-static unsigned int length_without_row(const struct flow *flow, uint64_t address, struct cell cell)
+static unsigned int length_without_row(const struct flow *flow, uint32_t address, struct cell cell)
 {
 	struct instruction insn;
 
@@ -101,18 +101,25 @@ static unsigned int length_without_row(const struct flow *flow, uint64_t address
 	return insn.operation == OP_PADDING ? insn.length : 0;
 }
 
-bool rule_table_add_function(struct rule_table *table, const struct flow *flow, uint64_t end)
+bool rule_table_add_function(struct rule_table *table, const struct flow *flow, uint32_t end)
 {
-	uint64_t start = flow->halfwords.start;
+	uint32_t start = flow->halfwords.start, prologue_end = flow->findings.prologue_end;
 	size_t first = table->rows.count;
 	struct cell last = { .kind = CELL_REST };
 
-	for (uint64_t address = start, length; address < end; address += length ?: 2) {
+	for (uint32_t address = start, length; address < end; address += length ?: 2) {
+		if (last.kind == CELL_INSTRUCTION || last.kind == CELL_DATA)
+			address = halfword_map_skip_alike(
+				&flow->halfwords, address,
+				address <= prologue_end ? MIN(prologue_end, end) : end, last);
+		if (address >= end)
+			break;
+
 		struct cell cell = halfword_map_get(&flow->halfwords, address);
 
 		length = length_without_row(flow, address, cell);
-		if (length || (cell.kind == last.kind && cell.frame == last.frame &&
-			       address != flow->findings.prologue_end))
+		if (length ||
+		    (cell.kind == last.kind && cell.frame == last.frame && address != prologue_end))
 			continue;
 		last = cell;
 
@@ -123,14 +130,14 @@ bool rule_table_add_function(struct rule_table *table, const struct flow *flow, 
 		    !vec_push(&table->rows, row))
 			return false;
 	}
-	return insert(table, (struct stretch){ start, end - start, first, table->rows.count - first,
-					       flow->set, true });
+	return insert(table, (struct stretch){ code_full_address(flow->code, start), end - start,
+					       first, table->rows.count - first, flow->set, true });
 }
 
-bool rule_table_add_unknown(struct rule_table *table, uint64_t start, uint64_t end,
-			    bool is_one_piece)
+bool rule_table_add_unknown(struct rule_table *table, const struct code *code, uint32_t start,
+			    uint32_t end, bool is_one_piece)
 {
-	return insert(table, (struct stretch){ .start = start,
+	return insert(table, (struct stretch){ .start = code_full_address(code, start),
 					       .size = end - start,
 					       .is_one_piece = is_one_piece });
 }

@@ -33,9 +33,9 @@ const struct stretch *rule_table_before(const struct rule_table *table, uint64_t
 /* The stretch that holds `address`, or NULL. */
 const struct stretch *rule_table_find(const struct rule_table *table, uint64_t address);
 /* These return false when memory runs out. */
-bool rule_table_add_function(struct rule_table *table, const struct flow *flow, uint64_t end);
-bool rule_table_add_unknown(struct rule_table *table, uint64_t start, uint64_t end,
-			    bool is_one_piece);
+bool rule_table_add_function(struct rule_table *table, const struct flow *flow, uint32_t end);
+bool rule_table_add_unknown(struct rule_table *table, const struct code *code, uint32_t start,
+			    uint32_t end, bool is_one_piece);
 /* What is at `address`, which `stretch` holds. `rule` is set for code only. */
 enum instruction_set rule_table_read(const struct rule_table *table, const struct stretch *stretch,
 				     uint64_t address, struct frame_rule *rule);

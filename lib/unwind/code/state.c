@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/code/state.h"
 
+#include "lib/unwind/code/plain.h"
+
 static const struct value unknown;
 
 static struct value constant(uint32_t number)
@@ -15,7 +17,9 @@ static struct value original(uint8_t reg, uint32_t number)
 
 void state_init(struct state *state, const struct arch *arch)
 {
-	*state = (struct state){ .arch = arch, .spill_at = NO_OFFSET };
+	*state = (struct state){
+		.arch = arch, .sp = arch->sp, .lr = arch->lr, .spill_at = NO_OFFSET
+	};
 	state->registers[arch->sp] = original(arch->sp, 0);
 	state->registers[REGISTER_ZERO] = constant(0);
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
@@ -26,6 +30,31 @@ void state_init(struct state *state, const struct arch *arch)
 			state->registers[reg] = original(reg, 0);
 		if (kept != KEPT_LR)
 			state->frame_register_mask |= register_bit(reg);
+	}
+}
+
+/* GCC copies up to 64 bytes in line on 32-bit ARM, in a third of the time of memcpy(). */
+static ALWAYS_INLINE void copy_in_blocks(void *to, const void *from, size_t size)
+{
+	struct __attribute__((may_alias)) block {
+		uint32_t words[16];
+	} *next = to;
+	const struct block *source = from;
+
+#pragma GCC unroll 4
+	for (; size >= sizeof(*next); size -= sizeof(*next))
+		*next++ = *source++;
+}
+
+void state_copy(struct state *to, const struct state *from)
+{
+	const size_t narrow = roundup(offsetof(struct state, registers[16]), 64);
+
+	if (from->sp < 16) {
+		value_set(&to->registers[REGISTER_ZERO], VALUE_CONSTANT, 0);
+		copy_in_blocks(to, from, narrow);
+	} else {
+		*to = *from;
 	}
 }
 
@@ -46,8 +75,9 @@ uint8_t state_holder(const struct state *state, unsigned int kept)
 		return own;
 	if (!state->has_moved_original)
 		return NO_REGISTER;
-	for (unsigned int reg = 0; reg <= MAX(state->arch->sp, state->arch->lr); reg++) {
-		if (value_is_original(state->registers[reg], own))
+	for (unsigned int reg = 0, last = MAX(state->sp, state->lr); reg <= last; reg++) {
+		if (unlikely(state->registers[reg].kind == VALUE_ORIGINAL) &&
+		    value_is_original(state->registers[reg], own))
 			return reg;
 	}
 	return NO_REGISTER;
@@ -57,8 +87,7 @@ static inline struct value add_number(struct value value, uint32_t number)
 {
 	if (!number)
 		return value;
-	if (value.kind == VALUE_UNKNOWN || value.kind == VALUE_SLOT ||
-	    value.kind == VALUE_RETURNED || value.kind == VALUE_GLOBAL)
+	if (value.kind < VALUE_CONSTANT)
 		return unknown;
 	value.number += number;
 	return value;
@@ -78,7 +107,7 @@ static struct value shift_left(struct value value, unsigned int shift)
 	return value;
 }
 
-static struct value add_registers(const struct state *state, const struct instruction *insn)
+static struct value sum_of_registers(const struct state *state, const struct instruction *insn)
 {
 	struct value base = state->registers[insn->base], index = state->registers[insn->index];
 
@@ -93,24 +122,18 @@ static struct value add_registers(const struct state *state, const struct instru
 		return add_number(shift_left(base, 0), index.number << insn->shift);
 	if (base.kind != VALUE_CONSTANT)
 		return unknown;
-	if (index.kind == VALUE_ORIGINAL && index.reg == state->arch->sp && !insn->shift)
+	if (index.kind == VALUE_ORIGINAL && index.reg == state->sp && !insn->shift)
 		return add_number(index, base.number);
 	index = shift_left(index, insn->shift);
-	if (index.kind == VALUE_ENTRY)
-		index.is_signed |= insn->is_signed;
+	if (index.kind == VALUE_ENTRY && insn->is_signed)
+		index.entry |= ENTRY_IS_SIGNED;
 	return add_number(index, base.number);
-}
-
-static struct value index_up_to(uint32_t last)
-{
-	return (struct value){ .kind = VALUE_INDEX,
-			       .count = last < VALUE_COUNT_MAX ? last + 1 : 0 };
 }
 
 /* What lies below sp is dead: a signal handler may overwrite it at any time. */
 static void release_slots(struct state *state)
 {
-	int32_t sp = state_stack_offset(state, state->arch->sp);
+	int32_t sp = state_stack_offset(state, state->sp);
 
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
 		if (state->slots[kept] < sp)
@@ -129,14 +152,14 @@ static void set_sp(struct state *state, struct value value)
 		value = (struct value){ .kind = VALUE_REALIGNED };
 		state->sp_is_restored = false;
 	}
-	state->registers[state->arch->sp] = value;
+	state->registers[state->sp] = value;
 	release_slots(state);
 }
 
 /* While sp is known, the address of a local is part of the frame only in a frame register. */
 static inline bool bears_on_frame(const struct state *state, uint8_t reg, struct value value)
 {
-	uint8_t sp = state->arch->sp;
+	uint8_t sp = state->sp;
 
 	return value.kind == VALUE_ORIGINAL &&
 	       (value.reg != sp || state->frame_register_mask & register_bit(reg) ||
@@ -145,46 +168,64 @@ static inline bool bears_on_frame(const struct state *state, uint8_t reg, struct
 
 static void set_any_register(struct state *state, uint8_t reg, struct value value)
 {
-	if (value.kind == VALUE_ORIGINAL && value.reg != reg && value.reg != state->arch->sp &&
+	if (value.kind == VALUE_ORIGINAL && value.reg != reg && value.reg != state->sp &&
 	    reg != REGISTER_PC)
 		state->has_moved_original = true;
-	if (reg == state->arch->sp || bears_on_frame(state, reg, value) ||
+	if (reg == state->sp || bears_on_frame(state, reg, value) ||
 	    bears_on_frame(state, reg, state->registers[reg]))
-		state->frame_may_differ = true;
-	if (reg == state->arch->sp)
+		state->frame = 0;
+	if (reg == state->sp)
 		set_sp(state, value);
 	else if (reg != REGISTER_ZERO)
 		state->registers[reg] = value.kind == VALUE_REALIGNED ? unknown : value;
 }
 
+static ALWAYS_INLINE void copy_to_register(struct state *state, uint8_t reg,
+					   const struct value *value)
+{
+	if (value->kind < VALUE_ORIGINAL && is_plain(state, reg))
+		state->registers[reg] = *value;
+	else
+		set_any_register(state, reg, *value);
+}
+
 static ALWAYS_INLINE void set_register(struct state *state, uint8_t reg, struct value value)
 {
-	if (unlikely(value.kind == VALUE_ORIGINAL || value.kind == VALUE_REALIGNED ||
-		     state->registers[reg].kind == VALUE_ORIGINAL || reg == state->arch->sp ||
-		     reg == REGISTER_ZERO))
-		set_any_register(state, reg, value);
-	else
-		state->registers[reg] = value;
+	copy_to_register(state, reg, &value);
 }
 
-static struct value table_entry(const struct state *state, const struct instruction *insn)
+static __attribute__((noinline)) void forget_any(struct state *state, uint8_t reg)
 {
-	struct value base = state->registers[insn->base], index = state->registers[insn->index];
-	struct value entry = { .kind = VALUE_ENTRY,
-			       .size = insn->size,
-			       .is_signed = insn->is_signed };
-
-	if (base.kind == VALUE_CONSTANT) {
-		entry.table = base.number + insn->immediate;
-		entry.count = index.kind == VALUE_INDEX && !index.number ? index.count : 0;
-	} else if (base.kind == VALUE_INDEX && index.kind == VALUE_CONSTANT) {
-		entry.table = base.number + index.number + insn->immediate;
-		entry.count = base.count;
-	}
-	return entry;
+	set_any_register(state, reg, unknown);
 }
 
-static struct value load_from_stack(struct state *state, int32_t offset, uint8_t dest)
+static inline void forget(struct state *state, uint8_t reg)
+{
+	if (is_plain(state, reg))
+		value_set(&state->registers[reg], VALUE_UNKNOWN, 0);
+	else
+		forget_any(state, reg);
+}
+
+static void set_table_entry(struct value *entry, const struct state *state,
+			    const struct instruction *insn)
+{
+	const struct value *base = &state->registers[insn->base],
+			   *index = &state->registers[insn->index];
+
+	value_set(entry, VALUE_ENTRY, 0);
+	entry->entry = insn->size | (insn->is_signed ? ENTRY_IS_SIGNED : 0);
+	if (base->kind == VALUE_CONSTANT) {
+		entry->table = base->number + insn->immediate;
+		entry->count = index->kind == VALUE_INDEX && !index->number ? index->count : 0;
+	} else if (base->kind == VALUE_INDEX && index->kind == VALUE_CONSTANT) {
+		entry->table = base->number + index->number + insn->immediate;
+		entry->count = base->count;
+	}
+}
+
+static __attribute__((noinline)) struct value load_from_stack(struct state *state, int32_t offset,
+							      uint8_t dest)
 {
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
 		uint8_t reg = kept_register(state->arch, kept);
@@ -201,44 +242,53 @@ static struct value load_from_stack(struct state *state, int32_t offset, uint8_t
 		return original(reg, 0);
 	}
 	if (state->spill_at == offset && offset != NO_OFFSET)
-		return original(state->arch->sp, state->spilled);
-	return (struct value){ .kind = VALUE_SLOT, .reg = state->arch->sp, .number = offset };
+		return original(state->sp, state->spilled);
+	return (struct value){ .kind = VALUE_SLOT, .reg = state->sp, .number = offset };
 }
 
-static struct value load(struct state *state, const struct instruction *insn,
-			 const struct code *code, struct value address, uint8_t dest)
+/* Gives the value for the instruction's register number `i`. */
+static ALWAYS_INLINE void load(struct value *value, struct state *state,
+			       const struct instruction *insn, const struct code *code,
+			       unsigned int i)
 {
-	if (insn->index != REGISTER_ZERO || address.kind == VALUE_INDEX)
-		return table_entry(state, insn);
-	if (insn->size != state->arch->word_size)
-		return unknown;
-	if (address.kind == VALUE_CONSTANT && insn->base == REGISTER_PC)
-		return constant(code_word(code, address_near(insn, address.number)));
-	if (address.kind == VALUE_CONSTANT)
-		return (struct value){ .kind = VALUE_GLOBAL };
-	if (address.kind == VALUE_REALIGNED && state->spill_at != NO_OFFSET &&
-	    (int32_t)address.number == state->spill_at)
-		return original(state->arch->sp, state->spilled);
-	if (address.kind != VALUE_ORIGINAL)
-		return unknown;
-	if (address.reg == state->arch->sp)
-		return load_from_stack(state, address.number, dest);
-	address.kind = VALUE_SLOT;
-	return address;
+	const struct value *base = &state->registers[insn->base];
+	int32_t address = base->number + insn->immediate + i * insn->size;
+
+	if (insn->index != REGISTER_ZERO || base->kind == VALUE_INDEX) {
+		set_table_entry(value, state, insn);
+	} else if (base->kind < VALUE_CONSTANT || insn->size != state->arch->word_size) {
+		value_set(value, VALUE_UNKNOWN, 0);
+	} else if (insn->base == REGISTER_PC) {
+		value_set(value, VALUE_CONSTANT, code_word(code, address));
+	} else if (base->kind == VALUE_ORIGINAL) {
+		if (base->reg == state->sp &&
+		    (is_slot(state, address) || address == state->spill_at)) {
+			*value = load_from_stack(state, address, insn->registers[i]);
+		} else {
+			value_set(value, VALUE_SLOT, address);
+			value->reg = base->reg;
+		}
+	} else if (base->kind == VALUE_REALIGNED && state->spill_at != NO_OFFSET &&
+		   address == state->spill_at) {
+		*value = original(state->sp, state->spilled);
+	} else {
+		value_set(value, base->kind == VALUE_CONSTANT ? VALUE_GLOBAL : VALUE_UNKNOWN, 0);
+	}
 }
 
-static void store_on_stack(struct state *state, int32_t offset, struct value value)
+static void store_on_stack(struct state *state, int32_t offset, const struct value *value)
 {
-	bool may_be_kept = value.kind == VALUE_ORIGINAL && !value.number;
+	bool may_be_kept = value->kind == VALUE_ORIGINAL && !value->number;
 
+	if (!may_be_kept && !is_slot(state, offset))
+		return;
 #pragma GCC unroll 5
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
-		bool is_kept =
-			may_be_kept && value_is_original(value, kept_register(state->arch, kept));
+		bool is_kept = may_be_kept && value->reg == kept_register(state->arch, kept);
 
 		if (state->slots[kept] == (is_kept ? NO_OFFSET : offset)) {
 			state->slots[kept] = is_kept ? offset : NO_OFFSET;
-			state->frame_may_differ = true;
+			state->frame = 0;
 		}
 	}
 }
@@ -252,18 +302,17 @@ bool state_has_frame_pointer(const struct state *state)
 	return false;
 }
 
-static void store(struct state *state, struct value address, struct value value)
+static void store(struct state *state, const struct value *base, int32_t offset,
+		  const struct value *value)
 {
-	uint8_t sp = state->arch->sp;
-
-	if (address.kind == VALUE_ORIGINAL && address.reg == sp) {
-		store_on_stack(state, address.number, value);
-	} else if (address.kind == VALUE_REALIGNED && value.kind == VALUE_ORIGINAL &&
-		   value.reg == sp && state->spill_at == NO_OFFSET &&
+	if (base->kind == VALUE_ORIGINAL && base->reg == state->sp) {
+		store_on_stack(state, base->number + offset, value);
+	} else if (base->kind == VALUE_REALIGNED && value->kind == VALUE_ORIGINAL &&
+		   value->reg == state->sp && state->spill_at == NO_OFFSET &&
 		   !state_has_frame_pointer(state)) {
-		state->spill_at = address.number;
-		state->spilled = value.number;
-		state->frame_may_differ = true;
+		state->spill_at = base->number + offset;
+		state->spilled = value->number;
+		state->frame = 0;
 	}
 }
 
@@ -295,31 +344,45 @@ static bool hold_back_saves(struct state *state, const struct instruction *insn)
 	return state->stored != stored || insn->is_vector_save;
 }
 
-static __attribute__((noinline)) void transfer(struct state *state, const struct instruction *insn,
+static __attribute__((noinline)) void write_back(struct state *state,
+						 const struct instruction *insn)
+{
+	set_register(state, insn->base, add_number(state->registers[insn->base], insn->writeback));
+}
+
+static __attribute__((noinline)) void run_load(struct state *state, const struct instruction *insn,
 					       const struct code *code, struct effects *effects)
 {
-	struct value base = state->registers[insn->base], loaded[ARRAY_SIZE(insn->registers)];
-	bool loads = insn->operation == OP_LOAD, is_indexed = insn->index != REGISTER_ZERO;
+	const struct value *base = &state->registers[insn->base];
+	struct value loaded[ARRAY_SIZE(insn->registers)];
 
-	effects->starts_frame = starts_frame(state, insn);
-	for (unsigned int i = 0; i < insn->count; i++) {
-		struct value address = add_number(base, insn->immediate + i * insn->size);
-
-		if (loads)
-			loaded[i] = load(state, insn, code, address, insn->registers[i]);
-		else if (!is_indexed && insn->size == state->arch->word_size)
-			store(state, address, state->registers[insn->registers[i]]);
-	}
-	if (!loads && insn->base == A64_SP)
-		effects->saves_register = hold_back_saves(state, insn);
-	if (insn->writeback)
-		set_register(state, insn->base, add_number(base, insn->writeback));
-	for (unsigned int i = 0; loads && i < insn->count; i++)
-		set_register(state, insn->registers[i], loaded[i]);
-	if (loads && !is_indexed && base.kind == VALUE_CONSTANT) {
-		effects->literal = address_near(insn, base.number + insn->immediate);
+	if (insn->index == REGISTER_ZERO && base->kind == VALUE_CONSTANT) {
+		effects->literal = base->number + insn->immediate;
 		effects->literal_size = insn->size * MAX(insn->count, 1);
 	}
+	for (unsigned int i = 0; i < insn->count; i++)
+		load(&loaded[i], state, insn, code, i);
+	if (insn->writeback)
+		write_back(state, insn);
+	for (unsigned int i = 0; i < insn->count; i++)
+		copy_to_register(state, insn->registers[i], &loaded[i]);
+}
+
+static __attribute__((noinline)) void run_store(struct state *state, const struct instruction *insn,
+						struct effects *effects)
+{
+	const struct value *base = &state->registers[insn->base];
+
+	effects->starts_frame = starts_frame(state, insn);
+	if (insn->index == REGISTER_ZERO && insn->size == state->arch->word_size) {
+		for (unsigned int i = 0; i < insn->count; i++)
+			store(state, base, insn->immediate + i * insn->size,
+			      &state->registers[insn->registers[i]]);
+	}
+	if (insn->base == A64_SP)
+		effects->saves_register = hold_back_saves(state, insn);
+	if (insn->writeback)
+		write_back(state, insn);
 }
 
 /*
@@ -335,29 +398,79 @@ static void make_system_call(struct state *state)
 			    state->registers[0].kind != VALUE_CONSTANT &&
 			    state_stack_offset(state, 0) == NO_OFFSET &&
 			    (number.number == clone3 || number.number == clone);
-	state->registers[0] = unknown;
+	forget(state, 0);
 }
 
-static void add_immediate(struct state *state, const struct instruction *insn)
+static void add_immediate(struct state *state, const struct instruction *insn,
+			  struct effects *effects)
 {
 	const struct arch *arch = state->arch;
 
+	effects->starts_frame = starts_frame(state, insn);
 	set_register(state, insn->dest, add_number(state->registers[insn->base], insn->immediate));
 	if (insn->dest == arch->sp && insn->base != arch->sp)
 		state->sp_is_restored = state_stack_offset(state, arch->sp) != NO_OFFSET;
 	/* The ABIs mark the outermost frame by clearing lr. */
 	if (insn->dest == arch->lr && insn->base == REGISTER_ZERO && !insn->immediate &&
-	    !state_has_return_address(state))
-		state->is_outermost = state->frame_may_differ = true;
+	    !state_has_return_address(state)) {
+		state->is_outermost = true;
+		state->frame = 0;
+	}
 }
 
-static void insert(struct state *state, const struct instruction *insn)
+void state_execute_rest(struct state *state, const struct instruction *insn,
+			const struct code *code, struct effects *effects)
 {
-	struct value old = state->registers[insn->dest];
-	uint32_t number = (old.number & ~(UINT32_C(0xffff) << insn->shift)) |
-			  (uint32_t)insn->immediate << insn->shift;
+	struct value value;
 
-	set_register(state, insn->dest, old.kind == VALUE_CONSTANT ? constant(number) : unknown);
+	*effects = (struct effects){ 0 };
+	value_set(&state->registers[REGISTER_PC], VALUE_CONSTANT, insn->pc);
+	switch (insn->operation) {
+	case OP_ADD:
+		add_immediate(state, insn, effects);
+		break;
+	case OP_ADD_REGISTER:
+		set_register(state, insn->dest, sum_of_registers(state, insn));
+		break;
+	case OP_INSERT:
+		value = state->registers[insn->dest];
+		set_register(state, insn->dest,
+			     value.kind == VALUE_CONSTANT ?
+				     constant(with_half(value.number, insn)) :
+				     unknown);
+		break;
+	case OP_MASK:
+		value_set_index(&value, insn->immediate);
+		set_register(state, insn->dest, value);
+		break;
+	case OP_COMPARE: /* of use only if it turns out to guard a table */
+		plain_bound(state, insn->base, insn->immediate);
+		break;
+	case OP_LOAD:
+		run_load(state, insn, code, effects);
+		break;
+	case OP_STORE:
+		run_store(state, insn, effects);
+		break;
+	case OP_TABLE_BRANCH:
+		set_table_entry(&value, state, insn);
+		set_register(state, REGISTER_PC, add_number(shift_left(value, 1), insn->pc));
+		break;
+	case OP_SYSTEM_CALL:
+		make_system_call(state);
+		break;
+	}
+	for (uint32_t list = insn->clobbers; list; list &= list - 1)
+		forget(state, __builtin_ctz(list));
+}
+
+void state_execute(struct state *state, const struct instruction *insn, const struct code *code,
+		   struct effects *effects)
+{
+	if (plain_execute(state, insn))
+		*effects = (struct effects){ 0 };
+	else
+		state_execute_rest(state, insn, code, effects);
 }
 
 void state_approach(struct state *state, const struct instruction *insn)
@@ -371,92 +484,42 @@ void state_approach(struct state *state, const struct instruction *insn)
 		written |= UINT64_C(1) << insn->registers[i];
 	if (insn->control != CONTROL_NEXT || written & state->held_back)
 		state->held_back = 0;
-	state->frame_may_differ = true;
-}
-
-static __attribute__((noinline)) void operate(struct state *state, const struct instruction *insn,
-					      struct effects *effects)
-{
-	struct value entry;
-
-	switch (insn->operation) {
-	case OP_ADD:
-		effects->starts_frame = starts_frame(state, insn);
-		add_immediate(state, insn);
-		break;
-	case OP_ADD_REGISTER:
-		set_register(state, insn->dest, add_registers(state, insn));
-		break;
-	case OP_INSERT:
-		insert(state, insn);
-		break;
-	case OP_MASK:
-		set_register(state, insn->dest, index_up_to(insn->immediate));
-		break;
-	case OP_COMPARE: /* of use only if it turns out to guard a table */
-		if (state->registers[insn->base].kind != VALUE_ORIGINAL &&
-		    insn->base != state->arch->sp)
-			set_register(state, insn->base, index_up_to(insn->immediate));
-		break;
-	case OP_TABLE_BRANCH:
-		entry = shift_left(table_entry(state, insn), 1);
-		set_register(state, REGISTER_PC, add_number(entry, insn->pc));
-		break;
-	case OP_SYSTEM_CALL:
-		make_system_call(state);
-		break;
-	}
-}
-
-/* The commonest transfer: of one register, through a pointer of which nothing is known. */
-static bool is_blind_transfer(const struct state *state, const struct instruction *insn)
-{
-	return state->registers[insn->base].kind == VALUE_UNKNOWN && insn->count == 1 &&
-	       !insn->writeback && insn->index == REGISTER_ZERO && insn->base != state->arch->sp;
-}
-
-void state_execute(struct state *state, const struct instruction *insn, const struct code *code,
-		   struct effects *effects)
-{
-	effects->literal_size = 0;
-	effects->saves_register = effects->starts_frame = false;
-	state->registers[REGISTER_PC] = constant(insn->pc);
-	if (insn->operation == OP_LOAD || insn->operation == OP_STORE) {
-		if (!is_blind_transfer(state, insn))
-			transfer(state, insn, code, effects);
-		else if (insn->operation == OP_LOAD)
-			set_register(state, insn->registers[0], unknown);
-	} else if (insn->operation != OP_NONE) {
-		operate(state, insn, effects);
-	}
-	for (uint32_t list = insn->clobbers; list; list &= list - 1)
-		set_register(state, __builtin_ctz(list), unknown);
+	state->frame = 0;
 }
 
 void state_return_from_call(struct state *state)
 {
 	const struct arch *arch = state->arch;
+	struct value *lr = &state->registers[arch->lr];
 
 	for (uint32_t scratch = arch->scratch_registers; scratch; scratch &= scratch - 1) {
-		struct value *value = &state->registers[__builtin_ctz(scratch)];
+		uint8_t reg = __builtin_ctz(scratch);
 
+		if (is_plain(state, reg))
+			value_set(&state->registers[reg], VALUE_UNKNOWN, 0);
 		/* Whoever keeps the return address here knows that the callee spares it. */
-		if (!value_is_original(*value, arch->lr) || state->slots[KEPT_LR] != NO_OFFSET)
-			*value = unknown;
+		else if (!value_is_original(state->registers[reg], arch->lr) ||
+			 state->slots[KEPT_LR] != NO_OFFSET)
+			forget_any(state, reg);
 	}
-	state->registers[arch->lr] = (struct value){ .kind = VALUE_RETURNED };
+	if (lr->kind == VALUE_ORIGINAL || state->lr_is_reloaded || state->sp_is_restored)
+		state->frame = 0;
+	*lr = (struct value){ .kind = VALUE_RETURNED };
 	state->lr_is_reloaded = state->sp_is_restored = false;
 }
 
 void state_merge(struct state *state, const struct state *other)
 {
-	for (unsigned int reg = 0; reg <= MAX(state->arch->sp, state->arch->lr); reg++) {
-		if (!same_words(&state->registers[reg], &other->registers[reg],
+	for (unsigned int reg = 0, last = MAX(state->sp, state->lr); reg <= last; reg++) {
+		if (state->registers[reg].kind != VALUE_UNKNOWN &&
+		    !same_words(&state->registers[reg], &other->registers[reg],
 				sizeof(struct value)))
-			set_register(state, reg, unknown);
+			forget(state, reg);
 	}
 	for (unsigned int kept = 0; kept < KEPT_COUNT; kept++) {
-		if (state->slots[kept] != other->slots[kept])
+		if (state->slots[kept] != other->slots[kept]) {
 			state->slots[kept] = NO_OFFSET;
+			state->frame = 0;
+		}
 	}
 }
