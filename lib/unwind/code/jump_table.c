@@ -90,8 +90,8 @@ static bool read_target(const struct code *code, const struct jump_table *table,
 			 table->size == 2 ? read_le16(&r) :
 					    read_le32(&r);
 
-	if (table->is_signed)
-		entry = sign_extend(entry, 8 * table->size);
+	if (table->is_signed && table->size <= 2)
+		entry = sign_extend(entry, table->size == 1 ? 8 : 16);
 	*target = (table->base + (entry << table->shift)) & ~1;
 	return !r.overrun && (*target < table->start || *target >= table->next + table->size);
 }
