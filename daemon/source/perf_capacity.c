@@ -42,6 +42,18 @@ struct perf_ring_size perf_choose_ring_size(const struct perf_sampler *sampler)
 					watershed && watershed < size ? size - watershed : 0 };
 }
 
+/* What root's ring would have. Root needs none, with that ring and a higher priority. */
+size_t perf_choose_spool_size(const struct perf_sampler *sampler)
+{
+	const struct recording_options *options = sampler->options;
+
+	if (!sampler->guard || !geteuid())
+		return 0;
+	if (!options->ring_size_was_chosen)
+		return MAX(options->ring_size, RING_SIZE_LEAST);
+	return MIN(roomy_ring_size(sampler), MAX(options->ring_size, RING_SIZE_ROOMY));
+}
+
 /* The kernel's own record takes the room of a whole stack copy, however little was filled. */
 double perf_ring_rate(const struct perf_sampler *sampler)
 {

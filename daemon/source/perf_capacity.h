@@ -5,6 +5,8 @@
 #include "daemon/source/perf_counters.h"
 
 struct perf_ring_size perf_choose_ring_size(const struct perf_sampler *sampler);
+/* For each CPU, or 0 if the rings need no pump. */
+size_t perf_choose_spool_size(const struct perf_sampler *sampler);
 /* Samples a second that a ring carries while nothing goes wrong. */
 double perf_ring_rate(const struct perf_sampler *sampler);
 

@@ -12,6 +12,7 @@
 #include "daemon/source/copy_guard.h"
 #include "daemon/source/perf_cost.h"
 #include "daemon/source/perf_pace.h"
+#include "daemon/source/perf_pump.h"
 #include "daemon/source/perf_ring.h"
 #include "daemon/source/perf_threads.h"
 #include "lib/base/map.h"
@@ -76,6 +77,7 @@ struct perf_sampler {
 		*guard; /* while it exists, its lock covers the counters and their paces */
 	struct copy_switch copy_switch;
 	struct perf_threads *threads; /* NULL unless each thread gets counters of its own */
+	struct perf_pump *pump;	      /* NULL where the recorder reads the kernel's rings itself */
 	bool is_copying_off;
 	uint32_t stack_size;
 

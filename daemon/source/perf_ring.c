@@ -2,6 +2,7 @@
 #include "daemon/source/perf_ring.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -29,6 +30,14 @@ static void read_head(struct perf_ring *ring)
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	ring->head = ring->tail + used;
 	ring->most_used = MAX(ring->most_used, used);
+}
+
+uint32_t perf_ring_used(const struct perf_ring *ring)
+{
+	uint32_t tail = *(volatile __u64 *)&ring->header->data_tail;
+
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	return *(volatile __u64 *)&ring->header->data_head - tail;
 }
 
 bool perf_ring_may_have_overflowed(struct perf_ring *ring, size_t record_size)
@@ -174,6 +183,35 @@ struct error *perf_ring_open(struct perf_ring *ring, int cpu, struct perf_ring_s
 	TRY(map_ring(ring, MAX(size.bytes, (size_t)getpagesize()), size.wake_level));
 	TRY_ALLOC(ring->wrapped = malloc(MIN(ring->size, RECORD_SIZE_MAX)));
 	TRY_ALLOC(vec_push(&source->rings, &ring->ring) && vec_push(&source->wake_fds, ring->fd));
+	return NULL;
+}
+
+struct error *perf_ring_put_behind_spool(struct perf_ring *ring, size_t spool_size,
+					 struct perf_ring *upstream)
+{
+	size_t page_size = getpagesize();
+	AUTO(free) uint8_t *wrapped = malloc(RECORD_SIZE_MAX);
+
+	TRY_ALLOC(wrapped);
+
+	AUTO(close) int fd = fcntl(ring->fd, F_DUPFD_CLOEXEC, 0);
+	void *memory = fd < 0 ? MAP_FAILED :
+				mmap(NULL, page_size + spool_size, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return error_os(errno, "cannot make a buffer of %zu KiB for CPU %d",
+				spool_size / 1024, ring->cpu);
+	/* It holds other programs' stacks, and its writer has no time to clear a huge page. */
+	madvise(memory, page_size + spool_size, MADV_DONTDUMP);
+	madvise(memory, page_size + spool_size, MADV_NOHUGEPAGE);
+	*upstream = *ring;
+	ring->upstream = upstream;
+	ring->fd = take_fd(&fd);
+	ring->header = memory;
+	ring->data = (uint8_t *)memory + page_size;
+	ring->size = spool_size;
+	ring->wrapped = TAKE(wrapped);
 	return NULL;
 }
 

@@ -20,7 +20,8 @@ struct perf_ring {
 	uint8_t *wrapped;	 /* a copy of a record that runs over the end */
 	struct perf_record next; /* set by peek() */
 	uint16_t next_size;
-	uint32_t most_used; /* see perf_ring_may_have_overflowed() */
+	uint32_t most_used;	    /* see perf_ring_may_have_overflowed() */
+	struct perf_ring *upstream; /* the kernel's ring, if this is a spool: see perf_pump.h */
 };
 
 /* The most that a user may lock for each CPU, as recording_options.lockable has it. */
@@ -45,6 +46,11 @@ struct perf_ring_size {
 struct error *perf_ring_open(struct perf_ring *ring, int cpu, struct perf_ring_size size,
 			     const struct perf_layout *layout, struct source *source);
 void perf_ring_close(struct perf_ring *ring);
+/* Moves an unused ring to `upstream`, and puts an empty one in ordinary memory in its place. */
+struct error *perf_ring_put_behind_spool(struct perf_ring *ring, size_t spool_size,
+					 struct perf_ring *upstream);
+/* The bytes that have been written and not freed. Any thread may ask. */
+uint32_t perf_ring_used(const struct perf_ring *ring);
 /* Frees the room of ring->next. */
 void perf_ring_advance(struct perf_ring *ring);
 /* Goes on to the next record, but leaves this one's bytes as they are until that is freed. */

@@ -356,6 +356,16 @@ static struct error *maintain_guard(struct perf_sampler *sampler, const struct n
 	return warn_once(sampler, to, &sampler->told_of_guard, text);
 }
 
+/* Its work is part of what a sample costs before the recorder sees it. */
+static struct error *maintain_pump(struct perf_sampler *sampler, const struct note_target *to)
+{
+	uint64_t cost_ns = perf_pump_take_cost(sampler->pump);
+
+	perf_pump_tell_of_crowding(sampler->pump);
+	sampler->tally.ns += cost_ns;
+	return source_note(to, NOTE_HANDLER_NS, cost_ns, NULL);
+}
+
 static struct error *perf_maintain(struct source *source, struct collector *collector)
 {
 	CLEANUP(unlock_counters) struct perf_sampler *sampler = lock_counters(source);
@@ -364,6 +374,8 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 	double rates[EVENT_TICK + 1] = {};
 	bool has_run[EVENT_TICK + 1] = {}, is_pmu_busy = false;
 
+	if (sampler->pump)
+		TRY(maintain_pump(sampler, &all));
 	perf_release_brake(sampler, elapsed);
 	for_each_cpu(cpu, sampler) {
 		struct note_target to = { collector, all.time, cpu - sampler->cpus, NOTE_ANY };
@@ -421,6 +433,7 @@ static void perf_destroy(struct source *source)
 	struct perf_sampler *sampler = sampler_of(source);
 
 	copy_guard_destroy(sampler->guard);
+	perf_pump_destroy(sampler->pump);
 	perf_threads_destroy(sampler->threads);
 	stack_copier_destroy(sampler->copier);
 	for_each_cpu(cpu, sampler) {
@@ -464,6 +477,19 @@ static void choose_first_periods(struct perf_sampler *sampler)
 	}
 }
 
+static struct error *start_pump(struct perf_sampler *sampler)
+{
+	CLEANUP(vec_free) VEC(struct perf_ring *) rings = {};
+	size_t spool_size = perf_choose_spool_size(sampler);
+
+	if (!spool_size)
+		return NULL;
+	for_each_cpu(cpu, sampler)
+		TRY_ALLOC(!cpu->ring.header || vec_push(&rings, &cpu->ring));
+	return perf_pump_create(&sampler->source, rings.items, rings.count, spool_size,
+				&sampler->pump);
+}
+
 struct error *perf_source_open(const struct recording_options *options, struct source **out)
 {
 	const struct machine *machine = options->machine;
@@ -488,6 +514,7 @@ struct error *perf_source_open(const struct recording_options *options, struct s
 	for_each_cpu(cpu, sampler)
 		if (perf_wants_cpu(machine, cpu - sampler->cpus, sampler->whole_cpus))
 			TRY(open_cpu(sampler, cpu));
+	TRY(start_pump(sampler));
 	*out = TAKE(source);
 	return NULL;
 }
