@@ -5,6 +5,7 @@
 #define RING_SIZE_ROOMY (8 * 1024 * 1024)
 #define RING_SECONDS 0.1
 #define RING_FILLS_PER_SECOND 40
+#define TURNS_PER_SECOND 250 /* a thread keeps its CPU until a tick, and this is the usual HZ */
 #define BRAKE_RATE_MIN 100
 #define BRAKE_RELEASE_NS 1e9 /* to double the rate again */
 
@@ -59,8 +60,12 @@ double perf_ring_rate(const struct perf_sampler *sampler)
 {
 	uint64_t size = perf_ring_fit(sampler->options, RING_FOR_SAMPLES,
 				      MAX(sampler->options->ring_size, RING_SIZE_LEAST));
+	double records = (double)size / MAX(sampler->stack_size, 128);
+	/* A ring must last until each rival has had its turn. */
+	double fills =
+		MIN(RING_FILLS_PER_SECOND, (double)TURNS_PER_SECOND / MAX(sampler->rivals, 1));
 
-	return (double)size / MAX(sampler->stack_size, 128) * RING_FILLS_PER_SECOND;
+	return records * fills;
 }
 
 /* After a loss or a throttle, fewer samples that weigh more are better than further gaps. */

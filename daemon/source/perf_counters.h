@@ -78,6 +78,8 @@ struct perf_sampler {
 	struct copy_switch copy_switch;
 	struct perf_threads *threads; /* NULL unless each thread gets counters of its own */
 	struct perf_pump *pump;	      /* NULL where the recorder reads the kernel's rings itself */
+	struct pump_listener pump_listener;
+	uint32_t rivals; /* see perf_rivals.h */
 	bool is_copying_off;
 	uint32_t stack_size;
 

@@ -11,11 +11,13 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "daemon/source/perf_rivals.h"
 #include "lib/base/thread.h"
 
 #define PROCESS_STACK_SIZE (64 * 1024)
 #define SHORTEST_SLICE_NS (100 * NSEC_PER_USEC)
 #define SPOOL_WAKE_PARTS 8
+#define FEW_RIVALS 4
 
 struct feed {
 	struct perf_pump *pump;
@@ -28,6 +30,9 @@ struct feed {
 struct perf_pump {
 	struct ring herald; /* has no records, and is looked at before the spools in each round */
 	struct source *source;
+	struct pump_listener *listener;
+	struct rivals rivals;
+	_Atomic uint32_t told_rivals;
 	int ask_fd, answer_fd, wake_fd;
 	struct pollfd *waits; /* the feeds' rings, then ask_fd */
 	pthread_t thread;
@@ -115,7 +120,7 @@ static void empty_ring(struct feed *feed)
 static void work(struct perf_pump *pump)
 {
 	while (!pump->is_ending) {
-		bool is_filling = false;
+		bool is_urgent = false;
 		eventfd_t asks;
 
 		if (poll(pump->waits, pump->feed_count + 1, -1) < 0)
@@ -127,10 +132,11 @@ static void work(struct perf_pump *pump)
 		for_each_feed(feed, pump)
 		{
 			empty_ring(feed);
-			is_filling |=
+			is_urgent |=
 				perf_ring_used(feed->spool) > feed->spool->size / SPOOL_WAKE_PARTS;
 		}
-		if (is_asked || is_filling)
+		if (is_asked || is_urgent ||
+		    rivals_count(&pump->rivals) > 2 * pump->told_rivals + FEW_RIVALS)
 			eventfd_write(is_asked ? pump->answer_fd : pump->wake_fd, 1);
 	}
 }
@@ -219,10 +225,15 @@ static void catch_up(struct perf_pump *pump)
 	perf_pump_tell_of_crowding(pump);
 }
 
-/* A sample must not be overtaken by the later records of the side band: see rings_merge(). */
 static uint64_t peek_herald(struct ring *self)
 {
-	catch_up(container_of(self, struct perf_pump, herald));
+	struct perf_pump *pump = container_of(self, struct perf_pump, herald);
+
+	/* This comes first, since among many rivals the round may take a second. */
+	pump->told_rivals = rivals_count(&pump->rivals);
+	pump->listener->hear_of_rivals(pump->listener, pump->told_rivals);
+	/* A sample must not be overtaken by later records of the side band: see rings_merge(). */
+	catch_up(pump);
 	return RING_EMPTY;
 }
 
@@ -258,6 +269,7 @@ void perf_pump_destroy(struct perf_pump *pump)
 		pthread_join(pump->thread, NULL);
 	}
 	for_each_feed(feed, pump) perf_ring_close(&feed->kernel);
+	rivals_close(&pump->rivals);
 	close_auto(&pump->ask_fd);
 	close_auto(&pump->answer_fd);
 	close_auto(&pump->wake_fd);
@@ -280,7 +292,8 @@ static struct error *add_feed(struct perf_pump *pump, struct perf_ring *ring, si
 }
 
 struct error *perf_pump_create(struct source *source, struct perf_ring *const *rings, size_t count,
-			       size_t spool_size, struct perf_pump **out)
+			       size_t spool_size, struct pump_listener *listener,
+			       struct perf_pump **out)
 {
 	AUTO(perf_pump_destroy)
 	struct perf_pump *pump = calloc(1, sizeof(*pump) + count * sizeof(*pump->feeds));
@@ -288,6 +301,8 @@ struct error *perf_pump_create(struct source *source, struct perf_ring *const *r
 	TRY_ALLOC(pump);
 	pump->herald.peek = peek_herald;
 	pump->source = source;
+	pump->listener = listener;
+	pump->rivals = rivals_open();
 	pump->recorder = getpid();
 	pump->ask_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pump->answer_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -11,12 +11,18 @@
 
 struct perf_pump;
 
+struct pump_listener {
+	/* Called in the recorder's thread before each round, with rivals_count(). */
+	void (*hear_of_rivals)(struct pump_listener *self, uint32_t count);
+};
+
 /*
  * From now on each of `rings`, which are open and empty, reads a spool of `spool_size` bytes, a
  * power of two. The pump changes the source's `rings` and `wake_fds` to suit.
  */
 struct error *perf_pump_create(struct source *source, struct perf_ring *const *rings, size_t count,
-			       size_t spool_size, struct perf_pump **out);
+			       size_t spool_size, struct pump_listener *listener,
+			       struct perf_pump **out);
 /* Before the rings are closed. */
 void perf_pump_destroy(struct perf_pump *pump);
 

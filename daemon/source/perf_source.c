@@ -301,6 +301,16 @@ static struct error *revive_cpu(struct perf_sampler *sampler, struct perf_cpu *c
 			   "at most: the CPU was offline, and perf_event does not say until when");
 }
 
+static struct error *follow_pace(struct perf_sampler *sampler, uint32_t event)
+{
+	if (!sampler->is_running || !pace_steer(&sampler->paces[event]))
+		return NULL;
+	if (!sampler->threads)
+		return switch_counters(sampler, event);
+	renew_threads(sampler);
+	return NULL;
+}
+
 static struct error *steer(struct perf_sampler *sampler, const double *rates, const bool *has_run,
 			   struct note_target to)
 {
@@ -320,14 +330,26 @@ static struct error *steer(struct perf_sampler *sampler, const double *rates, co
 			sampler->noted_periods[to.event] = pace->period;
 			TRY(source_note(&to, NOTE_STRETCHED, pace->period, NULL));
 		}
-		if (!sampler->is_running || !pace_steer(pace))
-			continue;
-		if (sampler->threads)
-			renew_threads(sampler);
-		else
-			TRY(switch_counters(sampler, to.event));
+		TRY(follow_pace(sampler, to.event));
 	}
 	return NULL;
+}
+
+static void hear_of_rivals(struct pump_listener *self, uint32_t count)
+{
+	CLEANUP(unlock_counters)
+	struct perf_sampler *sampler =
+		lock_counters(&container_of(self, struct perf_sampler, pump_listener)->source);
+
+	sampler->rivals = count;
+	if (perf_ring_rate(sampler) >= sampler->brake_rate)
+		return;
+	sampler->brake_rate = perf_ring_rate(sampler);
+	share_rate(sampler);
+	/* The recorder meets the same failure when it next switches them. */
+	for (uint32_t event = 0; event <= EVENT_TICK; event++)
+		if (sampler->paces[event].allowance)
+			error_free(follow_pace(sampler, event));
 }
 
 static struct error *warn_once(const struct perf_sampler *sampler, const struct note_target *to,
@@ -487,7 +509,7 @@ static struct error *start_pump(struct perf_sampler *sampler)
 	for_each_cpu(cpu, sampler)
 		TRY_ALLOC(!cpu->ring.header || vec_push(&rings, &cpu->ring));
 	return perf_pump_create(&sampler->source, rings.items, rings.count, spool_size,
-				&sampler->pump);
+				&sampler->pump_listener, &sampler->pump);
 }
 
 struct error *perf_source_open(const struct recording_options *options, struct source **out)
@@ -508,6 +530,7 @@ struct error *perf_source_open(const struct recording_options *options, struct s
 						      .was_offline = !machine->cpus[i].online,
 						      .copies_fd = -1 };
 	sampler->copy_switch.set = set_copying;
+	sampler->pump_listener.hear_of_rivals = hear_of_rivals;
 	TRY(perf_plan(sampler));
 	choose_first_periods(sampler);
 	TRY(perf_list_tasks(options, sampler->whole_cpus, &sampler->tids));

@@ -8,6 +8,7 @@ import pytest
 from support.steps import run_steps
 
 AWAY = "kill -STOP $PPID; ./spin_in apple 1000; ./spin_in pear 1000; kill -CONT $PPID"
+AUTOGROUPS = "/proc/sys/kernel/sched_autogroup_enabled"
 SLOW = "-e TIMER:10000000"
 FIND_PUMP = "pump=$(pgrep -P $PPID -x opscope-pump)"
 
@@ -32,6 +33,12 @@ def steps(native):
         step orphan as_user ./operf -d orphan \\
             sh -c './spin_in apple 100; {FIND_PUMP}; echo $pump; kill -9 $PPID'
         await has_ended $(cat "$steps/orphan.out")
+        echo 0 >autogroups; touch loadavg; mount --bind loadavg /proc/loadavg
+        if [ -e {AUTOGROUPS} ]; then mount --bind autogroups {AUTOGROUPS}; fi
+        for runnable in 1 100000; do
+            echo "0.00 0.00 0.00 $runnable/200000 1" >loadavg
+            record among-$runnable -e TIMER:5000000 ./spin_in apple 2000
+        done
         """)
 
 
@@ -59,3 +66,10 @@ def test_only_the_pump_leaves_the_session(steps):
 
 def test_the_pump_ends_with_a_recorder_that_was_killed(steps):
     assert steps["orphan"].out.strip().isdigit()
+
+
+def test_without_autogroups_many_runnable_threads_bring_fewer_and_heavier_samples(steps):
+    alone, crowded = (steps[f"among-{runnable}-health"].health for runnable in (1, 100000))
+    assert crowded["samples taken"] < alone["samples taken"] / 4
+    assert "longest period of TIMER" in crowded
+    assert steps["among-100000-stacks"].stacks.percent("apple") > 80
