@@ -15,41 +15,122 @@ static struct reader bytes_in_file(const struct elf_file *file, uint64_t offset,
 	return reader_over(file->map.bytes + offset, MIN(size, file->map.size - offset));
 }
 
-static struct error *load_segments(struct elf_file *file)
+/* The headers are parsed here because libelf would take a third of the time of opening a file. */
+static bool read_file_header(struct elf_file *file)
 {
-	GElf_Phdr segment;
+	struct reader r = bytes_in_file(file, 0, sizeof(Elf64_Ehdr));
+	const uint8_t *ident = read_bytes(&r, EI_NIDENT);
+	GElf_Ehdr *header = &file->header;
 
-	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(file->elf, i, &segment); i++)
-		TRY_ALLOC(vec_push(&file->segments, segment));
-	return NULL;
+	if (!ident)
+		return false;
+	ident = memcpy(header->e_ident, ident, EI_NIDENT);
+	file->word_size = ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+	header->e_type = read_le16(&r);
+	header->e_machine = read_le16(&r);
+	header->e_version = read_le32(&r);
+	header->e_entry = read_word(&r, file->word_size);
+	header->e_phoff = read_word(&r, file->word_size);
+	header->e_shoff = read_word(&r, file->word_size);
+	header->e_flags = read_le32(&r);
+	header->e_ehsize = read_le16(&r);
+	header->e_phentsize = read_le16(&r);
+	header->e_phnum = read_le16(&r);
+	header->e_shentsize = read_le16(&r);
+	header->e_shnum = read_le16(&r);
+	header->e_shstrndx = read_le16(&r);
+	return !r.overrun && ident[EI_VERSION] == EV_CURRENT &&
+	       (ident[EI_CLASS] == ELFCLASS32 || ident[EI_CLASS] == ELFCLASS64) &&
+	       (ident[EI_DATA] == ELFDATA2LSB || ident[EI_DATA] == ELFDATA2MSB);
+}
+
+/* A table of headers counts only if all of it is in the file. */
+static bool holds_table(const struct elf_file *file, uint64_t offset, uint64_t count,
+			size_t entry_size)
+{
+	struct reader r = bytes_in_file(file, offset, UINT64_MAX);
+
+	return offset && count <= reader_left(&r) / entry_size;
+}
+
+static size_t section_header_size(const struct elf_file *file)
+{
+	return file->word_size == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+}
+
+/* Returns the offset of its name. */
+static uint32_t read_section(const struct elf_file *file, uint32_t index,
+			     struct elf_section *section)
+{
+	size_t size = section_header_size(file);
+	struct reader r = bytes_in_file(file, file->header.e_shoff + (uint64_t)index * size, size);
+	uint32_t name = read_le32(&r);
+
+	section->type = read_le32(&r);
+	section->flags = read_word(&r, file->word_size);
+	section->address = read_word(&r, file->word_size);
+	section->offset = read_word(&r, file->word_size);
+	section->size = read_word(&r, file->word_size);
+	section->link = read_le32(&r);
+	section->info = read_le32(&r);
+	section->alignment = read_word(&r, file->word_size);
+	return name;
 }
 
 static struct error *load_sections(struct elf_file *file)
 {
+	const GElf_Ehdr *header = &file->header;
 	struct reader names = reader_over(NULL, 0);
-	size_t names_index;
-	GElf_Shdr header;
+	struct elf_section section;
 
-	if (!elf_getshdrstrndx(file->elf, &names_index) &&
-	    gelf_getshdr(elf_getscn(file->elf, names_index), &header))
-		names = bytes_in_file(file, header.sh_offset, header.sh_size);
+	/* The first one holds the numbers that are too large for the file's header. */
+	read_section(file, 0, &section);
 
-	for (size_t i = 0; i < SECTIONS_MAX && gelf_getshdr(elf_getscn(file->elf, i), &header);
-	     i++) {
-		struct reader name = reader_from(names, header.sh_name);
+	uint64_t count = header->e_shnum ?: section.size;
+	uint32_t names_index = header->e_shstrndx == SHN_XINDEX ? section.link : header->e_shstrndx;
+
+	if (!holds_table(file, header->e_shoff, count, section_header_size(file)))
+		return NULL;
+	if (names_index < count) {
+		read_section(file, names_index, &section);
+		names = bytes_in_file(file, section.offset, section.size);
+	}
+	TRY_ALLOC(vec_resize(&file->sections, MIN(count, SECTIONS_MAX)));
+	vec_for_each(next, &file->sections) {
+		struct reader name =
+			reader_from(names, read_section(file, next - file->sections.items, next));
 		size_t length =
 			strnlen((const char *)name.next, MIN(reader_left(&name), SECTION_NAME_MAX));
-		struct elf_section section = { .name = arena_copy(&file->names, name.next, length),
-					       .type = header.sh_type,
-					       .link = header.sh_link,
-					       .info = header.sh_info,
-					       .alignment = header.sh_addralign,
-					       .flags = header.sh_flags,
-					       .address = header.sh_addr,
-					       .offset = header.sh_offset,
-					       .size = header.sh_size };
 
-		TRY_ALLOC(section.name && vec_push(&file->sections, section));
+		TRY_ALLOC(next->name = arena_copy(&file->names, name.next, length));
+	}
+	return NULL;
+}
+
+static struct error *load_segments(struct elf_file *file)
+{
+	bool is_wide = file->word_size == 8;
+	struct reader r = bytes_in_file(file, file->header.e_phoff, UINT64_MAX);
+	uint32_t count = file->header.e_phnum;
+
+	if (count == PN_XNUM && file->sections.count)
+		count = file->sections.items[0].info;
+	if (!holds_table(file, file->header.e_phoff, count,
+			 is_wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)))
+		return NULL;
+	TRY_ALLOC(vec_resize(&file->segments, MIN(count, SEGMENTS_MAX)));
+	vec_for_each(segment, &file->segments) {
+		segment->p_type = read_le32(&r);
+		if (is_wide)
+			segment->p_flags = read_le32(&r);
+		segment->p_offset = read_word(&r, file->word_size);
+		segment->p_vaddr = read_word(&r, file->word_size);
+		segment->p_paddr = read_word(&r, file->word_size);
+		segment->p_filesz = read_word(&r, file->word_size);
+		segment->p_memsz = read_word(&r, file->word_size);
+		if (!is_wide)
+			segment->p_flags = read_le32(&r);
+		segment->p_align = read_word(&r, file->word_size);
 	}
 	return NULL;
 }
@@ -86,16 +167,14 @@ static struct error *load_headers(struct elf_file *file, const char *path)
 	if (file->map.size < SELFMAG || memcmp(file->map.bytes, ELFMAG, SELFMAG) != 0)
 		return error_new("%s is not an ELF file", path);
 
-	elf_version(EV_CURRENT);
-	file->elf = elf_memory((char *)file->map.bytes, file->map.size);
-	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
+	elf_version(EV_CURRENT); /* for whoever hands the file to libelf */
+	if (!read_file_header(file))
 		return error_new("%s has a damaged ELF header", path);
 	if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
 		return error_new("%s is big-endian, which is not supported", path);
 	file->arch = arch_for_machine(file->header.e_machine);
-	file->word_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-	TRY(load_segments(file));
 	TRY(load_sections(file));
+	TRY(load_segments(file));
 	return file->header.e_type == ET_REL ? lay_out_sections(file) : NULL;
 }
 
@@ -125,12 +204,16 @@ void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
-	elf_end(file->elf);
 	mapped_file_close(&file->map);
 	vec_free(&file->segments);
 	vec_free(&file->sections);
 	arena_free(&file->names);
 	free(file);
+}
+
+Elf *elf_file_begin_libelf(const struct elf_file *file)
+{
+	return elf_memory((char *)file->map.bytes, file->map.size);
 }
 
 bool elf_notes_build_id(struct reader notes, struct image_id *id)

@@ -19,7 +19,6 @@ struct elf_section {
 struct elf_file {
 	const char *path;
 	struct mapped_file map;
-	Elf *elf;
 	GElf_Ehdr header;
 	const struct arch *arch;
 	uint8_t word_size;
@@ -35,6 +34,9 @@ struct error *elf_file_copy(const void *bytes, size_t size, const char *name,
 			    struct elf_file **out);
 void elf_file_close(struct elf_file *file); /* accepts NULL */
 DEFINE_AUTO(struct elf_file *, elf_file_close)
+
+/* For libdw. The caller ends it before the file is closed. NULL if libelf refuses the file. */
+Elf *elf_file_begin_libelf(const struct elf_file *file);
 
 /* From the bytes of a note section or segment. */
 bool elf_notes_build_id(struct reader notes, struct image_id *id);

@@ -260,7 +260,68 @@ START_TEST(what_is_no_elf_file_is_refused_by_name)
 }
 END_TEST
 
-TEST_SUITE("image", every_linker_gives_the_same_names,
+static void assert_headers_agree_with_libelf(const struct elf_file *file)
+{
+	Elf *elf = elf_file_begin_libelf(file);
+	size_t segments, sections, names;
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+	GElf_Shdr expected;
+
+	ck_assert(gelf_getehdr(elf, &header) && !elf_getphdrnum(elf, &segments) &&
+		  !elf_getshdrnum(elf, &sections) && !elf_getshdrstrndx(elf, &names));
+	ck_assert_mem_eq(&file->header, &header, sizeof(header));
+	ck_assert(segments && file->segments.count == segments);
+	ck_assert(sections && file->sections.count == sections);
+	for (size_t i = 0; i < segments; i++)
+		ck_assert_mem_eq(&file->segments.items[i], gelf_getphdr(elf, i, &segment),
+				 sizeof(segment));
+	for (size_t i = 0; i < sections; i++) {
+		const struct elf_section *section = &file->sections.items[i];
+
+		ck_assert(gelf_getshdr(elf_getscn(elf, i), &expected));
+		ck_assert_str_eq(section->name, elf_strptr(elf, names, expected.sh_name));
+		ck_assert(section->type == expected.sh_type &&
+			  section->flags == expected.sh_flags &&
+			  section->address == expected.sh_addr &&
+			  section->offset == expected.sh_offset &&
+			  section->size == expected.sh_size && section->link == expected.sh_link &&
+			  section->info == expected.sh_info &&
+			  section->alignment == expected.sh_addralign);
+	}
+	elf_end(elf);
+}
+
+START_TEST(headers_are_read_as_libelf_reads_them)
+{
+	AUTO(image_close) struct image *narrow = NULL;
+	AUTO(image_close) struct image *wide = NULL;
+	AUTO(elf_file_close) struct elf_file *extended = NULL;
+
+	assert_ok(image_open("/usr/arm-linux-gnueabihf/lib/libc.so.6", &narrow));
+	assert_ok(image_open("/usr/aarch64-linux-gnu/lib/libc.so.6", &wide));
+	assert_headers_agree_with_libelf(image_file(narrow));
+	assert_headers_agree_with_libelf(image_file(wide));
+
+	/* The same with its counts in the first section, as in a file that has very many. */
+	const struct mapped_file *map = &image_file(wide)->map;
+	AUTO(free) Elf64_Ehdr *header = malloc(map->size);
+
+	ck_assert_ptr_nonnull(header);
+	memcpy(header, map->bytes, map->size);
+	*(Elf64_Shdr *)((char *)header + header->e_shoff) =
+		(Elf64_Shdr){ .sh_size = header->e_shnum,
+			      .sh_link = header->e_shstrndx,
+			      .sh_info = header->e_phnum };
+	header->e_shnum = 0;
+	header->e_shstrndx = SHN_XINDEX;
+	header->e_phnum = PN_XNUM;
+	assert_ok(elf_file_copy(header, map->size, "extended", &extended));
+	assert_headers_agree_with_libelf(extended);
+}
+END_TEST
+
+TEST_SUITE("image", headers_are_read_as_libelf_reads_them, every_linker_gives_the_same_names,
 	   stripped_function_is_nameless_and_has_its_own_bounds,
 	   file_without_section_headers_keeps_exports_and_stubs,
 	   code_hash_survives_strip_and_tells_builds_apart,

@@ -87,6 +87,7 @@ void cfi_free(struct cfi *cfi)
 	dwarf_cfi_end(cfi->eh_frame);
 	dwarf_end(cfi->debug_dwarf);
 	elf_end(cfi->debug_elf);
+	elf_end(cfi->elf);
 }
 
 static bool find_in_eh_frame(struct cfi *cfi, uint64_t address, struct fde_range *function)
@@ -116,8 +117,10 @@ static Dwarf_CFI *use_eh_frame(struct cfi *cfi)
 	/* Without the linker's table, a fresh start would parse every entry again. */
 	if (cfi->eh_index.table_count && ++cfi->eh_frame_uses % EH_FRAME_USES_MAX == 0)
 		dwarf_cfi_end(TAKE(cfi->eh_frame));
-	if (!cfi->eh_frame)
-		cfi->eh_frame = dwarf_getcfi_elf(image_file(cfi->image)->elf);
+	if (!cfi->elf)
+		cfi->elf = elf_file_begin_libelf(image_file(cfi->image));
+	if (!cfi->eh_frame && cfi->elf)
+		cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
 	return cfi->eh_frame;
 }
 

@@ -17,7 +17,7 @@ struct cfi {
 	struct fde_index eh_index, debug_index;
 	Dwarf_CFI *eh_frame;
 	unsigned int eh_frame_uses;
-	Elf *debug_elf;
+	Elf *elf, *debug_elf;
 	Dwarf *debug_dwarf;
 	struct recent_row *recent; /* by a hash of the function; may be NULL */
 };
