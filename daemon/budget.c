@@ -21,6 +21,10 @@
  */
 #define PACED_SHARE 0.45
 #define CREDIT_SAVED_NS (100 * NSEC_PER_MSEC)
+/* The excess is tolerated up to the budget of the first, and remembered up to that of the second.
+ */
+#define EXCESS_TOLERATED_NS (100 * NSEC_PER_MSEC)
+#define EXCESS_REMEMBERED_NS (500 * NSEC_PER_MSEC)
 #define BACKLOG_RATE_PER_PERCENT 75
 
 void budget_init(struct budget *budget, double percent, uint64_t source_ns)
@@ -77,14 +81,28 @@ uint32_t budget_rate_with_backlog(const struct budget *budget, uint64_t source_n
 		   MAX(BACKLOG_RATE_PER_PERCENT * budget->percent, MIN_RATE));
 }
 
+static void note_excess(struct budget *budget, double excess_ns, double whole)
+{
+	budget->excess_ns =
+		MAX(MIN(budget->excess_ns + excess_ns, EXCESS_REMEMBERED_NS * whole), 0);
+	budget->is_exceeded =
+		budget->excess_ns > (budget->is_exceeded ? 0 : EXCESS_TOLERATED_NS * whole);
+}
+
 void budget_earn_credit(struct budget *budget, uint64_t routine_ns, uint64_t elapsed_ns,
 			uint32_t cpus, bool is_overdue)
 {
 	double whole = cpus * budget->percent / 100, all_ns = elapsed_ns * whole;
 	double earned = MAX(all_ns * PACED_SHARE - routine_ns, all_ns * WARM_UP_SHARE);
 
-	/* A burst of other work, such as opening many files, is made up for. */
-	if (!is_overdue && budget->credit_ns > -whole * NSEC_PER_SEC)
-		earned = MIN(earned, MAX(all_ns - routine_ns, -whole * NSEC_PER_SEC));
+	/*
+	 * The rate keeps routine work within the budget, so more is a burst, such as opening many
+	 * files. It is paid off as analysis would be, or the two could share a half second.
+	 */
+	if (routine_ns > all_ns * (1 - WARM_UP_SHARE) && !is_overdue)
+		earned = budget->credit_ns > -whole * NSEC_PER_SEC ?
+				 MAX(all_ns * PACED_SHARE - routine_ns, -whole * NSEC_PER_SEC) :
+				 0;
 	budget->credit_ns = MIN(budget->credit_ns + earned, CREDIT_SAVED_NS * whole * PACED_SHARE);
+	note_excess(budget, routine_ns - all_ns, whole);
 }

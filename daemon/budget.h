@@ -10,6 +10,10 @@ struct budget {
 	uint64_t warm_up_ns; /* what is left for one-off work, such as reading a new binary */
 	uint64_t spent_ns, samples; /* since the mean was last moved */
 	int64_t credit_ns; /* for analysing new code; below 0 after a step that was too long */
+	int64_t excess_ns; /* by which other work has gone over the whole budget, and not made up
+			      for it */
+	bool is_exceeded;  /* from when that is too much for half a second, until it is made up for
+			    */
 };
 
 /* `source_ns` is what taking one sample costs. */

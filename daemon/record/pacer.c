@@ -13,7 +13,6 @@
 /* Then even a step that takes more than its half second's budget is made, and paid off later. */
 #define OVERDUE_NS (5 * NSEC_PER_SEC)
 #define OVERDUE_FILL 0.75
-#define HEAD_START_NS (50 * NSEC_PER_MSEC)
 #define SPARE_SLICE_NS (10 * NSEC_PER_MSEC)
 
 struct error *pacer_init(struct pacer *pacer, struct collector *collector, struct budget *budget)
@@ -27,7 +26,6 @@ struct error *pacer_init(struct pacer *pacer, struct collector *collector, struc
 		.budget = budget,
 		.cpus = sched_getaffinity(0, sizeof(allowed), &allowed) ? 1 : CPU_COUNT(&allowed),
 	};
-	budget_earn_credit(budget, 0, HEAD_START_NS, pacer->cpus, false);
 	if (budget->percent >= 100)
 		return NULL;
 	return collector_open_backlog(collector,
@@ -115,6 +113,10 @@ struct error *pacer_work(struct pacer *pacer)
 
 bool pacer_is_crowded(const struct pacer *pacer)
 {
-	return pacer->backlog->size > pacer->backlog->size_max / CROWDED_PARTS &&
-	       pacer->is_filling && !pacer->is_hurrying;
+	const struct backlog *backlog = pacer->backlog;
+
+	if (!backlog->first || pacer->is_hurrying)
+		return false;
+	return pacer->budget->is_exceeded ||
+	       (backlog->size > backlog->size_max / CROWDED_PARTS && pacer->is_filling);
 }

@@ -25,5 +25,5 @@ uint64_t pacer_end_round(struct pacer *pacer);
 void pacer_earn(struct pacer *pacer, uint64_t routine_ns, uint64_t elapsed_ns);
 /* Works the backlog off for a while. */
 struct error *pacer_work(struct pacer *pacer);
-/* Whether so much waits that fewer samples should be taken. */
+/* Whether so much waits, or keeping it has cost so much, that fewer samples should be taken. */
 bool pacer_is_crowded(const struct pacer *pacer);

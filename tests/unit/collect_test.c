@@ -259,6 +259,29 @@ START_TEST(budget_settles_on_the_rate_that_fits)
 }
 END_TEST
 
+START_TEST(budget_makes_up_for_a_burst)
+{
+	const uint64_t round_ns = 100 * NSEC_PER_MSEC; /* whose budget is 10 ms */
+	struct budget budget;
+
+	budget_init(&budget, 10, 10000);
+	budget_earn_credit(&budget, 15 * NSEC_PER_MSEC, round_ns, 1, false);
+	ck_assert(!budget.is_exceeded);
+	budget_earn_credit(&budget, 25 * NSEC_PER_MSEC, round_ns, 1, false);
+	/* 20 ms too much so far, of which each of these rounds makes up for 8. */
+	for (int round = 0; round < 3; round++) {
+		ck_assert(budget.is_exceeded);
+		budget_earn_credit(&budget, 2 * NSEC_PER_MSEC, round_ns, 1, false);
+	}
+	ck_assert(!budget.is_exceeded);
+	/* No analysis may join the burst in this half second, but it does resume. */
+	ck_assert_int_lt(budget.credit_ns, 0);
+	for (int round = 0; round < 10; round++)
+		budget_earn_credit(&budget, 2 * NSEC_PER_MSEC, round_ns, 1, false);
+	ck_assert_int_gt(budget.credit_ns, 0);
+}
+END_TEST
+
 START_TEST(budget_forgives_one_off_work)
 {
 	struct budget budget;
@@ -276,4 +299,5 @@ TEST_SUITE("collect", kernel_functions_end_at_the_next_symbol_and_are_relative_t
 	   jit_map_takes_whole_lines_and_later_code_replaces_earlier,
 	   jit_map_is_the_same_however_its_lines_arrive,
 	   cached_symbols_follow_their_bases_and_serve_only_their_own_key,
-	   budget_settles_on_the_rate_that_fits, budget_forgives_one_off_work)
+	   budget_settles_on_the_rate_that_fits, budget_makes_up_for_a_burst,
+	   budget_forgives_one_off_work)
