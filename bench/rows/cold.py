@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What the first recording of a large program costs it, in an emulated `armv7` with one CPU."""
+"""What the first recording of a large program or a boot costs, in `armv7` with one CPU."""
 
+import itertools
+import shutil
 import sys
 from pathlib import Path
 from typing import Iterator
@@ -29,9 +31,11 @@ INPUTS = {
         int count(std::map<int, int> &seen, int key) { return ++seen[key]; }
         """,
 }
+RECORDERS = ("operf", "opcontrol")
 SOURCES = ("module", "perf")
 SLOWDOWN_GOAL, RATE_GOAL, BUDGET = 1.10, 500, 10
 PACKAGES = "nodejs,ffmpeg,g++-12"
+BOOT_PACKAGES = "systemd,udev,dbus"
 
 
 def read_timing(name: str) -> tuple[Stopwatch, int]:
@@ -40,38 +44,71 @@ def read_timing(name: str) -> tuple[Stopwatch, int]:
     return Stopwatch(readings), int(whole)
 
 
-def record_all() -> None:
-    for name, text in INPUTS.items():
-        Path(name).write_text(text)
+def run_in_guest(script: str, packages: str) -> None:
     run("arm-linux-gnueabihf-gcc", "-O2", "-o", "stopwatch",
         REPOSITORY / "tests/workloads/stopwatch.c")
-    script = """
-        modprobe opscope; cp /share/stopwatch /share/small.* /tmp; cd /tmp
+    boot("armv7", """
+        modprobe opscope; mkdir /tmp/cold; cp /share/* /tmp/cold; cd /tmp/cold
         echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
-        # No install script has chosen these for ffmpeg.
-        ln -s /usr/lib/*/blas/*.so.3 /usr/lib/*/lapack/*.so.3 /lib
         timed() {
             name=$1; shift; start=$(date +%s%N)
             "$@" >$name.times; echo $(($(date +%s%N) - start)) >>$name.times
         }
-        """
+        under_operf() {
+            session=$1-operf-$2 source=$2; shift 2
+            operf --source=$source true
+            timed $session operf --source=$source -d $session ./stopwatch "$@"
+        }
+        under_opcontrol() {
+            session=$1-opcontrol-$2 source=$2; shift 2
+            opcontrol --start --source=$source --session-dir=$PWD/$session >/dev/null
+            timed $session env RECORDER=$(cat $session/lock) ./stopwatch "$@"
+            opcontrol --shutdown >/dev/null
+        }
+        mkdir -p /root/.oprofile; mount -t tmpfs settings /root/.oprofile
+        """ + script, "--icount", "--cpus", 1, "--packages", packages)
+
+
+def record_programs() -> None:
+    for name, text in INPUTS.items():
+        Path(name).write_text(text)
+    # No install script has chosen these for ffmpeg.
+    script = "ln -s /usr/lib/*/blas/*.so.3 /usr/lib/*/lapack/*.so.3 /lib"
     for name, command in PROGRAMS.items():
         # The disk's time would count as instructions, so the files are read beforehand.
         script += f"""
             {command}; program=$(which {command.split()[0]})
             cat $program $(ldd $program | grep -o '/[^ ]*') >/dev/null
             timed {name} ./stopwatch {command}
-            for source in {" ".join(SOURCES)}; do
-                operf --source=$source true
-                timed {name}-$source operf --source=$source -d {name}-$source ./stopwatch {command}
+            for recorder in {" ".join(RECORDERS)}; do
+                for each in {" ".join(SOURCES)}; do
+                    under_$recorder {name} $each {command}
+                done
             done
             cp -r {name}* /share
             """
-    boot("armv7", script, "--icount", "--cpus", 1, "--packages", PACKAGES)
+    run_in_guest(script, PACKAGES)
 
 
-def rows_of(program: str, source: str) -> Iterator[Row]:
-    name, where = f"{program}-{source}", f"{program}, `armv7` (emulated), {source} source"
+def record_boots() -> None:
+    shutil.copy(REPOSITORY / "bench/boot_systemd", ".")
+    # The first boot does an installation's work. Each sleep lets the last one's processes die.
+    run_in_guest(f"""
+        cp boot_systemd /usr/local/bin; boot_systemd prepare
+        find /usr/bin /usr/sbin /usr/lib -path /usr/lib/modules -prune -o -type f -print0 |
+            xargs -0 cat >/dev/null
+        for first in 1 2; do boot_systemd; sleep 2; done
+        sync; timed systemd ./stopwatch boot_systemd
+        for each in {" ".join(SOURCES)}; do
+            sleep 2; under_opcontrol systemd $each boot_systemd
+        done
+        cp -r systemd* /share
+        """, BOOT_PACKAGES)
+
+
+def rows_of(program: str, recorder: str, source: str) -> Iterator[Row]:
+    name = f"{program}-{recorder}-{source}"
+    where = f"{program} under `{recorder}`, `armv7` (emulated), {source} source"
     (alone, alone_whole_ns), (timing, whole_ns) = read_timing(program), read_timing(name)
     figures = health(name)
     slowdown = timing.elapsed_ns / alone.elapsed_ns
@@ -87,10 +124,11 @@ def rows_of(program: str, source: str) -> Iterator[Row]:
               f"{whole:.1f}% whole, {figures['samples lost']} lost",
               f"{SLOWDOWN_GOAL:.2f}x at {RATE_GOAL}",
               slowdown <= SLOWDOWN_GOAL and rate >= RATE_GOAL)
-    yield Row("The same, until `operf` has ended", f"{alone_whole_ns / 1e9:.2f} s alone",
-              f"{whole_ns / 1e9:.2f} s: {whole_ns / alone_whole_ns:.2f}x, with a tail "
-              f"of {figures.get('unwinding after the end', 0):,} ms",
-              f"{SLOWDOWN_GOAL:.2f}x", whole_ns <= SLOWDOWN_GOAL * alone_whole_ns)
+    if recorder == "operf":
+        yield Row("The same, until `operf` has ended", f"{alone_whole_ns / 1e9:.2f} s alone",
+                  f"{whole_ns / 1e9:.2f} s: {whole_ns / alone_whole_ns:.2f}x, with a tail "
+                  f"of {figures.get('unwinding after the end', 0):,} ms",
+                  f"{SLOWDOWN_GOAL:.2f}x", whole_ns <= SLOWDOWN_GOAL * alone_whole_ns)
     yield Row("Its overhead", "not run",
               f"{worst:.1f}% in the worst half second; {true:.1f}% in all, reported as "
               f"{reported:.1f}%", f"{BUDGET}%, and reported within a tenth",
@@ -98,7 +136,12 @@ def rows_of(program: str, source: str) -> Iterator[Row]:
 
 
 def first_runs() -> Iterator[Row]:
-    record_all()
-    for program in PROGRAMS:
-        for source in SOURCES:
-            yield from rows_of(program, source)
+    record_programs()
+    for case in itertools.product(PROGRAMS, RECORDERS, SOURCES):
+        yield from rows_of(*case)
+
+
+def boots() -> Iterator[Row]:
+    record_boots()
+    for source in SOURCES:
+        yield from rows_of("systemd", "opcontrol", source)

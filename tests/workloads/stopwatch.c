@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Runs a command. From its start to its end, prints the time and the CPU time of our parent, which
- * is the recorder, in nanoseconds.
+ * Runs a command. From its start to its end, prints the time and the CPU time of the recorder, in
+ * nanoseconds. That is the process $RECORDER, or else our parent.
  */
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -20,19 +21,21 @@ static long long read_ns(clockid_t clock)
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-static void print_reading(clockid_t parent)
+static void print_reading(clockid_t recorder)
 {
-	printf("%lld %lld\n", read_ns(CLOCK_MONOTONIC), read_ns(parent));
+	printf("%lld %lld\n", read_ns(CLOCK_MONOTONIC), read_ns(recorder));
 }
 
 int main(int argc, char **argv)
 {
-	clockid_t parent;
+	const char *named = getenv("RECORDER");
+	pid_t pid = named ? (pid_t)strtol(named, NULL, 10) : getppid();
+	clockid_t recorder;
 	int status;
 
-	if (argc < 2 || clock_getcpuclockid(getppid(), &parent))
+	if (argc < 2 || clock_getcpuclockid(pid, &recorder))
 		return 1;
-	print_reading(parent);
+	print_reading(recorder);
 
 	pid_t child = fork();
 
@@ -47,7 +50,7 @@ int main(int argc, char **argv)
 	if (end.fd < 0)
 		return 1;
 	while (!poll(&end, 1, INTERVAL_MS))
-		print_reading(parent);
-	print_reading(parent);
+		print_reading(recorder);
+	print_reading(recorder);
 	return waitpid(child, &status, 0) < 0 || status;
 }
