@@ -12,11 +12,11 @@
 
 #define THREAD_STACK (64 * 1024)
 #define SPINS 1000000
-#define BUSY_SPINS 20
 /* The recorder tidies its tables once a second, which is part of the cost. */
 #define STAY_SECONDS 2
 
 static pthread_barrier_t all_are_alive;
+static long busy_spins;
 
 static void need(int is_met, const char *what)
 {
@@ -72,7 +72,7 @@ static void *work(void *unused)
 static void *keep_busy(void *unused)
 {
 	pthread_barrier_wait(&all_are_alive);
-	for (int i = 0; i < BUSY_SPINS; i++)
+	for (long i = 0; i < busy_spins; i++)
 		spin();
 	return unused;
 }
@@ -99,10 +99,11 @@ int main(int argc, char **argv)
 		map_and_fork(strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
 	} else if (argc == 3 && !strcmp(argv[1], "threads")) {
 		run_threads(strtol(argv[2], NULL, 10), work);
-	} else if (argc == 3 && !strcmp(argv[1], "busy")) {
+	} else if (argc == 4 && !strcmp(argv[1], "busy")) {
+		busy_spins = strtol(argv[3], NULL, 10);
 		run_threads(strtol(argv[2], NULL, 10), keep_busy);
 	} else {
-		fputs("Usage: crowds mappings COUNT CHILDREN | crowds {threads|busy} COUNT\n",
+		fputs("Usage: crowds {mappings COUNT CHILDREN | threads COUNT | busy COUNT SPINS}\n",
 		      stderr);
 		return EXIT_FAILURE;
 	}

@@ -1,19 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Whether costs grow in proportion to the mappings, processes, samples and threads."""
 
+import os
 import statistics
 from pathlib import Path
 from typing import Iterator
 
+from .guests import boot
 from .measure import BUILD, MIB, REPOSITORY, Cost, Row, cost, cost_once, health, ms, run
 
 # Caches make a larger input somewhat dearer for each item; a quadratic cost is far beyond this.
 SLACK = 1.5
-AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+RECORDING_USERS = ("root", "an ordinary user", "an ordinary user without autogroups")
+CROWDED_GUESTS = {"armv7": "arm-linux-gnueabihf-gcc", "arm64": "aarch64-linux-gnu-gcc",
+                  "arm64-pac": "aarch64-linux-gnu-gcc"}
+# CPUs, threads, and millions of turns for each thread.
+CROWDS = {"200 runnable threads on one CPU": (1, 200, 3), "8 busy CPUs": (8, 8, 60)}
 
 
-def build_crowds(*flags: object) -> None:
-    run("gcc", "-O2", "-D_GNU_SOURCE", f"-I{REPOSITORY}", REPOSITORY / "bench/crowds.c", *flags,
+def build_crowds(*flags: object, compiler: str = "gcc") -> None:
+    run(compiler, "-O2", "-D_GNU_SOURCE", f"-I{REPOSITORY}", REPOSITORY / "bench/crowds.c", *flags,
         "-pthread", "-o", "crowds")
 
 
@@ -71,16 +78,44 @@ def threads() -> Iterator[Row]:
     yield linear("A probed program with 1,500 and 12,000 live threads", few, many, 8)
 
 
+def losses(who: str, where: str, directory: str) -> Row:
+    figures = health(directory)
+    return Row(f"Samples lost without the module by {who}, with {where}", "not run",
+               f"{figures['samples lost']:,} of {figures['samples taken']:,}", "none",
+               not figures["samples lost"])
+
+
+def recording_by(who: str, directory: str, threads: int, spins: int) -> str:
+    return f"""
+        mkdir -m 777 {directory}
+        {"" if who == "root" else AS_NOBODY} operf --source=perf -d {directory} \\
+            ./crowds busy {threads} {spins}
+        """
+
+
 def runnable() -> Iterator[Row]:
     build_crowds()
     Path().chmod(0o777)
-    for who, prefix in (("root", ()), ("an ordinary user", AS_NOBODY)):
-        directory = who.split()[-1]
-        Path(directory).mkdir()
-        Path(directory).chmod(0o777)
-        run("taskset", "-c", 0, *prefix, "operf", "--source=perf", f"--session-dir={directory}",
-            "./crowds", "busy", 200)
-        figures = health(directory)
-        yield Row(f"Samples lost without the module by {who}, with 200 runnable threads on one CPU",
-                  "not run", f"{figures['samples lost']:,} of {figures['samples taken']:,}", "none",
-                  not figures["samples lost"])
+    for number, who in enumerate(RECORDING_USERS[:2]):
+        run("taskset", "-c", 0, "sh", "-ec", recording_by(who, f"native{number}", 200, 20))
+        yield losses(who, "200 runnable threads on one CPU", f"native{number}")
+    cpus = os.cpu_count() or 1
+    run("prlimit", f"--memlock={cpus * MIB}", "sh", "-ec",
+        recording_by(RECORDING_USERS[1], "small", cpus, 4000))
+    yield losses(RECORDING_USERS[1], "every CPU busy, and the rings that 8 CPUs get", "small")
+
+
+def runnable_in_guests() -> Iterator[Row]:
+    for guest, compiler in CROWDED_GUESTS.items():
+        build_crowds(compiler=compiler)
+        for where, (cpus, threads, spins) in CROWDS.items():
+            script = "echo 2 >/proc/sys/kernel/perf_event_paranoid; cp /share/crowds /tmp; cd /tmp"
+            for number, who in enumerate(RECORDING_USERS):
+                script += f"""
+                    echo {int(number < 2)} >/proc/sys/kernel/sched_autogroup_enabled
+                    {recording_by(who, f"{guest}-{cpus}-{number}", threads, spins)}"""
+            # Under --icount the CPUs take turns, and one that waits for another takes minutes.
+            boot(guest, f"{script}cp -r {guest}-* /share", "--cpus", cpus,
+                 *["--icount"] * (cpus == 1))
+            for number, who in enumerate(RECORDING_USERS):
+                yield losses(who, f"{where}, `{guest}` (emulated)", f"{guest}-{cpus}-{number}")
