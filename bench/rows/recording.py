@@ -30,7 +30,7 @@ def compile_ourselves(jobs: int = 1) -> list[str]:
 
 def size_row(name: str, command: Sequence[str], brief: Sequence[str], goal: int) -> Row:
     peer = []
-    for recorder in (PERF_RECORD, (*PERF_FLAT, "--call-graph", "dwarf", "-z")):
+    for recorder in (PERF_RECORD, (*PERF_FLAT, "--call-graph", "dwarf", "-z"), (*PERF_FLAT, "-g")):
         run(*recorder, "-F", 1000, *brief)
         peer.append(Path("perf.data").stat().st_size / perf_count("SAMPLE"))
     run("operf", *command)
@@ -39,7 +39,8 @@ def size_row(name: str, command: Sequence[str], brief: Sequence[str], goal: int)
     figures = health()
     ours = session_size() / figures["samples kept"]
     return Row(f"File size, {name} ({figures['samples kept']:,} samples)",
-               f"{peer[0]:,.0f} B a sample; {peer[1]:,.0f} with `-z` and 8 KiB stacks",
+               f"{peer[0]:,.0f} B a sample; {peer[1]:,.0f} with `-z` and 8 KiB stacks; "
+               f"{peer[2]:,.0f} with frame pointers",
                f"{ours:.1f} B", f"{goal} B",
                ours <= goal and not figures["samples lost"])
 

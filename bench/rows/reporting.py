@@ -26,9 +26,13 @@ def reports() -> Iterator[Row]:
     samples = record_both(sqlite(900000), *PERF_RECORD)
     peer, flat = cost(*PERF_REPORT, repeats=3), cost("opreport", "-l", repeats=11)
     yield times_less(f"`opreport -l` against `perf report --no-inline` ({samples})", peer, flat, 25)
-    yield times_less("`opreport -c` against the same", peer, cost("opreport", "-c", repeats=11), 25)
+    graph = cost("opreport", "-c", repeats=11)
+    yield times_less("`opreport -c` against the same", peer, graph, 25)
     yield times_less("`opreport -l` against perf's cheapest report, `--no-children -g none`",
                      cost(*PERF_REPORT, "--no-children", "-g", "none", repeats=3), flat, 25)
+    run(*PERF_FLAT, "-g", "-F", 2000, *sqlite(900000))
+    yield times_less(f"`opreport -c` against `perf report` on {perf_count('SAMPLE'):,} samples "
+                     "with frame pointers", cost(*PERF_REPORT), graph, 1)
 
 
 def source_lines() -> Iterator[Row]:
