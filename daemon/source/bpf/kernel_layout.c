@@ -199,6 +199,20 @@ static void find_tid_address(struct kernel_layout *kernel, const uint8_t *task)
 	}
 }
 
+static void find_start_stack(struct kernel_layout *kernel)
+{
+	uint8_t bytes[MM_SIZE_SEARCHED];
+	struct process_start start;
+
+	if (!procfs_read_start(getpid(), &start) || !start.first_sp ||
+	    !read_kernel(bytes, sizeof(bytes), peeker.mm))
+		return;
+	for (uint32_t at = 0; at < sizeof(bytes) && !kernel->mm_start_stack;
+	     at += kernel->word_size)
+		if (word_in(bytes, at, kernel->word_size) == start.first_sp)
+			kernel->mm_start_stack = at;
+}
+
 static bool search(struct kernel_layout *kernel)
 {
 	uint8_t bytes[PEEK_SIZE_MAX];
@@ -211,7 +225,10 @@ static bool search(struct kernel_layout *kernel)
 	if (!task || !read_kernel(bytes, sizeof(bytes), task))
 		return false;
 	find_tid_address(kernel, bytes);
-	return find_stack_and_mm(kernel, task, regs, bytes);
+	if (!find_stack_and_mm(kernel, task, regs, bytes))
+		return false;
+	find_start_stack(kernel);
+	return true;
 }
 
 static struct error *search_at_page_faults(struct kernel_layout *kernel, int program)
@@ -262,23 +279,17 @@ static bool read_locked_mm(int program)
 	return peeker.last.is_done;
 }
 
-static void find_lock_and_start_stack(struct kernel_layout *kernel, int program)
+static void find_lock(struct kernel_layout *kernel, int program)
 {
 	uint32_t size = kernel->word_size;
-	struct process_start start;
 
-	if (!procfs_read_start(getpid(), &start) || !read_locked_mm(program))
+	if (!read_locked_mm(program))
 		return;
-	for (uint32_t at = size; at + size < MM_SIZE_SEARCHED; at += size) {
-		uint64_t word = word_in(peeker.last.bytes, at, size);
-
-		if (!kernel->mm_start_stack && word && word == start.first_sp)
-			kernel->mm_start_stack = at;
-		if (!kernel->mm_lock && word == LOCK_COUNT_READER &&
-		    lock_is_held_by(peeker.last.task, word,
+	for (uint32_t at = size; at + size < MM_SIZE_SEARCHED && !kernel->mm_lock; at += size)
+		if (word_in(peeker.last.bytes, at, size) == LOCK_COUNT_READER &&
+		    lock_is_held_by(peeker.last.task, LOCK_COUNT_READER,
 				    word_in(peeker.last.bytes, at + size, size)))
 			kernel->mm_lock = at;
-	}
 }
 
 struct error *kernel_layout_learn(const struct arch *arch, bool wants_lock,
@@ -298,7 +309,7 @@ struct error *kernel_layout_learn(const struct arch *arch, bool wants_lock,
 	peeker.request_fd = bpf_object__find_map_fd_by_name(object, "request");
 	TRY(search_at_page_faults(out, program));
 	if (wants_lock)
-		find_lock_and_start_stack(out, program);
+		find_lock(out, program);
 	*own_mm = peeker.mm;
 	return NULL;
 }

@@ -25,7 +25,7 @@ static inline bool could_be_stack_base(uint64_t word, uint64_t regs)
 
 /*
  * `arch` is the kernel's. Also yields this process's mm_struct.
- * mm_lock and mm_start_stack are looked for only with `wants_lock`.
+ * mm_lock is looked for only with `wants_lock`.
  */
 struct error *kernel_layout_learn(const struct arch *arch, bool wants_lock,
 				  struct kernel_layout *out, uint64_t *own_mm);
