@@ -7,6 +7,7 @@
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/module.h>
+#include <linux/pagemap.h>
 #include <linux/sched.h>
 #include <linux/stacktrace.h>
 #include <linux/version.h>
@@ -80,6 +81,22 @@ static inline void *opscope_map_page(struct page *page)
 #endif
 
 /*
+ * Before Linux 6.0 a page may be put on the LRU first, and marked as unevictable afterwards. Its
+ * inode is freed through RCU, which waits while our interrupts are off.
+ */
+static inline bool opscope_page_stays_evictable(struct page *head)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 0, 0)
+	struct address_space *mapping = READ_ONCE(head->mapping);
+
+	return mapping && !((unsigned long)mapping & PAGE_MAPPING_FLAGS) &&
+	       !mapping_unevictable(mapping);
+#else
+	return true;
+#endif
+}
+
+/*
  * Anonymous memory, shared memory or the page cache. A driver's page may have other cache
  * attributes than the kernel's mapping, and an unevictable file's may be secret. Folios came with
  * Linux 5.16.
@@ -95,9 +112,11 @@ static inline bool opscope_page_is_ordinary(struct page *head)
 		return false;
 #endif
 	return folio_test_anon(folio) || folio_test_swapbacked(folio) ||
-	       (folio_test_lru(folio) && !folio_test_unevictable(folio));
+	       (folio_test_lru(folio) && !folio_test_unevictable(folio) &&
+		opscope_page_stays_evictable(head));
 #else
-	return PageAnon(head) || PageSwapBacked(head) || (PageLRU(head) && !PageUnevictable(head));
+	return PageAnon(head) || PageSwapBacked(head) ||
+	       (PageLRU(head) && !PageUnevictable(head) && opscope_page_stays_evictable(head));
 #endif
 }
 
