@@ -130,6 +130,19 @@ static bool search_relocations(const struct slot_search *search, struct reader r
 	return false;
 }
 
+/* Linkers list the slots in their order, so its distance from the first gives a slot's place. */
+static struct reader likely_relocation(const struct slot_search *search, struct reader r,
+				       bool has_addends)
+{
+	uint8_t word_size = search->file->word_size;
+	size_t words = has_addends ? 3 : 2;
+	struct reader first = r;
+	uint32_t distance = search->slot - read_word(&first, word_size);
+
+	read_bytes(&r, (uint64_t)(distance / word_size) * word_size * words);
+	return read_slice(&r, word_size * words);
+}
+
 static struct reader dynamic_range(const struct elf_file *file, uint64_t start_tag,
 				   uint64_t size_tag)
 {
@@ -140,9 +153,12 @@ static struct reader dynamic_range(const struct elf_file *file, uint64_t start_t
 static bool find_target(const struct slot_search *search)
 {
 	const struct elf_file *file = search->file;
+	struct reader slots = dynamic_range(file, DT_JMPREL, DT_PLTRELSZ);
+	bool has_addends = elf_dynamic_value(file, DT_PLTREL) == DT_RELA;
 
-	if (search_relocations(search, dynamic_range(file, DT_JMPREL, DT_PLTRELSZ),
-			       elf_dynamic_value(file, DT_PLTREL) == DT_RELA))
+	if (search_relocations(search, likely_relocation(search, slots, has_addends),
+			       has_addends) ||
+	    search_relocations(search, slots, has_addends))
 		return true;
 	/* The slots of .plt.got and of static programs are listed elsewhere. */
 	vec_for_each(section, &file->sections)
