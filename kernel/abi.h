@@ -4,6 +4,7 @@
  * 64-bit programs. Unknown flags, and reserved fields that are not 0, are refused with EINVAL.
  *
  * A reader opens the device, calls CONFIGURE, then ADD_CPU and mmap() for each CPU, then START.
+ * It may map the recipes too.
  * poll() reports once each time that the rings want draining. Closing releases everything.
  *
  * The ABI grows without a new version by flags, ioctls and record types: readers step over
@@ -115,6 +116,32 @@ struct opscope_status {
 #define OPSCOPE_STOP _IO(OPSCOPE_IOCTL_TYPE, 0x45)
 #define OPSCOPE_GET_STATUS _IOWR(OPSCOPE_IOCTL_TYPE, 0x46, struct opscope_status)
 
+/*
+ * Recipes. The outer part of a thread's stack seldom changes, and need not be copied while the
+ * words that its callers were read from are the same. The reader writes a recipe whenever it likes:
+ * a sample holds only what was read from the task, so a torn or stale one cannot falsify it.
+ */
+
+#define OPSCOPE_MAP_RECIPES 0x40000000 /* the offset of all of them, to be mapped shared */
+#define OPSCOPE_RECIPES 64	       /* a thread's is at its id modulo this */
+#define OPSCOPE_RECIPES_SIZE (OPSCOPE_RECIPES * sizeof(struct opscope_recipe))
+#define OPSCOPE_RECIPE_WORDS_MAX 62
+
+struct opscope_word {
+	__aligned_u64 address;
+	__aligned_u64 value; /* as wide as the task's words */
+};
+
+struct opscope_recipe {
+	__u32 tid;
+	__u32 word_count; /* 0 if there is no recipe */
+	__aligned_u64 copy_end;
+	/* Unless 0, the chain of frame records from x29 must pass through this address as well. */
+	__aligned_u64 live_record;
+	__aligned_u64 reserved;
+	struct opscope_word words[OPSCOPE_RECIPE_WORDS_MAX]; /* ascending */
+};
+
 /* Rings. A mapping is shared, and is one page of header followed by `ring_size` bytes. */
 
 #define OPSCOPE_MAP_STRIDE 0x10000 /* a CPU's ring is at this offset times its number */
@@ -151,6 +178,7 @@ struct opscope_record {
  *	__u64			[kernel_depth]		the pc, then return addresses
  *	__u64			[register_count]	r0 to r15, or x0 to x30 and sp
  *	struct opscope_range	[range_count]		ascending, each followed by its bytes
+ *	struct opscope_word	[word_count]		a recipe's, if the copy ended early by it
  */
 struct opscope_sample {
 	struct opscope_record record;
@@ -162,7 +190,7 @@ struct opscope_sample {
 	__u8 weight_count;
 	__u8 kernel_depth;
 	__u8 register_count;
-	__u8 reserved;
+	__u8 word_count;
 };
 
 struct opscope_weight {

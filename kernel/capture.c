@@ -4,8 +4,8 @@
 
 #include "capture.h"
 #include "compat.h"
+#include "recipe.h"
 #include "session.h"
-#include "user_stack.h"
 
 #define ARM_REGISTERS 16
 #define ARM64_REGISTERS 32
@@ -83,17 +83,31 @@ static u16 sample_flags(const struct capture *capture, const struct kernel_chain
 	       (is_thumb(user) ? OPSCOPE_SAMPLE_THUMB : 0);
 }
 
+/* Returns where the record now ends. */
+static void *put_user_stack(struct sampler *sampler, struct opscope_sample *sample,
+			    const struct pt_regs *user, void *to)
+{
+	struct user_stack *stack = &sampler->user_stack;
+
+	user_stack_begin_copy(stack, to);
+	sample->word_count = recipe_copy_stack(sampler->session->recipes, stack, user);
+	sample->range_count = stack->range_count;
+	sampler->status.stack_bytes += stack->bytes;
+	return stack->end;
+}
+
 static bool write_sample(struct sampler *sampler, const struct capture *capture)
 {
 	const struct kernel_chain *chain = &sampler->chain;
 	struct pt_regs *user = user_mode(capture->regs) ? capture->regs : capture_user_regs();
 	u32 stack_limit = sampler->session->config.stack_limit;
 	u32 register_count = 0, stack_room = 0;
-	struct user_stack stack = {};
 
 	if (user && stack_limit) {
 		register_count = user_regs_are_32bit(user) ? ARM_REGISTERS : ARM64_REGISTERS;
-		stack_room = user_stack_locate(&stack, &sampler->user_pages, user, stack_limit);
+		stack_room =
+			RECIPE_ROOM + user_stack_locate(&sampler->user_stack, &sampler->user_pages,
+							user, stack_limit);
 	}
 
 	u32 fixed_size = sizeof(struct opscope_sample) +
@@ -108,31 +122,29 @@ static bool write_sample(struct sampler *sampler, const struct capture *capture)
 	u64 *words = (void *)(weights + capture->weight_count);
 	void *end = (void *)sample + fixed_size;
 
+	/* Field by field, since an initialiser would call memset() first. */
+	sample->record.type = OPSCOPE_RECORD_SAMPLE;
+	sample->record.flags = sample_flags(capture, chain, user);
+	sample->time = capture->time;
+	sample->user_pc = user ? instruction_pointer(user) : 0;
+	sample->pid = current->tgid;
+	sample->tid = current->pid;
+	sample->kernel_generation = atomic_read(&sampler->session->kernel_generation);
+	sample->range_count = 0;
+	sample->weight_count = capture->weight_count;
+	sample->kernel_depth = chain->depth;
+	sample->register_count = register_count;
+	sample->word_count = 0;
 	for (unsigned int i = 0; i < capture->weight_count; i++)
 		weights[i] = capture->weights[i];
 	for (unsigned int i = 0; i < chain->depth; i++)
 		words[i] = chain->entries[i];
 	if (register_count) {
 		put_registers(words + chain->depth, user);
-		end = user_stack_copy(&stack, end);
-		sampler->status.stack_bytes += stack.bytes;
+		end = put_user_stack(sampler, sample, user, end);
 	}
-
-	u32 size = end - (void *)sample;
-
-	*sample = (struct opscope_sample){
-		.record = { size, OPSCOPE_RECORD_SAMPLE, sample_flags(capture, chain, user) },
-		.time = capture->time,
-		.user_pc = user ? instruction_pointer(user) : 0,
-		.pid = current->tgid,
-		.tid = current->pid,
-		.kernel_generation = atomic_read(&sampler->session->kernel_generation),
-		.range_count = stack.range_count,
-		.weight_count = capture->weight_count,
-		.kernel_depth = chain->depth,
-		.register_count = register_count,
-	};
-	ring_commit(&sampler->ring, size);
+	sample->record.size = end - (void *)sample;
+	ring_commit(&sampler->ring, end - (void *)sample);
 	return true;
 }
 
@@ -163,6 +175,7 @@ void capture_sample(struct sampler *sampler, const struct capture *capture)
 
 	bool written = write_sample(sampler, capture);
 
+	user_pages_release(&sampler->user_pages);
 	if (!written)
 		count_loss(sampler, capture);
 	if (!written || ring_used(&sampler->ring) >= sampler->session->config.wake_level)

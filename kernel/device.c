@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "recipe.h"
 #include "session.h"
 
 #define ALL_CONFIG_FLAGS (OPSCOPE_CONFIG_KERNEL_CHAINS | OPSCOPE_CONFIG_SKIP_READER)
@@ -175,8 +176,11 @@ static long opscope_ioctl(struct file *file, unsigned int number, unsigned long 
 static int opscope_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	const unsigned long stride = OPSCOPE_MAP_STRIDE >> PAGE_SHIFT;
-	struct sampler *sampler = session_sampler(file->private_data, vma->vm_pgoff / stride);
+	struct session *session = file->private_data;
+	struct sampler *sampler = session_sampler(session, vma->vm_pgoff / stride);
 
+	if (vma->vm_pgoff == OPSCOPE_MAP_RECIPES >> PAGE_SHIFT)
+		return recipes_map(session->recipes, vma);
 	if (!sampler || vma->vm_pgoff % stride)
 		return -EINVAL;
 	return ring_map(&sampler->ring, vma);

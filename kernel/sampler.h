@@ -7,7 +7,7 @@
 #include "kernel_chain.h"
 #include "poller.h"
 #include "ring.h"
-#include "user_pages.h"
+#include "user_stack.h"
 
 struct sampler {
 	struct session *session;
@@ -25,6 +25,7 @@ struct sampler {
 	struct opscope_status status;
 	struct kernel_chain chain;
 	struct user_pages user_pages;
+	struct user_stack user_stack;
 	struct poller poller;
 	u32 counter_count;
 	struct counter counters[];

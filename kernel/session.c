@@ -5,7 +5,9 @@
 #include <linux/module.h>
 #include <linux/nospec.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
+#include "recipe.h"
 #include "session.h"
 
 /* Whatever the budget says, so that no setting can hang the machine. */
@@ -116,6 +118,11 @@ struct session *session_create(void)
 
 	if (!session)
 		return NULL;
+	session->recipes = recipes_create();
+	if (!session->recipes) {
+		kfree(session);
+		return NULL;
+	}
 	mutex_init(&session->lock);
 	session_set_budget(session, &widest);
 	session->module_watch.notifier_call = module_changed;
@@ -135,6 +142,7 @@ void session_destroy(struct session *session)
 	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++)
 		if (session->samplers[cpu])
 			sampler_destroy(session->samplers[cpu]);
+	vfree(session->recipes);
 	mutex_destroy(&session->lock);
 	kfree(session);
 }

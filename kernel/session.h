@@ -16,6 +16,7 @@ struct session {
 	bool running;
 	struct opscope_config config; /* has no events until it is set, and never changes after */
 	pid_t skipped_tgid;	      /* or -1 */
+	struct opscope_recipe *recipes;
 
 	/* The budget. */
 	u32 sample_interval_ns;

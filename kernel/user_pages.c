@@ -19,14 +19,7 @@
 #include "user_pages.h"
 
 #define NO_PFN (~0UL)
-
-/* What maps one PMD_SIZE of the task's addresses. */
-struct mapping {
-	pmd_t *slot;
-	pmd_t pmd;
-	pte_t *table;	/* NULL for a huge page */
-	bool is_frozen; /* its only thread is the one that we have interrupted */
-};
+#define NO_PAGE 1
 
 #if CONFIG_PGTABLE_LEVELS > 2
 /* The upper tables are freed through RCU, which waits while our interrupts are off. */
@@ -68,7 +61,8 @@ static pmd_t *find_pmd(unsigned long address)
 #define huge_pfn(pmd, address) NO_PFN
 #endif
 
-static unsigned long pfn_at(const struct mapping *mapping, unsigned long address)
+static __always_inline unsigned long pfn_at(const struct user_mapping *mapping,
+					    unsigned long address)
 {
 	unsigned long pfn = NO_PFN;
 
@@ -94,7 +88,7 @@ static void free_orphan(struct deferred *self)
 }
 
 /* Freeing takes locks and wakes tasks, which the scheduler, an NMI and PREEMPT_RT all forbid. */
-static void let_go(struct user_pages *pages, struct page *head)
+static __always_inline void let_go(struct user_pages *pages, struct page *head)
 {
 	if (likely(!put_page_testzero(head)))
 		return;
@@ -117,16 +111,22 @@ static bool has_own_addresses(void)
 	return IS_ENABLED(CONFIG_CPU_HAS_ASID) || !get_irq_regs() || user_mode(get_irq_regs());
 }
 
-/* Only while nothing can put a device in the page's place. It fails for a page that is not young.
- */
-static bool read_as_user(void *to, unsigned long address, size_t size)
+/* Only while nothing can put a device in the page's place. */
+static bool may_read_as_user(const struct user_mapping *mapping, struct page *page)
+{
+	/* With an aliasing cache there is one CPU. Mapping a high page costs more than most reads.
+	 */
+	return (!cache_is_vipt_nonaliasing() || (PageHighMem(page) && mapping->is_frozen)) &&
+	       has_own_addresses();
+}
+
+/* It fails for a page that is not young. */
+static bool copy_as_user(void *to, unsigned long address, size_t size)
 {
 	/* Raspberry Pi's kernel takes the mmap lock for a longer copy, unless it knows better. */
 	const size_t step = IS_ENABLED(CONFIG_UACCESS_WITH_MEMCPY) ? 512 : PAGE_SIZE;
 	unsigned long failed = 0;
 
-	if (!has_own_addresses())
-		return false;
 	pagefault_disable();
 	for (size_t at = 0; at < size && !failed; at += step)
 		failed = raw_copy_from_user(to + at, (const void __user *)address + at,
@@ -134,31 +134,73 @@ static bool read_as_user(void *to, unsigned long address, size_t size)
 	pagefault_enable();
 	return !failed;
 }
+
+/* With an aliasing cache only the task's address has the latest data. */
+#define kernel_sees_user_data() cache_is_vipt_nonaliasing()
+#else
+#define may_read_as_user(mapping, page) false
+#define copy_as_user(to, address, size) false
+#define kernel_sees_user_data() true
 #endif
 
-static bool read_page(const struct mapping *mapping, void *to, struct page *page,
-		      unsigned long address, size_t size)
+static __always_inline void release_page(struct user_pages *pages)
 {
-#ifdef CONFIG_ARM
-	/* With an aliasing cache only the task's address has the latest data. There is one CPU. */
-	if (!cache_is_vipt_nonaliasing())
-		return read_as_user(to, address, size);
-	/* Mapping a high page costs half as much as copying it. */
-	if (PageHighMem(page) && mapping->is_frozen && read_as_user(to, address, size))
-		return true;
-#endif
-	void *mapped = opscope_map_page(page);
+	struct held_page *held = &pages->held;
 
-	if (!mapped)
+	if (held->start == NO_PAGE)
+		return;
+	if (held->bytes)
+		opscope_unmap_page(held->bytes);
+	held->start = NO_PAGE;
+	let_go(pages, held->head);
+}
+
+void user_pages_release(struct user_pages *pages)
+{
+	struct user_mapping *mapping = &pages->mapping;
+
+	/* In this order, since temporary mappings form a stack. */
+	release_page(pages);
+	if (mapping->slot && mapping->table)
+		opscope_unmap_page(mapping->table);
+	mapping->slot = NULL;
+}
+
+static noinline bool find_mapping(struct user_pages *pages, unsigned long address)
+{
+	struct user_mapping *mapping = &pages->mapping;
+	pmd_t *slot = find_pmd(address);
+
+	if (mapping->slot)
+		user_pages_release(pages);
+	if (!slot)
 		return false;
-	memcpy(to, mapped + offset_in_page(address), size);
-	opscope_unmap_page(mapped);
+	/* Asked before any page is checked, or a last other thread could map a device and exit. */
+	mapping->is_frozen =
+		IS_ENABLED(CONFIG_HIGHMEM) && atomic_read_acquire(&current->mm->mm_users) == 1;
+	mapping->pmd = READ_ONCE(*slot);
+	if (!pmd_present(mapping->pmd))
+		return false;
+	mapping->table = NULL;
+	if (points_to_table(mapping->pmd)) {
+		mapping->table = opscope_map_page(pmd_page(mapping->pmd));
+		if (!mapping->table)
+			return false;
+	}
+	mapping->start = address & PMD_MASK;
+	mapping->slot = slot;
 	return true;
 }
 
-static bool copy_page_part(struct user_pages *pages, const struct mapping *mapping, void *to,
-			   unsigned long address, size_t size)
+bool user_pages_hold(struct user_pages *pages, unsigned long address)
 {
+	const struct user_mapping *mapping = &pages->mapping;
+
+	release_page(pages);
+	if ((!mapping->slot || mapping->start != (address & PMD_MASK)) &&
+	    !find_mapping(pages, address))
+		return false;
+
 	unsigned long pfn = pfn_at(mapping, address);
 
 	/* There is room for one orphan. */
@@ -170,65 +212,45 @@ static bool copy_page_part(struct user_pages *pages, const struct mapping *mappi
 
 	if (is_zone_device_page(head) || PageReserved(head) || !get_page_unless_zero(head))
 		return false;
-
 	/* Until we held it, it could be freed and put to any other use. */
-	bool is_read = compound_head(page) == head && pfn_at(mapping, address) == pfn &&
-		       opscope_page_is_ordinary(head) &&
-		       read_page(mapping, to, page, address, size);
-
-	let_go(pages, head);
-	return is_read;
+	if (compound_head(page) != head || pfn_at(mapping, address) != pfn ||
+	    !opscope_page_is_ordinary(head)) {
+		let_go(pages, head);
+		return false;
+	}
+	pages->held = (struct held_page){ address & PAGE_MASK, page, head, NULL,
+					  may_read_as_user(mapping, page) };
+	return true;
 }
 
-/* The range lies within one PMD_SIZE. */
-static size_t copy_under_pmd(struct user_pages *pages, void *to, unsigned long address, size_t size)
+bool user_pages_map_held(struct user_pages *pages)
 {
-	struct mapping mapping = { .slot = find_pmd(address) };
-	size_t done = 0;
-
-	if (!mapping.slot)
-		return 0;
-	/* Asked before any page is checked, or a last other thread could map a device and exit. */
-	mapping.is_frozen =
-		IS_ENABLED(CONFIG_HIGHMEM) && atomic_read_acquire(&current->mm->mm_users) == 1;
-	mapping.pmd = READ_ONCE(*mapping.slot);
-	if (!pmd_present(mapping.pmd))
-		return 0;
-	if (points_to_table(mapping.pmd)) {
-		mapping.table = opscope_map_page(pmd_page(mapping.pmd));
-		if (!mapping.table)
-			return 0;
-	}
-	while (done < size) {
-		size_t part =
-			min_t(size_t, size - done, PAGE_SIZE - offset_in_page(address + done));
-
-		if (!copy_page_part(pages, &mapping, to + done, address + done, part))
-			break;
-		done += part;
-	}
-	if (mapping.table)
-		opscope_unmap_page(mapping.table);
-	return done;
+	if (kernel_sees_user_data())
+		pages->held.bytes = opscope_map_page(pages->held.page);
+	return pages->held.bytes;
 }
 
 size_t user_pages_copy(struct user_pages *pages, void *to, unsigned long address, size_t size)
 {
-	size_t done = 0;
+	const struct held_page *held = &pages->held;
+	size_t done, part;
 
-	while (done < size) {
-		size_t part = min_t(size_t, size - done, PMD_SIZE - ((address + done) & ~PMD_MASK));
-		size_t copied = copy_under_pmd(pages, to + done, address + done, part);
-
-		done += copied;
-		if (copied < part)
+	for (done = 0; done < size; done += part, address += part) {
+		part = min_t(size_t, size - done, PAGE_SIZE - offset_in_page(address));
+		if (held->start != (address & PAGE_MASK) && !user_pages_hold(pages, address))
 			break;
+		if (held->as_user && copy_as_user(to + done, address, part))
+			continue;
+		if (!held->bytes && !user_pages_map_held(pages))
+			break;
+		memcpy(to + done, held->bytes + offset_in_page(address), part);
 	}
 	return done;
 }
 
 void user_pages_init(struct user_pages *pages)
 {
+	pages->held.start = NO_PAGE;
 	deferred_init(&pages->free_orphan, free_orphan);
 }
 

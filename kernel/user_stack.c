@@ -4,7 +4,6 @@
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 
-#include "abi.h"
 #include "user_stack.h"
 
 /* _start and the dynamic linker work a few words either side of the first sp. */
@@ -127,32 +126,37 @@ u32 user_stack_locate(struct user_stack *stack, struct user_pages *pages, struct
 	return room;
 }
 
-static void *copy_span(struct user_stack *stack, const struct stack_span *span, void *to)
+void user_stack_copy_to(struct user_stack *stack, unsigned long end)
 {
-	unsigned long address = span->start;
+	while (stack->next < end) {
+		unsigned long address = stack->next;
+		bool is_new_range = !stack->range_count || stack->copied_to != address;
+		void *bytes = stack->end + (is_new_range ? sizeof(struct opscope_range) : 0);
+		size_t size = user_pages_copy(stack->pages, bytes, address, end - address);
 
-	while (address < span->end) {
-		struct opscope_range *range = to;
-		size_t size =
-			user_pages_copy(stack->pages, range + 1, address, span->end - address);
-
-		if (size) {
-			*range = (struct opscope_range){ .start = address, .size = size };
-			to += sizeof(*range) + size;
-			stack->range_count++;
-			stack->bytes += size;
-		}
 		/* Go on past the page that stopped the copy: it may be an untouched array. */
-		address = ((address + size) & PAGE_MASK) + PAGE_SIZE;
+		stack->next =
+			address + size < end ? ((address + size) & PAGE_MASK) + PAGE_SIZE : end;
+		if (!size)
+			continue;
+		if (is_new_range) {
+			stack->last_range = stack->end;
+			stack->last_start = address;
+			stack->range_count++;
+		}
+		stack->copied_to = address + size;
+		stack->end = bytes + size;
+		stack->bytes += size;
+		*stack->last_range = (struct opscope_range){
+			.start = stack->last_start,
+			.size = stack->copied_to - stack->last_start,
+		};
 	}
-	return to;
 }
 
-void *user_stack_copy(struct user_stack *stack, void *to)
+void user_stack_copy_rest(struct user_stack *stack)
 {
-	stack->range_count = 0;
-	stack->bytes = 0;
-	for (int i = 0; i < USER_STACK_SPANS; i++)
-		to = copy_span(stack, &stack->spans[i], to);
-	return to;
+	user_stack_copy_to(stack, stack->spans[0].end);
+	stack->next = stack->spans[1].start;
+	user_stack_copy_to(stack, stack->spans[1].end);
 }

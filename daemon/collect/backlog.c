@@ -49,7 +49,7 @@ struct error *backlog_init(struct backlog *backlog, struct stacks *stacks, struc
 		.totals = totals,
 		.size_max = size_max,
 	};
-	TRY_ALLOC(vec_resize(&backlog->unhit, stacks->last.count));
+	TRY_ALLOC(vec_resize(&backlog->unhit, stacks->idle.count));
 	return NULL;
 }
 
@@ -123,7 +123,8 @@ static size_t size_of_copy(const struct raw_sample *raw, const struct kernel_par
 		      room_for(raw->weight_count * sizeof(*raw->weights)) +
 		      room_for(raw->kernel_depth * sizeof(*raw->kernel_chain)) +
 		      room_for(kernel->depth * sizeof(*kernel->frames)) +
-		      room_for(raw->user->range_count * sizeof(*raw->user->ranges));
+		      room_for(raw->user->range_count * sizeof(*raw->user->ranges)) +
+		      raw->user->word_count * sizeof(*raw->user->words);
 
 	for (size_t i = 0; i < raw->user->range_count; i++)
 		size += room_for(raw->user->ranges[i].size);
@@ -150,6 +151,7 @@ static void copy_sample(struct waiting_sample *waiting, const struct raw_sample 
 		ranges[i].bytes = append(&end, ranges[i].bytes, ranges[i].size);
 	waiting->user = *user;
 	waiting->user.ranges = ranges;
+	waiting->user.words = append(&end, user->words, user->word_count * sizeof(*user->words));
 	waiting->raw = *raw;
 	waiting->raw.user = &waiting->user;
 	waiting->raw.weights =
@@ -248,6 +250,7 @@ struct error *backlog_write_next(struct backlog *backlog, bool *is_done)
 		stacks_resume(backlog->stacks, &waiting->frozen.space, waiting->frozen.layout,
 			      &waiting->raw, &waiting->kernel, &waiting->sample);
 
+	waiting->thread->process->misleads_recipes |= waiting->sample.stack_end == STACK_LEFT_OUT;
 	*is_done = !err && !backlog->pace.has_put_off;
 	if (*is_done) {
 		err = write_sample(backlog, waiting);

@@ -285,6 +285,11 @@ struct error *collector_open_backlog(struct collector *collector, size_t size_ma
 			    &collector->totals, size_max);
 }
 
+void collector_write_recipes(struct collector *collector, struct opscope_recipe *recipes)
+{
+	collector->stacks.recipes = recipes;
+}
+
 struct backlog *collector_backlog(struct collector *collector)
 {
 	return &collector->backlog;
@@ -405,6 +410,11 @@ struct error *collector_unwatched(struct collector *collector, const struct even
 	return ledger_write_unwatched(&collector->ledger, &place, gap);
 }
 
+bool collector_has_unwatched(const struct collector *collector)
+{
+	return collector->ledger.unwatched.processes.count;
+}
+
 uint64_t collector_unwatched_ns(const struct collector *collector)
 {
 	return collector->ledger.unwatched.used_ns;
@@ -412,8 +422,6 @@ uint64_t collector_unwatched_ns(const struct collector *collector)
 
 struct error *collector_reading(struct collector *collector, const struct event_reading *reading)
 {
-	if (!reading->event)
-		unwatched_look(&collector->ledger.unwatched, reading->time);
 	TRY_ALLOC(ledger_add_reading(&collector->ledger, reading));
 	return NULL;
 }
@@ -572,6 +580,7 @@ struct error *collector_record_command_lines(struct collector *collector)
 
 void collector_end_round(struct collector *collector, uint64_t time)
 {
+	unwatched_look(&collector->ledger.unwatched, time);
 	command_lines_update(collector->tasks.command_lines, &collector->tasks, time);
 }
 

@@ -130,6 +130,8 @@ struct error *collector_reading(struct collector *collector, const struct event_
 struct error *collector_gap(struct collector *collector, const struct event_gap *gap);
 struct error *collector_thread_total(struct collector *collector, const struct event_total *total);
 struct error *collector_total(struct collector *collector, const struct event_total *total);
+/* Whether one of the target's processes runs on after it has lost its counters. */
+bool collector_has_unwatched(const struct collector *collector);
 /* The CPU time that the target's processes were seen to use after they had lost their counters. */
 uint64_t collector_unwatched_ns(const struct collector *collector);
 /* The target's own events in `gap->ns` of CPU time that no counter followed. */

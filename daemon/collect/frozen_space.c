@@ -78,6 +78,9 @@ static void hit_all_in_reach(struct unhit_code *unhit, struct process *process,
 		if (marks[mark])
 			hit_marked(unhit, process, mark);
 	}
+	for (size_t i = 0; i < user->word_count; i++)
+		if (marks[mark_of(user->words[i].value)])
+			hit_marked(unhit, process, mark_of(user->words[i].value));
 	for (size_t i = 0; i < user->range_count; i++) {
 		const uint8_t *word = user->ranges[i].bytes;
 

@@ -54,10 +54,11 @@ static inline bool ledger_add_sample(struct ledger *ledger, const struct raw_sam
 				     bool is_foreign, const struct sample_weight *weight)
 {
 	struct ledger_account *account = &ledger->accounts[weight->event];
+	/* By halves, since 32-bit ARM converts a whole one only through a library call. */
+	double events = (uint32_t)(weight->weight >> 32) * 0x1p32 + (uint32_t)weight->weight;
 
 	account->samples += !is_foreign;
-	account->variance +=
-		is_foreign ? 0 : (double)weight->weight * (weight->weight - !!weight->weight);
+	account->variance += is_foreign ? 0 : events * (events - !!weight->weight);
 	*(is_foreign ? &account->foreign : &account->sampled) += weight->weight;
 	return !ledger->follows_threads || is_foreign ||
 	       u64_map_add(&ledger->thread_weights, ledger_key(raw->tid, raw->cpu, weight->event),

@@ -20,16 +20,16 @@ struct error *stacks_init(struct stacks *stacks, struct output *output, struct k
 	/* Large, but only the pages that a deep stack reaches are ever touched. */
 	TRY_ALLOC(stacks->frames = calloc(stacks->frame_capacity, sizeof(*stacks->frames)));
 	TRY_ALLOC(stacks->kernel_part.frames = calloc(KERNEL_FRAMES_MAX, sizeof(uint32_t)));
-	TRY_ALLOC(vec_resize(&stacks->last, options->machine->cpu_count));
+	TRY_ALLOC(stacks->last = calloc(OPSCOPE_RECIPES, sizeof(*stacks->last)));
 	TRY_ALLOC(vec_resize(&stacks->idle, options->machine->cpu_count));
 	return NULL;
 }
 
 void stacks_free(struct stacks *stacks)
 {
-	vec_for_each(last, &stacks->last)
-		vec_free(&last->callers);
-	vec_free(&stacks->last);
+	for (size_t i = 0; stacks->last && i < OPSCOPE_RECIPES; i++)
+		vec_free(&stacks->last[i].callers);
+	free(stacks->last);
 	vec_free(&stacks->idle);
 	vec_free(&stacks->last_resumed.callers);
 	free(stacks->kernel_part.frames);
@@ -50,17 +50,17 @@ static uint32_t user_frame(struct stacks *stacks, const struct walk_frame *frame
 				    frame->address - frame->region->bias, flags_of(frame));
 }
 
-/* The path of the last stack's first `reused` callers, and then of those in frames[1..count). */
-static struct error *user_path(struct stacks *stacks, struct last_stack *last, size_t reused,
-			       size_t count, uint32_t *path)
+/* The path of the last stack's reused callers, and then of those in frames[1..count). */
+static struct error *user_path(struct stacks *stacks, struct last_stack *last, size_t count,
+			       uint32_t *path)
 {
 	const struct walk_frame *frame = &stacks->frames[count - 1];
-	size_t depth = reused + count - 1;
+	size_t depth = last->reused + count - 1;
 
 	TRY_ALLOC(vec_reserve(&last->callers, depth));
 
 	struct known_caller *known = last->callers.items;
-	size_t shared = MIN(last->callers.count, depth), i = reused;
+	size_t shared = MIN(last->callers.count, depth), i = last->reused;
 
 	for (; i < shared && known[i].key == frame_key(frame->address, flags_of(frame)); i++)
 		frame--;
@@ -117,8 +117,9 @@ static struct error *record_user_part(struct stacks *stacks, struct address_spac
 				      uint64_t layout, struct last_stack *last,
 				      const struct raw_sample *raw, struct session_sample *sample)
 {
-	size_t count, reused = 0;
+	size_t count;
 
+	last->reused = 0;
 	if (last->layout != layout || last->segment != stacks->output->segment) {
 		last->layout = layout;
 		last->segment = stacks->output->segment;
@@ -128,8 +129,9 @@ static struct error *record_user_part(struct stacks *stacks, struct address_spac
 		last->memo.count = 0;
 		sample->stack_end = follow_chain(stacks, space, raw, &count);
 	} else {
-		sample->stack_end = unwind_walk_again(raw->user, space, &last->memo, stacks->frames,
-						      stacks->frame_capacity, &count, &reused);
+		sample->stack_end =
+			unwind_walk_again(raw->user, space, &last->memo, stacks->frames,
+					  stacks->frame_capacity, &count, &last->reused);
 	}
 	if (unlikely(has_put_off(space))) {
 		last->memo.count = 0;
@@ -140,8 +142,33 @@ static struct error *record_user_part(struct stacks *stacks, struct address_spac
 		sample->stack_end = STACK_LIMITED;
 	else if (raw->is_stack_withheld && stack_is_truncated(sample->stack_end))
 		sample->stack_end = STACK_WITHHELD;
-	TRY(user_path(stacks, last, reused, count, &sample->callers));
+	TRY(user_path(stacks, last, count, &sample->callers));
 	sample->frame = user_frame(stacks, &stacks->frames[0]);
+	return NULL;
+}
+
+static void review_recipe(struct opscope_recipe *recipe, struct last_stack *last,
+			  struct process *process, const struct raw_sample *raw, enum stack_end end)
+{
+	process->misleads_recipes |= end == STACK_LEFT_OUT;
+	if (unlikely(process->misleads_recipes)) {
+		if (recipe->tid == raw->tid)
+			recipe_withdraw(recipe);
+	} else if (steady_frames_add(&last->steady, last->reused)) {
+		recipe_write(recipe, &last->memo, last->steady.count, raw);
+	}
+}
+
+static struct error *record_live_user_part(struct stacks *stacks, struct process *process,
+					   const struct raw_sample *raw,
+					   struct session_sample *sample)
+{
+	size_t index = raw->tid % OPSCOPE_RECIPES;
+	struct last_stack *last = &stacks->last[index];
+
+	TRY(record_user_part(stacks, &process->space, process->layout, last, raw, sample));
+	if (stacks->recipes)
+		review_recipe(&stacks->recipes[index], last, process, raw, sample->stack_end);
 	return NULL;
 }
 
@@ -229,8 +256,7 @@ static struct error *record_stack(struct stacks *stacks, struct process *process
 	sample->stack_end = STACK_NO_USER_CONTEXT;
 	if (has_user_context(process, raw, kernel->roles)) {
 		if (stacks->depth || !kernel->depth)
-			TRY(record_user_part(stacks, &process->space, process->layout,
-					     &stacks->last.items[raw->cpu], raw, sample));
+			TRY(record_live_user_part(stacks, process, raw, sample));
 		else
 			sample->stack_end = STACK_LIMITED;
 	} else if (!kernel->depth) {

@@ -4,18 +4,20 @@
 
 #include "daemon/collect/kernel_code.h"
 #include "daemon/collect/process.h"
-#include "lib/unwind/walk_memo.h"
+#include "daemon/collect/recipes.h"
 
 struct known_caller {
 	uint64_t key;
 	uint32_t path;
 };
 
-/* The user callers of a CPU's last sample, from the root. Most are those of the next too. */
+/* The user callers of a thread's last sample, from the root. Most are those of the next too. */
 struct last_stack {
 	uint64_t layout;
 	uint32_t segment;
 	VEC(struct known_caller) callers;
+	size_t reused; /* of those, from the sample before */
+	struct steady_frames steady;
 	struct walk_memo memo; /* of the first of those */
 };
 
@@ -43,8 +45,9 @@ struct stacks {
 	struct recorded_image unmapped;
 	struct walk_frame *frames;
 	size_t frame_capacity;
-	VEC(struct last_stack) last; /* by CPU */
-	VEC(struct last_idle) idle;  /* by CPU */
+	struct last_stack *last;	/* threads share these as they share recipes */
+	struct opscope_recipe *recipes; /* the source's, or NULL */
+	VEC(struct last_idle) idle;	/* by CPU */
 	struct last_stack last_resumed;
 	struct kernel_part kernel_part; /* of the latest sample */
 };

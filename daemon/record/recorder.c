@@ -25,6 +25,8 @@
 /* While programs run we look sooner, to open their files before they are gone. */
 #define BUSY_INTERVAL (100 * NSEC_PER_MSEC)
 #define BUSY_RATE 100
+/* What a set-uid program uses after our last look at it may never be known. */
+#define UNWATCHED_INTERVAL (10 * NSEC_PER_MSEC)
 /* How long a thread may still be sampled after its exit, and a file stays open after its use. */
 #define LINGER (500 * NSEC_PER_MSEC)
 #define LINGER_AT_DUMP (20 * NSEC_PER_MSEC)
@@ -193,6 +195,7 @@ struct error *recorder_create(const struct recording_options *given, struct reco
 
 	recorder->origin = origin_live();
 	TRY(collector_create(options, &recorder->origin, only_pid, &recorder->collector));
+	collector_write_recipes(recorder->collector, recorder->sources[SAMPLES]->recipes);
 	TRY(collector_record_command_lines(recorder->collector));
 	if (!recorder->sources[SAMPLES]->sees_all_processes)
 		collector_follow_threads(recorder->collector);
@@ -369,6 +372,8 @@ static struct error *drain(struct recorder *recorder)
 	recorder->drained_at = horizon;
 	recorder->flush_interval = is_quiet ? QUIET_FLUSH_INTERVAL : FLUSH_INTERVAL;
 	recorder->next_drain = horizon + (is_busy ? BUSY_INTERVAL : recorder->flush_interval);
+	if (collector_has_unwatched(recorder->collector))
+		recorder->next_drain = horizon + UNWATCHED_INTERVAL;
 	return NULL;
 }
 
@@ -421,7 +426,8 @@ static struct error *do_round(struct recorder *recorder, bool is_wanted_back)
 	if (!is_wanted_back)
 		TRY(pacer_work(&recorder->pacer));
 	if (recorder->pacer.backlog->first)
-		recorder->next_drain = now + (recorder->pacer.is_hurrying ? 0 : BUSY_INTERVAL);
+		recorder->next_drain = MIN(recorder->next_drain,
+					   now + (recorder->pacer.is_hurrying ? 0 : BUSY_INTERVAL));
 	if (recorder->is_slowed != pacer_is_crowded(&recorder->pacer))
 		recorder->next_maintenance = now;
 	/* A CPU that has just come is unwatched until the sources have been told. */

@@ -6,6 +6,8 @@
 #include "daemon/source/module_ring.h"
 #include "lib/base/reader.h"
 
+_Static_assert(sizeof(struct stack_word) == sizeof(struct opscope_word), "words are read in place");
+
 static const struct opscope_record *record_at(const struct module_ring *ring, uint32_t position)
 {
 	return (const void *)(ring->data + (position & (ring->size - 1)));
@@ -90,6 +92,8 @@ static void decode_user(struct module_decoder *decoder, struct reader *r,
 		decoder->ranges[i] = (struct stack_range){ range->start, range->size,
 							   read_bytes(r, range->size) };
 	}
+	user->word_count = sample->word_count;
+	user->words = read_bytes(r, sample->word_count * sizeof(*user->words));
 }
 
 static const struct opscope_weight *weights_of(const struct opscope_sample *sample)

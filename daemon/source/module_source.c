@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "daemon/source/common.h"
 #include "daemon/source/module_device.h"
@@ -145,6 +146,8 @@ static void module_destroy(struct source *source)
 
 	for (uint32_t cpu = 0; cpu < module->options->machine->cpu_count; cpu++)
 		module_ring_unmap(&module->cpus[cpu].ring);
+	if (source->recipes)
+		munmap(source->recipes, OPSCOPE_RECIPES_SIZE);
 	close_auto(&module->fd);
 	vec_free(&source->rings);
 	vec_free(&source->wake_fds);
@@ -159,6 +162,17 @@ static const struct source_ops module_ops = {
 	.maintain = module_maintain,
 	.destroy = module_destroy,
 };
+
+static struct error *map_recipes(struct module_source *module)
+{
+	void *recipes = mmap(NULL, OPSCOPE_RECIPES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+			     module->fd, OPSCOPE_MAP_RECIPES);
+
+	if (recipes == MAP_FAILED)
+		return error_os(errno, "cannot map the module's recipes");
+	module->source.recipes = recipes;
+	return NULL;
+}
 
 struct error *module_source_open(const struct recording_options *options, struct source **out)
 {
@@ -179,6 +193,7 @@ struct error *module_source_open(const struct recording_options *options, struct
 
 	TRY(module_device_open(&module->fd));
 	TRY(module_configure(module->fd, options, &ring_size));
+	TRY(map_recipes(module));
 	TRY_ALLOC(vec_push(&source->wake_fds, module->fd));
 	/* Offline CPUs too: the module starts their counters as soon as they come. */
 	for (uint32_t cpu = 0; cpu < cpu_count; cpu++) {

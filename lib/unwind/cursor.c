@@ -19,6 +19,25 @@ const struct stack_range *cursor_range_at(struct cursor *cursor, uint64_t addres
 	return range;
 }
 
+bool cursor_read_elsewhere(struct cursor *cursor, uint64_t address, uint64_t *word)
+{
+	const struct user_context *context = cursor->context;
+	const struct stack_range *range = cursor_range_at(cursor, address);
+
+	if (range) {
+		*word = load_word(range->bytes + (size_t)(address - range->start),
+				  cursor->arch->word_size);
+		return true;
+	}
+	for (size_t i = 0; i < context->word_count && context->words[i].address <= address; i++) {
+		if (context->words[i].address == address) {
+			*word = context->words[i].value;
+			return true;
+		}
+	}
+	return false;
+}
+
 enum stack_end cursor_read_failure(const struct cursor *cursor, uint64_t address)
 {
 	const struct user_context *context = cursor->context;
@@ -27,6 +46,8 @@ enum stack_end cursor_read_failure(const struct cursor *cursor, uint64_t address
 		return STACK_ALTERNATE_STACK;
 	if (context->range_count && address < context->ranges[context->range_count - 1].start)
 		return STACK_PAGE_MISSING;
+	if (context->word_count)
+		return STACK_LEFT_OUT;
 	/* With no range at all, even the first page could not be read. */
 	return context->range_count ? STACK_COPY_ENDED : STACK_PAGE_MISSING;
 }

@@ -42,17 +42,17 @@ static inline uint64_t cursor_sp(const struct cursor *cursor)
 /* The range that holds the word at `address`, or NULL. */
 const struct stack_range *cursor_range_at(struct cursor *cursor, uint64_t address);
 
+bool cursor_read_elsewhere(struct cursor *cursor, uint64_t address, uint64_t *word);
+
 static inline bool cursor_read(struct cursor *cursor, uint64_t address, uint64_t *word)
 {
 	const struct stack_range *range = cursor->range;
 
 	if (unlikely(!range || address - range->start >= range->size ||
 		     range->size - (size_t)(address - range->start) < sizeof(*word)))
-		range = cursor_range_at(cursor, address);
-	if (range)
-		*word = load_word(range->bytes + (size_t)(address - range->start),
-				  cursor->arch->word_size);
-	return range;
+		return cursor_read_elsewhere(cursor, address, word);
+	*word = load_word(range->bytes + (size_t)(address - range->start), cursor->arch->word_size);
+	return true;
 }
 
 /* Why `address` could not be read. */

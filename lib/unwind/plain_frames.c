@@ -68,6 +68,7 @@ static ALWAYS_INLINE bool leave_frame(struct plain_walk *walk, enum step_role ro
 	frame->region = walk->region;
 	frame->interrupted = !is_return;
 	frame->thumb = thumb;
+	frame->call = step->call;
 	frame->sp = walk->stack_start + walk->sp;
 	frame->return_slot = is_return && step->rule.cfa_register == walk->sp_number ?
 				     walk->stack_start + cfa + returns->offset :
@@ -75,6 +76,7 @@ static ALWAYS_INLINE bool leave_frame(struct plain_walk *walk, enum step_role ro
 
 	walk->pc = is_on_stack ? load_word(walk->stack + cfa + returns->offset, walk->word_size) :
 				 cursor->registers[returns->reg];
+	frame->returns_to = walk->pc;
 	walk->pc &= walk->address_mask;
 	walk->sp = cfa;
 #pragma GCC unroll 4

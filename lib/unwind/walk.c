@@ -136,14 +136,17 @@ static struct walk_frame frame_at(const struct cursor *cursor)
 }
 
 /* See struct walk_frame. */
-static uint32_t return_slot_of(const struct cursor *cursor, const struct frame_rule *rule)
+static void find_return_slot(struct cursor *cursor, const struct frame_rule *rule,
+			     struct walk_frame *frame)
 {
+	uint64_t slot = cursor_sp(cursor) + rule->cfa_offset + rule->return_address.offset;
+
 	if (rule->kind == RULE_OUTERMOST)
-		return RETURN_SLOT_NONE_NEEDED;
-	if (rule->kind != RULE_FRAME || rule->cfa_register != cursor->arch->sp ||
-	    rule->cfa_is_loaded || rule->return_address.kind != PLACE_STACK)
-		return 0;
-	return cursor_sp(cursor) + rule->cfa_offset + rule->return_address.offset;
+		frame->return_slot = RETURN_SLOT_NONE_NEEDED;
+	else if (rule->kind == RULE_FRAME && rule->cfa_register == cursor->arch->sp &&
+		 !rule->cfa_is_loaded && rule->return_address.kind == PLACE_STACK &&
+		 cursor_read(cursor, slot, &frame->returns_to))
+		frame->return_slot = slot;
 }
 
 /* Any frame: puts it out if it is sound, and moves to its caller. */
@@ -153,12 +156,14 @@ static enum stack_end walk_one_frame(struct cursor *cursor, struct output *outpu
 	struct walk_frame frame = frame_at(cursor);
 
 	frame.thumb |= step->thumb;
+	frame.call = step->call;
 	/* A handler returns to the first byte of the trampoline, which nothing called. */
 	if (!frame.interrupted && step->rule.kind != RULE_SIGNAL) {
 		if (!step->call && !step->is_unreadable && step->rule.kind != RULE_OUTERMOST)
 			return STACK_NOT_AFTER_CALL;
 		frame.address -= frame.address > cursor->region->start;
-		frame.return_slot = cursor->sp_is_guess ? 0 : return_slot_of(cursor, &step->rule);
+		if (!cursor->sp_is_guess)
+			find_return_slot(cursor, &step->rule, &frame);
 	}
 	if (output->next == output->end)
 		return STACK_TOO_DEEP;

@@ -20,6 +20,10 @@ struct stack_range {
 	const uint8_t *bytes;
 };
 
+struct stack_word {
+	uint64_t address, value;
+};
+
 static inline uint64_t load_word(const uint8_t *bytes, uint8_t size)
 {
 	uint32_t narrow;
@@ -50,6 +54,10 @@ struct user_context {
 	enum thumb_state thumb;
 	const struct stack_range *ranges; /* ascending; the gaps could not be read */
 	size_t range_count;
+	/* Ascending. If there are any, the copy was cut short, and these are all that is known
+	 * beyond. */
+	const struct stack_word *words;
+	size_t word_count;
 };
 
 enum code_kind {
@@ -82,11 +90,13 @@ struct walk_frame {
 	const struct code_region *region; /* NULL only in the first frame, for an unmapped pc */
 	bool interrupted;		  /* by the sampler or by a signal */
 	bool thumb;
+	uint8_t call; /* the enum call_kind that it is in, unless it was interrupted */
 	/*
 	 * For walk_memo.h, the low halves of two addresses. Unless `return_slot` is 0, the word
 	 * there is all that was read to get from this frame, at this sp, to its caller.
 	 */
 	uint32_t sp, return_slot;
+	uint64_t returns_to; /* that word, with any signature */
 };
 
 /*

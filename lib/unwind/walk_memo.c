@@ -1,83 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/unwind/walk_memo.h"
 
-/* The memo looks only at the last range of a copy, where the outer frames are. */
-static const struct stack_range *outer_range(const struct user_context *context)
+/* Whether all of the copy is near enough to `root_sp` for low halves to tell addresses apart. */
+static bool lies_below(const struct user_context *context, uint64_t root_sp)
 {
-	if (!context->range_count)
-		return NULL;
+	return context->range_count && root_sp - context->ranges->start <= MEMO_SPAN_MAX &&
+	       context->ranges[context->range_count - 1].start - context->ranges->start <=
+		       MEMO_SPAN_MAX;
+}
 
-	const struct stack_range *range = &context->ranges[context->range_count - 1];
-
-	/* All of the copy is near enough for low halves to tell its addresses apart. */
-	return range->size >= context->arch->word_size && range->size <= MEMO_SPAN_MAX &&
-			       range->start - context->ranges->start <= MEMO_SPAN_MAX ?
-		       range :
-		       NULL;
+static ALWAYS_INLINE bool returns_to(const struct remembered_frame *frame, uint64_t word,
+				     const uint8_t word_size)
+{
+	return word_size == 4 ? (uint32_t)word == (uint32_t)frame->returns_to :
+				word == frame->returns_to;
 }
 
 static ALWAYS_INLINE size_t count_intact(const struct walk_memo *memo,
-					 const struct stack_range *range, const uint8_t word_size)
+					 const struct user_context *context,
+					 const uint8_t word_size)
 {
 	const struct remembered_frame *frame = memo->frames + 1, *end = memo->frames + memo->count;
-	const uint32_t start = range->start, last = range->size - word_size;
-	const uint8_t *bytes = range->bytes;
+	size_t words = MIN(context->word_count, memo->count - 1);
 
-	for (; frame < end && frame->return_slot - start <= last; frame++) {
-		uint64_t word = load_word(bytes + (frame->return_slot - start), word_size);
+	for (size_t i = context->word_count; words; words--, frame++) {
+		const struct stack_word *word = &context->words[--i];
 
-		if (word_size == 4 ? (uint32_t)word != (uint32_t)frame->returns_to :
-				     word != frame->returns_to)
+		if ((uint32_t)word->address != frame->return_slot ||
+		    !returns_to(frame, word->value, word_size))
 			break;
+	}
+	for (size_t i = context->range_count; i--;) {
+		const struct stack_range *range = &context->ranges[i];
+		const uint32_t start = range->start, last = range->size - word_size;
+		const uint8_t *bytes = range->bytes;
+
+		for (;
+		     frame < end && range->size >= word_size && frame->return_slot - start <= last;
+		     frame++)
+			if (!returns_to(frame,
+					load_word(bytes + (frame->return_slot - start), word_size),
+					word_size))
+				return frame - memo->frames;
 	}
 	return frame - memo->frames;
 }
 
 size_t walk_memo_count_intact(const struct walk_memo *memo, const struct user_context *context)
 {
-	const struct stack_range *range = outer_range(context);
-
-	if (!memo->count || !range || memo->arch != context->arch ||
-	    memo->root_sp - range->start > range->size)
+	if (!memo->count || memo->arch != context->arch || !lies_below(context, memo->root_sp))
 		return 0;
-	return context->arch->word_size == 4 ? count_intact(memo, range, 4) :
-					       count_intact(memo, range, 8);
+	return context->arch->word_size == 4 ? count_intact(memo, context, 4) :
+					       count_intact(memo, context, 8);
+}
+
+static bool remember_root(struct walk_memo *memo, const struct user_context *context,
+			  const struct walk_frame *root)
+{
+	if (root->return_slot != RETURN_SLOT_NONE_NEEDED || !context->range_count)
+		return false;
+
+	uint64_t outer = context->ranges[context->range_count - 1].start;
+
+	memo->arch = context->arch;
+	memo->root_sp = outer + (root->sp - (uint32_t)outer);
+	memo->frames[0] = (struct remembered_frame){
+		.pc = (root->address + 1) | root->thumb,
+		.sp = root->sp,
+	};
+	return lies_below(context, memo->root_sp);
 }
 
 void walk_memo_update(struct walk_memo *memo, const struct user_context *context, size_t kept,
 		      const struct walk_frame *frames, size_t count)
 {
-	const struct stack_range *range = outer_range(context);
-	uint8_t word_size = context->arch->word_size;
-
-	memo->count = range && count ? kept : 0;
-	if (!range || !count)
+	memo->count = 0;
+	if (!count)
 		return;
 
 	const struct walk_frame *frame = &frames[count - 1];
-	const uint32_t start = range->start, last = range->size - word_size;
 
 	if (!kept) {
-		if (frame->return_slot != RETURN_SLOT_NONE_NEEDED ||
-		    frame->sp - start > range->size)
+		if (!remember_root(memo, context, frame--))
 			return;
-		memo->arch = context->arch;
-		memo->root_sp = range->start + (frame->sp - start);
-		memo->frames[memo->count++] = (struct remembered_frame){
-			.pc = (frame->address + 1) | frame->thumb,
-			.sp = frame->sp,
-		};
-		frame--;
+		kept = 1;
 	}
 	/* The first frame is never one to keep, since nothing called it from there. */
-	for (; frame > frames && frame->return_slot && frame->return_slot - start <= last &&
-	       memo->count < MEMO_FRAMES_MAX;
-	     frame--)
-		memo->frames[memo->count++] = (struct remembered_frame){
-			.pc = (frame->address + 1) | frame->thumb,
-			.returns_to =
-				load_word(range->bytes + (frame->return_slot - start), word_size),
-			.sp = frame->sp,
-			.return_slot = frame->return_slot,
-		};
+	for (; frame > frames && frame->return_slot && kept < MEMO_FRAMES_MAX; frame--, kept++) {
+		struct remembered_frame *remembered = &memo->frames[kept];
+
+		remembered->pc = (frame->address + 1) | frame->thumb;
+		remembered->returns_to = frame->returns_to;
+		remembered->sp = frame->sp;
+		remembered->return_slot = frame->return_slot;
+		remembered->call = frame->call;
+	}
+	memo->count = kept;
 }

@@ -18,6 +18,7 @@ struct remembered_frame {
 	uint64_t pc;
 	uint64_t returns_to; /* as it stood in its slot, with any signature */
 	uint32_t sp, return_slot;
+	uint8_t call; /* enum call_kind */
 };
 
 /* Empty while `count` is 0. */

@@ -30,6 +30,8 @@ static const struct {
 	[STACK_FOREIGN_CHAIN] = { "imported call chain ends early",
 				  "record with perf record --call-graph dwarf, or with operf" },
 	[STACK_WITHHELD] = { "stack not copied, to do no harm", "record as root, with the module" },
+	[STACK_LEFT_OUT] = { "outer frames wrongly taken for unchanged",
+			     "nothing: that process's later stacks were copied whole" },
 };
 
 _Static_assert(ARRAY_SIZE(explanations) == STACK_END_COUNT, "explain every way that a walk ends");

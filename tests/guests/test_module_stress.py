@@ -20,6 +20,7 @@ SCENARIOS = {
     "misuse": "bad_or_misordered_calls_and_rmmod_in_use_are_refused",
     "too-many-events": "the_first_event_without_a_counter_is_named",
     "shortest-periods": "periods_of_one_do_not_hang_the_cpu",
+    "garbled-recipes": "nonsense_in_a_recipe_does_no_harm",
     "scribble": "nonsense_in_the_ring_header_only_loses_samples",
     "overrun": "kept_and_lost_add_up_to_taken_while_running",
     "no-stacks": "no_stack_is_copied_unless_asked_for",

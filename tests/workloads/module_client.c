@@ -74,7 +74,7 @@ static const struct opscope_cpu every_encoding = {
 static const struct opscope_budget budget = { 5000, 5000, 100, 0 };
 
 struct tally {
-	uint64_t samples, kernel_samples, weights[OPSCOPE_EVENTS_MAX];
+	uint64_t samples, kernel_samples, with_words, weights[OPSCOPE_EVENTS_MAX];
 };
 
 static int open_device(void)
@@ -128,6 +128,7 @@ static void drain(struct opscope_ring_header *header, uint32_t head, struct tall
 		if (sample->record.type == OPSCOPE_RECORD_SAMPLE) {
 			tally->samples++;
 			tally->kernel_samples += sample->kernel_depth > 0;
+			tally->with_words += sample->word_count > 0;
 			for (int i = 0; i < sample->weight_count; i++)
 				tally->weights[weights[i].event] += weights[i].weight;
 		}
@@ -363,6 +364,37 @@ static void filter_in_handler(void)
 }
 
 /* Samples every CPU for a moment, and leaves the counters running for close() to end. */
+/* Mostly near our own stack, so that the handler gets far into each. */
+static void garbled_recipes(void)
+{
+	int fd = open_device();
+	struct opscope_ring_header *header = start(fd, &every_kind, every_encoding);
+	struct opscope_recipe *recipes = mmap(NULL, OPSCOPE_RECIPES_SIZE, PROT_READ | PROT_WRITE,
+					      MAP_SHARED, fd, OPSCOPE_MAP_RECIPES);
+	struct opscope_recipe *own = &recipes[gettid() % OPSCOPE_RECIPES];
+	volatile uintptr_t zeros[64] = {};
+	struct tally tally = {};
+
+	EXPECT(recipes != MAP_FAILED);
+	EXPECT(try_map(fd, OPSCOPE_RECIPES_SIZE, MAP_SHARED, OPSCOPE_MAP_RECIPES) == MAP_FAILED);
+	own->tid = gettid();
+	srandom(1);
+	while (tally.samples < 2000) {
+		uint64_t wild = (uint64_t)random() << random() % 40;
+
+		own->word_count = random() % 8 ? (uint64_t)random() % 66 : wild;
+		own->copy_end = random() % 8 ? (uintptr_t)zeros + random() % 64 : wild;
+		own->live_record = random() % 4 ? 0 : (uintptr_t)zeros - random() % 512;
+		for (int i = 0; i < OPSCOPE_RECIPE_WORDS_MAX; i++)
+			own->words[i].address = random() % 128 ? (uintptr_t)&zeros[i] :
+						random() % 2 ? (uintptr_t)zeros + random() % 65536 :
+							       wild;
+		spin(20000);
+		drain(header, status_of(fd, 0).head, &tally);
+	}
+	EXPECT(tally.with_words > 0 && tally.with_words < tally.samples);
+}
+
 static void one_round(void)
 {
 	struct opscope_cpu cpu = every_encoding;
@@ -391,6 +423,7 @@ static const struct {
 	{ "too-many-events", too_many_events },
 	{ "shortest-periods", shortest_periods },
 	{ "scribble", scribble },
+	{ "garbled-recipes", garbled_recipes },
 	{ "overrun", overrun },
 	{ "no-stacks", no_stacks },
 	{ "filter-in-handler", filter_in_handler },
