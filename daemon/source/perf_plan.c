@@ -171,6 +171,10 @@ static bool should_sample_whole_cpus(const struct perf_sampler *sampler)
 	/* Children cannot inherit a group that is read with each sample. */
 	if (options->target == TARGET_SYSTEM || sampler->uses_ticks)
 		return true;
+	/* Other processes' switches would use up the budget for the stacks of the target's waits.
+	 */
+	if (options->off_cpu_count)
+		return false;
 	return (sampler->copier || !sampler->stack_size) && !geteuid() &&
 	       may_sample_whole_cpus(options->machine);
 }

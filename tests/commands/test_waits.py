@@ -91,3 +91,16 @@ def test_a_session_without_waits_says_how_to_get_them(report):
     done = report("--waits", name="-off", check=False)
     assert (done.returncode, done.stdout) == (1, "")
     assert "--off-cpu" in done.stderr
+
+
+@pytest.mark.machines("native")
+def test_other_programs_switches_do_not_cost_the_targets_waits_their_stacks(native, tool):
+    native.run("""
+        timeout 20 taskset 1 sh -c 'dd if=/dev/zero bs=1 | dd of=/dev/null bs=1' 2>/dev/null &
+        operf --source=perf -d beside -e TIMER:5000000 --off-cpu sh -c '
+            for i in $(seq 10); do sleep 0.05; done'
+        kill $!
+        """)
+    stacks = parse_folded(tool("opreport", f"--session-dir={native.share}/beside", "--waits",
+                               "--format=folded").stdout)
+    assert stacks.samples > 500_000 and stacks.percent("[stack not captured]") < 5
