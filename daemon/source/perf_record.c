@@ -145,41 +145,68 @@ static void begin_user_context(struct perf_sample *sample, const struct arch *ar
 	sample->user.known_registers = 0;
 	sample->user.thumb = arch->thumb_bit ? THUMB_UNKNOWN : THUMB_NO;
 	sample->user.ranges = &sample->stack;
-	sample->user.range_count = 0;
+	sample->user.range_count = sample->user.word_count = 0;
 	sample->raw.user = &sample->user;
+}
+
+/* On ARM, perf_event's order is DWARF's, and the pc comes last. */
+static void read_all_arm_registers(struct reader *in, size_t count, struct user_context *user)
+{
+	const uint8_t *bytes = read_bytes(in, count * sizeof(uint64_t));
+
+	if (!bytes)
+		return;
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count - 1; i++)
+		user->registers[i] = load_word(bytes + i * sizeof(uint64_t), user->arch->word_size);
+	user->pc = load_word(bytes + (count - 1) * sizeof(uint64_t), user->arch->word_size);
+	user->known_registers = (UINT64_C(1) << (count - 1)) - 1;
+}
+
+static void read_any_registers(struct reader *in, uint64_t mask, const struct register_set *set,
+			       struct user_context *user)
+{
+	uint64_t width = set->abi == PERF_SAMPLE_REGS_ABI_32 ? UINT32_MAX : UINT64_MAX;
+
+	for (; mask; mask &= mask - 1) {
+		size_t i = __builtin_ctzll(mask);
+		uint64_t value = read_le64(in) & width;
+		/* Before Linux 5.8 a 32-bit task's pc was only where a 64-bit one has it. */
+		uint8_t number = i < set->count		      ? set->numbers[i] :
+				 set->arch->is_arm && i == 32 ? PC :
+								NONE;
+
+		if (number == PC) {
+			user->pc = value;
+		} else if (number != NONE) {
+			user->registers[number] = value;
+			user->known_registers |= 1U << number;
+		}
+	}
 }
 
 static void read_registers(struct reader *in, const struct perf_layout *layout,
 			   struct perf_sample *sample)
 {
-	uint64_t abi = read_le64(in);
+	uint64_t abi = read_le64(in), mask = layout->sample_regs_user;
 
 	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return;
 
 	const struct register_set *set = find_registers(layout->kernel_machine, abi);
-	uint64_t width = abi == PERF_SAMPLE_REGS_ABI_32 ? UINT32_MAX : UINT64_MAX;
 
-	if (set)
-		begin_user_context(sample, set->arch);
-	for (uint64_t left = layout->sample_regs_user; left; left &= left - 1) {
-		size_t i = __builtin_ctzll(left);
-		uint64_t value = read_le64(in) & width;
-		/* Before Linux 5.8 a 32-bit task's pc was only where a 64-bit one has it. */
-		uint8_t number = !set			      ? NONE :
-				 i < set->count		      ? set->numbers[i] :
-				 set->arch->is_arm && i == 32 ? PC :
-								NONE;
-
-		if (number == PC) {
-			sample->user.pc = value;
-		} else if (number != NONE) {
-			sample->user.registers[number] = value;
-			sample->user.known_registers |= 1U << number;
-		}
+	if (!set) {
+		read_bytes(in, sizeof(uint64_t) * __builtin_popcountll(mask));
+		return;
 	}
+	begin_user_context(sample, set->arch);
+	if (set->arch->is_arm && mask == (UINT64_C(1) << set->count) - 1 &&
+	    set->arch->elf_machine == set->kernel_machine)
+		read_all_arm_registers(in, set->count, &sample->user);
+	else
+		read_any_registers(in, mask, set, &sample->user);
 	/* Beside a chain of frame pointers, perf asks for the link register alone. */
-	if (set && !sample->user.pc && sample->user_depth)
+	if (!sample->user.pc && sample->user_depth)
 		sample->user.pc = sample->user_chain[0];
 	/* An io_uring worker, or a thread that has yet to run, has zeroed registers. */
 	if (!sample->user.pc && !sample->is_deferred)
