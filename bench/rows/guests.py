@@ -11,11 +11,14 @@ from typing import Iterator
 from .measure import PERF_RECORD, REPOSITORY, WORK_SQL, Row, health, run, session_size
 
 SQLITE = "sqlite3 -cmd '.parameter set @rows {rows}' :memory: '.read /tmp/work.sql' >/dev/null"
-COST_GOAL = 9000
+# The module's cost as a multiple of that of perf's frame pointers, and BPF's as one of the module's.
+MODULE_GOALS = {"arm64": 1.5, "armv7": 1.8}
+BPF_GOAL = 1.5
 COST_ROWS = 50000
 # A chance sample in a large function that runs once costs 500 instructions a sample to analyse.
 COST_PAIRS = 3
 IDLE_SECONDS = 60
+COUNT_SAMPLES = "$(perf report --stats -i perf.data | awk '/SAMPLE events/ { print $3; exit }')"
 # perf sleeps, so its CPU time is taken; and it loses samples at our rates, so it gets lower ones.
 PEER_SCRIPT = f"""
     for period in 5000000 600000 200000; do
@@ -23,7 +26,7 @@ PEER_SCRIPT = f"""
             {shlex.join(PERF_RECORD)} --no-buildid -m 32M -e cycles -c $period \
             sh -c {shlex.quote(SQLITE.format(rows=COST_ROWS // 2))} 2>&1)
         echo peer $(echo $cpu | awk '{{ printf "%.0f", ($1 + $2) * 1e9 }}') \
-            $(perf report --stats -i perf.data | awk '/SAMPLE events/ {{ print $3; exit }}')
+            {COUNT_SAMPLES}
         rm perf.data
     done | tail -2  # the first only warms the caches
     """
@@ -58,6 +61,11 @@ def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]
                 -e CPU_CYCLES:$((alone / ${{run#*-}})) sh -c {shlex.quote(work)})
             cp -r $directory /share
         done
+        for samples in 20000 60000; do
+            echo frames $(timed perf record -q -g --no-buildid --no-bpf-event -e cycles \
+                -c $((alone / samples)) sh -c {shlex.quote(work)}) {COUNT_SAMPLES}
+            rm perf.data
+        done
         {PEER_SCRIPT}
         """
     lines = boot(guest, script, "--icount", "--cpus", 1, "--memory", 2048,
@@ -80,12 +88,16 @@ def cost() -> Iterator[Row]:
         slopes = sorted(map(slope, runs["module"][::2], runs["module"][1::2]))
         module, own_perf, peer = median(slopes), slope(*runs["perf"]), slope(*runs["peer"])
         between = " and ".join(f"{samples:,}" for _, samples in runs["module"][:2])
+        frames = slope(*runs["frames"])
         yield Row(f"Instructions a sample, `{guest}` (emulated), between {between} samples",
-                  f"{peer:,} before any unwinding, at lower rates",
-                  f"{module:,} through the module ({slopes[0]:,} to {slopes[-1]:,}), "
-                  f"{own_perf:,} through perf_event; {lost} lost",
-                  f"{COST_GOAL:,}, and the module cheaper",
-                  module <= min(COST_GOAL, own_perf - 1) and not lost)
+                  f"{frames:,} with frame pointers; {peer:,} with DWARF, before any unwinding",
+                  f"{module:,} through the module ({slopes[0]:,} to {slopes[-1]:,}): "
+                  f"{module / frames:.2f}x; {lost} lost",
+                  f"{MODULE_GOALS[guest]}x of frame pointers",
+                  module <= MODULE_GOALS[guest] * frames and not lost)
+        yield Row("The same through perf_event with BPF", "",
+                  f"{own_perf:,}: {own_perf / module:.2f}x", f"{BPF_GOAL}x of the module",
+                  own_perf <= BPF_GOAL * module)
 
 
 def small_board() -> Iterator[Row]:
