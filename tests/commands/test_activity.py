@@ -242,16 +242,26 @@ class Terminal:
         return found[0]
 
 
-def test_live_follows_a_recording_and_ends_with_it(native):
+def watch_live(native, name, command):
+    """The samples on each screen."""
     native.compile("phases.c", "-pthread")
-    screens = native.run("""
-        mkdir live
-        operf -d live -e TIMER:2000000 sh -c './phases; ./phases' >/dev/null &
-        until [ -s live/samples/current/*1.seg ]; do sleep 0.05; done
-        opreport --session-dir=live --live=0.1
+    screens = native.run(f"""
+        mkdir {name}
+        operf -d {name} -e TIMER:2000000 sh -c '{command}' >/dev/null &
+        until [ -s {name}/samples/current/*1.seg ]; do sleep 0.05; done
+        opreport --session-dir={name} --live=0.1
         wait
-        opreport --session-dir=live --format=folded >live.folded""").stdout
-    counts = [int(count) for count in re.findall(r"^TIMER: (\d+) samples", screens, re.M)]
+        opreport --session-dir={name} --format=folded >{name}.folded""").stdout
+    return [int(count) for count in re.findall(r"^TIMER: (\d+) samples", screens, re.M)]
+
+
+def test_live_follows_a_recording_and_ends_with_it(native):
+    assert len(watch_live(native, "ended", "./phases; ./phases")) >= 3
+
+
+def test_live_shows_each_sample_once(native):
+    """The recorder is killed, since at its end it may correct the weights of earlier samples."""
+    counts = watch_live(native, "live", "./phases; ./phases; kill -KILL $PPID")
     assert len(counts) >= 3
     assert sum(counts) == pytest.approx(parse_folded(native.read("live.folded")).samples,
                                         abs=len(counts))

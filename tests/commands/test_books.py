@@ -272,7 +272,7 @@ def test_so_does_a_set_uid_program(steps):
 
 
 def test_a_running_process_that_starts_such_a_program_has_its_time(steps):
-    """The shell had a child at the start, so the last tenth of a second may go unseen."""
+    """The shell had a child at the start, so only looks at the program itself can tell."""
     assert 350e6 < weight(steps["hidden-attached_health"].health, "TIMER") < 600e6
 
 

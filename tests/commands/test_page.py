@@ -381,7 +381,11 @@ def test_a_binary_without_source_shows_its_instructions(open_page, native):
 
 def test_waits_are_those_of_the_text_report(open_page, recorded, as_text):
     page = open_page(recorded)
-    pick(page, "Thread", "phases")
+    pick(page, "Thread")
+    # A new thread has this name too, if it waits before taking its own. Their ids then follow.
+    main = min((label for label in page.texts("#series .label") if label.startswith("phases")),
+               key=lambda label: (len(label), label))
+    pick(page, "Thread", main)
     wanted = as_text(page, "--waits")
     rows = page.rows("#longest-waits")
 

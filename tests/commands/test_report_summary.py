@@ -169,7 +169,8 @@ def test_a_reused_pid_is_another_process(tool, tmp_path):
 
 def test_two_recorded_scripts_are_told_apart(tool, tmp_path):
     for name in ("web", "queue"):
-        (tmp_path / f"{name}.py").write_text("sum(range(10**7))")
+        # A command line is read from the living process.
+        (tmp_path / f"{name}.py").write_text("import time; sum(range(10**7)); time.sleep(1)")
     tool("operf", "-d", tmp_path / "data", "sh", "-c",
          "/usr/bin/python3 web.py --password=hunter2; /usr/bin/python3 queue.py", cwd=tmp_path)
     text = tool("opreport", "--processes", tmp_path / "data").stdout

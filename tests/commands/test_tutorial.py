@@ -23,6 +23,7 @@ def test_the_tutorial_leads_from_the_cause_to_a_proven_gain(tmp_path):
     _, own, _, with_callees, *_ = output_of("--inclusive").splitlines()[-1].split()
     assert float(with_callees) > float(own) > 0
     assert re.search(r" mbrtowc .* re_search\b", output_of("--tree"), re.DOTALL)
-    assert re.search(r"^[\d.]+ +0\.00 .* down +libc\S+ +mbrtowc$", output_of("--compare"),
+    # In any locale, sed's start calls it once for each byte value.
+    assert re.search(r"^[\d.]+ +0\.\d\d .* down +libc\S+ +mbrtowc$", output_of("--compare"),
                      re.MULTILINE)
     assert (tmp_path / "profile.html").read_text().startswith("<!")
