@@ -18,6 +18,7 @@ COST_ROWS = 50000
 # A chance sample in a large function that runs once costs 500 instructions a sample to analyse.
 COST_PAIRS = 3
 IDLE_SECONDS = 60
+TIMED = 'timed() { start=$(date +%s%N); "$@" >/dev/null 2>&1; echo $(($(date +%s%N) - start)); }'
 COUNT_SAMPLES = "$(perf report --stats -i perf.data | awk '/SAMPLE events/ { print $3; exit }')"
 # perf sleeps, so its CPU time is taken; and it loses samples at our rates, so it gets lower ones.
 PEER_SCRIPT = f"""
@@ -48,11 +49,12 @@ def slope(first: tuple[int, int], second: tuple[int, int]) -> int:
 def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]:
     """One CPU that never idles: the sessions go to tmpfs, and the files are read beforehand."""
     work, tenth = SQLITE.format(rows=COST_ROWS), SQLITE.format(rows=COST_ROWS // 10)
+    timed_work = f"{TIMED}; timed sh -c {shlex.quote(work)}"
     script = f"""
         modprobe opscope; cd /tmp
         # The kernel's throttle would lower the rate between one run and the next.
         echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
-        timed() {{ start=$(date +%s%N); "$@" >/dev/null 2>&1; echo $(($(date +%s%N) - start)); }}
+        {TIMED}
         operf {SQLITE.format(rows=COST_ROWS // 100)}
         alone=$((10 * $(timed sh -c {shlex.quote(tenth)})))
         for run in {"module-20000 module-60000 " * COST_PAIRS} perf-20000 perf-60000; do
@@ -61,9 +63,10 @@ def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]
                 -e CPU_CYCLES:$((alone / ${{run#*-}})) sh -c {shlex.quote(work)})
             cp -r $directory /share
         done
+        # perf sleeps before and after its command, so that is timed from within.
         for samples in 20000 60000; do
-            echo frames $(timed perf record -q -g --no-buildid --no-bpf-event -e cycles \
-                -c $((alone / samples)) sh -c {shlex.quote(work)}) {COUNT_SAMPLES}
+            echo frames $(perf record -q -g --no-buildid --no-bpf-event -e cycles \
+                -c $((alone / samples)) sh -c {shlex.quote(timed_work)}) {COUNT_SAMPLES}
             rm perf.data
         done
         {PEER_SCRIPT}
