@@ -4,6 +4,7 @@
 #include "daemon/collect/module_history.h"
 #include "daemon/collect/origin.h"
 #include "daemon/runtime_dir.h"
+#include "lib/base/text.h"
 #include "lib/image/layout.h"
 
 /* Reading kallsyms takes about 0.1 s, and generated code can change all the time. */
@@ -21,6 +22,14 @@ static const struct {
 	{ "load_elf_binary", ROLE_LOADS_PROGRAM },
 	{ "bprm_execve", ROLE_LOADS_PROGRAM },
 	{ "do_execveat_common", ROLE_LOADS_PROGRAM },
+	{ "__irq_svc", ROLE_INTERRUPTS },
+	{ "__dabt_svc", ROLE_INTERRUPTS },
+	{ "svc_preempt", ROLE_INTERRUPTS },
+	{ "el1h_64_irq", ROLE_INTERRUPTS },
+	{ "el1h_64_sync", ROLE_INTERRUPTS },
+	{ "el1_irq", ROLE_INTERRUPTS }, /* its name before Linux 5.14 */
+	{ "asm_common_interrupt", ROLE_INTERRUPTS },
+	{ "asm_exc_page_fault", ROLE_INTERRUPTS },
 };
 
 static uint32_t role_of(const char *name)
@@ -31,7 +40,7 @@ static uint32_t role_of(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
 		if (!strncmp(name, roles[i].name, length) && !roles[i].name[length])
 			return roles[i].role;
-	return 0;
+	return text_starts_with(name, "asm_sysvec_") ? ROLE_INTERRUPTS : 0;
 }
 
 static struct error *load(struct kernel_code *kernel)

@@ -5,10 +5,11 @@
 #include "daemon/collect/kallsyms.h"
 #include "daemon/options.h"
 
-/* What a kernel function says of the user registers under it. */
+/* What a kernel function says of the frames and the user registers under it. */
 enum kernel_role {
 	ROLE_ENDS_CONTEXT = 1,	/* exit, or the switch of address space in exec */
 	ROLE_LOADS_PROGRAM = 2, /* exec: after that switch, they are still the old program's */
+	ROLE_INTERRUPTS = 4,	/* the next frame is an exact pc, and no return address */
 };
 
 struct kernel_frame {

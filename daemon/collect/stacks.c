@@ -214,6 +214,7 @@ static bool has_stale_lr(const struct stacks *stacks, const struct raw_sample *r
 static void find_kernel_part(struct stacks *stacks, const struct raw_sample *raw)
 {
 	struct kernel_part *part = &stacks->kernel_part;
+	bool was_interrupted = true;
 
 	part->depth = part->roles = 0;
 	part->segment = stacks->output->segment;
@@ -221,13 +222,14 @@ static void find_kernel_part(struct stacks *stacks, const struct raw_sample *raw
 		if (i == 1 && has_stale_lr(stacks, raw))
 			continue;
 
-		bool is_caller = i && !is_entry_label(stacks, raw, i);
+		bool is_caller = !was_interrupted && !is_entry_label(stacks, raw, i);
 		struct kernel_frame frame = kernel_code_frame(
 			stacks->kernel, stacks->output, raw->time, raw->kernel_chain[i] - is_caller,
 			is_caller ? FRAME_CALLER : 0);
 
 		part->frames[part->depth++] = frame.id;
 		part->roles |= frame.roles;
+		was_interrupted = frame.roles & ROLE_INTERRUPTS;
 	}
 }
 
