@@ -285,9 +285,9 @@ struct error *collector_open_backlog(struct collector *collector, size_t size_ma
 			    &collector->totals, size_max);
 }
 
-void collector_write_recipes(struct collector *collector, struct opscope_recipe *recipes)
+void collector_write_recipes(struct collector *collector, struct recipe_book book)
 {
-	collector->stacks.recipes = recipes;
+	collector->stacks.book = book;
 }
 
 struct backlog *collector_backlog(struct collector *collector)

@@ -102,6 +102,12 @@ struct event_reading {
 	bool is_of_cpus; /* `count` has other processes' events too */
 };
 
+/* Where a source's handler looks for recipes: see kernel/abi.h. */
+struct recipe_book {
+	struct opscope_recipe *recipes; /* NULL if it follows none */
+	uint32_t word_cost; /* comparing a word costs it as much as copying so many bytes */
+};
+
 struct collector;
 
 /* With --off-cpu, a sample of the event after the last gives the stack of the switch to come. */

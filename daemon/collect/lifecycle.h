@@ -4,8 +4,6 @@
 
 #include "daemon/collect/origin.h"
 
-struct opscope_recipe;
-
 /*
  * Reads the kernel's symbols, and writes nothing yet. With `only_pid`, samples of any but that
  * process and its descendants are dropped. `origin` must outlive the collector.
@@ -22,8 +20,7 @@ struct error *collector_record_command_lines(struct collector *collector);
 
 /* Lets up to `size_max` bytes of samples wait for their unwinding: see backlog.h. */
 struct error *collector_open_backlog(struct collector *collector, size_t size_max);
-/* `recipes` are the source's OPSCOPE_RECIPES, or NULL. */
-void collector_write_recipes(struct collector *collector, struct opscope_recipe *recipes);
+void collector_write_recipes(struct collector *collector, struct recipe_book book);
 struct backlog *collector_backlog(struct collector *collector);
 /* Writes the samples that wait, as far as the backlog's allowance goes. */
 struct error *collector_work_off(struct collector *collector);

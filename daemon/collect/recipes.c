@@ -3,18 +3,16 @@
  * Unchanged words do not prove that their frames are alive: they may be left over, in an array that
  * a newer frame has not filled. The walk would then find its slots missing, and end truncated.
  *
- * On AArch64 the frame records show who is alive. On 32-bit ARM a function pushes its return
- * address first, over the old one, so a word vouches for the callee of a direct call. Nothing below
- * a call through a pointer is left out there. Against tail calls, a recipe also asks for the words
- * of some frames that are copied anyway, which would have to be left over as well.
+ * On AArch64 the frame records show who is alive. Elsewhere a call's return
+ * address is pushed first, over the old one, so a word vouches for the callee of a direct call.
+ * Nothing below a call through a pointer is left out there. Against tail calls, a recipe also asks
+ * for the words of some frames that are copied anyway, which would have to be left over as well.
  */
 #include "daemon/collect/recipes.h"
 
 #include "lib/unwind/calls.h"
 
 #define WITNESS_FRAMES 2
-/* Comparing a word costs as much as copying so many bytes. */
-#define WORD_COST 128
 #define SAVING_MIN 1024
 /* The C library's, which call main() or a thread's function through a pointer, but only once. */
 #define MAIN_ENTRY_FRAMES 3
@@ -47,9 +45,9 @@ static bool record_links_to_caller(const struct walk_memo *memo, size_t frame,
 	return context->word_count;
 }
 
-void recipe_withdraw(struct opscope_recipe *recipe)
+void recipe_withdraw(const struct recipe_book *book, uint32_t tid)
 {
-	__atomic_store_n(&recipe->word_count, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&book->recipes[tid % OPSCOPE_RECIPES].word_count, 0, __ATOMIC_RELAXED);
 }
 
 /* How many of the first `frames` can be relied on, with their witnesses. */
@@ -69,13 +67,14 @@ static size_t count_provable(const struct walk_memo *memo, size_t frames,
 	return frames;
 }
 
-void recipe_write(struct opscope_recipe *recipe, const struct walk_memo *memo, size_t steady,
+void recipe_write(const struct recipe_book *book, const struct walk_memo *memo, size_t steady,
 		  const struct raw_sample *raw)
 {
+	struct opscope_recipe *recipe = &book->recipes[raw->tid % OPSCOPE_RECIPES];
 	/* The root needs no word. */
 	size_t frames = MIN(MIN(steady, memo->count), OPSCOPE_RECIPE_WORDS_MAX + 1);
 
-	recipe_withdraw(recipe);
+	recipe_withdraw(book, raw->tid);
 	frames = frames ? count_provable(memo, frames, raw) : 0;
 	if (frames <= WITNESS_FRAMES + 1)
 		return;
@@ -84,7 +83,7 @@ void recipe_write(struct opscope_recipe *recipe, const struct walk_memo *memo, s
 	uint64_t copy_end =
 		roundup(whole_address(memo, memo->frames[innermost - WITNESS_FRAMES].sp), 8);
 
-	if (memo->root_sp < copy_end + SAVING_MIN + frames * WORD_COST)
+	if (memo->root_sp < copy_end + SAVING_MIN + frames * book->word_cost)
 		return;
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 	recipe->tid = raw->tid;

@@ -25,6 +25,6 @@ static inline bool steady_frames_add(struct steady_frames *steady, size_t reused
  * From the first `steady` frames of the memo, as the walk of `raw` left it. If too little would
  * be saved, the thread is left without a recipe.
  */
-void recipe_write(struct opscope_recipe *recipe, const struct walk_memo *memo, size_t steady,
+void recipe_write(const struct recipe_book *book, const struct walk_memo *memo, size_t steady,
 		  const struct raw_sample *raw);
-void recipe_withdraw(struct opscope_recipe *recipe);
+void recipe_withdraw(const struct recipe_book *book, uint32_t tid);

@@ -147,28 +147,25 @@ static struct error *record_user_part(struct stacks *stacks, struct address_spac
 	return NULL;
 }
 
-static void review_recipe(struct opscope_recipe *recipe, struct last_stack *last,
+static void review_recipe(const struct recipe_book *book, struct last_stack *last,
 			  struct process *process, const struct raw_sample *raw, enum stack_end end)
 {
 	process->misleads_recipes |= end == STACK_LEFT_OUT;
-	if (unlikely(process->misleads_recipes)) {
-		if (recipe->tid == raw->tid)
-			recipe_withdraw(recipe);
-	} else if (steady_frames_add(&last->steady, last->reused)) {
-		recipe_write(recipe, &last->memo, last->steady.count, raw);
-	}
+	if (unlikely(process->misleads_recipes))
+		recipe_withdraw(book, raw->tid);
+	else if (steady_frames_add(&last->steady, last->reused))
+		recipe_write(book, &last->memo, last->steady.count, raw);
 }
 
 static struct error *record_live_user_part(struct stacks *stacks, struct process *process,
 					   const struct raw_sample *raw,
 					   struct session_sample *sample)
 {
-	size_t index = raw->tid % OPSCOPE_RECIPES;
-	struct last_stack *last = &stacks->last[index];
+	struct last_stack *last = &stacks->last[raw->tid % OPSCOPE_RECIPES];
 
 	TRY(record_user_part(stacks, &process->space, process->layout, last, raw, sample));
-	if (stacks->recipes)
-		review_recipe(&stacks->recipes[index], last, process, raw, sample->stack_end);
+	if (stacks->book.recipes)
+		review_recipe(&stacks->book, last, process, raw, sample->stack_end);
 	return NULL;
 }
 

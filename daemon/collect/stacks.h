@@ -45,9 +45,9 @@ struct stacks {
 	struct recorded_image unmapped;
 	struct walk_frame *frames;
 	size_t frame_capacity;
-	struct last_stack *last;	/* threads share these as they share recipes */
-	struct opscope_recipe *recipes; /* the source's, or NULL */
-	VEC(struct last_idle) idle;	/* by CPU */
+	struct last_stack *last; /* threads share these as they share recipes */
+	struct recipe_book book;
+	VEC(struct last_idle) idle; /* by CPU */
 	struct last_stack last_resumed;
 	struct kernel_part kernel_part; /* of the latest sample */
 };

@@ -195,7 +195,7 @@ struct error *recorder_create(const struct recording_options *given, struct reco
 
 	recorder->origin = origin_live();
 	TRY(collector_create(options, &recorder->origin, only_pid, &recorder->collector));
-	collector_write_recipes(recorder->collector, recorder->sources[SAMPLES]->recipes);
+	collector_write_recipes(recorder->collector, recorder->sources[SAMPLES]->book);
 	TRY(collector_record_command_lines(recorder->collector));
 	if (!recorder->sources[SAMPLES]->sees_all_processes)
 		collector_follow_threads(recorder->collector);

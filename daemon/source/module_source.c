@@ -14,6 +14,7 @@
 #define FIRST_SAMPLE_COST_NS 5000
 /* What the handler cannot time: taking the interrupt, and the driver's work. */
 #define INTERRUPT_COST_NS 1500
+#define RECIPE_WORD_COST 128
 
 struct module_cpu {
 	struct module_ring ring;
@@ -146,8 +147,8 @@ static void module_destroy(struct source *source)
 
 	for (uint32_t cpu = 0; cpu < module->options->machine->cpu_count; cpu++)
 		module_ring_unmap(&module->cpus[cpu].ring);
-	if (source->recipes)
-		munmap(source->recipes, OPSCOPE_RECIPES_SIZE);
+	if (source->book.recipes)
+		munmap(source->book.recipes, OPSCOPE_RECIPES_SIZE);
 	close_auto(&module->fd);
 	vec_free(&source->rings);
 	vec_free(&source->wake_fds);
@@ -170,7 +171,7 @@ static struct error *map_recipes(struct module_source *module)
 
 	if (recipes == MAP_FAILED)
 		return error_os(errno, "cannot map the module's recipes");
-	module->source.recipes = recipes;
+	module->source.book = (struct recipe_book){ recipes, RECIPE_WORD_COST };
 	return NULL;
 }
 

@@ -60,6 +60,8 @@ struct perf_cpu {
 	int copies_fd;
 	uint64_t copies_id, copies_lost;
 	struct stack_range copy;
+	const struct stack_word *copied_words;
+	size_t copied_word_count;
 
 	uint64_t delivered, lost, stack_bytes, copy_ns, throttled_ns,
 		overslept_ns; /* not yet noted */

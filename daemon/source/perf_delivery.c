@@ -135,6 +135,8 @@ static struct error *deliver_sample(struct perf_cpu *cpu, struct collector *coll
 	if (raw->user && cpu->copy.size) {
 		sampler->sample.stack = cpu->copy;
 		sampler->sample.user.range_count = 1;
+		sampler->sample.user.words = cpu->copied_words;
+		sampler->sample.user.word_count = cpu->copied_word_count;
 	}
 	raw->is_stack_withheld = counter->is_bare || (!sampler->guard && sampler->is_copying_off);
 	if (raw->user && raw->user->range_count)
@@ -160,7 +162,13 @@ static void take_copy(struct perf_cpu *cpu)
 	cpu->copy_ns += read_le32(in);
 	cpu->copy.start = read_le64(in);
 	cpu->copy.size = read_le64(in);
+	cpu->copied_word_count = (uint8_t)read_le64(in);
 	cpu->copy.bytes = read_bytes(in, cpu->copy.size);
+	if (cpu->copied_word_count) {
+		read_bytes(in, -cpu->copy.size % sizeof(uint64_t));
+		cpu->copied_words =
+			read_bytes(in, cpu->copied_word_count * sizeof(struct stack_word));
+	}
 	if (in->overrun)
 		cpu->copy.size = 0;
 }

@@ -153,6 +153,8 @@ static void plan_copier(struct perf_sampler *sampler)
 	sampler->stack_size = MIN(MIN(options->stack_limit, COPIED_STACK_MAX), ring_size / 4) & ~7U;
 	/* opscope doctor tells why it cannot be had. */
 	error_free(stack_copier_create(options, sampler->stack_size, &sampler->copier));
+	if (sampler->copier)
+		sampler->source.book = stack_copier_recipes(sampler->copier);
 }
 
 static bool may_sample_whole_cpus(const struct machine *machine)

@@ -60,7 +60,7 @@ struct source {
 	const struct source_ops *ops;
 	VEC(struct ring *) rings;
 	VEC(int) wake_fds; /* readable when a ring is filling; ignored once they hang up */
-	struct opscope_recipe *recipes; /* NULL unless its handler follows them */
+	struct recipe_book book;
 	/* Kept up by a source of samples: what taking one costs its CPU, measured or estimated. */
 	uint64_t sample_cost_ns;
 	/*

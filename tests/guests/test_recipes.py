@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The module copies little of a steady stack, and what it leaves out is never guessed."""
+"""Little of a steady stack is copied, and what is left out is never guessed."""
 
 import pytest
 
@@ -9,21 +9,26 @@ pytestmark = pytest.mark.machines("armv7", "arm64", "arm64-compat")
 
 OLD = ("large", "old_task", "first", "second", "third", "fourth", "old_spin")
 NEW = ("large", "new_task", "cover", "new_spin")
-LARGE_FRAME = 8192
+LARGE_FRAME = 16384
 
 
 @pytest.fixture(scope="module")
-def steps(guest):
+def all_steps(guest):
     """With no budget no sample waits, so a recipe is in force when each phase ends."""
     guest.compile("steady_callers.c")
     return run_steps(guest, """
-        for case in twins leftover; do
-            operf --source=module --max-overhead=100 -e CPU_CYCLES:200000 -d /tmp/$case \
-                ./steady_callers $case
+        for case in module-twins module-leftover perf-twins perf-leftover; do
+            operf --source=${case%-*} --max-overhead=100 -e CPU_CYCLES:200000 -d /tmp/$case \
+                ./steady_callers ${case#*-}
             stacks $case --session-dir=/tmp/$case
             step ${case}_health opreport --session-dir=/tmp/$case --health
         done
         """, icount=True, cpus=1)
+
+
+@pytest.fixture
+def steps(all_steps, source):
+    return {name.removeprefix(f"{source}-"): step for name, step in all_steps.items()}
 
 
 def ending_in(steps, case, leaf):

@@ -39,7 +39,7 @@ CALLER(new_task, cover, 8)
 
 FUNCTION void large(void (*task)(unsigned long), unsigned long turns)
 {
-	char filled[8192];
+	char filled[16384];
 
 	memset(filled, 1, sizeof(filled));
 	task(turns);
@@ -61,8 +61,10 @@ int main(int argc, char **argv)
 	int is_twins = argc > 1 && !strcmp(argv[1], "twins");
 
 	for (volatile int phase = 0; phase < 4; phase++) {
-		if (is_twins)
-			(phase % 2 ? right : left)(phase % 2 ? PHASE_TURNS : 3 * PHASE_TURNS);
+		if (is_twins && phase % 2)
+			right(PHASE_TURNS);
+		else if (is_twins)
+			left(3 * PHASE_TURNS);
 		else
 			large(tasks[phase % 2], 3 * PHASE_TURNS);
 	}

@@ -69,9 +69,11 @@ struct copy_settings {
 /* A record's raw data is this from `last_cost_ns` on, which leaves `bytes` aligned in the ring. */
 struct copied_stack {
 	__aligned_u64 end; /* of what may be read */
+	__aligned_u64 cut; /* the bytes that a recipe asks for, if it holds; else all ones */
 	__u32 unsent;
 	__u32 last_cost_ns; /* of the CPU's copy before this one, its record included */
 	__aligned_u64 start;
 	__aligned_u64 size;
+	__aligned_u64 word_count; /* a recipe's words follow the bytes, at the next multiple of 8 */
 	__u8 bytes[COPIED_STACK_MAX + COPY_STEP_MAX];
 };

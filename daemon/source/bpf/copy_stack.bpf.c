@@ -20,6 +20,7 @@ static __always_inline bool read_kernel(void *to, __u32 size, __u64 address)
 
 #include "daemon/source/bpf/mapping_lock.h"
 #include "daemon/source/bpf/mapping_tree.h"
+#include "kernel/abi.h"
 
 /* The kernel maps no device without setting one of these. */
 #define VM_PFNMAP 0x400
@@ -28,6 +29,8 @@ static __always_inline bool read_kernel(void *to, __u32 size, __u64 address)
 
 #define PSTATE_32_BIT 0x10
 #define COMPAT_SP (13 * sizeof(__u64))
+#define FRAME_POINTER (29 * sizeof(__u64))
+#define INNER_RECORDS_MAX 32
 #define NO_END (~0ULL)
 
 enum verdict {
@@ -53,20 +56,32 @@ struct {
 	__type(value, __u32);
 } outputs SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, OPSCOPE_RECIPES);
+	__type(key, __u32);
+	__uint(value_size, sizeof(struct opscope_recipe));
+} recipes SEC(".maps");
+
 static __always_inline __u64 user_regs(__u64 task)
 {
 	return read_kernel_word(settings.kernel.word_size, task + settings.kernel.task_stack) +
 	       settings.kernel.stack_regs;
 }
 
-static __always_inline __u64 user_sp(__u64 regs)
+static __always_inline bool is_compat(__u64 regs)
 {
-	__u32 word_size = settings.kernel.word_size;
+	return settings.kernel.regs_pstate &&
+	       read_kernel_word(settings.kernel.word_size, regs + settings.kernel.regs_pstate) &
+		       PSTATE_32_BIT;
+}
 
-	if (settings.kernel.regs_pstate &&
-	    read_kernel_word(word_size, regs + settings.kernel.regs_pstate) & PSTATE_32_BIT)
-		return (__u32)read_kernel_word(word_size, regs + COMPAT_SP);
-	return read_kernel_word(word_size, regs + settings.kernel.regs_sp);
+static __always_inline __u64 user_sp(__u64 regs, bool compat)
+{
+	if (compat)
+		return (__u32)read_kernel_word(settings.kernel.word_size, regs + COMPAT_SP);
+	return read_kernel_word(settings.kernel.word_size, regs + settings.kernel.regs_sp);
 }
 
 static __always_inline __u64 ordinary_mapping(__u64 mm, __u64 sp)
@@ -119,7 +134,58 @@ static __always_inline __u64 own_memory_end(__u64 vma, __u64 sp, __u64 top)
 	return ((is_on_own_stack ? top : sp) | (settings.page_size - 1)) + 1;
 }
 
-/* Up to copy->end, or to the first page that is not in memory. */
+/* `wanted` lies within what may be read. */
+static __always_inline bool has_live_record(__u64 regs, __u64 lowest, __u64 wanted)
+{
+	__u64 record = read_kernel_word(sizeof(__u64), regs + FRAME_POINTER);
+
+	for (int i = 0; i < INNER_RECORDS_MAX && lowest <= record && record < wanted; i++) {
+		lowest = record + sizeof(record);
+		if (bpf_probe_read_user(&record, sizeof(record), (const void *)record))
+			return false;
+	}
+	return record == wanted;
+}
+
+/* Sets copy->cut and adds the words, if the thread has a recipe that holds. See kernel/abi.h. */
+static __always_inline void follow_recipe(struct copied_stack *copy, __u64 vma, __u64 regs,
+					  __u32 word_size)
+{
+	__u32 tid = bpf_get_current_pid_tgid(), index = tid % OPSCOPE_RECIPES;
+	const volatile struct opscope_recipe *recipe = bpf_map_lookup_elem(&recipes, &index);
+
+	if (!recipe || recipe->tid != tid || !recipe->word_count)
+		return;
+
+	__u64 start = copy->start, end = mapping_end(settings.kernel.word_size, vma, start);
+	__u64 count = recipe->word_count, cut = recipe->copy_end - start,
+	      record = recipe->live_record;
+
+	end = end < copy->end ? end : copy->end;
+	if (end < start + sizeof(__u64) || cut >= settings.limit ||
+	    cut > COPIED_STACK_MAX - sizeof(recipe->words) || count > OPSCOPE_RECIPE_WORDS_MAX)
+		return;
+
+	__u64 last = end - start - sizeof(__u64);
+	struct opscope_word *words = (void *)copy->bytes + ((cut + 7) & ~7ULL);
+
+	if (settings.kernel.regs_pstate && record &&
+	    (record - start > last || !has_live_record(regs, start, record)))
+		return;
+	for (__u32 i = 0; i < OPSCOPE_RECIPE_WORDS_MAX && i < count; i++) {
+		__u64 address = recipe->words[i].address, value = 0;
+
+		if (address - start > last ||
+		    bpf_probe_read_user(&value, word_size, (const void *)address) ||
+		    value != recipe->words[i].value)
+			return;
+		words[i] = (struct opscope_word){ address, value };
+	}
+	copy->cut = cut;
+	copy->word_count = count;
+}
+
+/* Up to copy->cut or copy->end, or to the first page that is not in memory. */
 static __always_inline void copy_stack(struct copied_stack *copy, __u64 vma)
 {
 	__u64 step = settings.step;
@@ -129,10 +195,13 @@ static __always_inline void copy_stack(struct copied_stack *copy, __u64 vma)
 		/* Through memory, so that the verifier has one case to follow and not many. */
 		__u64 done = *(volatile __u64 *)&copy->size, address = copy->start + done;
 		__u64 part = step - (address & (step - 1));
+		__u64 left = *(volatile __u64 *)&copy->cut - done;
 
+		if (left < step && left < part)
+			part = left;
 		/* Asked each time: to map over a part, another thread first cuts the mapping short.
 		 */
-		if (done >= settings.limit || address >= *(volatile __u64 *)&copy->end ||
+		if (!left || done >= settings.limit || address >= *(volatile __u64 *)&copy->end ||
 		    address >= mapping_end(settings.kernel.word_size, vma, copy->start) ||
 		    bpf_probe_read_user(copy->bytes + done, part, (const void *)address))
 			return;
@@ -161,8 +230,12 @@ int opscope_stack(void *context)
 	if (settings.is_for_user_mode_alone &&
 	    read_kernel_word(settings.kernel.word_size, (__u64)context) != regs)
 		return KEEP_SAMPLE;
-	copy->start = user_sp(regs);
-	copy->end = NO_END;
+
+	bool compat = is_compat(regs);
+
+	copy->start = user_sp(regs, compat);
+	copy->end = copy->cut = NO_END;
+	copy->word_count = 0;
 	if (settings.minds_other_threads) {
 		__u64 top = own_stack_top(task, mm);
 
@@ -178,6 +251,7 @@ int opscope_stack(void *context)
 
 	if (end != NO_END)
 		copy->end = own_memory_end(vma, copy->start, end);
+	follow_recipe(copy, vma, regs, compat ? sizeof(__u32) : settings.kernel.word_size);
 	copy_stack(copy, vma);
 
 	__u64 size = *(volatile __u64 *)&copy->size;
@@ -186,6 +260,11 @@ int opscope_stack(void *context)
 		size = copy->size = settings.limit;
 	if (!size)
 		return KEEP_SAMPLE;
+	if (size == *(volatile __u64 *)&copy->cut)
+		size = ((size + 7) & ~7ULL) +
+		       (*(volatile __u64 *)&copy->word_count & 63) * sizeof(struct opscope_word);
+	else
+		copy->word_count = 0;
 
 	long err = bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &copy->last_cost_ns,
 					 copy->bytes - (__u8 *)&copy->last_cost_ns + size);

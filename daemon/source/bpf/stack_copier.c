@@ -5,19 +5,26 @@
 #include <elf.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/utsname.h>
 
 #include "daemon/running_kernel.h"
 #include "daemon/source/bpf/kernel_layout.h"
 #include "daemon/source/bpf/program.h"
+#include "kernel/abi.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+
+/* Each word takes a helper's call, and Debian's 32-bit kernels interpret the program too. */
+#define RECIPE_WORD_COST 256
+#define RECIPE_WORD_COST_32BIT 768
 
 EMBED_PROGRAM(copy_stack);
 
 struct stack_copier {
 	struct bpf_object *object;
 	int program_fd, outputs_fd;
+	struct recipe_book book;
 };
 
 static bool has_pseudo_nmis(void)
@@ -93,16 +100,38 @@ struct error *stack_copier_create(const struct recording_options *options, uint3
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "copies"),
 				 machine->cpu_count);
 	TRY(program_load(object, &program_fd));
-	TRY_ALLOC(*out = malloc(sizeof(**out)));
-	**out = (struct stack_copier){ TAKE(object), program_fd, bpf_map__fd(outputs) };
+
+	AUTO(free) struct stack_copier *copier = malloc(sizeof(*copier));
+
+	TRY_ALLOC(copier);
+
+	struct recipe_book book = {
+		.recipes = mmap(NULL, OPSCOPE_RECIPES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+				bpf_object__find_map_fd_by_name(object, "recipes"), 0),
+		.word_cost = settings.kernel.word_size == sizeof(uint32_t) ?
+				     RECIPE_WORD_COST_32BIT :
+				     RECIPE_WORD_COST,
+	};
+
+	if (book.recipes == MAP_FAILED)
+		return error_os(errno, "cannot map the recipes of our BPF program");
+	*copier = (struct stack_copier){ TAKE(object), program_fd, bpf_map__fd(outputs), book };
+	*out = TAKE(copier);
 	return NULL;
 }
 
 void stack_copier_destroy(struct stack_copier *copier)
 {
-	if (copier)
-		bpf_object__close(copier->object);
+	if (!copier)
+		return;
+	munmap(copier->book.recipes, OPSCOPE_RECIPES_SIZE);
+	bpf_object__close(copier->object);
 	free(copier);
+}
+
+struct recipe_book stack_copier_recipes(const struct stack_copier *copier)
+{
+	return copier->book;
 }
 
 bool stack_copier_attach(const struct stack_copier *copier, int counter_fd)

@@ -2,7 +2,7 @@
 /* Has copy_stack.bpf.c copy the stacks of perf_event's samples, in place of the kernel. */
 #pragma once
 
-#include "daemon/options.h"
+#include "daemon/collect/collector.h"
 #include "daemon/source/bpf/abi.h"
 
 struct stack_copier;
@@ -13,6 +13,7 @@ struct stack_copier;
 struct error *stack_copier_create(const struct recording_options *options, uint32_t limit,
 				  struct stack_copier **out);
 void stack_copier_destroy(struct stack_copier *copier); /* accepts NULL */
+struct recipe_book stack_copier_recipes(const struct stack_copier *copier);
 
 /* Both return false with errno set. */
 bool stack_copier_attach(const struct stack_copier *copier, int counter_fd);
@@ -29,6 +30,7 @@ static inline struct error *stack_copier_create(const struct recording_options *
 }
 
 #define stack_copier_destroy(copier) ((void)(copier))
+#define stack_copier_recipes(copier) ((struct recipe_book){})
 #define stack_copier_attach(copier, counter_fd) false
 #define stack_copier_set_output(copier, cpu, output_fd) false
 
