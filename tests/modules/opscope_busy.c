@@ -11,7 +11,7 @@
 #define BURN_MS_MAX 60000
 #define SPINS 200000
 
-#ifdef CONFIG_ARM
+#ifdef CONFIG_ARM_UNWIND
 /* It comes first in the module, as the assembly of the kernel's ciphers does. */
 void opscope_busy_assembly(int spins);
 asm(".pushsection .text\n"
