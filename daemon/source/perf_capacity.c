@@ -6,6 +6,8 @@
 #define RING_SECONDS 0.1
 #define RING_FILLS_PER_SECOND 40
 #define TURNS_PER_SECOND 250 /* a thread keeps its CPU until a tick, and this is the usual HZ */
+#define TURNS_PER_ROUND 4    /* of the recorder, when it meets new code */
+#define USUAL_SPOOLED_SIZE 8192
 #define BRAKE_RATE_MIN 100
 #define BRAKE_RELEASE_NS 1e9 /* to double the rate again */
 
@@ -61,19 +63,25 @@ double perf_ring_rate(const struct perf_sampler *sampler)
 	uint64_t size = perf_ring_fit(sampler->options, RING_FOR_SAMPLES,
 				      MAX(sampler->options->ring_size, RING_SIZE_LEAST));
 	double records = (double)size / MAX(sampler->stack_size, 128);
-	/* A ring must last until each rival has had its turn. */
-	double fills =
-		MIN(RING_FILLS_PER_SECOND, (double)TURNS_PER_SECOND / MAX(sampler->rivals, 1));
+	double rate = records * RING_FILLS_PER_SECOND;
 
-	return records * fills;
+	if (!sampler->rivals)
+		return rate;
+
+	/* After each turn of ours every rival has one, and the rings must last that long. */
+	double our_turns = (double)TURNS_PER_SECOND / sampler->rivals;
+
+	if (!sampler->is_pump_shielded)
+		rate = MIN(rate, records * our_turns);
+	return MIN(rate, our_turns / TURNS_PER_ROUND * sampler->spool_size / USUAL_SPOOLED_SIZE);
 }
 
-/* After a loss or a throttle, fewer samples that weigh more are better than further gaps. */
+/* Fewer samples that weigh more are better than the gaps of a loss or a throttle. */
 void perf_brake(struct perf_sampler *sampler, const struct perf_cpu *cpu, uint64_t elapsed_ns)
 {
 	double rate = (cpu->delivered + cpu->lost) * 1e9 / MAX(elapsed_ns, NSEC_PER_MSEC);
 
-	if (cpu->lost || cpu->throttled_ns)
+	if (cpu->lost || cpu->throttled_ns || cpu->was_spool_filling)
 		sampler->brake_rate = MAX(MIN(sampler->brake_rate, rate / 2), BRAKE_RATE_MIN);
 }
 

@@ -51,6 +51,7 @@ struct perf_cpu {
 	bool was_offline;	   /* at the start, so its PMU may not have known it */
 	bool uses_cycles_event;	   /* since another program has its cycle counter */
 	bool was_crowded;	   /* its ring, before the last maintenance */
+	bool was_spool_filling;	   /* likewise */
 	bool had_no_counter;	   /* for one that was retired since then */
 	bool is_left_out;	   /* it came online, and can count none of the events */
 	const char *missing_event; /* one that it has no counter for, until that has been told */
@@ -81,6 +82,8 @@ struct perf_sampler {
 	struct perf_threads *threads; /* NULL unless each thread gets counters of its own */
 	struct perf_pump *pump;	      /* NULL where the recorder reads the kernel's rings itself */
 	struct pump_listener pump_listener;
+	size_t spool_size;
+	bool is_pump_shielded;
 	uint32_t rivals; /* see perf_rivals.h */
 	bool is_copying_off;
 	uint32_t stack_size;

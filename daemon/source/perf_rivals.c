@@ -26,7 +26,7 @@ static bool is_cpu_cgroup(const char *line)
 
 /* Autogroups apply only outside the CPU controller's cgroups, and systemd often puts users in one.
  */
-static bool sessions_share_fairly(void)
+bool sessions_share_fairly(void)
 {
 	AUTO(free) char *line = NULL;
 	size_t size = 0;
@@ -49,8 +49,7 @@ struct rivals rivals_open(void)
 	cpu_set_t allowed;
 
 	return (struct rivals){
-		.loadavg_fd =
-			sessions_share_fairly() ? -1 : open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
+		.loadavg_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
 		.cpus = sched_getaffinity(0, sizeof(allowed), &allowed) ? 1 : CPU_COUNT(&allowed),
 	};
 }

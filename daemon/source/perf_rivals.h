@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The threads behind which the pump may have to wait for a CPU. */
+/* The threads behind which an ordinary user's recorder and pump may have to wait for a CPU. */
 #pragma once
 
 #include "lib/base/error.h"
 
 struct rivals {
-	int loadavg_fd; /* -1 where they do not matter */
+	int loadavg_fd;
 	uint32_t cpus;
 };
 
 struct rivals rivals_open(void);
 void rivals_close(struct rivals *rivals);
-/* How many are runnable now for each CPU, if a session of its own does not shield the pump. */
+/* How many are runnable now for each CPU. */
 uint32_t rivals_count(const struct rivals *rivals);
+/* Whether a session of its own shields the pump from them. */
+bool sessions_share_fairly(void);

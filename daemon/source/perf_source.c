@@ -6,6 +6,7 @@
 #include "daemon/source/perf_counters.h"
 #include "daemon/source/perf_delivery.h"
 #include "daemon/source/perf_plan.h"
+#include "daemon/source/perf_rivals.h"
 #include "daemon/source/rate_limit.h"
 #include "lib/base/text.h"
 #include "lib/session/unsampled.h"
@@ -199,6 +200,7 @@ static struct error *read_counters(struct perf_cpu *cpu, struct note_target to,
 	progress->is_alive = cpu->counters.count;
 	progress->is_pmu_busy = cpu->had_no_counter;
 	cpu->had_no_counter = false;
+	cpu->was_spool_filling = cpu->ring.upstream && cpu->ring.most_used > cpu->ring.size / 2;
 	cpu->was_crowded = perf_ring_may_have_overflowed(&cpu->ring, RECORD_SIZE_MAX);
 	vec_for_each(counter, &cpu->counters) {
 		struct counter_reading now;
@@ -506,6 +508,8 @@ static struct error *start_pump(struct perf_sampler *sampler)
 
 	if (!spool_size)
 		return NULL;
+	sampler->spool_size = spool_size;
+	sampler->is_pump_shielded = sessions_share_fairly();
 	for_each_cpu(cpu, sampler)
 		TRY_ALLOC(!cpu->ring.header || vec_push(&rings, &cpu->ring));
 	return perf_pump_create(&sampler->source, rings.items, rings.count, spool_size,
