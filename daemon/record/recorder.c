@@ -21,6 +21,8 @@
 /* Nor may a sample of the whole system, which is recorded for days, go unwritten for longer. */
 #define UNWRITTEN_MAX (1800 * NSEC_PER_MSEC)
 #define QUIET_RATE 20
+/* A rate that is further from the budget does not wait for the next maintenance. */
+#define RATE_TOLERANCE 1.25
 #define FIRST_MAINTENANCE (10 * NSEC_PER_MSEC)
 /* While programs run we look sooner, to open their files before they are gone. */
 #define BUSY_INTERVAL (100 * NSEC_PER_MSEC)
@@ -66,7 +68,6 @@ struct recorder {
 	uint64_t next_drain, next_maintenance, maintenance_interval, next_flush, flush_interval;
 	uint64_t drained_at, busy_samples; /* at the last drain */
 	uint64_t routine_ns;		/* what that drain and its samples cost, without analysis */
-	bool is_slowed;			/* for the backlog's sake */
 	uint64_t called_back_at_cpu_ns; /* when a descriptor of the owner's ended recorder_run() */
 	uint64_t noted_cpu_ns, noted_busy_samples;
 };
@@ -260,15 +261,25 @@ const struct recording_totals *recorder_totals(const struct recorder *recorder)
 	return collector_totals(recorder->collector);
 }
 
+static uint32_t affordable_rate(const struct recorder *recorder)
+{
+	uint64_t cost_ns = recorder->sources[SAMPLES]->sample_cost_ns;
+
+	return pacer_is_crowded(&recorder->pacer) ?
+		       budget_rate_with_backlog(&recorder->budget, cost_ns) :
+		       budget_rate(&recorder->budget, cost_ns);
+}
+
 static void set_rate(struct recorder *recorder)
 {
-	struct source *samples = recorder->sources[SAMPLES];
+	recorder->sources[SAMPLES]->max_rate = affordable_rate(recorder);
+}
 
-	recorder->is_slowed = pacer_is_crowded(&recorder->pacer);
-	samples->max_rate =
-		recorder->is_slowed ?
-			budget_rate_with_backlog(&recorder->budget, samples->sample_cost_ns) :
-			budget_rate(&recorder->budget, samples->sample_cost_ns);
+static bool is_rate_stale(const struct recorder *recorder)
+{
+	uint32_t set = recorder->sources[SAMPLES]->max_rate, affordable = affordable_rate(recorder);
+
+	return MAX(set, affordable) > MIN(set, affordable) * RATE_TOLERANCE;
 }
 
 static struct error *list_rings(struct recorder *recorder)
@@ -428,7 +439,7 @@ static struct error *do_round(struct recorder *recorder, bool is_wanted_back)
 	if (recorder->pacer.backlog->first)
 		recorder->next_drain = MIN(recorder->next_drain,
 					   now + (recorder->pacer.is_hurrying ? 0 : BUSY_INTERVAL));
-	if (recorder->is_slowed != pacer_is_crowded(&recorder->pacer))
+	if (is_rate_stale(recorder))
 		recorder->next_maintenance = now;
 	/* A CPU that has just come is unwatched until the sources have been told. */
 	if (machine_refresh_online(recorder->options.machine) ||
