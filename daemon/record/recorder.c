@@ -506,9 +506,10 @@ struct error *recorder_run(struct recorder *recorder, struct pollfd *fds, size_t
 struct error *recorder_dump(struct recorder *recorder)
 {
 	TRY(drain(recorder));
+	/* First, or the rate would stay low for the sake of a backlog that is gone. */
+	TRY(collector_finish_before(recorder->collector, UINT64_MAX));
 	machine_refresh_online(recorder->options.machine);
 	TRY(maintain(recorder));
-	TRY(collector_finish_before(recorder->collector, UINT64_MAX));
 	TRY(collector_tidy(recorder->collector, recorder->drained_at - LINGER_AT_DUMP));
 	collector_close_unused_files(recorder->collector);
 	return flush(recorder, clock_ns(CLOCK_MONOTONIC), true);

@@ -8,7 +8,8 @@ from support.reports import parse_health
 pytestmark = pytest.mark.machines("arm64")
 
 MILLIONS = 600
-RUNS = ("cold", "warm", "warmer")
+# The second run is sampled less, to make up for the analysis in the first.
+RUNS = ("cold", "warming", "warm", "warmer")
 BUDGET = 10
 # perf_event copies all that lies above sp, and the environment lies there.
 STACK_BYTES = 60_000
@@ -42,7 +43,7 @@ def percent_taken(instructions, *runs):
 
 
 def test_a_warm_recording_takes_its_budget_and_little_more(instructions, source):
-    assert percent_taken(instructions, *(f"{source}-{run}" for run in RUNS[1:])) == pytest.approx(
+    assert percent_taken(instructions, *(f"{source}-{run}" for run in RUNS[2:])) == pytest.approx(
         BUDGET, rel=0.2)
 
 
