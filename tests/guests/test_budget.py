@@ -7,7 +7,7 @@ from support.reports import parse_health
 
 pytestmark = pytest.mark.machines("arm64")
 
-MILLIONS = 600
+MILLIONS = 1200
 # The second run is sampled less, to make up for the analysis in the first.
 RUNS = ("cold", "warming", "warm", "warmer")
 BUDGET = 10
