@@ -65,7 +65,7 @@ def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]
         done
         # perf sleeps before and after its command, so that is timed from within.
         for samples in 20000 60000; do
-            echo frames $(perf record -q -g --no-buildid --no-bpf-event -e cycles \
+            echo frames $(perf record -q -g -o perf.data --no-buildid --no-bpf-event -e cycles \
                 -c $((alone / samples)) sh -c {shlex.quote(timed_work)}) {COUNT_SAMPLES}
             rm perf.data
         done

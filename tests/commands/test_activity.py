@@ -242,30 +242,33 @@ class Terminal:
         return found[0]
 
 
-def watch_live(native, name, command):
-    """The samples on each screen."""
+def watch_live(native, name, recording):
+    """The screens, and the samples on each."""
     native.compile("phases.c", "-pthread")
     screens = native.run(f"""
         mkdir {name}
-        operf -d {name} -e TIMER:2000000 sh -c '{command}' >/dev/null &
+        record() {{ operf -d {name} -e TIMER:2000000 "$@" >/dev/null; }}
+        ({recording}) &
         until [ -s {name}/samples/current/*1.seg ]; do sleep 0.05; done
         opreport --session-dir={name} --live=0.1
         wait
         opreport --session-dir={name} --format=folded >{name}.folded""").stdout
-    return [int(count) for count in re.findall(r"^TIMER: (\d+) samples", screens, re.M)]
+    return screens, [int(count) for count in re.findall(r"^TIMER: (\d+) samples", screens, re.M)]
 
 
 def test_live_follows_a_recording_and_ends_with_it(native):
-    assert len(watch_live(native, "ended", "./phases; ./phases")) >= 3
+    screens, counts = watch_live(native, "ended", "record sh -c './phases; ./phases'")
+    assert len(counts) >= 3
+    assert screens.index("read_input") < screens.rindex("keep_pace")
 
 
 def test_live_shows_each_sample_once(native):
     """The recorder is killed, since at its end it may correct the weights of earlier samples."""
-    counts = watch_live(native, "live", "./phases; ./phases; kill -KILL $PPID")
+    _, counts = watch_live(native, "live", """
+        record sh -c './phases; ./phases; kill -KILL $PPID' || record --append true""")
     assert len(counts) >= 3
     assert sum(counts) == pytest.approx(parse_folded(native.read("live.folded")).samples,
                                         abs=len(counts))
-    assert screens.index("read_input") < screens.rindex("keep_pace")
     assert screens.endswith("the recording has ended\n") and "\x1b" not in screens
 
 
