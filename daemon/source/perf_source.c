@@ -307,6 +307,7 @@ static struct error *follow_pace(struct perf_sampler *sampler, uint32_t event)
 {
 	if (!sampler->is_running || !pace_steer(&sampler->paces[event]))
 		return NULL;
+	sampler->source.inherited[event].period = sampler->paces[event].period;
 	if (!sampler->threads)
 		return switch_counters(sampler, event);
 	renew_threads(sampler);
@@ -498,6 +499,7 @@ static void choose_first_periods(struct perf_sampler *sampler)
 		if (!sampler->whole_cpus)
 			pace_build_ladder(&sampler->paces[i]);
 		pace_steer(&sampler->paces[i]);
+		source->inherited[i].period = sampler->paces[i].period;
 	}
 }
 

@@ -54,6 +54,7 @@ struct source_ops {
 /* What the sampling counters that the target's tasks inherit have come to, for one event. */
 struct inherited_count {
 	uint64_t count, running_ns;
+	uint64_t period; /* the present one */
 };
 
 struct source {

@@ -85,7 +85,7 @@ static enum unsampled_cause usual_cause(const struct tally *tally, uint32_t inde
 		return UNSAMPLED_BETWEEN;
 	/* The timer counts on in the kernel. */
 	if (event->kind == EVENT_TIMER && event->kernel && tally->samples->is_user_only &&
-	    count / BRIEF_PERIODS > (event->count ?: NSEC_PER_SEC / event->frequency))
+	    count / BRIEF_PERIODS > tally->samples->inherited[index].period)
 		return UNSAMPLED_KERNEL;
 	return UNSAMPLED_SHORT_LIVED;
 }

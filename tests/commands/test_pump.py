@@ -37,8 +37,11 @@ def steps(native):
         if [ -e {AUTOGROUPS} ]; then mount --bind autogroups {AUTOGROUPS}; fi
         for runnable in 1 100000; do
             echo "0.00 0.00 0.00 $runnable/200000 1" >loadavg
-            record among-$runnable -e TIMER:5000000 ./spin_in apple 2000
+            # With no system calls, whose share of so few samples would be a matter of chance.
+            record among-$runnable -e TIMER:5000000 sh -c 'ulimit -t 2; while :; do :; done'
         done
+        record brief -e TIMER:500000 sh -c '
+            ./spin_in apple 300; for i in $(seq 40); do ./spin_in pear 5; done'
         """)
 
 
@@ -72,4 +75,9 @@ def test_without_autogroups_many_runnable_threads_bring_fewer_and_heavier_sample
     alone, crowded = (steps[f"among-{runnable}-health"].health for runnable in (1, 100000))
     assert crowded["samples taken"] < alone["samples taken"] / 4
     assert "longest period of TIMER" in crowded
-    assert steps["among-100000-stacks"].stacks.percent("apple") > 80
+    assert steps["among-100000-stacks"].stacks.percent("[unsampled]") < 20
+
+
+def test_processes_that_are_short_beside_a_lowered_rate_are_not_said_to_be_in_the_kernel(steps):
+    unsampled = steps["brief-stacks"].stacks.where(lambda stack: "[unsampled]" in stack.frames)
+    assert unsampled.percent("(short-lived threads)") > unsampled.percent("(kernel mode)")
