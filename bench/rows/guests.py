@@ -11,7 +11,7 @@ from typing import Iterator
 from .measure import PERF_RECORD, REPOSITORY, WORK_SQL, Row, health, run, session_size
 
 SQLITE = "sqlite3 -cmd '.parameter set @rows {rows}' :memory: '.read /tmp/work.sql' >/dev/null"
-# The module's cost as a multiple of that of perf's frame pointers, and BPF's as one of the module's.
+# Costs as multiples: the module's of perf's with frame pointers, and BPF's of the module's.
 MODULE_GOALS = {"arm64": 1.5, "armv7": 1.8}
 BPF_GOAL = 1.5
 COST_ROWS = 50000

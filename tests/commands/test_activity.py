@@ -260,6 +260,7 @@ def test_live_follows_a_recording_and_ends_with_it(native):
     screens, counts = watch_live(native, "ended", "record sh -c './phases; ./phases'")
     assert len(counts) >= 3
     assert screens.index("read_input") < screens.rindex("keep_pace")
+    assert screens.endswith("the recording has ended\n") and "\x1b" not in screens
 
 
 def test_live_shows_each_sample_once(native):
@@ -269,7 +270,6 @@ def test_live_shows_each_sample_once(native):
     assert len(counts) >= 3
     assert sum(counts) == pytest.approx(parse_folded(native.read("live.folded")).samples,
                                         abs=len(counts))
-    assert screens.endswith("the recording has ended\n") and "\x1b" not in screens
 
 
 @pytest.mark.parametrize("leave", [lambda terminal: os.write(terminal.master, b"q"),
