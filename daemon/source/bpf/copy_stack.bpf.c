@@ -131,6 +131,8 @@ static __always_inline __u64 own_memory_end(__u64 vma, __u64 sp, __u64 top)
 {
 	bool is_on_own_stack = sp <= top && top < mapping_end(settings.kernel.word_size, vma, sp);
 
+	if (!is_on_own_stack && !settings.minds_other_threads)
+		return NO_END;
 	return ((is_on_own_stack ? top : sp) | (settings.page_size - 1)) + 1;
 }
 
@@ -163,7 +165,8 @@ static __always_inline void follow_recipe(struct copied_stack *copy, __u64 vma, 
 
 	end = end < copy->end ? end : copy->end;
 	if (end < start + sizeof(__u64) || cut >= settings.limit ||
-	    cut > COPIED_STACK_MAX - sizeof(recipe->words) || count > OPSCOPE_RECIPE_WORDS_MAX)
+	    cut > COPIED_STACK_MAX - sizeof(recipe->words) || !count ||
+	    count > OPSCOPE_RECIPE_WORDS_MAX)
 		return;
 
 	__u64 last = end - start - sizeof(__u64);
@@ -236,16 +239,15 @@ int opscope_stack(void *context)
 	copy->start = user_sp(regs, compat);
 	copy->end = copy->cut = NO_END;
 	copy->word_count = 0;
-	if (settings.minds_other_threads) {
-		__u64 top = own_stack_top(task, mm);
 
-		/* The lock costs an interrupt, and most samples can do without. */
-		if (top - copy->start < settings.limit)
-			copy->end = top;
-		/* So far down, a mapping may hold other stacks, unless it is the main thread's. */
-		else if (!lock_mappings(context, task, mm))
-			copy->end = is_main_thread() ? top : 0;
-	}
+	__u64 top = own_stack_top(task, mm);
+
+	/* The lock costs an interrupt, and most samples can do without. */
+	if (top - copy->start < settings.limit)
+		copy->end = top;
+	/* So far down, a mapping may hold other stacks, unless it is the main thread's. */
+	else if (settings.minds_other_threads && !lock_mappings(context, task, mm))
+		copy->end = is_main_thread() ? top : 0;
 
 	__u64 vma = ordinary_mapping(mm, copy->start), end = *(volatile __u64 *)&copy->end;
 
