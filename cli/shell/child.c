@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "daemon/source/stack_padding.h"
 #include "lib/base/text.h"
 
 #define STATUS_CANNOT_RUN 126
@@ -75,10 +76,10 @@ static _Noreturn void hold_then_exec(int channel, const char *const *argv)
 
 	if (TEMP_FAILURE_RETRY(recv(channel, &padding, sizeof(padding), MSG_WAITALL)) ==
 	    sizeof(padding)) {
-		AUTO(free) char *spaces = padding ? text_printf("%*s", (int)padding, "") : NULL;
+		AUTO(free) char *text = padding ? stack_padding_make(padding) : NULL;
 
-		if (spaces)
-			setenv("OPSCOPE_STACK_PADDING", spaces, true);
+		if (text)
+			setenv(STACK_PADDING_NAME, text, true);
 		/* Until exec is done, a sample has our own stack pointer. */
 		explicit_bzero(alloca(padding + 1), 1);
 		execvp(argv[0], (char *const *)argv);

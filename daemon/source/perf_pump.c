@@ -83,14 +83,17 @@ static void append_next_record(struct feed *feed)
 
 	memcpy(&room, copy - sizeof(room), sizeof(room));
 
-	uint64_t kept = MIN(roundup(sample->stack.size, sizeof(uint64_t)), room);
+	const uint8_t *rest = copy + room + sizeof(room);
+	uint64_t filled = sample->stack.size;
+	uint64_t kept = MIN(roundup(filled, sizeof(uint64_t)), room);
 
 	header.size -= room - kept;
 	append(feed, &header, sizeof(header));
 	append(feed, body, copy - sizeof(room) - body);
 	append(feed, &kept, sizeof(kept));
 	append(feed, copy, kept);
-	append(feed, copy + room, body + size - (copy + room));
+	append(feed, &filled, sizeof(filled));
+	append(feed, rest, body + size - rest);
 }
 
 /* Only what is there now, so that one busy CPU does not keep the pump from the others. */
@@ -186,8 +189,12 @@ static void *run_thread(void *context)
 	pid_t pid = clone(run_process, stack + sizeof(stack), CLONE_VM | CLONE_FILES, pump);
 
 	if (pid > 0) {
+		int status;
+
 		pump->process = pid;
-		waitpid(pid, NULL, __WALL);
+		/* The recorder waits for its answers, so it may not stay stopped. */
+		while (waitpid(pid, &status, __WALL | WUNTRACED) == pid && WIFSTOPPED(status))
+			kill(pid, SIGCONT);
 		pump->process = 0;
 	}
 	/* If the process was refused or killed, the thread does the work. An answer may be owed. */

@@ -3,6 +3,8 @@
 
 #include <elf.h>
 
+#include "daemon/source/stack_padding.h"
+
 #define BRANCH_HW_INDEX (1U << 17)
 #define BRANCH_COUNTERS (1U << 19)
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
@@ -223,6 +225,7 @@ static void read_stack(struct reader *in, struct perf_sample *sample)
 	if (!sample->raw.user || !filled || filled > size ||
 	    !(user->known_registers & 1U << user->arch->sp))
 		return;
+	filled -= stack_padding_at_end(bytes, filled);
 	sample->stack = (struct stack_range){ user->registers[user->arch->sp], filled, bytes };
 	user->range_count = 1;
 }

@@ -205,6 +205,7 @@ struct error *perf_ring_put_behind_spool(struct perf_ring *ring, size_t spool_si
 	/* It holds other programs' stacks, and its writer has no time to clear a huge page. */
 	madvise(memory, page_size + spool_size, MADV_DONTDUMP);
 	madvise(memory, page_size + spool_size, MADV_NOHUGEPAGE);
+	mlock2(memory, page_size + spool_size, MLOCK_ONFAULT);
 	*upstream = *ring;
 	ring->upstream = upstream;
 	ring->fd = take_fd(&fd);

@@ -29,6 +29,8 @@ def steps(native):
         record full --cpu-buffer-size=1024 -e TIMER:500000 sh -c '{AWAY}; ./spin_in plum 500'
         record killed {SLOW} \\
             sh -c './spin_in apple 300; {FIND_PUMP}; kill -9 $pump; ./spin_in pear 1700'
+        record stopped {SLOW} \\
+            sh -c './spin_in apple 300; {FIND_PUMP}; kill -STOP $pump; ./spin_in pear 1700'
         record sessions sh -c './spin_in apple 100; {FIND_PUMP}; ps -o sid= -p $$,$PPID,$pump'
         step orphan as_user ./operf -d orphan \\
             sh -c './spin_in apple 100; {FIND_PUMP}; echo $pump; kill -9 $PPID'
@@ -45,7 +47,7 @@ def steps(native):
         """)
 
 
-@pytest.mark.parametrize("name", ["away", "killed"])
+@pytest.mark.parametrize("name", ["away", "killed", "stopped"])
 def test_more_samples_than_a_ring_holds_are_all_kept_with_their_stacks(steps, name):
     health = steps[f"{name}-health"].health
     assert health["samples lost"] == 0 and health["samples kept"] > 150

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/stack_padding.h"
+
+#include <string.h>
+
+/* A cell is its own offset in hex, and a comma. */
+#define CELL_SIZE 8
+#define OFFSET_MASK 0xfffffff
+
+char *stack_padding_make(uint32_t size)
+{
+	char *text = calloc(1, roundup(size, CELL_SIZE) + 1);
+
+	for (uint32_t offset = 0; text && offset < size; offset += CELL_SIZE)
+		snprintf(text + offset, CELL_SIZE + 1, "%07x,", offset & OFFSET_MASK);
+	return text;
+}
+
+size_t stack_padding_at_end(const uint8_t *bytes, size_t size)
+{
+	const uint8_t *comma =
+		size < 2 * CELL_SIZE ? NULL : memrchr(bytes + size - CELL_SIZE, ',', CELL_SIZE);
+
+	if (!comma)
+		return 0;
+
+	const uint8_t *cell = comma + 1 - CELL_SIZE;
+	size_t offset =
+		strtoul((const char *)cell, NULL, 16); /* it stops at the comma, or before */
+
+	if (offset < CELL_SIZE || offset >= (size_t)(cell - bytes) ||
+	    memcmp(cell - offset, "0000000,0000008,", 2 * CELL_SIZE))
+		return 0;
+	return bytes + size - (cell - offset);
+}
