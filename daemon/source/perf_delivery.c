@@ -140,7 +140,8 @@ static struct error *deliver_sample(struct perf_cpu *cpu, struct collector *coll
 	}
 	raw->is_stack_withheld = counter->is_bare || (!sampler->guard && sampler->is_copying_off);
 	if (raw->user && raw->user->range_count)
-		cpu->stack_bytes += raw->user->ranges->size;
+		cpu->stack_bytes += sampler->sample.is_stack_padded ? sampler->stack_size :
+								      raw->user->ranges->size;
 	raw->cpu = cpu->ring.cpu;
 	raw->at_tick = counter->event == EVENT_TICK;
 	return deliver_weighed(sampler, counter, collector);

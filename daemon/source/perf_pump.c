@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "daemon/source/perf_rivals.h"
+#include "daemon/source/stack_padding.h"
 #include "lib/base/thread.h"
 
 #define PROCESS_STACK_SIZE (64 * 1024)
@@ -84,7 +85,7 @@ static void append_next_record(struct feed *feed)
 	memcpy(&room, copy - sizeof(room), sizeof(room));
 
 	const uint8_t *rest = copy + room + sizeof(room);
-	uint64_t filled = sample->stack.size;
+	uint64_t filled = sample->stack.size + (sample->is_stack_padded ? STACK_PADDING_MIN : 0);
 	uint64_t kept = MIN(roundup(filled, sizeof(uint64_t)), room);
 
 	header.size -= room - kept;

@@ -225,7 +225,11 @@ static void read_stack(struct reader *in, struct perf_sample *sample)
 	if (!sample->raw.user || !filled || filled > size ||
 	    !(user->known_registers & 1U << user->arch->sp))
 		return;
-	filled -= stack_padding_at_end(bytes, filled);
+
+	size_t padding = stack_padding_at_end(bytes, filled);
+
+	filled -= padding;
+	sample->is_stack_padded = padding;
 	sample->stack = (struct stack_range){ user->registers[user->arch->sp], filled, bytes };
 	user->range_count = 1;
 }
@@ -292,7 +296,7 @@ bool perf_sample_decode(const struct perf_layout *layout, struct perf_record rec
 	sample->period = read_if(in, type & PERF_SAMPLE_PERIOD);
 	sample->values.count = sample->user_depth = 0;
 	sample->user_chain = sample->chain;
-	sample->is_deferred = false;
+	sample->is_deferred = sample->is_stack_padded = false;
 	if (type & PERF_SAMPLE_READ)
 		perf_values_read(in, layout->read_format, &sample->values);
 	if (type & PERF_SAMPLE_CALLCHAIN)

@@ -58,6 +58,8 @@ struct perf_sample {
 	uint64_t cookie;
 	struct user_context user;
 	struct stack_range stack;
+	bool is_stack_padded; /* the kernel copied all that it could, and `stack` leaves the padding
+				 out */
 };
 
 /* False for a record that does not fit its layout. */

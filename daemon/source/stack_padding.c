@@ -19,7 +19,7 @@ char *stack_padding_make(uint32_t size)
 size_t stack_padding_at_end(const uint8_t *bytes, size_t size)
 {
 	const uint8_t *comma =
-		size < 2 * CELL_SIZE ? NULL : memrchr(bytes + size - CELL_SIZE, ',', CELL_SIZE);
+		size < STACK_PADDING_MIN ? NULL : memrchr(bytes + size - CELL_SIZE, ',', CELL_SIZE);
 
 	if (!comma)
 		return 0;
@@ -29,7 +29,7 @@ size_t stack_padding_at_end(const uint8_t *bytes, size_t size)
 		strtoul((const char *)cell, NULL, 16); /* it stops at the comma, or before */
 
 	if (offset < CELL_SIZE || offset >= (size_t)(cell - bytes) ||
-	    memcmp(cell - offset, "0000000,0000008,", 2 * CELL_SIZE))
+	    memcmp(cell - offset, "0000000,0000008,", STACK_PADDING_MIN))
 		return 0;
 	return bytes + size - (cell - offset);
 }

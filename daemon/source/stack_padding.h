@@ -8,6 +8,7 @@
 #include "lib/base/util.h"
 
 #define STACK_PADDING_NAME "OPSCOPE_STACK_PADDING"
+#define STACK_PADDING_MIN 16 /* bytes by which it is recognised */
 
 /* About `size` bytes of text, to be freed. NULL when memory runs out. */
 char *stack_padding_make(uint32_t size);
