@@ -277,7 +277,9 @@ static struct error *write_output(struct run *run)
 		return run->view->write[format](report);
 	if (format == FORMAT_JSON)
 		return write_json(run);
-	return run->export ? run->export->write(report) : run->view->write_table(report, &table);
+	if (run->export)
+		return run->export->write(report);
+	return run->view ? run->view->write_table(report, &table) : NULL;
 }
 
 struct error *report_run(const struct request *request, const struct layout *layout,

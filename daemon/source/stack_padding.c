@@ -29,7 +29,7 @@ size_t stack_padding_at_end(const uint8_t *bytes, size_t size)
 		strtoul((const char *)cell, NULL, 16); /* it stops at the comma, or before */
 
 	if (offset < CELL_SIZE || offset >= (size_t)(cell - bytes) ||
-	    memcmp(cell - offset, "0000000,0000008,", STACK_PADDING_MIN))
+	    memcmp(cell - offset, "0000000,0000008,", STACK_PADDING_MIN) != 0)
 		return 0;
 	return bytes + size - (cell - offset);
 }

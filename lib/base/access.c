@@ -156,11 +156,15 @@ static struct error *splice_link(int link, const char *path, const char *after, 
 {
 	char target[PATH_MAX];
 	ssize_t length = readlinkat(link, "", target, sizeof(target));
-	AUTO(free) char *before UNUSED = TAKE(*rest);
 
 	if (length < 0)
 		return error_os(errno, "cannot open %s", path);
-	TRY_ALLOC(*rest = text_printf("%.*s%s", (int)length, target, after));
+
+	char *spliced = text_printf("%.*s%s", (int)length, target, after);
+
+	TRY_ALLOC(spliced);
+	free(*rest);
+	*rest = spliced;
 	return NULL;
 }
 

@@ -109,7 +109,8 @@ static void mark_events_that_cpus_lack(struct columns *columns)
 static struct error *label(struct columns *columns, const struct profile_cell *cell)
 {
 	struct dimension_value value = value_of(columns->profile, columns->axis, cell);
-	uint32_t own = columns_find(columns, cell), first = own - own % columns->event_count;
+	uint32_t own = columns_find(columns, cell),
+		 first = own - own % MAX(columns->event_count, 1);
 	const char *text = value.is_unknown ? "unknown" : value.name;
 
 	if (!value.is_unknown && columns->axis->number_name)

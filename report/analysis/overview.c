@@ -187,7 +187,7 @@ static struct error *add_path(struct overview *overview, const struct profile *p
 		    profile_frame_of(profile, cell->stack)->function == leaf->id)
 			TRY_ALLOC(vec_push(&climbers,
 					   (struct climber){ cell->stack, cell->cost.weight }));
-	for (;;) {
+	while (climbers.count) {
 		bool was_in_kernel = profile_stack_is_in_kernel(profile, climbers.items->stack);
 		struct overview_row caller = {};
 

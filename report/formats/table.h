@@ -17,9 +17,9 @@ struct table_column {
 	size_t width;	   /* in text */
 	int decimals, text_decimals;
 	int digits;	    /* if not 0, CSV and JSON have this many significant ones instead */
-	double text_unit;   /* if not 0, text shows multiples of it */
 	bool is_signed;	    /* text shows a + too */
 	bool is_right;	    /* text ends at the width, and TABLE_GAP follows */
+	double text_unit;   /* if not 0, text shows multiples of it */
 	const char *blank;  /* what text shows in an empty cell */
 	const char *suffix; /* of each value in text */
 };

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <ucontext.h>
 
+#define OPPROBE 1
 #include "probe/opprobe.h"
 
 static ucontext_t scheduler, coroutine;
