@@ -5,14 +5,19 @@
 
 /* A cell is its own offset in hex, and a comma. */
 #define CELL_SIZE 8
-#define OFFSET_MASK 0xfffffff
 
 char *stack_padding_make(uint32_t size)
 {
 	char *text = calloc(1, roundup(size, CELL_SIZE) + 1);
 
-	for (uint32_t offset = 0; text && offset < size; offset += CELL_SIZE)
-		snprintf(text + offset, CELL_SIZE + 1, "%07x,", offset & OFFSET_MASK);
+	/* Not by printf(), whose milliseconds would count as the command's. */
+	for (uint32_t offset = 0; text && offset < size; offset += CELL_SIZE) {
+		char *digit = text + offset + CELL_SIZE - 1;
+
+		memcpy(text + offset, "0000000,", CELL_SIZE);
+		for (uint32_t rest = offset; rest; rest /= 16)
+			*--digit = "0123456789abcdef"[rest % 16];
+	}
 	return text;
 }
 
