@@ -192,9 +192,13 @@ def test_only_what_our_samples_did_to_the_rate_limit_is_undone(rate_limit, sourc
 
 @on("arm64-rt", "armv7-rt", "armv7-lpae")
 def test_waits_and_faults_have_whole_stacks_amid_forks(guest):
-    """Their samples are taken in the scheduler and in the fault handler."""
+    """Their samples are taken in the scheduler and in the fault handler.
+
+    An emulated sample is so slow that a budget would leave most waits without a stack.
+    """
     script = "".join(f"""
-        operf --source={source} -d /tmp/{source} --off-cpu -e cycles,PAGE_FAULTS:20 sh -c '
+        operf --source={source} -d /tmp/{source} --off-cpu --max-overhead=100 \
+            -e CPU_CYCLES:20000000,PAGE_FAULTS:20 sh -c '
             for i in $(seq 10); do sleep 0.05 & ./spin_in apple 20; wait; done'
         step {source} opreport --session-dir=/tmp/{source} --waits --format=folded
         """ for source in guest.sources)

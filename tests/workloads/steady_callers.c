@@ -52,6 +52,15 @@ FUNCTION void old_under_large(unsigned long turns)
 	KEEP(0);
 }
 
+/* BPF's copy would end at a page that nothing has touched. */
+FUNCTION void touch_stack(void)
+{
+	char filled[32768];
+
+	memset(filled, 1, sizeof(filled));
+	KEEP(filled);
+}
+
 CALLER(left, old_under_large, 8)
 CALLER(right, old_under_large, 8)
 
@@ -60,6 +69,7 @@ int main(int argc, char **argv)
 	static void (*const tasks[])(unsigned long) = { old_task, new_task };
 	int is_twins = argc > 1 && !strcmp(argv[1], "twins");
 
+	touch_stack();
 	for (volatile int phase = 0; phase < 4; phase++) {
 		if (is_twins && phase % 2)
 			right(PHASE_TURNS);
