@@ -48,7 +48,7 @@ def steps(machine):
                 --max-overhead=100 --stack-limit=8K --cpu-buffer-size=131072 \\
                 --image=known_work,first,second,successor,brief
             echo >go; wait; rm ready
-            work known_work split 500
+            work known_work split {500 if machine.is_guest else 2000}  # a host changes its speed
             work first library 50 & work second library 150; wait
             step reload ./known_work reload {PAGES}
             work known_work exec 150
