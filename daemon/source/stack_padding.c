@@ -14,7 +14,8 @@ char *stack_padding_make(uint32_t size)
 	for (uint32_t offset = 0; text && offset < size; offset += CELL_SIZE) {
 		char *digit = text + offset + CELL_SIZE - 1;
 
-		memcpy(text + offset, "0000000,", CELL_SIZE);
+		memset(text + offset, '0', CELL_SIZE);
+		*digit = ',';
 		for (uint32_t rest = offset; rest; rest /= 16)
 			*--digit = "0123456789abcdef"[rest % 16];
 	}
