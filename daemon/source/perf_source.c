@@ -473,12 +473,21 @@ static void perf_destroy(struct source *source)
 }
 DEFINE_AUTO(struct source *, perf_destroy)
 
+static bool perf_has_overflowed(const struct source *source, uint32_t cpu)
+{
+	const struct perf_ring *ring =
+		&container_of(source, const struct perf_sampler, source)->cpus[cpu].ring;
+
+	return ring->header && perf_ring_was_crowded(ring, RECORD_SIZE_MAX);
+}
+
 static const struct source_ops perf_ops = {
 	.name = "perf",
 	.start = perf_start,
 	.meet_command = perf_meet_command,
 	.stop = perf_stop,
 	.maintain = perf_maintain,
+	.has_overflowed = perf_has_overflowed,
 	.destroy = perf_destroy,
 };
 

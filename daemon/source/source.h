@@ -48,6 +48,8 @@ struct source_ops {
 	 * stretched. It may change `rings` and `wake_fds`.
 	 */
 	struct error *(*maintain)(struct source *self, struct collector *collector);
+	/* Whether the CPU's ring has been full since the last maintain(). May be NULL. */
+	bool (*has_overflowed)(const struct source *self, uint32_t cpu);
 	void (*destroy)(struct source *self);
 };
 

@@ -90,6 +90,17 @@ static enum unsampled_cause usual_cause(const struct tally *tally, uint32_t inde
 	return UNSAMPLED_SHORT_LIVED;
 }
 
+/* A thread's exit comes before the source has told of the samples that it lost. */
+static enum unsampled_cause cause_at_exit(const struct exit_ring *exits, uint64_t count)
+{
+	const struct source *samples = exits->tally->samples;
+
+	if (exits->ring.cpu >= 0 && samples->ops->has_overflowed &&
+	    samples->ops->has_overflowed(samples, exits->ring.cpu))
+		return UNSAMPLED_LOST;
+	return usual_cause(exits->tally, exits->event, count);
+}
+
 static struct error *deliver_exit(struct ring *self, struct collector *collector)
 {
 	struct exit_ring *exits = container_of(self, struct exit_ring, ring.ring);
@@ -102,7 +113,7 @@ static struct error *deliver_exit(struct ring *self, struct collector *collector
 		read_le32(in); /* the pid */
 		total.tid = read_le32(in);
 		total.count = read_le64(in);
-		total.cause = usual_cause(exits->tally, exits->event, total.count);
+		total.cause = cause_at_exit(exits, total.count);
 		if (!in->overrun)
 			TRY(collector_thread_total(collector, &total));
 	}

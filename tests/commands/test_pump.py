@@ -60,7 +60,8 @@ def test_what_a_full_spool_had_no_room_for_is_counted_and_sampling_goes_on(steps
     health = steps["full-health"].health
     assert health["samples lost"] > 0
     assert health["samples kept"] + health["samples lost"] == health["samples taken"]
-    assert "unsampled TIMER (lost samples)" in health
+    stacks = steps["full-stacks"].stacks
+    assert stacks.percent("(lost samples)") > stacks.percent("(kernel mode)")
     assert {"apple", "plum"} <= steps["full-stacks"].fruits
 
 
