@@ -7,7 +7,9 @@ import pytest
 
 from support.steps import run_steps
 
-AWAY = "kill -STOP $PPID; ./spin_in apple 1000; ./spin_in pear 1000; kill -CONT $PPID"
+# A thread of the recorder starts the pump, and would be stopped too.
+AWAY = ("until pgrep -P $PPID -x opscope-pump >/dev/null; do :; done; "
+        "kill -STOP $PPID; ./spin_in apple 1000; ./spin_in pear 1000; kill -CONT $PPID")
 AUTOGROUPS = "/proc/sys/kernel/sched_autogroup_enabled"
 SLOW = "-e TIMER:10000000"
 FIND_PUMP = "pump=$(pgrep -P $PPID -x opscope-pump)"
