@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "daemon/collect/task_ids.h"
+#include "lib/base/secret_memory.h"
 
 /* The arrays that `raw` and `user` point to follow it. */
 struct waiting_sample {
@@ -49,11 +50,10 @@ struct error *backlog_init(struct backlog *backlog, struct stacks *stacks, struc
 		.totals = totals,
 		.size_max = size_max,
 	};
-	TRY_ALLOC(vec_resize(&backlog->unhit, stacks->idle.count));
+	TRY_ALLOC(vec_resize(&backlog->unhit, tasks->binaries.options->machine->cpu_count));
 	return NULL;
 }
 
-/* Stacks hold secrets, so they are kept out of core files, and out of swap if we may lock them. */
 static bool map_room(struct backlog *backlog)
 {
 	void *room = mmap(NULL, backlog->size_max, PROT_READ | PROT_WRITE,
@@ -61,9 +61,7 @@ static bool map_room(struct backlog *backlog)
 
 	if (room == MAP_FAILED)
 		return false;
-	madvise(room, backlog->size_max, MADV_DONTDUMP);
-	madvise(room, backlog->size_max, MADV_NOHUGEPAGE);
-	mlock2(room, backlog->size_max, MLOCK_ONFAULT);
+	keep_memory_secret(room, backlog->size_max);
 	backlog->room = room;
 	return true;
 }

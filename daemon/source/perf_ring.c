@@ -9,6 +9,7 @@
 
 #include "events/perf_open.h"
 #include "lib/base/file.h"
+#include "lib/base/secret_memory.h"
 
 #define REMOVE_ON_EXEC_BIT 36
 #define SMALL_RINGS_SIZE \
@@ -202,10 +203,7 @@ struct error *perf_ring_put_behind_spool(struct perf_ring *ring, size_t spool_si
 	if (memory == MAP_FAILED)
 		return error_os(errno, "cannot make a buffer of %zu KiB for CPU %d",
 				spool_size / 1024, ring->cpu);
-	/* It holds other programs' stacks, and its writer has no time to clear a huge page. */
-	madvise(memory, page_size + spool_size, MADV_DONTDUMP);
-	madvise(memory, page_size + spool_size, MADV_NOHUGEPAGE);
-	mlock2(memory, page_size + spool_size, MLOCK_ONFAULT);
+	keep_memory_secret(memory, page_size + spool_size);
 	*upstream = *ring;
 	ring->upstream = upstream;
 	ring->fd = take_fd(&fd);
