@@ -139,8 +139,11 @@ def test_a_process_that_was_there_first_has_its_names_and_callers(stacks):
 
 def test_processes_that_live_5_ms_have_their_names_and_callers(stacks_of):
     brief = stacks_of("image:*/brief", "lib-image:*/liblinked.so")
-    assert brief.samples > 3 * BRIEF_RUNS
-    assert brief.percent("main", "library", "linked_work") == 100
+    # The loader also runs the library's start-up and exit code, which main does not call.
+    working = brief.where(lambda stack: stack.has("linked_work"))
+    assert working.samples > 3 * BRIEF_RUNS
+    assert working.percent("main", "library", "linked_work") == 100
+    assert not brief.where(lambda stack: stack.leaf.startswith("liblinked.so+"))
 
 
 def test_exec_charges_each_program_with_its_own_work(stacks_of):
