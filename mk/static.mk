@@ -39,7 +39,7 @@ HOT_SOURCES := lib/base/% lib/arch/% lib/session/% lib/unwind/% lib/image/symbol
 	$(addprefix daemon/source/,common.c module_ring.c perf_delivery.c perf_record.c perf_ring.c) \
 	daemon/record/recorder.c report/load/aggregate.c
 COLD_SOURCES := $(addprefix daemon/collect/,argument_% command_lines.c jit_map.c kallsyms% ledger.c \
-	live_origin.c module_history.c procfs.c shortfall_history.c unwatched.c wall_clock.c) \
+	live_origin.c module_history.c procfs.c shortfall_history.c unsampled_rows.c unwatched.c wall_clock.c) \
 	$(addprefix lib/base/,access.c file.c) $(addprefix lib/session/,probe% segment_%)
 HOT_SOURCES := $(filter-out $(COLD_SOURCES),$(filter $(HOT_SOURCES),$(SOURCES)))
 $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(HOT_SOURCES),$(SOURCES))): ALL_CFLAGS += -Os \

@@ -40,17 +40,16 @@ static void end_work(struct backlog *backlog)
 	backlog->working_since = 0;
 }
 
-struct error *backlog_init(struct backlog *backlog, struct stacks *stacks, struct tasks *tasks,
-			   struct recording_totals *totals, size_t size_max)
+struct error *backlog_init(struct backlog *backlog, struct stacks *stacks,
+			   struct held_samples *held, size_t size_max)
 {
 	*backlog = (struct backlog){
 		.pace.allow = allow_work,
 		.stacks = stacks,
-		.tasks = tasks,
-		.totals = totals,
+		.held = held,
 		.size_max = size_max,
 	};
-	TRY_ALLOC(vec_resize(&backlog->unhit, tasks->binaries.options->machine->cpu_count));
+	TRY_ALLOC(vec_resize(&backlog->unhit, held->tasks->binaries.options->machine->cpu_count));
 	return NULL;
 }
 
@@ -95,7 +94,7 @@ static void drop_first(struct backlog *backlog)
 	backlog->first = waiting->next;
 	backlog->size -= waiting->size;
 	frozen_space_free(&waiting->frozen);
-	thread_release(backlog->tasks, waiting->thread);
+	thread_release(backlog->held->tasks, waiting->thread);
 	if (!backlog->first)
 		unmap_room(backlog);
 }
@@ -217,23 +216,6 @@ struct error *backlog_record_or_keep(struct backlog *backlog, struct thread *thr
 	return *is_kept ? NULL : stacks_record(backlog->stacks, thread->process, raw, NULL, sample);
 }
 
-static struct error *write_sample(struct backlog *backlog, struct waiting_sample *waiting)
-{
-	struct output *output = backlog->stacks->output;
-	struct session_sample *sample = &waiting->sample;
-
-	sample->thread = thread_output_id(&waiting->as_sampled, output);
-	for (size_t i = 0; i < waiting->raw.weight_count; i++) {
-		sample->event = waiting->raw.weights[i].event;
-		sample->weight = waiting->raw.weights[i].weight;
-		TRY(session_writer_sample(output->writer, sample));
-		sample->flags |= SAMPLE_SAME_TICK;
-	}
-	if (stack_is_truncated(sample->stack_end))
-		backlog->totals->truncated += sample->raw_count;
-	return NULL;
-}
-
 struct error *backlog_write_next(struct backlog *backlog, bool *is_done)
 {
 	struct waiting_sample *waiting = backlog->first;
@@ -251,7 +233,9 @@ struct error *backlog_write_next(struct backlog *backlog, bool *is_done)
 	waiting->thread->process->misleads_recipes |= waiting->sample.stack_end == STACK_LEFT_OUT;
 	*is_done = !err && !backlog->pace.has_put_off;
 	if (*is_done) {
-		err = write_sample(backlog, waiting);
+		waiting->sample.thread =
+			thread_output_id(&waiting->as_sampled, backlog->stacks->output);
+		err = held_samples_add(backlog->held, NULL, &waiting->raw, &waiting->sample);
 		drop_first(backlog);
 	}
 	end_work(backlog);

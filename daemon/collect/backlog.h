@@ -6,16 +6,15 @@
 #pragma once
 
 #include "daemon/collect/frozen_space.h"
+#include "daemon/collect/held_samples.h"
 #include "daemon/collect/stacks.h"
-#include "daemon/collect/tasks.h"
 
 struct waiting_sample;
 
 struct backlog {
 	struct unwind_pace pace;
 	struct stacks *stacks;
-	struct tasks *tasks;
-	struct recording_totals *totals;
+	struct held_samples *held;
 	uint8_t *room; /* `size_max` bytes, mapped while samples wait */
 	struct waiting_sample *first, *last;
 	size_t size, size_max;	      /* in bytes */
@@ -29,8 +28,8 @@ struct backlog {
 };
 
 /* It holds up to `size_max` bytes. Call backlog_free() also after a failure. */
-struct error *backlog_init(struct backlog *backlog, struct stacks *stacks, struct tasks *tasks,
-			   struct recording_totals *totals, size_t size_max);
+struct error *backlog_init(struct backlog *backlog, struct stacks *stacks,
+			   struct held_samples *held, size_t size_max);
 void backlog_free(struct backlog *backlog);
 
 /* As stacks_record(), unless it sets *is_kept: it then writes the sample itself, later. */

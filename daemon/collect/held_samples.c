@@ -7,13 +7,14 @@
 #define IDLE_JOIN_US (SESSION_MERGED_US_MAX - IDLE_REPEATS_NS / NSEC_PER_USEC)
 
 struct error *held_samples_init(struct held_samples *held, struct output *output,
-				struct tasks *tasks)
+				struct tasks *tasks, struct recording_totals *totals)
 {
 	const struct recording_options *options = tasks->binaries.options;
 	uint32_t cpus = options->machine->cpu_count;
 
 	*held = (struct held_samples){ .output = output,
 				       .tasks = tasks,
+				       .totals = totals,
 				       .event_count = options->events->count };
 	TRY_ALLOC(vec_resize(&held->idle_runs, cpus * held->event_count));
 	TRY_ALLOC(vec_resize(&held->is_idle, cpus));
@@ -84,8 +85,8 @@ static struct error *add_idle_sample(struct held_samples *held, const struct ses
 	return NULL;
 }
 
-struct error *held_samples_add(struct held_samples *held, struct thread *thread,
-			       struct session_sample *sample)
+static struct error *add_or_hold(struct held_samples *held, struct thread *thread,
+				 struct session_sample *sample)
 {
 	const struct process *process = thread->process;
 
@@ -100,6 +101,21 @@ struct error *held_samples_add(struct held_samples *held, struct thread *thread,
 	if (held->is_idle.items[sample->cpu])
 		TRY(end_idle_runs(held, sample->cpu));
 	return session_writer_sample(held->output->writer, sample);
+}
+
+struct error *held_samples_add(struct held_samples *held, struct thread *thread,
+			       const struct raw_sample *raw, struct session_sample *sample)
+{
+	for (size_t i = 0; i < raw->weight_count; i++) {
+		sample->event = raw->weights[i].event;
+		sample->weight = raw->weights[i].weight;
+		TRY(likely(thread) ? add_or_hold(held, thread, sample) :
+				     session_writer_sample(held->output->writer, sample));
+		sample->flags |= SAMPLE_SAME_TICK;
+	}
+	if (stack_is_truncated(sample->stack_end))
+		held->totals->truncated += sample->raw_count;
+	return NULL;
 }
 
 struct error *held_samples_write_all(struct held_samples *held)

@@ -13,6 +13,7 @@ struct early_sample {
 struct held_samples {
 	struct output *output;
 	struct tasks *tasks;
+	struct recording_totals *totals;
 	uint32_t event_count;
 	VEC(struct early_sample) early;
 	VEC(struct session_sample) idle_runs; /* by CPU and event; none where the weight is 0 */
@@ -21,11 +22,12 @@ struct held_samples {
 
 /* Call held_samples_free() also after a failure. */
 struct error *held_samples_init(struct held_samples *held, struct output *output,
-				struct tasks *tasks);
+				struct tasks *tasks, struct recording_totals *totals);
 void held_samples_free(struct held_samples *held);
 
+/* Adds `sample` once for each weight of `raw`. Without `thread`, it has its own and is final. */
 struct error *held_samples_add(struct held_samples *held, struct thread *thread,
-			       struct session_sample *sample);
+			       const struct raw_sample *raw, struct session_sample *sample);
 /* Writes the early samples of `pid`, or of all if it is 0. Call before a thread changes. */
 struct error *held_samples_write_early(struct held_samples *held, uint32_t pid);
 struct error *held_samples_write_all(struct held_samples *held);
