@@ -5,12 +5,14 @@
 #include <signal.h>
 #include <termios.h>
 
+#include "lib/base/file.h"
 #include "report/load/load.h"
 #include "report/views/live.h"
 #include "report/views/view.h"
 
 #define HOME_AND_CLEAR "\033[H\033[J"
 #define STATUS_LINES 2
+#define SILENCE_MAX (60 * NSEC_PER_SEC)
 
 static volatile sig_atomic_t is_interrupted;
 
@@ -18,6 +20,12 @@ struct terminal {
 	bool is_screen; /* else one table follows another, for a log */
 	bool reads_keys;
 	struct termios saved;
+};
+
+/* The signs that a recorder is still there. */
+struct watch {
+	uint64_t blocks, heard_at;
+	bool was_unmarked;
 };
 
 static void note_signal(int number)
@@ -75,6 +83,36 @@ static bool wait_for_refresh(const struct terminal *terminal, uint64_t interval_
 	return !is_interrupted && !files[1].revents;
 }
 
+static bool is_of_this_boot(const struct session_tail *tail)
+{
+	char id[64];
+
+	return tail->reader && file_read_line(id, sizeof(id), "/proc/sys/kernel/random/boot_id") &&
+	       !strcmp(id, segment_reader_run(tail->reader)->boot_id);
+}
+
+/* Why no more will come, or NULL. */
+static const char *find_ending(struct watch *watch, const struct session_tail *tail)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	bool was_unmarked = watch->was_unmarked;
+
+	if (tail->has_ended)
+		return "the recording has ended";
+	/* A reset takes the mark away for a moment. */
+	watch->was_unmarked = tail->mark == MARK_ABSENT && is_of_this_boot(tail);
+	if (tail->mark == MARK_PRESENT || tail->blocks != watch->blocks || !watch->heard_at) {
+		watch->blocks = tail->blocks;
+		watch->heard_at = now;
+		return NULL;
+	}
+	if (was_unmarked && watch->was_unmarked)
+		return "the recorder has gone without ending the recording";
+	if (now - watch->heard_at > SILENCE_MAX)
+		return "nothing has been written for a minute, and no recorder is in sight";
+	return NULL;
+}
+
 /* `shown` is the latest profile with samples, or NULL. */
 static struct error *draw(const struct terminal *terminal, const struct request *request,
 			  const struct profile *shown, const char *status)
@@ -96,6 +134,8 @@ struct error *opreport_live(const struct request *request, const struct layout *
 	CLEANUP(session_tail_close) struct session_tail tail = {};
 	CLEANUP(terminal_restore) struct terminal terminal = {};
 	AUTO(profile_destroy) struct profile *shown = NULL;
+	struct watch watch = {};
+	const char *ending;
 
 	layout_tell_ignored(layout, request, view_live.options, view_live.name, notifier);
 	setvbuf(stdout, NULL, _IOFBF, BUFSIZ); /* a screen in one write does not flicker */
@@ -115,11 +155,10 @@ struct error *opreport_live(const struct request *request, const struct layout *
 		} else {
 			status = "no new samples; q quits";
 		}
-		if (tail.has_ended)
-			status = "the recording has ended";
-		if (terminal.is_screen || is_fresh || tail.has_ended)
+		ending = find_ending(&watch, &tail);
+		if (terminal.is_screen || is_fresh || ending)
 			TRY(draw(&terminal, request, terminal.is_screen || is_fresh ? shown : NULL,
-				 status));
-	} while (!tail.has_ended && !ferror(stdout) && wait_for_refresh(&terminal, interval_ns));
+				 ending ?: status));
+	} while (!ending && !ferror(stdout) && wait_for_refresh(&terminal, interval_ns));
 	return NULL;
 }

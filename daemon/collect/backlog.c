@@ -92,6 +92,9 @@ static void drop_first(struct backlog *backlog)
 	struct waiting_sample *waiting = backlog->first;
 
 	backlog->first = waiting->next;
+	if (backlog->unsaved == waiting)
+		backlog->unsaved = waiting->next;
+	backlog->weights -= waiting->raw.weight_count;
 	backlog->size -= waiting->size;
 	frozen_space_free(&waiting->frozen);
 	thread_release(backlog->held->tasks, waiting->thread);
@@ -194,6 +197,8 @@ static bool keep(struct backlog *backlog, struct thread *thread, const struct ra
 	copy_sample(waiting, raw, kernel);
 	*(backlog->first ? &backlog->last->next : &backlog->first) = waiting;
 	backlog->last = waiting;
+	backlog->unsaved = backlog->unsaved ?: waiting;
+	backlog->weights += raw->weight_count;
 	backlog->size += size;
 	backlog->kept++;
 	return true;
@@ -233,6 +238,8 @@ struct error *backlog_write_next(struct backlog *backlog, bool *is_done)
 	waiting->thread->process->misleads_recipes |= waiting->sample.stack_end == STACK_LEFT_OUT;
 	*is_done = !err && !backlog->pace.has_put_off;
 	if (*is_done) {
+		if (waiting != backlog->unsaved)
+			waiting->sample.flags |= SAMPLE_REPLACES;
 		waiting->sample.thread =
 			thread_output_id(&waiting->as_sampled, backlog->stacks->output);
 		err = held_samples_add(backlog->held, NULL, &waiting->raw, &waiting->sample);
@@ -240,6 +247,29 @@ struct error *backlog_write_next(struct backlog *backlog, bool *is_done)
 	}
 	end_work(backlog);
 	return err;
+}
+
+static void write_stand_in(struct stacks *stacks, struct waiting_sample *waiting)
+{
+	struct session_sample sample = waiting->sample;
+
+	sample.thread = thread_output_id(&waiting->as_sampled, stacks->output);
+	stacks_sketch(stacks, &waiting->frozen.space, &waiting->raw, &waiting->kernel, &sample);
+	for (size_t i = 0; take_weight(&sample, &waiting->raw, i); i++)
+		session_writer_stand_in(stacks->output->writer, &sample);
+}
+
+void backlog_save(struct backlog *backlog)
+{
+	for (; backlog->unsaved; backlog->unsaved = backlog->unsaved->next)
+		write_stand_in(backlog->stacks, backlog->unsaved);
+}
+
+void backlog_save_again(struct backlog *backlog)
+{
+	for (struct waiting_sample *saved = backlog->first; saved != backlog->unsaved;
+	     saved = saved->next)
+		write_stand_in(backlog->stacks, saved);
 }
 
 uint64_t backlog_oldest(const struct backlog *backlog)

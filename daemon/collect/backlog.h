@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Samples whose stacks pass through code that there was no time to analyse. Their copies wait in
- * bounded memory, and give the same stacks later that they would have given at once.
+ * bounded memory, and give the same stacks later that they would have given at once. Until
+ * then the session has stand-ins for them, so that a crash loses only their user callers.
  */
 #pragma once
 
@@ -17,9 +18,11 @@ struct backlog {
 	struct held_samples *held;
 	uint8_t *room; /* `size_max` bytes, mapped while samples wait */
 	struct waiting_sample *first, *last;
-	size_t size, size_max;	      /* in bytes */
-	uint32_t offered, kept;	      /* samples, since the owner cleared these */
-	VEC(struct unhit_code) unhit; /* by CPU */
+	struct waiting_sample *unsaved; /* the first that has no stand-in, or NULL */
+	size_t weights;			/* of all that wait: each needs a stand-in */
+	size_t size, size_max;		/* in bytes */
+	uint32_t offered, kept;		/* samples, since the owner cleared these */
+	VEC(struct unhit_code) unhit;	/* by CPU */
 
 	/* Set by the owner: the CPU time that analysis may still take, which that counts down. */
 	int64_t allowance_ns;
@@ -38,5 +41,9 @@ struct error *backlog_record_or_keep(struct backlog *backlog, struct thread *thr
 				     bool *is_kept);
 /* Unwinds and writes the oldest sample, if the allowance is enough. Sets *is_done if so. */
 struct error *backlog_write_next(struct backlog *backlog, bool *is_done);
+/* Gives the session a stand-in for each sample that has none. */
+void backlog_save(struct backlog *backlog);
+/* Gives a new segment the stand-ins that the last one had. */
+void backlog_save_again(struct backlog *backlog);
 /* The time of the oldest sample, or UINT64_MAX. */
 uint64_t backlog_oldest(const struct backlog *backlog);

@@ -3,6 +3,8 @@
 #include "daemon/collect/task_ids.h"
 #include "lib/base/text.h"
 
+#define SAVE_INTERVAL NSEC_PER_SEC
+
 struct error *collector_note(struct collector *collector, uint64_t time, struct session_note note)
 {
 	/* The event behind the waits' stacks is not the session's; a wait without one says so. */
@@ -124,6 +126,9 @@ struct error *collector_next_segment(struct collector *collector)
 	collector->told_of_hidden_kernel = false;
 	binary_cache_forget_frames(&collector->tasks.binaries);
 	TRY(session_writer_next_segment(collector->output.writer));
+	backlog_save_again(&collector->backlog);
+	TRY_ALLOC(!collector->output.out_of_memory);
+	TRY(session_writer_flush(collector->output.writer, false));
 	return note_clock(collector);
 }
 
@@ -247,6 +252,7 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 
 struct error *collector_open_backlog(struct collector *collector, size_t size_max)
 {
+	collector->saved_at = clock_ns(CLOCK_MONOTONIC);
 	return backlog_init(&collector->backlog, &collector->stacks, &collector->held, size_max);
 }
 
@@ -260,32 +266,52 @@ struct backlog *collector_backlog(struct collector *collector)
 	return &collector->backlog;
 }
 
-static struct error *work_off(struct collector *collector, uint64_t time)
+struct error *collector_work_off(struct collector *collector)
 {
-	for (bool is_done = true; is_done && backlog_oldest(&collector->backlog) < time;) {
+	for (bool is_done = true; is_done && collector->backlog.first;) {
 		TRY(collector_make_room(collector));
 		TRY(backlog_write_next(&collector->backlog, &is_done));
 	}
 	return NULL;
 }
 
-struct error *collector_work_off(struct collector *collector)
-{
-	return work_off(collector, UINT64_MAX);
-}
-
-struct error *collector_finish_before(struct collector *collector, uint64_t time)
+/* Whatever that costs. */
+static struct error *finish_oldest(struct collector *collector)
 {
 	struct backlog *backlog = &collector->backlog;
 	int64_t allowance_ns = backlog->allowance_ns;
+	bool is_done;
 
+	TRY(collector_make_room(collector));
 	backlog->allowance_ns = INT64_MAX;
 	backlog->allowed = WORK_ANY;
 
-	struct error *err = work_off(collector, time);
+	struct error *err = backlog_write_next(backlog, &is_done);
 
 	backlog->allowance_ns = allowance_ns;
 	return err;
+}
+
+struct error *collector_save_backlog(struct collector *collector)
+{
+	while (collector->backlog.weights > session_writer_stand_ins_max(collector->output.writer))
+		TRY(finish_oldest(collector));
+	backlog_save(&collector->backlog);
+	collector->saved_at = clock_ns(CLOCK_MONOTONIC);
+	return NULL;
+}
+
+struct error *collector_finish_backlog(struct collector *collector)
+{
+	while (collector->backlog.first) {
+		/* This can take seconds, and so tempts a user to kill us. */
+		if (clock_ns(CLOCK_MONOTONIC) - collector->saved_at > SAVE_INTERVAL) {
+			TRY(collector_save_backlog(collector));
+			TRY(session_writer_flush(collector->output.writer, false));
+		}
+		TRY(finish_oldest(collector));
+	}
+	return NULL;
 }
 
 struct error *collector_switch(struct collector *collector, const struct raw_switch *change)

@@ -37,6 +37,20 @@ struct raw_sample {
 	struct call_chain user_chain; /* if not empty, it is taken in place of a walk */
 };
 
+/* Gives `sample` the weight `index` of `raw`, or returns false after the last. Go through in order.
+ */
+static inline bool take_weight(struct session_sample *sample, const struct raw_sample *raw,
+			       size_t index)
+{
+	if (index == raw->weight_count)
+		return false;
+	sample->event = raw->weights[index].event;
+	sample->weight = raw->weights[index].weight;
+	if (index)
+		sample->flags |= SAMPLE_SAME_TICK;
+	return true;
+}
+
 /* Executable memory that a process mapped, in place of whatever was there. */
 struct raw_mapping {
 	uint64_t time;

@@ -24,6 +24,7 @@ struct collector {
 	struct wall_clock clock;
 	struct recording_totals totals;
 	uint64_t busy_samples, filtered, filtered_at;
+	uint64_t saved_at; /* when the samples that wait last got their stand-ins */
 	bool told_of_hidden_kernel;
 };
 

@@ -106,13 +106,9 @@ static struct error *add_or_hold(struct held_samples *held, struct thread *threa
 struct error *held_samples_add(struct held_samples *held, struct thread *thread,
 			       const struct raw_sample *raw, struct session_sample *sample)
 {
-	for (size_t i = 0; i < raw->weight_count; i++) {
-		sample->event = raw->weights[i].event;
-		sample->weight = raw->weights[i].weight;
+	for (size_t i = 0; take_weight(sample, raw, i); i++)
 		TRY(likely(thread) ? add_or_hold(held, thread, sample) :
 				     session_writer_sample(held->output->writer, sample));
-		sample->flags |= SAMPLE_SAME_TICK;
-	}
 	if (stack_is_truncated(sample->stack_end))
 		held->totals->truncated += sample->raw_count;
 	return NULL;

@@ -24,8 +24,10 @@ void collector_write_recipes(struct collector *collector, struct recipe_book boo
 struct backlog *collector_backlog(struct collector *collector);
 /* Writes the samples that wait, as far as the backlog's allowance goes. */
 struct error *collector_work_off(struct collector *collector);
-/* Writes those from before `time`, whatever that costs. */
-struct error *collector_finish_before(struct collector *collector, uint64_t time);
+/* Writes them all, whatever that costs. */
+struct error *collector_finish_backlog(struct collector *collector);
+/* Makes the next flush hold each of them, if only as a stand-in. */
+struct error *collector_save_backlog(struct collector *collector);
 
 /* Adds `run`, which must outlive the collector, to the session. */
 struct error *collector_open_session(struct collector *collector, struct session_run *run);

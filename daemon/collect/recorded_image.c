@@ -64,6 +64,22 @@ uint32_t recorded_image_add_frame(struct recorded_image *image, struct output *o
 	return id;
 }
 
+uint32_t recorded_image_quick_frame(struct recorded_image *image, struct output *output,
+				    uint64_t address, uint8_t flags)
+{
+	struct session_frame frame = { .address = address,
+				       .image = recorded_image_id(image, output),
+				       .flags = flags };
+	uint64_t key = frame_key(address, flags), own_key = key | UINT64_C(1) << 63;
+	uint32_t id = u64_map_get(&image->frames, key) ?: u64_map_get(&image->frames, own_key);
+
+	if (id)
+		return id;
+	id = session_writer_frame(output->writer, &frame);
+	output->out_of_memory |= !u64_map_set(&image->frames, own_key, id);
+	return id;
+}
+
 bool symbol_list_find(const symbol_list *symbols, uint64_t address, struct image_symbol *function)
 {
 	size_t after = symbols ? vec_upper_bound(symbols, start, address) : 0;

@@ -51,6 +51,10 @@ uint32_t recorded_image_id(struct recorded_image *image, struct output *output);
 uint32_t recorded_image_add_frame(struct recorded_image *image, struct output *output,
 				  uint64_t address, uint8_t flags);
 
+/* As recorded_image_frame(), but a new frame gets no function, since that may take long to find. */
+uint32_t recorded_image_quick_frame(struct recorded_image *image, struct output *output,
+				    uint64_t address, uint8_t flags);
+
 static inline uint64_t frame_key(uint64_t address, uint8_t flags)
 {
 	return address << 2 | flags;

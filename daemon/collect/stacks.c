@@ -267,19 +267,43 @@ static struct error *record_stack(struct stacks *stacks, struct process *process
 	return NULL;
 }
 
-struct error *stacks_resume(struct stacks *stacks, struct address_space *space, uint64_t layout,
-			    const struct raw_sample *raw, const struct kernel_part *kernel,
-			    struct session_sample *sample)
+static void push_earlier_kernel_part(struct stacks *stacks, const struct raw_sample *raw,
+				     const struct kernel_part *kernel,
+				     struct session_sample *sample)
 {
-	TRY(record_user_part(stacks, space, layout, &stacks->last_resumed, raw, sample));
-	if (has_put_off(space))
-		return NULL;
 	if (kernel->segment != stacks->output->segment) {
 		find_kernel_part(stacks, raw);
 		kernel = &stacks->kernel_part;
 	}
 	push_kernel_part(stacks, raw, kernel, sample);
+}
+
+struct error *stacks_resume(struct stacks *stacks, struct address_space *space, uint64_t layout,
+			    const struct raw_sample *raw, const struct kernel_part *kernel,
+			    struct session_sample *sample)
+{
+	TRY(record_user_part(stacks, space, layout, &stacks->last_resumed, raw, sample));
+	if (!has_put_off(space))
+		push_earlier_kernel_part(stacks, raw, kernel, sample);
 	return NULL;
+}
+
+void stacks_sketch(struct stacks *stacks, struct address_space *space, const struct raw_sample *raw,
+		   const struct kernel_part *kernel, struct session_sample *sample)
+{
+	const struct user_context *user = raw->user;
+	uint64_t pc = user->pc & ~(uint64_t)user->arch->thumb_bit;
+	const struct code_region *region = space->find(space, pc);
+
+	if (region)
+		sample->frame = recorded_image_quick_frame(
+			&mapping_of(region)->binary->recorded, stacks->output, pc - region->bias,
+			user->thumb == THUMB_YES ? FRAME_THUMB : 0);
+	else
+		sample->frame = recorded_image_frame(&stacks->unmapped, stacks->output, 0, 0);
+	sample->callers = 0;
+	sample->stack_end = stacks->depth ? STACK_NOT_UNWOUND : STACK_LIMITED;
+	push_earlier_kernel_part(stacks, raw, kernel, sample);
 }
 
 /* The idle loop goes to sleep from several places in its functions, by turns. */

@@ -68,3 +68,6 @@ struct error *stacks_record(struct stacks *stacks, struct process *process,
 struct error *stacks_resume(struct stacks *stacks, struct address_space *space, uint64_t layout,
 			    const struct raw_sample *raw, const struct kernel_part *kernel,
 			    struct session_sample *sample);
+/* Gives such a sample what takes no analysis: its innermost user frame, and the kernel's part. */
+void stacks_sketch(struct stacks *stacks, struct address_space *space, const struct raw_sample *raw,
+		   const struct kernel_part *kernel, struct session_sample *sample);

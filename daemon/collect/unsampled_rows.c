@@ -155,6 +155,6 @@ struct error *collector_total(struct collector *collector, const struct event_to
 	if (!surplus.value)
 		return NULL;
 	/* Readers take it off the samples that came before it. */
-	TRY(collector_finish_before(collector, UINT64_MAX));
+	TRY(collector_finish_backlog(collector));
 	return collector_note(collector, total->time, surplus);
 }

@@ -18,8 +18,6 @@
 /* A crash loses what was not flushed, and an idle machine should be left asleep. */
 #define FLUSH_INTERVAL NSEC_PER_SEC
 #define QUIET_FLUSH_INTERVAL (1500 * NSEC_PER_MSEC)
-/* Nor may a sample of the whole system, which is recorded for days, go unwritten for longer. */
-#define UNWRITTEN_MAX (1800 * NSEC_PER_MSEC)
 #define QUIET_RATE 20
 /* A rate that is further from the budget does not wait for the next maintenance. */
 #define RATE_TOLERANCE 1.25
@@ -456,10 +454,7 @@ static struct error *do_round(struct recorder *recorder, bool is_wanted_back)
 	}
 	if (!is_flush_due)
 		return NULL;
-	if (recorder->options.target == TARGET_SYSTEM)
-		TRY(collector_finish_before(
-			recorder->collector,
-			now - MIN(now, UNWRITTEN_MAX - recorder->flush_interval)));
+	TRY(collector_save_backlog(recorder->collector));
 	TRY(collector_tidy(recorder->collector, now - MIN(now, LINGER)));
 	return flush(recorder, clock_ns(CLOCK_MONOTONIC), false);
 }
@@ -507,7 +502,7 @@ struct error *recorder_dump(struct recorder *recorder)
 {
 	TRY(drain(recorder));
 	/* First, or the rate would stay low for the sake of a backlog that is gone. */
-	TRY(collector_finish_before(recorder->collector, UINT64_MAX));
+	TRY(collector_finish_backlog(recorder->collector));
 	machine_refresh_online(recorder->options.machine);
 	TRY(maintain(recorder));
 	TRY(collector_tidy(recorder->collector, recorder->drained_at - LINGER_AT_DUMP));
@@ -545,7 +540,7 @@ struct error *recorder_stop(struct recorder *recorder, bool sync)
 	TRY(maintain(recorder));
 	TRY(settle_whole_system(recorder));
 	restore_rate_limit(recorder);
-	TRY(collector_finish_before(recorder->collector, UINT64_MAX));
+	TRY(collector_finish_backlog(recorder->collector));
 	if (has_tail)
 		TRY(note_cost(recorder, time, NOTE_TAIL_NS,
 			      clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns));

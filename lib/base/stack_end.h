@@ -25,7 +25,8 @@ enum stack_end {
 	STACK_TOO_DEEP,
 	STACK_FOREIGN_CHAIN, /* imported frames, which stop short of the thread's entry */
 	STACK_WITHHELD,	     /* a copy could have read a device, or made the kernel warn */
-	STACK_LEFT_OUT, /* the outer frames were not copied, since stale words passed for them */
+	STACK_LEFT_OUT,	   /* the outer frames were not copied, since stale words passed for them */
+	STACK_NOT_UNWOUND, /* a stand-in, for a sample that still waited to be unwound */
 	STACK_END_COUNT,
 };
 

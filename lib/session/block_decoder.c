@@ -17,6 +17,7 @@ struct decoding {
 	struct reader sections[SECTION_COUNT];
 	struct block_context context;
 	uint64_t samples_seen, samples_lost;
+	uint64_t replaced; /* the number of the stand-in that is replaced next */
 };
 
 static struct error *nonsense(void)
@@ -173,10 +174,29 @@ static struct error *decode_thread(struct decoding *d, struct reader *in)
 	return NULL;
 }
 
+/* Returns whether it makes sense. */
+static inline bool decode_kind(const struct decoding *d, uint64_t kind,
+			       struct session_sample *sample)
+{
+	sample->cpu = kind % (1 << KIND_EVENT_SHIFT);
+	sample->event = kind % (1 << KIND_END_SHIFT) >> KIND_EVENT_SHIFT;
+	sample->stack_end = kind % (1 << KIND_FLAGS_SHIFT) >> KIND_END_SHIFT;
+	sample->flags = kind >> KIND_FLAGS_SHIFT;
+	sample->raw_count = (kind >> KIND_REPEATS_SHIFT) + 1;
+	return sample->cpu < d->decoder->run->cpu_count &&
+	       sample->event < d->decoder->run->event_count &&
+	       sample->stack_end < STACK_END_COUNT && sample->raw_count;
+}
+
+static inline bool has_items_of(const struct decoding *d, const struct session_sample *sample)
+{
+	return HAS(d, threads, sample->thread, name) && HAS(d, frames, sample->frame, image) &&
+	       has_callers(d, sample->callers);
+}
+
 static inline struct error *decode_sample(struct decoding *d, struct reader *in)
 {
 	struct block_context *context = &d->context;
-	uint64_t kind = read_varint(in);
 	struct segment_block *block = &d->decoder->block;
 
 	TRY_ALLOC(vec_reserve(&block->samples, block->samples.count + 1));
@@ -184,34 +204,48 @@ static inline struct error *decode_sample(struct decoding *d, struct reader *in)
 	/* Built in place: copying fields that were only just stored would stall. */
 	struct session_sample *sample = &block->samples.items[block->samples.count];
 
-	*sample = (struct session_sample){
-		.cpu = kind % (1 << KIND_EVENT_SHIFT),
-		.event = kind % (1 << KIND_END_SHIFT) >> KIND_EVENT_SHIFT,
-		.stack_end = kind % (1 << KIND_FLAGS_SHIFT) >> KIND_END_SHIFT,
-		.flags = kind >> KIND_FLAGS_SHIFT,
-		.raw_count = (kind >> KIND_REPEATS_SHIFT) + 1,
-		.thread = read_id(&d->sections[SECTION_SAMPLE_THREADS]),
-		.frame = reference_decode(&context->newest_frame,
-					  read_id(&d->sections[SECTION_SAMPLE_FRAMES])),
-		.callers = reference_decode(&context->newest_callers,
-					    read_id(&d->sections[SECTION_SAMPLE_CALLERS])),
-	};
-
-	if (sample->cpu >= d->decoder->run->cpu_count ||
-	    sample->event >= d->decoder->run->event_count || sample->stack_end >= STACK_END_COUNT ||
-	    !sample->raw_count)
+	if (!decode_kind(d, read_varint(in), sample))
 		return nonsense();
+	sample->thread = read_id(&d->sections[SECTION_SAMPLE_THREADS]);
+	sample->frame = reference_decode(&context->newest_frame,
+					 read_id(&d->sections[SECTION_SAMPLE_FRAMES]));
+	sample->callers = reference_decode(&context->newest_callers,
+					   read_id(&d->sections[SECTION_SAMPLE_CALLERS]));
 	sample->time_us = context->times[sample->cpu % TIME_LANES] +=
 		read_zigzag(&d->sections[SECTION_SAMPLE_TIMES]);
 	sample->weight = context->weights[sample->event] +=
 		read_zigzag(&d->sections[SECTION_SAMPLE_WEIGHTS]);
 
 	d->samples_seen += samples_taken_for(sample);
-	if (HAS(d, threads, sample->thread, name) && HAS(d, frames, sample->frame, image) &&
-	    has_callers(d, sample->callers))
+	if (unlikely(sample->flags & SAMPLE_REPLACES)) {
+		sample->flags &= ~SAMPLE_REPLACES;
+		if (d->replaced++ < d->decoder->stand_ins.handed_out)
+			return NULL;
+	}
+	if (has_items_of(d, sample))
 		block->samples.count++;
 	else
 		d->samples_lost += samples_taken_for(sample);
+	return NULL;
+}
+
+static struct error *decode_stand_ins(struct decoding *d, struct reader *in)
+{
+	struct stand_ins *stand_ins = &d->decoder->stand_ins;
+
+	for (uint64_t number = reader_left(in) ? read_varint(in) : 0; reader_left(in); number++) {
+		struct session_sample sample = {};
+
+		if (!decode_kind(d, read_varint(in), &sample) || sample.flags & SAMPLE_REPLACES)
+			return nonsense();
+		sample.thread = read_varint(in);
+		sample.time_us = d->context.stand_in_time += read_zigzag(in);
+		sample.weight = read_varint(in);
+		sample.frame = read_varint(in);
+		sample.callers = read_varint(in);
+		if (number >= stand_ins->handed_out && has_items_of(d, &sample))
+			TRY_ALLOC(vec_push(&stand_ins->open, (struct stand_in){ number, sample }));
+	}
 	return NULL;
 }
 
@@ -349,6 +383,9 @@ static struct error *decode_sections(struct decoding *d, struct reader contents,
 	TRY(decode_all(d, SECTION_PROCESSES, decode_process));
 	TRY(decode_all(d, SECTION_COMMAND_LINES, decode_command_line));
 	TRY(decode_all(d, SECTION_THREADS, decode_thread));
+	TRY(decode_stand_ins(d, &d->sections[SECTION_STAND_INS]));
+	if (reader_left(&d->sections[SECTION_REPLACED]))
+		d->replaced = read_varint(&d->sections[SECTION_REPLACED]);
 	TRY(decode_all(d, SECTION_SAMPLE_KINDS, decode_sample));
 	TRY(decode_all(d, SECTION_NOTES, decode_note));
 	TRY(decode_all(d, SECTION_SWITCH_KINDS, decode_switch));
@@ -364,6 +401,7 @@ struct error *block_decode(struct block_decoder *decoder, struct reader contents
 
 	struct decoding d = { .decoder = decoder, .tables = &decoder->tables };
 	struct block_position before = current_position(decoder);
+	size_t stand_ins_before = decoder->stand_ins.open.count;
 
 	decoder->block.samples.count = decoder->block.notes.count = 0;
 	decoder->block.switches.count = 0;
@@ -372,8 +410,11 @@ struct error *block_decode(struct block_decoder *decoder, struct reader contents
 
 	if (err) {
 		resize_tables(decoder, &before); /* shrinks, so it cannot fail */
+		decoder->stand_ins.open.count = stand_ins_before;
 		return err;
 	}
+	if (d.replaced)
+		vec_keep(stand_in, &decoder->stand_ins.open, stand_in->number >= d.replaced);
 	decoder->samples_seen = d.samples_seen;
 	decoder->samples_lost += d.samples_lost;
 	return NULL;
@@ -390,6 +431,7 @@ void block_decoder_free(struct block_decoder *decoder)
 	vec_free(&decoder->block.samples);
 	vec_free(&decoder->block.notes);
 	vec_free(&decoder->block.switches);
+	vec_free(&decoder->stand_ins.open);
 	vec_free(&decoder->path_depths);
 	arena_free(&decoder->strings);
 }

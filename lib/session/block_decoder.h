@@ -6,11 +6,23 @@
 #include "lib/session/format.h"
 #include "lib/session/segment_reader.h"
 
+struct stand_in {
+	uint64_t number;
+	struct session_sample sample;
+};
+
+/* A reader hands out either a stand-in or the sample that replaces it, and never both. */
+struct stand_ins {
+	VEC(struct stand_in) open; /* neither replaced nor handed out, in order */
+	uint64_t handed_out;	   /* all below this number */
+};
+
 /* Zeroed, but for `run`, it is at the start of a segment. */
 struct block_decoder {
 	const struct session_run *run;
 	struct segment_tables tables;
 	struct segment_block block;
+	struct stand_ins stand_ins;
 	uint64_t samples_seen; /* in the blocks so far, whether they could be read or not */
 	uint64_t samples_lost;
 	bool has_lost_items; /* the tables have holes */

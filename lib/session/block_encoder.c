@@ -100,15 +100,19 @@ static void put_change(struct buffer *out, uint64_t *last, uint64_t value)
 	*last = value;
 }
 
+static uint64_t kind_of(const struct session_sample *sample)
+{
+	return sample->cpu | sample->event << KIND_EVENT_SHIFT |
+	       sample->stack_end << KIND_END_SHIFT | sample->flags << KIND_FLAGS_SHIFT |
+	       (uint64_t)(sample->raw_count - 1) << KIND_REPEATS_SHIFT;
+}
+
 void encode_sample(struct block_encoder *encoder, const struct session_sample *sample)
 {
 	struct block_context *context = &encoder->context;
 	struct buffer *sections = encoder->sections;
 
-	put_varint(&sections[SECTION_SAMPLE_KINDS],
-		   sample->cpu | sample->event << KIND_EVENT_SHIFT |
-			   sample->stack_end << KIND_END_SHIFT | sample->flags << KIND_FLAGS_SHIFT |
-			   (uint64_t)(sample->raw_count - 1) << KIND_REPEATS_SHIFT);
+	put_varint(&sections[SECTION_SAMPLE_KINDS], kind_of(sample));
 	put_varint(&sections[SECTION_SAMPLE_THREADS], sample->thread);
 	put_change(&sections[SECTION_SAMPLE_TIMES], &context->times[sample->cpu % TIME_LANES],
 		   sample->time_us);
@@ -119,6 +123,29 @@ void encode_sample(struct block_encoder *encoder, const struct session_sample *s
 	put_varint(&sections[SECTION_SAMPLE_CALLERS],
 		   reference_encode(&context->newest_callers, sample->callers));
 	encoder->end.samples += samples_taken_for(sample);
+}
+
+void encode_stand_in(struct block_encoder *encoder, uint64_t number,
+		     const struct session_sample *sample)
+{
+	struct buffer *out = &encoder->sections[SECTION_STAND_INS];
+
+	if (!out->bytes.count)
+		put_varint(out, number);
+	put_varint(out, kind_of(sample));
+	put_varint(out, sample->thread);
+	put_change(out, &encoder->context.stand_in_time, sample->time_us);
+	put_varint(out, sample->weight);
+	put_varint(out, sample->frame);
+	put_varint(out, sample->callers);
+}
+
+void encode_replacement(struct block_encoder *encoder, uint64_t number)
+{
+	struct buffer *out = &encoder->sections[SECTION_REPLACED];
+
+	if (!out->bytes.count)
+		put_varint(out, number);
 }
 
 void encode_switch(struct block_encoder *encoder, const struct session_switch *change)

@@ -26,6 +26,10 @@ uint32_t encode_thread(struct block_encoder *encoder, const struct session_threa
 
 void encode_command_line(struct block_encoder *encoder, uint32_t process, const char *text);
 void encode_sample(struct block_encoder *encoder, const struct session_sample *sample);
+/* The numbers of a block's stand-ins follow each other, and so do those that it replaces. */
+void encode_stand_in(struct block_encoder *encoder, uint64_t number,
+		     const struct session_sample *sample);
+void encode_replacement(struct block_encoder *encoder, uint64_t number);
 void encode_switch(struct block_encoder *encoder, const struct session_switch *change);
 void encode_note(struct block_encoder *encoder, const struct session_note *note);
 

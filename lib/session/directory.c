@@ -153,3 +153,19 @@ struct error *session_remove_at(int at, const char *name, const char *path)
 		return error_os(errno, "cannot delete the session %s", path);
 	return NULL;
 }
+
+/* A shared lock stops nobody, and unlike a flock() it can be seen without being taken. */
+void session_mark_as_recording(int directory_fd)
+{
+	fcntl(directory_fd, F_OFD_SETLK, &(struct flock){ .l_type = F_RDLCK });
+}
+
+enum recording_mark session_recording_mark(const char *directory)
+{
+	AUTO(close) int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct flock lock = { .l_type = F_WRLCK };
+
+	if (fd < 0 || fcntl(fd, F_OFD_GETLK, &lock))
+		return MARK_UNKNOWN;
+	return lock.l_type == F_UNLCK ? MARK_ABSENT : MARK_PRESENT;
+}

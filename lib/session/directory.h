@@ -35,6 +35,18 @@ typedef VEC(struct segment_file) segment_list;
 struct error *session_list_segments(const char *directory, segment_list *list);
 void segment_list_free(segment_list *list);
 
+/* Until `directory_fd` is closed, as it is when its process dies. */
+void session_mark_as_recording(int directory_fd);
+
+enum recording_mark {
+	MARK_UNKNOWN,
+	MARK_ABSENT,
+	MARK_PRESENT,
+};
+
+/* A mark may be visible only on the machine that set it. */
+enum recording_mark session_recording_mark(const char *directory);
+
 /* Whether we would give a segment or a probe file this name. */
 bool session_is_data_name(const char *name);
 /* Whether the entry `name` of the directory `at` has both such a name and such contents. */

@@ -44,6 +44,8 @@ enum section {
 	SECTION_SWITCH_KINDS,
 	SECTION_SWITCH_TIMES,
 	SECTION_COMMAND_LINES,
+	SECTION_STAND_INS,
+	SECTION_REPLACED,
 	SECTION_COUNT,
 };
 
@@ -70,7 +72,7 @@ struct block_context {
 	uint32_t newest_function, newest_path_frame, newest_frame, newest_callers;
 	uint64_t times[TIME_LANES]; /* by CPU, whose samples are evenly spaced */
 	uint64_t weights[SESSION_EVENTS_MAX];
-	uint64_t switch_time;
+	uint64_t switch_time, stand_in_time;
 };
 
 static inline struct block_context block_context_at(const struct block_position *position)

@@ -174,6 +174,7 @@ enum session_sample_flag {
 	SAMPLE_NOT_TAKEN =
 		8,	    /* counted events that no sample stands for: they have only a weight */
 	SAMPLE_NO_CPU = 16, /* `cpu` means nothing */
+	SAMPLE_REPLACES = 128, /* it takes the place of the oldest stand-in; readers clear it */
 };
 
 #define SESSION_MERGED_US_MAX 2000000 /* what a run of idle samples covers at most */

@@ -66,12 +66,13 @@ struct error *segment_files_open(struct segment_files *files,
 				  "move it, or name the real place with --session-dir");
 	if (files->directory_fd < 0)
 		return with_remedy(error_os(errno, "cannot open %s", path));
+	session_mark_as_recording(files->directory_fd);
 	TRY(session_list_segments(path, &files->list));
 	if (!files->list.count)
 		hand_to_owner(files, files->directory_fd);
 	vec_for_each(file, &files->list) {
 		files->total_size += file->size;
-		files->synced = file->number + 1;
+		files->first_own = files->synced = file->number + 1;
 	}
 	return NULL;
 }
@@ -126,9 +127,11 @@ static struct error *cut_large_segment(struct segment_files *files, struct segme
 	if (file->size <= 2 * usual || file->size <= excess + usual)
 		return NULL;
 
+	/* Our own run goes on, though its next file may still be a draft. */
+	const char *next_path = file[file->number < files->first_own].path;
 	/* A little more than is needed, so that the next block does not start it all again. */
 	AUTO(error_free)
-	struct error *err = segment_trim(file, file->size - excess - usual / 2, &rest);
+	struct error *err = segment_trim(file, next_path, file->size - excess - usual / 2, &rest);
 
 	if (err)
 		return err->os_code == EBADMSG ? NULL : TAKE(err);

@@ -14,7 +14,8 @@ struct segment_files {
 	int directory_fd, fd;
 	segment_list list; /* the last is the one that is open */
 	uint64_t total_size;
-	uint32_t synced; /* the files numbered below this are safely on disk */
+	uint32_t synced;    /* the files numbered below this are safely on disk */
+	uint32_t first_own; /* those below this are of earlier runs */
 	bool dropped_any, has_told_of_cap;
 };
 

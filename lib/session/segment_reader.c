@@ -255,3 +255,37 @@ struct error *segment_reader_next(struct segment_reader *reader, const struct se
 		reader->damage.bytes += reader->offset - start;
 	}
 }
+
+/* A segment that cannot be read may be the run's, and nothing must count twice. */
+static bool run_goes_on(const struct segment_reader *reader, const char *next_path)
+{
+	AUTO(segment_reader_close) struct segment_reader *next = NULL;
+	AUTO(error_free) struct error *err = segment_reader_open(next_path, &next);
+
+	return next ? next->run.id == reader->run.id : err->os_code != ENOENT;
+}
+
+struct error *segment_reader_take_stand_ins(struct segment_reader *reader, const char *next_path,
+					    const struct segment_block **block)
+{
+	struct stand_ins *stand_ins = &reader->decoder.stand_ins;
+	struct segment_block *last = &reader->decoder.block;
+
+	*block = NULL;
+	if (!stand_ins->open.count || (next_path && run_goes_on(reader, next_path)))
+		return NULL;
+	last->samples.count = last->notes.count = last->switches.count = 0;
+	vec_for_each(stand_in, &stand_ins->open) {
+		TRY_ALLOC(vec_push(&last->samples, stand_in->sample));
+		stand_ins->handed_out = stand_in->number + 1;
+	}
+	stand_ins->open.count = 0;
+	*block = last;
+	return NULL;
+}
+
+void segment_reader_follow(struct segment_reader *reader, const struct segment_reader *earlier)
+{
+	if (earlier->run.id == reader->run.id)
+		reader->decoder.stand_ins.handed_out = earlier->decoder.stand_ins.handed_out;
+}

@@ -55,3 +55,13 @@ uint64_t segment_reader_offset(const struct segment_reader *reader);
 /* Sets *block to NULL at the end of the file. A later call finds what was appended since. */
 struct error *segment_reader_next(struct segment_reader *reader,
 				  const struct segment_block **block);
+
+/*
+ * At the end of the file, gives the stand-ins that nothing has replaced as one more block, or NULL.
+ * Their replacements are then skipped, should they come. `next_path` is the session's next segment,
+ * or NULL: if the run goes on there, so do its stand-ins, and there are none here.
+ */
+struct error *segment_reader_take_stand_ins(struct segment_reader *reader, const char *next_path,
+					    const struct segment_block **block);
+/* Before the first block: also skips what `earlier` has handed out, if that is of the same run. */
+void segment_reader_follow(struct segment_reader *reader, const struct segment_reader *earlier);

@@ -71,7 +71,8 @@ static struct error *copy_block(struct segment_copy *copy, const struct segment_
 	return segment_copy_end_block(copy, block);
 }
 
-static struct error *copy_from(const char *path, uint64_t from_us, struct buffer *out)
+static struct error *copy_from(const char *path, const char *next_path, uint64_t from_us,
+			       struct buffer *out)
 {
 	AUTO(segment_reader_close) struct segment_reader *reader = NULL;
 	AUTO(segment_copy_destroy) struct segment_copy *copy = NULL;
@@ -83,6 +84,8 @@ static struct error *copy_from(const char *path, uint64_t from_us, struct buffer
 		const struct segment_block *block;
 
 		TRY(segment_reader_next(reader, &block));
+		if (!block)
+			TRY(segment_reader_take_stand_ins(reader, next_path, &block));
 		if (!block)
 			break;
 		TRY(copy_block(copy, block, from_us));
@@ -99,7 +102,8 @@ static struct error *copy_from(const char *path, uint64_t from_us, struct buffer
 	return NULL;
 }
 
-struct error *segment_trim(const struct segment_file *file, uint64_t limit, struct buffer *out)
+struct error *segment_trim(const struct segment_file *file, const char *next_path, uint64_t limit,
+			   struct buffer *out)
 {
 	CLEANUP(vec_free) moment_list moments = {};
 	uint64_t size = file->size;
@@ -113,7 +117,8 @@ struct error *segment_trim(const struct segment_file *file, uint64_t limit, stru
 
 		if (!kept)
 			break;
-		TRY(copy_from(file->path, moments.items[moments.count - kept].time_us, out));
+		TRY(copy_from(file->path, next_path, moments.items[moments.count - kept].time_us,
+			      out));
 		size = out->bytes.count;
 		if (size <= limit)
 			break;

@@ -5,5 +5,9 @@
 #include "lib/base/buffer.h"
 #include "lib/session/directory.h"
 
-/* Fills the empty `out` with a segment of at most `limit` bytes. It stays empty if none fits. */
-struct error *segment_trim(const struct segment_file *file, uint64_t limit, struct buffer *out);
+/*
+ * Fills the empty `out` with a segment of at most `limit` bytes. It stays empty if none fits.
+ * `next_path` is as for segment_reader_take_stand_ins().
+ */
+struct error *segment_trim(const struct segment_file *file, const char *next_path, uint64_t limit,
+			   struct buffer *out);

@@ -13,6 +13,7 @@
 #define BLOCK_SIZE (128 * 1024)
 #define SEGMENT_SIZE (8 * 1024 * 1024)
 #define SAMPLES_BETWEEN_CHECKS 16
+#define SEGMENT_BYTES_PER_STAND_IN 32
 
 /* These bound the recorder's memory. Each stops just short of a doubling of its hash map. */
 static const uint32_t table_bounds[TABLE_COUNT] = {
@@ -35,7 +36,9 @@ struct session_writer {
 	struct buffer scratch;
 	uint64_t time_us; /* of the latest sample */
 	unsigned int unchecked_samples;
-	bool is_full;
+	uint64_t stand_ins, replaced;	  /* of the run so far */
+	struct block_position taken_over; /* with the stand-ins; the bounds are on top of it */
+	bool has_file, is_full;
 	bool out_of_memory;
 };
 
@@ -137,7 +140,8 @@ static struct error *check_bounds(struct session_writer *writer)
 {
 	writer->unchecked_samples = 0;
 	for (size_t table = 0; table < TABLE_COUNT; table++)
-		writer->is_full |= writer->encoder.end.items[table] >= table_bounds[table];
+		writer->is_full |= writer->encoder.end.items[table] >=
+				   writer->taken_over.items[table] + table_bounds[table];
 	if (block_encoder_size(&writer->encoder) >= MIN(BLOCK_SIZE, writer->segment_size))
 		return session_writer_flush(writer, false);
 	return NULL;
@@ -147,9 +151,21 @@ struct error *session_writer_sample(struct session_writer *writer,
 				    const struct session_sample *sample)
 {
 	TRY_ALLOC(!writer->out_of_memory);
+	if (unlikely(sample->flags & SAMPLE_REPLACES))
+		encode_replacement(&writer->encoder, writer->replaced++);
 	encode_sample(&writer->encoder, sample);
 	writer->time_us = MAX(writer->time_us, sample->time_us);
 	return ++writer->unchecked_samples < SAMPLES_BETWEEN_CHECKS ? NULL : check_bounds(writer);
+}
+
+void session_writer_stand_in(struct session_writer *writer, const struct session_sample *sample)
+{
+	encode_stand_in(&writer->encoder, writer->stand_ins++, sample);
+}
+
+size_t session_writer_stand_ins_max(const struct session_writer *writer)
+{
+	return writer->segment_size / SEGMENT_BYTES_PER_STAND_IN;
 }
 
 struct error *session_writer_switch(struct session_writer *writer,
@@ -166,9 +182,21 @@ struct error *session_writer_note(struct session_writer *writer, const struct se
 	return note->text ? check_bounds(writer) : NULL;
 }
 
+static struct error *add_file(struct session_writer *writer)
+{
+	TRY(pack_segment_start(writer->run, writer->zstd, empty_scratch(writer)));
+	if (block_encoder_size(&writer->encoder))
+		TRY(block_encoder_pack(&writer->encoder, writer->zstd, &writer->scratch));
+	writer->taken_over = writer->encoder.end;
+	writer->has_file = true;
+	return segment_files_add(&writer->files, &writer->scratch);
+}
+
 struct error *session_writer_flush(struct session_writer *writer, bool sync)
 {
 	TRY_ALLOC(!writer->out_of_memory);
+	if (!writer->has_file)
+		TRY(add_file(writer));
 	if (block_encoder_size(&writer->encoder)) {
 		TRY(block_encoder_pack(&writer->encoder, writer->zstd, empty_scratch(writer)));
 		TRY(segment_files_append(&writer->files, &writer->scratch));
@@ -209,9 +237,11 @@ struct error *session_writer_next_segment(struct session_writer *writer)
 {
 	TRY(session_writer_flush(writer, false));
 	forget_items(writer);
-	writer->is_full = false;
-	TRY(pack_segment_start(writer->run, writer->zstd, empty_scratch(writer)));
-	return segment_files_add(&writer->files, &writer->scratch);
+	writer->has_file = writer->is_full = false;
+	if (writer->stand_ins == writer->replaced)
+		return add_file(writer);
+	writer->stand_ins = writer->replaced;
+	return NULL;
 }
 
 /* `zero_wall_ns` is time zero by the wall clock as it was last set. */
@@ -224,6 +254,8 @@ static struct error *find_end(struct segment_reader *reader, uint64_t *end_us,
 		const struct segment_block *block;
 
 		TRY(segment_reader_next(reader, &block));
+		if (!block)
+			TRY(segment_reader_take_stand_ins(reader, NULL, &block));
 		if (!block)
 			return NULL;
 		vec_for_each(sample, &block->samples)
@@ -292,7 +324,7 @@ struct error *session_writer_create(const struct session_writer_options *options
 	writer->segment_size =
 		MIN(options->max_size / SEGMENTS_IN_CAP ?: SEGMENT_SIZE, SEGMENT_SIZE);
 	TRY_ALLOC(writer->zstd = block_compressor_create());
-	TRY(session_writer_next_segment(writer));
+	TRY(add_file(writer));
 	*out = TAKE(writer);
 	return NULL;
 }

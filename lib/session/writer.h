@@ -50,6 +50,13 @@ void session_writer_command_line(struct session_writer *writer, uint32_t process
 
 struct error *session_writer_sample(struct session_writer *writer,
 				    const struct session_sample *sample);
+/*
+ * Stores a sample whose stack is not yet known, until one with SAMPLE_REPLACES takes its place.
+ * Stand-ins are replaced in the order in which they were added. This never writes to the file.
+ */
+void session_writer_stand_in(struct session_writer *writer, const struct session_sample *sample);
+/* More stand-ins than this at once would take too much of a segment. */
+size_t session_writer_stand_ins_max(const struct session_writer *writer);
 struct error *session_writer_switch(struct session_writer *writer,
 				    const struct session_switch *change);
 /* Notes without text that agree in kind, CPU and event are merged within a block. */
@@ -60,5 +67,8 @@ struct error *session_writer_flush(struct session_writer *writer, bool sync);
 
 /* The tables or the file have reached their bound: the caller should start the next segment. */
 bool session_writer_is_full(const struct session_writer *writer);
-/* Flushes and starts a new segment. Every id is void after it. */
+/*
+ * Flushes and starts a new segment. Every id is void after it. If there are stand-ins to replace,
+ * add them again and flush: the file appears only then, so that it takes them over in one step.
+ */
 struct error *session_writer_next_segment(struct session_writer *writer);

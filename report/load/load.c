@@ -82,12 +82,20 @@ static struct error *add_block(struct loader *loader, const struct run_map *map,
 	return loader->tap ? loader->tap->end_block(loader->tap, block) : NULL;
 }
 
+static ino_t inode_of(const struct segment_file *file)
+{
+	struct stat status;
+
+	return stat(file->path, &status) ? 0 : status.st_ino;
+}
+
 static struct error *load_segment(struct loader *loader, const struct segment_file *file,
-				  bool is_last)
+				  bool is_first, bool is_last)
 {
 	struct health *health = &loader->profile->health;
+	struct session_tail *tail = loader->tail;
 	AUTO(segment_reader_close)
-	struct segment_reader *reader = loader->tail ? TAKE(loader->tail->reader) : NULL;
+	struct segment_reader *reader = tail && is_first ? TAKE(tail->reader) : NULL;
 	struct error *err = reader ? NULL : segment_reader_open(file->path, &reader);
 	struct run_map map;
 
@@ -107,6 +115,8 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 	if (!authors_cover(loader->authors, segment_reader_owner(reader)))
 		return error_hint(error_new("%s has become another user's file", file->path),
 				  "run the command again");
+	if (tail && tail->reader)
+		segment_reader_follow(reader, tail->reader);
 	TRY(enter_run(loader, segment_reader_run(reader)));
 	TRY(runs_add(loader->profile, loader->spec, segment_reader_run(reader), &map));
 	TRY(aggregator_start_segment(loader->aggregator, reader, &map));
@@ -118,7 +128,12 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 
 		TRY(segment_reader_next(reader, &block));
 		if (!block)
+			TRY(segment_reader_take_stand_ins(reader, is_last ? NULL : file[1].path,
+							  &block));
+		if (!block)
 			break;
+		if (tail)
+			tail->blocks++;
 		TRY(add_block(loader, &map, block));
 		progress_update(loader->progress, "reading samples",
 				loader->bytes_read + segment_reader_offset(reader),
@@ -134,9 +149,11 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 	health->damaged_samples += damage->samples;
 	health->cut_segments += damage->cut_short;
 	loader->bytes_read += file->size;
-	if (loader->tail && is_last) {
-		loader->tail->reader = TAKE(reader);
-		loader->tail->has_ended = loader->run.has_ended;
+	if (tail) {
+		session_tail_close(tail);
+		tail->reader = TAKE(reader);
+		tail->inode = inode_of(file);
+		tail->has_ended = is_last && loader->run.has_ended;
 	}
 	return NULL;
 }
@@ -166,13 +183,6 @@ static void choose_separation(struct profile *profile, const struct request *req
 	profile->separation = separation & ~request->merged;
 }
 
-static ino_t inode_of(const struct segment_file *file)
-{
-	struct stat status;
-
-	return stat(file->path, &status) ? 0 : status.st_ino;
-}
-
 /* The segment to go on with: the one last read or, if a reset has removed that, the newest. */
 static size_t resume_tail(struct session_tail *tail, const segment_list *segments)
 {
@@ -184,7 +194,6 @@ static size_t resume_tail(struct session_tail *tail, const segment_list *segment
 		session_tail_close(tail);
 		first = segments->count;
 	}
-	tail->inode = inode_of(vec_last(segments));
 	return first - 1;
 }
 
@@ -215,7 +224,11 @@ static struct error *load_session(struct loader *loader, const struct request *r
 	CLEANUP(segment_list_free) segment_list segments = {};
 	CLEANUP(probe_file_list_free) probe_file_list probe_files = {};
 
+	if (loader->tail)
+		loader->tail->mark = session_recording_mark(directory);
 	TRY(session_list_segments(directory, &segments));
+	if (loader->tail && !segments.count && loader->tail->mark == MARK_ABSENT)
+		loader->tail->mark = MARK_UNKNOWN;
 	if (!segments.count && loader->accepts_no_recording)
 		return runs_start_session(profile, directory);
 	if (!segments.count)
@@ -242,7 +255,7 @@ static struct error *load_session(struct loader *loader, const struct request *r
 
 	TRY(resolve_times(loader, &segments, first));
 	for (size_t i = first; i < segments.count; i++)
-		TRY(load_segment(loader, &segments.items[i], i + 1 == segments.count));
+		TRY(load_segment(loader, &segments.items[i], i == first, i + 1 == segments.count));
 	if (vec_last(&profile->sessions)->has_unknown_cpus &&
 	    !spec_selects_along(loader->spec, DIMENSION_CPU, (struct origin){ .cpu = CPU_UNKNOWN }))
 		notify(loader->notifier,

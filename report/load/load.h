@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "lib/session/directory.h"
 #include "report/load/sample_tap.h"
 #include "report/model/profile.h"
 
@@ -25,7 +26,9 @@ struct error *load_error_all_hidden(void);
 struct session_tail {
 	struct segment_reader *reader;
 	ino_t inode;
-	bool has_ended; /* the latest call met the end of the recording */
+	uint64_t blocks;	  /* read so far */
+	enum recording_mark mark; /* as it was before the latest call read anything */
+	bool has_ended;		  /* the latest call met the end of the recording */
 };
 
 /* As profile_load(), but of what was appended since the last call. */

@@ -32,6 +32,8 @@ static const struct {
 	[STACK_WITHHELD] = { "stack not copied, to do no harm", "record as root, with the module" },
 	[STACK_LEFT_OUT] = { "outer frames wrongly taken for unchanged",
 			     "nothing: that process's later stacks were copied whole" },
+	[STACK_NOT_UNWOUND] = { "still waiting to be unwound",
+				"report after opcontrol --dump or the recording's end; a recorder that was killed cannot make up for it" },
 };
 
 _Static_assert(ARRAY_SIZE(explanations) == STACK_END_COUNT, "explain every way that a walk ends");

@@ -263,10 +263,11 @@ def test_live_follows_a_recording_and_ends_with_it(native):
     assert screens.endswith("the recording has ended\n") and "\x1b" not in screens
 
 
-def test_live_shows_each_sample_once(native):
+def test_live_shows_each_sample_once_and_ends_when_the_recorder_is_killed(native):
     """The recorder is killed, since at its end it may correct the weights of earlier samples."""
-    _, counts = watch_live(native, "live", """
-        record sh -c './phases; ./phases; kill -KILL $PPID' || record --append true""")
+    screens, counts = watch_live(native, "live", """
+        record sh -c './phases; ./phases; kill -KILL $PPID' || true""")
+    assert screens.endswith("the recorder has gone without ending the recording\n")
     assert len(counts) >= 3
     assert sum(counts) == pytest.approx(parse_folded(native.read("live.folded")).samples,
                                         abs=len(counts))

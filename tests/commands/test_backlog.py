@@ -43,6 +43,28 @@ def test_stacks_are_as_when_sampled_though_their_files_have_gone(native, recordi
     assert health["samples taken"] == health["samples kept"] + health["samples lost"]
 
 
+@pytest.mark.parametrize("name, target", [("quince", ""), ("medlar", "--system-wide")])
+def test_samples_that_wait_outlive_a_killed_recorder(native, name, target):
+    """The kill comes as soon as anything that ran after the plugin is in the session."""
+    native.compile("plugins.c", "-ldl", output=f"with_{name}")
+    native.compile("plugins.c", "-shared", "-fPIC", "-DPLUGIN=in_plugin", output=name)
+    native.run(f"""
+        cp /bin/sh after_{name}
+        report() {{ opreport --session-dir=/run/s "$@"; }}
+        taskset 1 operf -d /run/s {target} sh -c \
+            './with_{name} ./{name}; ./after_{name} -c "until [ -e {name}.end ]; do :; done"' &
+        until report --format=folded | grep -q '^after_{name};'; do sleep 0.1; done
+        kill -KILL $!; touch {name}.end; wait
+        report --format=folded >folded; report --health >health""")
+    stacks, health = parse_folded(native.read("folded")), parse_health(native.read("health"))
+
+    spinning = stacks.thread(f"./{name}").where(lambda stack: stack.leaf == "spin")
+    assert spinning and all(stack.frames == ("[truncated]", "spin") or
+                            stack.has("_start", "main", "enter", "in_plugin") for stack in spinning)
+    # A busy machine may fill a block before the count of its samples is noted.
+    assert target or health["samples taken"] == health["samples kept"] + health["samples lost"]
+
+
 def test_without_a_budget_nothing_waits(native):
     native.compile("plugins.c", "-ldl")
     native.compile("plugins.c", "-shared", "-fPIC", "-DPLUGIN=in_apple", output="apple")

@@ -50,7 +50,8 @@ static uint32_t add_frame(struct session_writer *writer, const char *name, uint6
 }
 
 /* Everything about it follows from its time, so a reader can check any sample that it gets. */
-static void add_sample(struct session_writer *writer, uint64_t time_us, uint32_t callers)
+static struct session_sample sample_at(struct session_writer *writer, uint64_t time_us,
+				       uint32_t callers)
 {
 	struct session_process process = { .pid = 812, .name = "pickle" };
 	struct session_thread thread = { session_writer_process(writer, &process), 813, 0,
@@ -66,6 +67,13 @@ static void add_sample(struct session_writer *writer, uint64_t time_us, uint32_t
 		.event = time_us / 2 % 2,
 		.stack_end = time_us % STACK_END_COUNT,
 	};
+
+	return sample;
+}
+
+static void add_sample(struct session_writer *writer, uint64_t time_us, uint32_t callers)
+{
+	struct session_sample sample = sample_at(writer, time_us, callers);
 
 	assert_ok(session_writer_sample(writer, &sample));
 }
@@ -295,6 +303,120 @@ START_TEST(size_cap_keeps_the_newest_samples)
 }
 END_TEST
 
+static void add_stand_ins(struct session_writer *writer, uint64_t from_us, uint64_t to_us)
+{
+	for (uint64_t time_us = from_us; time_us < to_us; time_us++) {
+		struct session_sample sample = sample_at(writer, time_us, 0);
+
+		session_writer_stand_in(writer, &sample);
+	}
+}
+
+static void replace_stand_ins(struct session_writer *writer, uint64_t from_us, uint64_t to_us)
+{
+	uint32_t callers = session_writer_path(writer, 0, add_frame(writer, "main", 1 << 20));
+
+	for (uint64_t time_us = from_us; time_us < to_us; time_us++) {
+		struct session_sample sample = sample_at(writer, time_us, callers);
+
+		sample.flags = SAMPLE_REPLACES;
+		assert_ok(session_writer_sample(writer, &sample));
+	}
+}
+
+/* Marks the time of each sample in `seen`: W if it is whole, s for a stand-in, and 2 if twice. */
+static void mark_samples(struct segment_reader *reader, const char *next_path, char *seen)
+{
+	for (const struct segment_block *block = NULL;;) {
+		assert_ok(segment_reader_next(reader, &block));
+		if (!block)
+			assert_ok(segment_reader_take_stand_ins(reader, next_path, &block));
+		if (!block)
+			return;
+		vec_for_each(sample, &block->samples) {
+			char *mark = &seen[sample->time_us];
+
+			ck_assert(is_as_written(segment_reader_tables(reader), sample) &&
+				  !sample->flags);
+			*mark = *mark != '.' ? '2' : sample->callers ? 'W' : 's';
+		}
+	}
+}
+
+static void assert_session_has(const char *directory, const char *expected)
+{
+	CLEANUP(segment_list_free) segment_list segments = { 0 };
+	char seen[] = "......";
+
+	assert_ok(session_list_segments(directory, &segments));
+	vec_for_each(file, &segments) {
+		AUTO(segment_reader_close) struct segment_reader *reader = open_reader(file->path);
+
+		mark_samples(reader, file == vec_last(&segments) ? NULL : file[1].path, seen);
+	}
+	ck_assert_str_eq(seen, expected);
+}
+
+START_TEST(waiting_sample_counts_once_wherever_the_writer_stops)
+{
+	const char *directory = scratch_directory();
+	struct session_run run = board_run(), later = board_run();
+	AUTO(session_writer_destroy)
+	struct session_writer *writer = open_writer(directory, &run, 0);
+
+	add_stand_ins(writer, 0, 4);
+	assert_ok(session_writer_flush(writer, false));
+	assert_session_has(directory, "ssss..");
+	replace_stand_ins(writer, 0, 1);
+	assert_session_has(directory, "ssss..");
+	add_stand_ins(writer, 4, 5);
+	assert_ok(session_writer_next_segment(writer));
+	assert_session_has(directory, "Wssss.");
+	add_stand_ins(writer, 1, 5);
+	assert_ok(session_writer_flush(writer, false));
+	assert_session_has(directory, "Wssss.");
+	add_stand_ins(writer, 5, 6);
+	replace_stand_ins(writer, 1, 3);
+	assert_ok(session_writer_flush(writer, false));
+	assert_session_has(directory, "WWWsss");
+
+	session_writer_destroy(TAKE(writer));
+	later.id++;
+	writer = open_writer(directory, &later, 0);
+	assert_session_has(directory, "WWWsss");
+}
+END_TEST
+
+START_TEST(follower_that_had_a_stand_in_is_spared_its_replacement)
+{
+	const char *directory = scratch_directory();
+	struct session_run run = board_run();
+	AUTO(session_writer_destroy)
+	struct session_writer *writer = open_writer(directory, &run, 0);
+	AUTO(free) char *first_path = text_printf("%s/" SEGMENT_NAME_FORMAT, directory, 1);
+	AUTO(free) char *second_path = text_printf("%s/" SEGMENT_NAME_FORMAT, directory, 2);
+	AUTO(segment_reader_close) struct segment_reader *first = open_reader(first_path);
+	char seen[] = ".....";
+
+	add_stand_ins(writer, 0, 3);
+	assert_ok(session_writer_flush(writer, false));
+	mark_samples(first, NULL, seen);
+	replace_stand_ins(writer, 0, 1);
+	add_stand_ins(writer, 3, 5);
+	assert_ok(session_writer_next_segment(writer));
+	add_stand_ins(writer, 1, 5);
+	replace_stand_ins(writer, 1, 4);
+	assert_ok(session_writer_flush(writer, false));
+	mark_samples(first, second_path, seen);
+
+	AUTO(segment_reader_close) struct segment_reader *second = open_reader(second_path);
+
+	segment_reader_follow(second, first);
+	mark_samples(second, NULL, seen);
+	ck_assert_str_eq(seen, "sssWs");
+}
+END_TEST
+
 static struct session_run append_run(const char *boot_id, int64_t wall_s, int64_t monotonic_s)
 {
 	struct session_run run = board_run();
@@ -382,6 +504,8 @@ TEST_SUITE("session", segment_reads_back_as_written,
 	   segment_cut_at_any_byte_gives_its_whole_blocks_and_the_rest_once_it_grows,
 	   flipped_bit_anywhere_is_noticed_and_costs_only_what_depends_on_it,
 	   newer_format_is_refused_by_name, size_cap_keeps_the_newest_samples,
+	   waiting_sample_counts_once_wherever_the_writer_stops,
+	   follower_that_had_a_stand_in_is_spared_its_replacement,
 	   later_run_keeps_time_zero_whatever_the_wall_clock_did,
 	   notes_of_amounts_add_up_and_those_of_extremes_do_not,
 	   link_in_place_of_a_session_is_neither_written_nor_emptied,
