@@ -46,7 +46,8 @@ static struct error *open_event(struct counting *counting, struct counting_site 
 
 	int refusal = errno;
 
-	if (refusal == EACCES && event->kernel && event->user)
+	/* In user mode alone, most tracepoints would count nothing. */
+	if (refusal == EACCES && event->kernel && event->user && !event_is_tracepoint(event))
 		site->fds[index] = open_counter(site, code->type, code->config, false, true, flags);
 	if (site->fds[index] < 0)
 		return perf_open_error(refusal, event->name, site->tid, site->cpu);

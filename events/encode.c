@@ -1,15 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events/encode.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
 #include "events/names.h"
 #include "events/table.h"
+#include "events/tracepoint.h"
 #include "lib/base/text.h"
 
 #define UNKNOWN_EVENT "Cannot find event "
 #define X86_UNIT_MASK_SHIFT 8
+
+struct error *event_error_unknown(const char *name)
+{
+	return error_new(UNKNOWN_EVENT "%s", name);
+}
 
 const char *event_error_unknown_name(const struct error *err)
 {
@@ -20,7 +27,7 @@ const char *event_error_unknown_name(const struct error *err)
 
 static bool parse_raw_code(const char *name, uint64_t *code)
 {
-	return name[0] == 'R' && text_to_u64(name + 1, 16, code);
+	return toupper((unsigned char)name[0]) == 'R' && text_to_u64(name + 1, 16, code);
 }
 
 static bool is_cycles_name(const char *name)
@@ -57,6 +64,58 @@ static struct error *machine_knows(const struct machine *machine, const char *na
 	return NULL;
 }
 
+static bool is_name_of_event(const struct machine *machine, const char *name)
+{
+	uint64_t code;
+	bool known;
+	AUTO(error_free) struct error *err = machine_knows(machine, name, &known);
+
+	return known || parse_raw_code(name, &code) || name_is_in_tables(name);
+}
+
+/* Whether the second field of `fields` completes a name, and is no count or unit mask. */
+static bool names_tracepoint(const struct machine *machine, char fields[EVENT_NAME_MAX])
+{
+	const char *second = strchr(fields, ':') + 1;
+	char first[EVENT_NAME_MAX];
+	bool has_capitals = false;
+	struct tracepoint found;
+
+	snprintf(first, sizeof(first), "%.*s", (int)(second - 1 - fields), fields);
+	/* 9p:9p_client_req begins with a digit, and timer:timer_start with an event. */
+	if (!*first || !(isalpha((unsigned char)*second) || strpbrk(second, "_*")))
+		return false;
+	for (const char *c = first; *c; c++)
+		has_capitals |= isupper((unsigned char)*c) != 0;
+	if (!has_capitals && (!strcmp(first, "timer") || !is_name_of_event(machine, first)))
+		return true;
+
+	AUTO(error_free) struct error *err = tracepoint_find(machine, fields, &found);
+
+	return !err;
+}
+
+size_t event_name_length(const struct machine *machine, const char *spec)
+{
+	size_t first = strcspn(spec, ":");
+	size_t both = spec[first] ? first + 1 + strcspn(spec + first + 1, ":") : first;
+	char fields[EVENT_NAME_MAX];
+
+	snprintf(fields, sizeof(fields), "%.*s", (int)MIN(both, EVENT_NAME_MAX), spec);
+	return strchr(fields, ':') && names_tracepoint(machine, fields) ? both : first;
+}
+
+/* For a name that lacks its subsystem. */
+static void suggest_tracepoint(const struct machine *machine, const char *name, char *text,
+			       size_t size)
+{
+	AUTO(free) char *lines = NULL;
+	AUTO(error_free) struct error *err = tracepoints_list(machine, &lines);
+
+	if (!err && strchr(name, '_'))
+		names_suggest_among(lines, name, text, size);
+}
+
 /* Says why no type of core has `event`. */
 static struct error *unavailable_error(const struct machine *machine, const struct event *event)
 {
@@ -79,30 +138,51 @@ static struct error *unavailable_error(const struct machine *machine, const stru
 
 	if (err)
 		return err;
-	err = error_new(UNKNOWN_EVENT "%s", event->name);
+	err = event_error_unknown(event->name);
 	if (raw)
 		return error_hint(err, "the codes of this PMU end at r%" PRIx64,
 				  catalog_config_limit(&machine->core_types[0]));
 	if (name_is_in_tables(event->name))
 		return error_hint(err,
 				  "other cores have it, but not this one; ophelp lists its events");
+	if (!nearest[0])
+		suggest_tracepoint(machine, event->name, nearest, sizeof(nearest));
 	if (nearest[0])
 		return error_hint(err, "did you mean %s? ophelp lists all events", nearest);
 	return error_hint(err, "ophelp lists the events of this machine");
+}
+
+static void encode_for_all_types(const struct machine *machine, uint32_t type, uint64_t config,
+				 struct event *event)
+{
+	for (uint32_t i = 0; i < machine->core_type_count; i++)
+		event->encodings[i] = (struct event_encoding){
+			.available = true,
+			.type = type,
+			.config = config,
+			.code = config,
+		};
 }
 
 static void encode_software(const struct machine *machine, const struct software_event *software,
 			    struct event *event)
 {
 	event->kind = software->kind;
+	event->generic_name = software->name;
 	event->description = software->description;
-	for (uint32_t i = 0; i < machine->core_type_count; i++)
-		event->encodings[i] = (struct event_encoding){
-			.available = true,
-			.type = PERF_TYPE_SOFTWARE,
-			.config = software->config,
-			.code = software->config,
-		};
+	encode_for_all_types(machine, PERF_TYPE_SOFTWARE, software->config, event);
+}
+
+static struct error *encode_tracepoint(const struct machine *machine, struct event *event)
+{
+	struct tracepoint found;
+
+	TRY(tracepoint_find(machine, event->name, &found));
+	event->is_probe = found.is_probe;
+	event->kind = EVENT_SOFTWARE;
+	event->description = tracepoint_description(event->name);
+	encode_for_all_types(machine, PERF_TYPE_TRACEPOINT, found.id, event);
+	return NULL;
 }
 
 /* The first ARMv7 cores, and those of other makers, do not promise it. */
@@ -253,18 +333,25 @@ struct error *event_encode(const struct machine *machine, const struct notifier 
 	event->generic_name = event->description = "";
 	if (software)
 		encode_software(machine, software, event);
+	else if (strchr(event->name, ':'))
+		TRY(encode_tracepoint(machine, event));
 	else
 		TRY(encode_hardware(machine, notifier, event));
 
-	if (event->unit_mask && (software || !machine_arch(machine)->has_unit_masks)) {
+	if (event->unit_mask &&
+	    (!event_is_hardware(event) || !machine_arch(machine)->has_unit_masks)) {
 		char mask[16];
 
 		snprintf(mask, sizeof(mask), "0x%" PRIx32, event->unit_mask);
 		return unit_mask_error(mask, event->name);
 	}
-	if (software && software->config == PERF_COUNT_SW_CONTEXT_SWITCHES && !event->kernel)
+	if (event_is_of_scheduler(event) && !event->kernel)
 		notify(notifier,
 		       "warning: threads are switched in kernel mode, which %s leaves out",
+		       event->name);
+	if (event_is_tracepoint(event) && !event->kernel)
+		notify(notifier,
+		       "warning: most tracepoints fire in kernel mode, which %s leaves out",
 		       event->name);
 	return NULL;
 }

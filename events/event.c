@@ -36,8 +36,9 @@ static struct error *add_event(const struct machine *machine, const char *spec, 
 {
 	struct event *event = &set->events[set->count];
 
-	TRY(spec_parse(strcasecmp(spec, "default") ? spec : default_event(machine), with_count,
-		       event));
+	if (!strcasecmp(spec, "default"))
+		spec = default_event(machine);
+	TRY(spec_parse(spec, event_name_length(machine, spec), with_count, event));
 	TRY(event_encode(machine, notifier, event));
 	for (uint32_t i = 0; i < set->count; i++)
 		if (count_the_same(&set->events[i], event))

@@ -2,18 +2,21 @@
 /* From what a user typed to what each type of core is programmed with. */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "events/machine.h"
 
 #define EVENTS_MAX 24
 #define EVENT_NAME_MAX 64
 #define ARMV7_CYCLES_EVENT 0x11
+#define SOFTWARE_CGROUP_SWITCHES 11 /* headers before Linux 5.13 lack it */
 #define DEFAULT_FREQUENCY 2000
 
 enum event_kind {
 	EVENT_CYCLES,
 	EVENT_HARDWARE, /* any other that the PMU counts */
 	EVENT_TIMER,	/* counts nanoseconds */
-	EVENT_SOFTWARE, /* PAGE_FAULTS, CONTEXT_SWITCHES */
+	EVENT_SOFTWARE, /* what the kernel counts as it happens: faults, switches, tracepoints */
 };
 
 struct event_encoding {
@@ -28,14 +31,16 @@ struct event_encoding {
 };
 
 struct event {
-	char name[EVENT_NAME_MAX]; /* as the user asked for it, in upper case */
-	const char *generic_name;  /* the architected name with this meaning, or "" */
+	char name[EVENT_NAME_MAX]; /* as the user asked for it, in upper case; a tracepoint's is the
+				      kernel's */
+	const char *generic_name;  /* the architected or our own name with this meaning, or "" */
 	const char *description;   /* these two live as long as the machine */
 	enum event_kind kind;
 	uint64_t count;	    /* events per sample, or 0 where `frequency` holds */
 	uint32_t frequency; /* samples per second that a CPU is busy, or 0 */
 	uint32_t unit_mask; /* x86 only; already part of the encodings */
 	bool kernel, user;
+	bool is_probe; /* a tracepoint that a kprobe or a uprobe makes */
 	struct event_encoding encodings[CORE_TYPES_MAX]; /* by core type */
 };
 
@@ -46,7 +51,8 @@ struct event_set {
 
 /*
  * Resolves specs of the form NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]], and checks that they are
- * distinct and fit the counters. A `frequency` other than 0 takes the place of every count; an
+ * distinct and fit the counters. A tracepoint's NAME is SUBSYSTEM:NAME.
+ * A `frequency` other than 0 takes the place of every count; an
  * event with neither gets DEFAULT_FREQUENCY. No specs, or "default", is cycles, or the timer
  * where there is no PMU. An error's message is OProfile's, where it has one for the case.
  */
@@ -63,12 +69,36 @@ struct error *event_set_resolve_for_counting(const struct machine *machine,
 					     const struct notifier *notifier,
 					     struct event_set *out);
 
+/* The length of the NAME with which `spec` begins. */
+size_t event_name_length(const struct machine *machine, const char *spec);
+
+NEW_ERROR struct error *event_error_unknown(const char *name);
 /* The name that `err` calls unknown, if it is a "Cannot find event" error. Else NULL. */
 const char *event_error_unknown_name(const struct error *err);
 
 static inline bool event_is_hardware(const struct event *event)
 {
 	return event->kind == EVENT_CYCLES || event->kind == EVENT_HARDWARE;
+}
+
+static inline bool event_is_tracepoint(const struct event *event)
+{
+	return event->kind == EVENT_SOFTWARE && event->encodings[0].type == PERF_TYPE_TRACEPOINT;
+}
+
+/* `config` is a PERF_COUNT_SW_ constant. */
+static inline bool event_is_software(const struct event *event, uint64_t config)
+{
+	return event->encodings[0].type == PERF_TYPE_SOFTWARE &&
+	       event->encodings[0].config == config;
+}
+
+/* These fire in kernel mode alone. */
+static inline bool event_is_of_scheduler(const struct event *event)
+{
+	return event_is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       event_is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+	       event_is_software(event, SOFTWARE_CGROUP_SWITCHES);
 }
 
 /* The spec with all five fields, which resolves to the same event. A count of 0 is "by rate". */

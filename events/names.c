@@ -6,12 +6,24 @@
 #include "events/table.h"
 
 const struct software_event software_events[SOFTWARE_EVENT_COUNT] = {
-	{ "TIMER", "CPU-CLOCK", "Nanoseconds of CPU time, by the kernel's timer", EVENT_TIMER,
-	  PERF_COUNT_SW_CPU_CLOCK },
+	{ "TIMER", "CPU-CLOCK TASK-CLOCK", "Nanoseconds of CPU time, by the kernel's timer",
+	  EVENT_TIMER, PERF_COUNT_SW_CPU_CLOCK },
 	{ "PAGE_FAULTS", "FAULTS", "Page faults, minor and major", EVENT_SOFTWARE,
 	  PERF_COUNT_SW_PAGE_FAULTS },
 	{ "CONTEXT_SWITCHES", "CS", "Times that a thread left its CPU", EVENT_SOFTWARE,
 	  PERF_COUNT_SW_CONTEXT_SWITCHES },
+	{ "MINOR_FAULTS", "", "Page faults that needed no I/O", EVENT_SOFTWARE,
+	  PERF_COUNT_SW_PAGE_FAULTS_MIN },
+	{ "MAJOR_FAULTS", "", "Page faults that waited for I/O", EVENT_SOFTWARE,
+	  PERF_COUNT_SW_PAGE_FAULTS_MAJ },
+	{ "CPU_MIGRATIONS", "MIGRATIONS", "Times that a thread ran on after moving to another CPU",
+	  EVENT_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS },
+	{ "CGROUP_SWITCHES", "", "Context switches to a thread of another cgroup", EVENT_SOFTWARE,
+	  SOFTWARE_CGROUP_SWITCHES },
+	{ "ALIGNMENT_FAULTS", "", "Unaligned accesses that the kernel reports having completed",
+	  EVENT_SOFTWARE, PERF_COUNT_SW_ALIGNMENT_FAULTS },
+	{ "EMULATION_FAULTS", "", "Instructions that the kernel reports having emulated",
+	  EVENT_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS },
 };
 
 const struct software_event *software_event_find(const char *name)
@@ -85,8 +97,11 @@ static bool tables_have(const char *section, const char *name)
 
 const char *alias_generic_name(const char *name)
 {
+	const struct software_event *software = software_event_find(name);
 	struct alias alias;
 
+	if (software)
+		return software->name;
 	return alias_find(name, &alias) && tables_have("architected", alias.first) ? alias.first :
 										     "";
 }

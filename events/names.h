@@ -12,14 +12,14 @@ struct software_event {
 	uint64_t config;
 };
 
-#define SOFTWARE_EVENT_COUNT 3
+#define SOFTWARE_EVENT_COUNT 9
 extern const struct software_event software_events[SOFTWARE_EVENT_COUNT];
 
 const struct software_event *software_event_find(const char *name); /* or NULL */
 
 /* The entry that `name` or an alias of it means, an advertised one if possible. Or NULL. */
 const struct catalog_entry *alias_resolve(const struct catalog *catalog, const char *name);
-/* The architected name with the meaning of `name`, or "". It is static. */
+/* The architected or software event's name with the meaning of `name`, or "". It is static. */
 const char *alias_generic_name(const char *name);
 
 /* Some ARM core has an event that goes by `name`. */
@@ -30,3 +30,5 @@ size_t names_distance(const char *a, const char *b);
 /* Writes up to three names that work on `machine` and are close to `name`, or "". */
 struct error *names_suggest(const struct machine *machine, const char *name, char *text,
 			    size_t size);
+/* The same, from the names that `lines` lists. */
+void names_suggest_among(const char *lines, const char *name, char *text, size_t size);

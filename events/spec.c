@@ -46,9 +46,9 @@ static bool parse_mode(const char *field, bool *mode)
 	return !field || !field[0] || !strcmp(field, "0") || !strcmp(field, "1");
 }
 
-static struct error *parse_fields(char *rest, bool with_count, struct event *event)
+static struct error *parse_fields(const char *name, char *rest, bool with_count,
+				  struct event *event)
 {
-	const char *name = strsep(&rest, ":");
 	const char *count = with_count ? strsep(&rest, ":") : NULL;
 	const char *mask = strsep(&rest, ":");
 	const char *kernel = strsep(&rest, ":");
@@ -57,7 +57,10 @@ static struct error *parse_fields(char *rest, bool with_count, struct event *eve
 	if (!name[0])
 		return error_new("An event has no name");
 	if (!append_upper(event->name, name))
-		return error_new("Cannot find event %s", name);
+		return event_error_unknown(name);
+	/* A tracepoint's name stays as it was typed. */
+	if (strchr(name, ':'))
+		memcpy(event->name, name, strlen(name));
 	/* perf_event_open() refuses a period with the top bit set. */
 	if (count && count[0] &&
 	    (!text_to_u64(count, 0, &event->count) || event->count > INT64_MAX))
@@ -74,13 +77,17 @@ static struct error *parse_fields(char *rest, bool with_count, struct event *eve
 	return NULL;
 }
 
-struct error *spec_parse(const char *spec, bool with_count, struct event *event)
+struct error *spec_parse(const char *spec, size_t name_length, bool with_count, struct event *event)
 {
 	CLEANUP(free_auto) char *fields = strdup(spec);
 
 	TRY_ALLOC(fields);
 
-	struct error *err = parse_fields(fields, with_count, event);
+	char *rest = fields + name_length;
+
+	strsep(&rest, ":");
+
+	struct error *err = parse_fields(fields, rest, with_count, event);
 
 	return err ? with_syntax(err, with_count) : NULL;
 }

@@ -80,13 +80,37 @@ static void consider_catalog(struct suggestions *list, const struct catalog *cat
 	consider_aliases(list, catalog);
 }
 
+static void consider_software(struct suggestions *list)
+{
+	for (size_t i = 0; i < SOFTWARE_EVENT_COUNT; i++)
+		consider(list, software_events[i].name);
+	for (size_t i = 0; i < SOFTWARE_EVENT_COUNT && !list->count; i++) {
+		const char *rest = software_events[i].aliases;
+
+		/* Two letters are near to every short word. */
+		for (char word[WORD_MAX]; next_word(&rest, word);)
+			if (strlen(word) > 2)
+				consider(list, word);
+	}
+}
+
+static void write_suggestions(const struct suggestions *list, char *text, size_t size)
+{
+	text[0] = '\0';
+	for (size_t i = 0; i < list->count; i++) {
+		size_t used = strlen(text);
+		const char *separator = i + 1 == list->count ? " or " : ", ";
+
+		snprintf(text + used, size - used, "%s%s", i ? separator : "", list->best[i].name);
+	}
+}
+
 struct error *names_suggest(const struct machine *machine, const char *name, char *text,
 			    size_t size)
 {
 	struct suggestions list = { .wanted = name };
 
-	for (size_t i = 0; i < SOFTWARE_EVENT_COUNT; i++)
-		consider(&list, software_events[i].name);
+	consider_software(&list);
 	for (uint32_t i = 0; i < machine->core_type_count; i++) {
 		const struct catalog *catalog;
 
@@ -97,12 +121,15 @@ struct error *names_suggest(const struct machine *machine, const char *name, cha
 	}
 	if (!list.count && !machine_has_pmu(machine))
 		consider_aliases(&list, NULL);
-	text[0] = '\0';
-	for (size_t i = 0; i < list.count; i++) {
-		size_t used = strlen(text);
-		const char *separator = i + 1 == list.count ? " or " : ", ";
-
-		snprintf(text + used, size - used, "%s%s", i ? separator : "", list.best[i].name);
-	}
+	write_suggestions(&list, text, size);
 	return NULL;
+}
+
+void names_suggest_among(const char *lines, const char *name, char *text, size_t size)
+{
+	struct suggestions list = { .wanted = name };
+
+	for (char listed[WORD_MAX]; next_line(&lines, listed);)
+		consider(&list, listed);
+	write_suggestions(&list, text, size);
 }

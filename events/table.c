@@ -51,6 +51,16 @@ bool next_word(const char **text, char word[WORD_MAX])
 	return length;
 }
 
+bool next_line(const char **text, char word[WORD_MAX])
+{
+	const char *line = *text;
+	size_t length = strcspn(line, "\n");
+
+	snprintf(word, WORD_MAX, "%.*s", length < WORD_MAX ? (int)length : 0, line);
+	*text = line + length + !!line[length];
+	return *line;
+}
+
 char name_fold(char c)
 {
 	if (c >= 'a' && c <= 'z')

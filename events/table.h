@@ -28,6 +28,8 @@ bool table_next(struct table_row *row);
 
 /* Copies the next word of `*text`, and steps over it. False if there is none. */
 bool next_word(const char **text, char word[WORD_MAX]);
+/* The same for a line. One that is too long for a word is given as "". */
+bool next_line(const char **text, char word[WORD_MAX]);
 /* Letter case does not matter in a name, and "-" equals "_". */
 char name_fold(char c);
 bool names_equal(const char *a, const char *b);

@@ -31,7 +31,7 @@
 
 enum opscope_event_kind {
 	OPSCOPE_EVENT_PMU,
-	OPSCOPE_EVENT_SOFTWARE, /* one of perf's, such as page faults */
+	OPSCOPE_EVENT_SOFTWARE, /* one of perf's, such as page faults, or a tracepoint */
 	OPSCOPE_EVENT_TIMER,	/* counts nanoseconds */
 };
 

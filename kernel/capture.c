@@ -62,6 +62,9 @@ static void find_kernel_chain(struct sampler *sampler, const struct capture *cap
 		chain->cut = false;
 	} else if (!(sampler->session->config.flags & OPSCOPE_CONFIG_KERNEL_CHAINS)) {
 		kernel_chain_set_pc(chain, capture->regs);
+	} else if (capture->may_not_unwind) {
+		kernel_chain_set_pc(chain, capture->regs);
+		chain->cut = true;
 	} else if (capture->regs_are_partial) {
 		kernel_chain_walk_from_here(chain, capture->regs);
 	} else {

@@ -11,7 +11,9 @@ struct capture {
 	const struct opscope_weight *weights;
 	unsigned int weight_count;
 	bool at_tick;
-	bool regs_are_partial; /* made up by the scheduler, not saved by an exception */
+	bool regs_are_partial; /* made up by the scheduler or a tracepoint, not saved by an
+				  exception */
+	bool may_not_unwind;   /* this CPU may hold the lock of the kernel's unwinder */
 };
 
 /* The current task's user registers, or NULL if they say nothing of its address space. */

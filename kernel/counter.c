@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <linux/ktime.h>
+#include <linux/trace_events.h>
 
 #include "capture.h"
 #include "compat.h"
@@ -71,8 +72,8 @@ static u64 sample_at(struct counter *counter, u64 count, struct pt_regs *regs, u
 		.time = now,
 		.weights = &weight,
 		.weight_count = 1,
-		.regs_are_partial = counter->event->kind == OPSCOPE_EVENT_SOFTWARE &&
-				    counter->encoding.config == PERF_COUNT_SW_CONTEXT_SWITCHES,
+		.regs_are_partial = counter->regs_are_partial,
+		.may_not_unwind = counter->may_not_unwind,
 	};
 
 	if (counter_weigh(counter, count, regs, &weight))
@@ -192,6 +193,30 @@ static struct perf_event *create_counter(struct counter *counter, struct perf_ev
 						counter);
 }
 
+/* A fault brings the registers of its exception. The rest fire in the middle of kernel code. */
+static bool has_partial_regs(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_TRACEPOINT ||
+	       (attr->config != PERF_COUNT_SW_PAGE_FAULTS &&
+		attr->config != PERF_COUNT_SW_PAGE_FAULTS_MIN &&
+		attr->config != PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+/*
+ * ARM's unwinder holds a lock while it looks up a module's frame, with interrupts off. Only a
+ * kprobe, or a tracepoint of lockdep's, can fire there, and our own walk would wait for that lock.
+ */
+static bool may_fire_in_unwinder(const struct perf_event *perf)
+{
+#if defined(CONFIG_ARM_UNWIND) && defined(CONFIG_EVENT_TRACING)
+	return perf->attr.type == PERF_TYPE_TRACEPOINT &&
+	       (perf->tp_event->flags & TRACE_EVENT_FL_KPROBE ||
+		(IS_ENABLED(CONFIG_LOCKDEP) && !strcmp(perf->tp_event->class->system, "lock")));
+#else
+	return false;
+#endif
+}
+
 int counter_open(struct counter *counter)
 {
 	const struct opscope_event *event = counter->event;
@@ -201,6 +226,8 @@ int counter_open(struct counter *counter)
 		.type = counter->encoding.type,
 		.config = counter->encoding.config,
 		.sample_period = on_pmu ? OPSCOPE_COUNT_MAX : 1,
+		/* Else a tracepoint that counts nanoseconds would call us once for each. */
+		.sample_type = on_pmu ? 0 : PERF_SAMPLE_PERIOD,
 		.disabled = 1,
 		.pinned = 1, /* else perf would share the counters out in turns, and not say so */
 	};
@@ -228,6 +255,8 @@ int counter_open(struct counter *counter)
 		return -EINVAL;
 	}
 	counter->perf = perf;
+	counter->regs_are_partial = !on_pmu && has_partial_regs(&attr);
+	counter->may_not_unwind = may_fire_in_unwinder(perf);
 	return 0;
 }
 

@@ -16,7 +16,8 @@ struct counter {
 	struct opscope_encoding encoding;
 	u32 index;
 
-	struct perf_event *perf; /* NULL for a timer, and while closed */
+	struct perf_event *perf;	       /* NULL for a timer, and while closed */
+	bool regs_are_partial, may_not_unwind; /* as in struct capture */
 	struct hrtimer timer;
 	struct pace pace;
 	u64 counted;	     /* the count when it was last looked at */

@@ -57,9 +57,9 @@ static bool encoding_is_valid(const struct opscope_encoding *encoding,
 	if (!(encoding->flags & OPSCOPE_ENCODING_PRESENT) || event->kind == OPSCOPE_EVENT_TIMER)
 		return true;
 	if (event->kind == OPSCOPE_EVENT_SOFTWARE)
-		return encoding->type == PERF_TYPE_SOFTWARE &&
-		       (encoding->config == PERF_COUNT_SW_PAGE_FAULTS ||
-			encoding->config == PERF_COUNT_SW_CONTEXT_SWITCHES);
+		return encoding->type == PERF_TYPE_TRACEPOINT ||
+		       (encoding->type == PERF_TYPE_SOFTWARE &&
+			encoding->config >= PERF_COUNT_SW_PAGE_FAULTS); /* below are the clocks */
 	return encoding->type != PERF_TYPE_SOFTWARE && encoding->type != PERF_TYPE_TRACEPOINT &&
 	       encoding->type != PERF_TYPE_BREAKPOINT;
 }

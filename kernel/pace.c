@@ -82,5 +82,8 @@ u64 pace_next_period(struct pace *pace)
 
 	int step = 2 * (int)(pace->random >> 28) - 15;
 
+	/* Two tasks may take turns at an event, and an even period would see only one of them. */
+	if (pace->period < 128 && pace->period > pace->least_period)
+		return pace->period + (step > 5) - (step < -5);
 	return pace->period + step * (s64)(pace->period / 128);
 }

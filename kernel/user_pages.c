@@ -100,7 +100,8 @@ static __always_inline void let_go(struct user_pages *pages, struct page *head)
 #ifdef CONFIG_ARM
 /*
  * Without ASIDs the kernel loads a task's addresses late, with interrupts on, and clears the flag
- * before it begins. So an interrupt of kernel code may find those of the last task.
+ * before it begins. So an interrupt of kernel code may find those of the last task. A tracepoint
+ * may also fire when the scheduler has loaded the next task's, with interrupts off.
  */
 static bool has_own_addresses(void)
 {
@@ -108,6 +109,8 @@ static bool has_own_addresses(void)
 	if (current->mm->context.switch_pending)
 		return false;
 #endif
+	if (cpu_get_pgd() != current->mm->pgd)
+		return false;
 	return IS_ENABLED(CONFIG_CPU_HAS_ASID) || !get_irq_regs() || user_mode(get_irq_regs());
 }
 

@@ -15,6 +15,7 @@ enum query {
 	QUERY_UNIT_MASK,
 	QUERY_EXTRA_MASK,
 	QUERY_CPU_TYPES,
+	QUERY_TRACEPOINTS,
 };
 
 struct request {
@@ -81,6 +82,8 @@ static struct error *answer(const struct machine *machine, const struct request 
 		       set.events[0].kind == EVENT_TIMER ? "500000" : "100000");
 		return NULL;
 	}
+	if (request->query == QUERY_TRACEPOINTS)
+		return event_listing_print_tracepoints(machine, request->specs);
 	if (request->query == QUERY_XML || (request->query == QUERY_EVENTS && !request->spec_count))
 		return event_listing_print(machine, request->query == QUERY_XML);
 	TRY(resolve(machine, request, &set));
@@ -119,6 +122,8 @@ static int run(int argc, const char **argv)
 		  "ID" },
 		{ "list-cpu-types", 0, 0, NULL, QUERY_CPU_TYPES,
 		  "list the types of core that --cpu-type takes", NULL },
+		{ "list-tracepoints", 0, 0, NULL, QUERY_TRACEPOINTS,
+		  "list the kernel's tracepoints, or those that match the given patterns", NULL },
 		{ "get-cpu-type", 'r', 0, NULL, QUERY_CPU_TYPE,
 		  "print the name of the first type of core", NULL },
 		{ "get-default-event", 'd', 0, NULL, QUERY_DEFAULT_EVENT,
@@ -144,7 +149,8 @@ static int run(int argc, const char **argv)
 	const struct syntax syntax = {
 		.options = table,
 		.synopsis = "[OPTION...] [EVENT...]",
-		.examples = "  ophelp --cpu-type=cortex-a72 branch-misses\n",
+		.examples = "  ophelp --cpu-type=cortex-a72 branch-misses\n"
+			    "  sudo ophelp --list-tracepoints 'block:*'\n",
 		.take_option = take_option,
 	};
 	AUTO(machine_destroy) struct machine *machine = NULL;

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/count/event_listing.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "events/counters.h"
 #include "events/names.h"
+#include "events/tracepoint.h"
 #include "lib/base/text.h"
 #include "report/formats/xml.h"
 
@@ -131,5 +133,41 @@ struct error *event_listing_print(const struct machine *machine, bool xml)
 	list_software_events(print);
 	if (xml)
 		puts("</help_events>");
+	else
+		puts("\nEach tracepoint, such as block:block_rq_issue, is an event too: see ophelp --list-tracepoints.");
+	return NULL;
+}
+
+static bool matches_any(const char *const *patterns, const char *name)
+{
+	bool matches = !*patterns;
+
+	for (; *patterns; patterns++)
+		matches |= !fnmatch(*patterns, name, FNM_CASEFOLD) || strcasestr(name, *patterns);
+	return matches;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+struct error *event_listing_print_tracepoints(const struct machine *machine,
+					      const char *const *patterns)
+{
+	CLEANUP(vec_free) VEC(const char *) names = {};
+	AUTO(free) char *lines = NULL;
+
+	TRY(tracepoints_list(machine, &lines));
+	for (char *rest = lines, *name; (name = strsep(&rest, "\n"));)
+		TRY_ALLOC(!*name || !matches_any(patterns, name) || vec_push(&names, name));
+	if (!names.count)
+		return error_hint(error_new("No tracepoint matches."),
+				  "those of a module exist only while it is loaded");
+	vec_sort(&names, compare_names);
+	vec_for_each(name, &names) {
+		text_print_safely(stdout, *name);
+		putchar('\n');
+	}
 	return NULL;
 }

@@ -5,3 +5,6 @@
 #include "events/machine.h"
 
 struct error *event_listing_print(const struct machine *machine, bool xml);
+/* Those that match, or hold, one of `patterns`, which ends with NULL. Without any, all. */
+struct error *event_listing_print_tracepoints(const struct machine *machine,
+					      const char *const *patterns);

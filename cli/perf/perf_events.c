@@ -8,6 +8,8 @@
 #include "events/names.h"
 #include "events/table.h"
 
+#define MODIFIERS "ukpP"
+
 struct error *perf_events_take(struct perf_events *events, struct translation *translation,
 			       const char *list)
 {
@@ -36,21 +38,31 @@ static const char *own_name(const struct perf_events *events, const struct machi
 	return "TIMER";
 }
 
+/* A misspelt event with modifiers must not pass for a tracepoint. */
+static size_t name_length(const struct machine *machine, const char *given)
+{
+	size_t first = strcspn(given, ":");
+	const char *second = given + first + !!given[first];
+
+	return second[strspn(second, MODIFIERS)] ? event_name_length(machine, given) : first;
+}
+
 static struct error *translate(const struct perf_events *events, const struct machine *machine,
 			       const char *given, struct translation *translation)
 {
-	char *modifiers = arena_strdup(&translation->strings, given);
+	size_t length = name_length(machine, given);
+	const char *name = arena_printf(&translation->strings, "%.*s", (int)length, given);
+	const char *letters = given + length + !!given[length];
 
-	TRY_ALLOC(modifiers);
+	TRY_ALLOC(name);
 
-	const char *name = strsep(&modifiers, ":"), *letters = modifiers ?: "";
 	bool user = strchr(letters, 'u'), kernel = strchr(letters, 'k');
 
 	if (isdigit((unsigned char)*letters)) /* it is a spec of ours already */
 		return translation_add(translation, "--events=%s", given);
-	if (letters[strspn(letters, "ukpP")])
+	if (letters[strspn(letters, MODIFIERS)])
 		return error_hint(
-			error_new("%s: tracepoints and this modifier are not supported", given),
+			error_new("%s: this modifier is not supported", given),
 			"an event may end in :u for user mode or :k for the kernel; ophelp lists the events");
 	if (strpbrk(letters, "pP"))
 		notify(&command_notifier,

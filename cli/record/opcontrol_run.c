@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/record/opcontrol_run.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -85,6 +86,15 @@ static struct error *reword_unknown_event(struct error *err)
 	return reworded;
 }
 
+/* Whether a field of the specs is a number, as the part of a tracepoint's name is not. */
+static bool has_numbers(const char *specs)
+{
+	for (const char *colon = specs; (colon = strchr(colon, ':')); colon++)
+		if (isdigit((unsigned char)colon[1]) && colon[1 + strcspn(colon + 1, "_:,")] != '_')
+			return true;
+	return false;
+}
+
 static struct error *check_changes(struct call *call)
 {
 	struct settings *changes = &call->request->changes;
@@ -94,7 +104,7 @@ static struct error *check_changes(struct call *call)
 
 	TRY(settings_anchor_paths(changes, &command_notifier));
 	/* A rate that was saved long ago must not overrule the counts that were just typed. */
-	if (changes->texts[SETTING_EVENTS] && strchr(changes->texts[SETTING_EVENTS], ':'))
+	if (changes->texts[SETTING_EVENTS] && has_numbers(changes->texts[SETTING_EVENTS]))
 		TRY(settings_set(&call->settings, SETTING_FREQUENCY, "", "--frequency"));
 	TRY(reword_unknown_event(settings_spell_out_events(changes)));
 	TRY(settings_merge(&call->settings, changes));

@@ -7,6 +7,7 @@
 #include "daemon/control/socket.h"
 #include "daemon/control/wakeup.h"
 #include "daemon/source/source.h"
+#include "events/tracepoint.h"
 
 #define STATISTICS_INTERVAL (600 * NSEC_PER_SEC)
 
@@ -32,7 +33,7 @@ struct error *server_create(const char *session_dir, const struct planner *plann
 	TRY(wakeup_on_signals(signals, &server->signal_fd));
 	TRY(wakeup_timer_create(&server->statistics_fd));
 	TRY(control_listen(server->service.dir->path, &server->listener));
-	switches_prepare();
+	tracepoints_prepare();
 	TRY(drop_privileges(&server->service.notifier));
 	wakeup_timer_set(server->statistics_fd, STATISTICS_INTERVAL, true);
 	log_line(&server->service.log, "oprofiled " OPSCOPE_VERSION " started, pid %d",

@@ -6,6 +6,7 @@
 
 #include "events/names.h"
 #include "events/table.h"
+#include "events/tracepoint.h"
 
 #define MODIFIERS "ukhIGHpPSDWeb"
 
@@ -23,8 +24,9 @@ static const char *const hardware_names[] = {
 };
 
 static const char *const software_names[] = {
-	"cpu-clock",	"task-clock",	"page-faults",	    "context-switches", "cpu-migrations",
-	"minor-faults", "major-faults", "alignment-faults", "emulation-faults",
+	"cpu-clock",	    "task-clock",   "page-faults",  "context-switches",
+	"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+	"emulation-faults", "dummy",	    "bpf-output",   "cgroup-switches",
 };
 
 static void name_by_code(const struct perf_event_attr *attr, char name[EVENT_NAME_MAX])
@@ -68,6 +70,18 @@ static void name_as_given(const char *given, char name[EVENT_NAME_MAX])
 	snprintf(name, EVENT_NAME_MAX, "%.*s", (int)MIN(length, EVENT_NAME_MAX - 1), given);
 }
 
+/* SUBSYSTEM:NAME, without the terms or modifiers that may follow it. */
+static bool name_tracepoint(const char *given, char name[EVENT_NAME_MAX])
+{
+	size_t first = strcspn(given, ":,/");
+
+	if (given[first] != ':')
+		return false;
+	snprintf(name, EVENT_NAME_MAX, "%.*s",
+		 (int)MIN(first + 1 + strcspn(given + first + 1, ":,/"), EVENT_NAME_MAX), given);
+	return true;
+}
+
 static struct error *describe_event(const struct file_event *event, struct arena *arena,
 				    struct session_event *out)
 {
@@ -78,8 +92,12 @@ static struct error *describe_event(const struct file_event *event, struct arena
 		name_as_given(event->name, name);
 	if (!*name)
 		name_by_code(attr, name);
+
+	bool is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT && event->name &&
+			     name_tracepoint(event->name, name);
+
 	/* In a profile specification a comma or a colon would end the name. */
-	for (char *c = name; *c; c++)
+	for (char *c = name; *c && !is_tracepoint; c++)
 		*c = *c == ',' || *c == ':' ? '.' : (char)toupper((unsigned char)*c);
 
 	const struct software_event *software = software_event_find(name);
@@ -89,10 +107,11 @@ static struct error *describe_event(const struct file_event *event, struct arena
 
 	*out = (struct session_event){
 		.name = arena_strdup(arena, name),
-		.generic_name = software ? software->name : alias_generic_name(name),
-		.description = software	 ? software->description :
-			       is_cycles ? CYCLES_DESCRIPTION :
-					   "as perf names it",
+		.generic_name = alias_generic_name(name),
+		.description = software	     ? software->description :
+			       is_tracepoint ? tracepoint_description(name) :
+			       is_cycles     ? CYCLES_DESCRIPTION :
+					       "as perf names it",
 		.count = attr->freq ? 0 : attr->sample_period,
 		.frequency = attr->freq ? MIN(attr->sample_freq, UINT32_MAX) : 0,
 		.unit = is_clock ? UNIT_NANOSECONDS : UNIT_EVENTS,

@@ -64,7 +64,8 @@ static struct perf_event_attr describe(const struct perf_cpu *cpu,
 	}
 	/* Else the kernel would share the PMU's counters out in turns, without a word. */
 	attr.pinned = 1;
-	attr.sample_period = pace_programmed(pace, counter->rung);
+	attr.sample_period =
+		counter->is_sampled_by_copier ? 0 : pace_programmed(pace, counter->rung);
 	if (sampler->threads) {
 		perf_remove_on_exec(&attr);
 		return attr;
@@ -83,6 +84,27 @@ static int try_to_open(struct perf_cpu *cpu, const struct perf_counter *counter,
 				    perf_ring_attach(&cpu->ring, &attr, tid);
 }
 
+/* Returns false with errno set. */
+static bool attach_copier(const struct perf_cpu *cpu, struct perf_counter *counter)
+{
+	const struct perf_sampler *sampler = cpu->sampler;
+	struct perf_event_attr attr = sampler->attr;
+
+	if (!counter->is_sampled_by_copier)
+		return stack_copier_attach(sampler->copier, counter->fd);
+	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	attr.sample_period = 1;
+	attr.disabled = 0;
+
+	/* The copier keeps the event alive. */
+	AUTO(close) int output = perf_open(&attr, -1, cpu->ring.cpu, counter->fd);
+
+	return output >= 0 && !ioctl(output, PERF_EVENT_IOC_SET_OUTPUT, cpu->ring.fd) &&
+	       !ioctl(output, PERF_EVENT_IOC_ID, &counter->id) &&
+	       stack_copier_set_tracepoint(sampler->copier, counter->event, cpu->ring.cpu,
+					   counter->fd, output);
+}
+
 static struct error *add_counter(struct perf_cpu *cpu, struct perf_counter counter, pid_t tid,
 				 int leader)
 {
@@ -93,11 +115,12 @@ static struct error *add_counter(struct perf_cpu *cpu, struct perf_counter count
 
 	counter.tid = tid;
 	counter.is_member = leader >= 0;
+	counter.is_sampled_by_copier = sampler->copier && event_is_tracepoint(event);
 	counter.is_mode_unfiltered = !can_filter_modes(cpu, event);
 	TRY_ALLOC(vec_reserve(&cpu->counters, cpu->counters.count + 1));
 	counter.fd = try_to_open(cpu, &counter, tid, leader);
 	if (counter.fd < 0 && errno == EACCES && !sampler->whole_cpus && !is_of_later_thread &&
-	    !sampler->source.is_user_only && event->user) {
+	    !sampler->source.is_user_only && event->user && !event_is_tracepoint(event)) {
 		sampler->source.is_user_only = true;
 		counter.fd = try_to_open(cpu, &counter, tid, leader);
 	}
@@ -117,8 +140,7 @@ static struct error *add_counter(struct perf_cpu *cpu, struct perf_counter count
 
 	if (ioctl(counter.fd, PERF_EVENT_IOC_ID, id))
 		return error_os(errno, "cannot identify the counter of %s", event->name);
-	if (sampler->copier && !counter.is_member &&
-	    !stack_copier_attach(sampler->copier, counter.fd))
+	if (sampler->copier && !counter.is_member && !attach_copier(cpu, vec_last(&cpu->counters)))
 		return error_os(errno, "cannot attach our BPF program to %s", event->name);
 	TRY_ALLOC(u64_map_set(&cpu->by_id, *id, cpu->counters.count));
 	return NULL;
@@ -292,24 +314,33 @@ bool perf_counter_should_run(const struct perf_sampler *sampler, const struct pe
 	       (counter->rung == pace->rung || (counter->is_bare && has_one_bare_rung(pace)));
 }
 
-static bool try_to_switch(const struct perf_sampler *sampler, const struct perf_counter *counter)
+static bool set_period(const struct perf_cpu *cpu, const struct perf_counter *counter,
+		       uint64_t period)
 {
+	if (counter->is_sampled_by_copier)
+		return stack_copier_set_period(cpu->sampler->copier, counter->event, cpu->ring.cpu,
+					       period);
+	return !ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &period);
+}
+
+static bool try_to_switch(const struct perf_cpu *cpu, const struct perf_counter *counter)
+{
+	const struct perf_sampler *sampler = cpu->sampler;
 	uint64_t period = pace_programmed(&sampler->paces[counter->event], counter->rung);
 
 	if (!perf_counter_should_run(sampler, counter))
 		return !ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
-	if (sampler->whole_cpus && ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &period))
+	if (sampler->whole_cpus && !set_period(cpu, counter, period))
 		return false;
 	return !ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-static struct error *switch_counter(const struct perf_sampler *sampler,
-				    const struct perf_counter *counter)
+static struct error *switch_counter(const struct perf_cpu *cpu, const struct perf_counter *counter)
 {
-	if (counter->fd < 0 || try_to_switch(sampler, counter) || errno == ENODEV)
+	if (counter->fd < 0 || try_to_switch(cpu, counter) || errno == ENODEV)
 		return NULL;
 	return error_os(errno, "cannot switch the counter of %s",
-			event_of(sampler, counter->event)->name);
+			event_of(cpu->sampler, counter->event)->name);
 }
 
 struct error *perf_counters_start_thread(struct perf_cpu *cpu, uint32_t tid)
@@ -321,7 +352,7 @@ struct error *perf_counters_start_thread(struct perf_cpu *cpu, uint32_t tid)
 		if (counter->was_started)
 			retire(cpu, counter);
 		else
-			TRY(switch_counter(cpu->sampler, counter));
+			TRY(switch_counter(cpu, counter));
 		counter->was_started = true;
 	}
 	return NULL;
@@ -333,7 +364,7 @@ static struct error *switch_counters(struct perf_cpu *cpu, int32_t event, bool o
 		if (counter->is_member || perf_counter_should_run(cpu->sampler, counter) != on ||
 		    (event != NOTE_ANY && counter->event != (uint32_t)event))
 			continue;
-		TRY(switch_counter(cpu->sampler, counter));
+		TRY(switch_counter(cpu, counter));
 	}
 	return NULL;
 }

@@ -30,8 +30,10 @@ struct perf_counter {
 	uint32_t copy_size; /* of the stack, by the kernel */
 	bool is_bare;	    /* it copies no stack, and stands in while the guard forbids that */
 	bool is_member;	    /* of the tick's group, whose members follow it in their list */
-	bool is_mode_unfiltered; /* it samples modes that were not asked for */
-	bool is_after_gap;	 /* its next sample also counts those that were lost */
+	bool is_sampled_by_copier; /* see stack_copier_set_tracepoint(); `id` is then its output's
+				    */
+	bool is_mode_unfiltered;   /* it samples modes that were not asked for */
+	bool is_after_gap;	   /* its next sample also counts those that were lost */
 	enum unsampled_cause gap_cause;
 	uint64_t sampled_value; /* at its last sample */
 	uint64_t throttled_at;	/* or 0 */

@@ -67,9 +67,9 @@ static void weigh_overflow(struct perf_sampler *sampler, struct perf_counter *co
 {
 	uint64_t period = pace_programmed(&sampler->paces[counter->event], counter->rung);
 	struct raw_sample *raw = &sampler->sample.raw;
-	uint64_t change = sampler->whole_cpus ?
-				  take_change(counter, sampler->sample.values.values[0]) :
-				  period;
+	/* The copier takes a tracepoint's sample just before the hit is counted. */
+	uint64_t count = sampler->sample.values.values[0] + counter->is_sampled_by_copier;
+	uint64_t change = sampler->whole_cpus ? take_change(counter, count) : period;
 	uint64_t weight = counter->is_after_gap ? MIN(change, period) : change;
 
 	if (perf_timer_skips_idle(sampler, counter->event) && weight > period + period / 2)
@@ -116,6 +116,26 @@ static struct error *deliver_weighed(struct perf_sampler *sampler, struct perf_c
 	return err;
 }
 
+/*
+ * An event amid kernel code has registers that mix a caller's pc with its callee's frame. A walk
+ * from those finds that pc again, and is then on its way. With unwind tables it mostly goes astray.
+ */
+static void mend_kernel_chain(const struct perf_sampler *sampler, const struct event *event,
+			      struct raw_sample *raw)
+{
+	bool is_amid_code = event_is_tracepoint(event) && !event->is_probe;
+
+	if (raw->kernel_depth < 2 || !(is_amid_code || event_is_of_scheduler(event)))
+		return;
+	if (raw->kernel_chain[0] == raw->kernel_chain[1]) {
+		raw->kernel_chain++;
+		raw->kernel_depth--;
+	} else if (is_amid_code && machine_arch(sampler->options->machine)->has_exidx) {
+		raw->kernel_depth = 1;
+		raw->kernel_cut = true;
+	}
+}
+
 static struct error *deliver_sample(struct perf_cpu *cpu, struct collector *collector)
 {
 	struct perf_sampler *sampler = cpu->sampler;
@@ -144,6 +164,8 @@ static struct error *deliver_sample(struct perf_cpu *cpu, struct collector *coll
 								      raw->user->ranges->size;
 	raw->cpu = cpu->ring.cpu;
 	raw->at_tick = counter->event == EVENT_TICK;
+	if (!raw->at_tick)
+		mend_kernel_chain(sampler, &sampler->options->events->events[counter->event], raw);
 	return deliver_weighed(sampler, counter, collector);
 }
 

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "events/tracepoint.h"
+
 #define PERIOD_MAX (UINT64_C(1) << 40)
 #define TIMER_PERIOD_MIN 10000 /* the kernel takes no shorter one */
 #define FASTEST_CLOCK_HZ 3e9
@@ -15,12 +17,14 @@
 
 void pace_init(struct pace *pace, const struct event *event, uint64_t cycles_per_second)
 {
+	bool counts_time = event->kind == EVENT_TIMER || tracepoint_counts_nanoseconds(event->name);
+
 	*pace = (struct pace){ .count = event->count, .frequency = event->frequency };
 	/* The golden ratio keeps it far from every simple fraction. */
 	pace->skew = 1 / (24.618 + clock_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC % 32);
-	pace->least_period = event->kind == EVENT_TIMER ? TIMER_PERIOD_MIN : 1;
-	pace->peak_is_known = event->kind == EVENT_TIMER || event->kind == EVENT_CYCLES;
-	if (event->kind == EVENT_TIMER)
+	pace->least_period = counts_time ? TIMER_PERIOD_MIN : 1;
+	pace->peak_is_known = counts_time || event->kind == EVENT_CYCLES;
+	if (counts_time)
 		pace->peak = NSEC_PER_SEC;
 	else if (event->kind == EVENT_CYCLES)
 		pace->peak = cycles_per_second ?: FASTEST_CLOCK_HZ;

@@ -176,7 +176,8 @@ static struct error *read_counter(struct perf_cpu *cpu, struct perf_counter *cou
 	if (sampler->is_running || !sampler->whole_cpus ||
 	    perf_timer_skips_idle(sampler, counter->event))
 		return NULL;
-	return source_gap(to, UNSAMPLED_BETWEEN, now->value - counter->sampled_value, 0);
+	return source_gap(to, UNSAMPLED_BETWEEN,
+			  now->value - MIN(now->value, counter->sampled_value), 0);
 }
 
 static bool could_use_cycles_event(const struct perf_cpu *cpu)

@@ -97,6 +97,4 @@ struct error *perf_source_open(const struct recording_options *options, struct s
 /* `all_processes` is the sample source's sees_all_processes. */
 struct error *sideband_open(const struct recording_options *options, bool all_processes,
 			    struct source **out);
-/* Does what may need CAP_SYS_ADMIN, for a process that is about to give that up. */
-void switches_prepare(void);
 struct error *switches_open(const struct recording_options *options, struct source **out);

@@ -2,7 +2,7 @@
 /* For --off-cpu: every context switch and, where the kernel has the tracepoint, every wake-up. */
 #include "daemon/source/common.h"
 #include "daemon/source/perf_band.h"
-#include "daemon/source/tracepoint.h"
+#include "events/tracepoint.h"
 
 #define RING_SIZE_MIN (256 * 1024)
 #define RING_SIZE_MAX (2 * 1024 * 1024)
@@ -96,19 +96,14 @@ static struct {
 	uint32_t tid_offset;
 } wakeups;
 
-void switches_prepare(void)
-{
-	/* A tracepoint knows a thread only by its id in the first PID namespace. */
-	if (!wakeups.is_found && procfs_in_root_pid_namespace())
-		wakeups.is_found = tracepoint_find("sched/sched_waking", "pid", &wakeups.id,
-						   &wakeups.tid_offset);
-}
-
 static void ask_for_wakeups(struct band_spec *spec)
 {
 	struct perf_event_attr *attr = &spec->optional_attr;
 
-	switches_prepare();
+	/* A tracepoint knows a thread only by its id in the first PID namespace. */
+	if (!wakeups.is_found && procfs_in_root_pid_namespace())
+		wakeups.is_found = tracepoint_find_field("sched:sched_waking", "pid", &wakeups.id,
+							 &wakeups.tid_offset);
 	if (!wakeups.is_found)
 		return;
 	spec->context = &wakeups.tid_offset;

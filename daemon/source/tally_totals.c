@@ -125,8 +125,7 @@ static uint64_t counted_ns(const struct tally *tally, uint32_t index)
 
 static bool is_of_switches(const struct event *event)
 {
-	return event->kind == EVENT_SOFTWARE &&
-	       event->encodings[0].config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+	return event_is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES);
 }
 
 /* The kernel takes a user's counters away from a program that this user may not read. */
@@ -181,7 +180,13 @@ static uint64_t charged_events(const struct tally *tally, const struct event *ev
 
 	if (event->kind != EVENT_SOFTWARE || !event->kernel || !event->user)
 		return 0;
-	return is_of_switches(event) ? used->switches : used->minor_faults + used->major_faults;
+	if (event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS))
+		return used->minor_faults + used->major_faults;
+	if (event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN))
+		return used->minor_faults;
+	if (event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+		return used->major_faults;
+	return is_of_switches(event) ? used->switches : 0;
 }
 
 /* Another program's rate says little, so the scheduler's total bounds this where there is one. */
@@ -230,7 +235,7 @@ static struct error *add_kernel_events(const struct tally *tally, struct collect
 	if (event->kind != EVENT_SOFTWARE || !event->kernel || !event->user ||
 	    !tally->samples->is_user_only)
 		return NULL;
-	if (is_of_switches(event) && !all)
+	if (event_is_of_scheduler(event) && !all)
 		return source_note(&to, NOTE_UNSAMPLED, tally->totals[total->event].possible_ns,
 				   "context switches happen in kernel mode; record as root");
 

@@ -98,6 +98,51 @@ def test_bad_specs_get_a_message_and_a_remedy(specs, message):
     assert message in done.stderr and "hint: " in done.stderr
 
 
+@pytest.fixture
+def traced(tmp_path):
+    ids = {"timer:timer_start": 301, "9p:9p_client_req": 302, "xhci-hcd:xhci_dbg_init": 303,
+           "block:block_rq_issue": 304, "block:block_rq_insert": 305}
+    tracefs = tmp_path / "sys/kernel/tracing"
+    write(tracefs / "available_events", "\n".join(ids))
+    for name, number in {**ids, "ftrace:function": 1}.items():
+        write(tracefs / "events" / name.replace(":", "/") / "format", f"name: x\nID: {number}")
+    return board(tmp_path, [0xd03], {"armv8_cortex_a53": (8, "0", A53)})
+
+
+def test_tracepoints_are_told_from_events_with_counts(traced):
+    specs = ("timer:timer_start 9p:9p_client_req:5 XHCI_HCD:xhci_dbg_init "
+             "block:block_rq_issue:100:0:1:1 timer:500000")
+    assert ophelp(*specs.split(), env=traced).stdout.split() == ["301", "302", "303", "304", "0"]
+
+
+def test_software_events_go_by_perf_s_names(traced):
+    names = ("task-clock faults cs migrations minor-faults major-faults alignment-faults "
+             "emulation-faults cgroup-switches")
+    assert ophelp(*names.split(), env=traced).stdout.split() == "0 2 3 4 5 6 7 8 11".split()
+
+
+def test_ophelp_lists_tracepoints(traced):
+    assert "ophelp --list-tracepoints" in ophelp(env=traced).stdout
+    assert len(ophelp("--list-tracepoints", env=traced).stdout.split()) == 5
+    assert ophelp("--list-tracepoints", "block:*", env=traced).stdout.split() == [
+        "block:block_rq_insert", "block:block_rq_issue"]
+
+
+@pytest.mark.parametrize("spec, message", [
+    ("block:block_rq_isue", "did you mean block:block_rq_issue"),
+    ("block_rq_issue", "did you mean block:block_rq_issue"),
+    ("block:*", "name each tracepoint"),
+    ("ftrace:function", "Cannot find event ftrace:function"),
+    ("block:../block/block_rq_issue", "Cannot find event"),
+    ("block:block_rq_issue:often", "Invalid count for event block:block_rq_issue"),
+    ("block:block_rq_issue:1:2", "Invalid unit mask 0x2"),
+    ("cycles:many", "Invalid count for event cycles"),
+])
+def test_bad_tracepoints_get_a_message_and_a_remedy(traced, spec, message):
+    done = ophelp(spec, env=traced, check=False)
+    assert done.returncode == 1 and message in done.stderr and "hint: " in done.stderr
+
+
 def test_without_a_pmu_the_default_is_the_timer_and_cycles_are_refused(tmp_path):
     env = board(tmp_path, [0xd03], {})
     assert ophelp("-d", env=env).stdout.startswith("TIMER:")

@@ -82,6 +82,19 @@ def test_every_form_gives_the_same_weights(imported, form):
     assert "damaged" not in session.messages
 
 
+def test_the_kernel_s_events_are_named_as_a_recording_names_them(imported):
+    data = PerfData([("sched:sched_switch:k", 2, 300, 1), ("timer:tick_stop/period=1/", 2, 301, 1),
+                     ("major-faults", SOFTWARE, 6, 1)])
+    data.map(7, "/lib/a.so", 0x10000, 0x1000)
+    for event in range(3):
+        data.sample(7, 0x10010, 1000 + event, period=1, event=event)
+    session = imported(data.file())
+    assert sorted(event["name"] for event in session.json()["events"]) == [
+        "MAJOR-FAULTS", "sched:sched_switch", "timer:tick_stop"]
+    for name in ("sched:sched_switch", "MAJOR_FAULTS"):
+        assert session.shares(f"event:{name}") == {"a.so": 100}
+
+
 A53, A72 = "armv8_cortex_a53", "armv8_cortex_a72"
 
 

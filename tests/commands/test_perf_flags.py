@@ -127,7 +127,7 @@ REFUSALS = {
     "record --bogus touch ran": "--bogus: unknown",
     "record --max-size 1M touch ran": "--name=VALUE",
     "record -F 99 -c 1000 touch ran": "-F and -c",
-    "record -e sched:sched_switch touch ran": "tracepoints",
+    "record -e cycles:G touch ran": "modifier is not supported",
     "record -e cpu/event=1/ touch ran": "PMU terms",
     "record --call-graph magic touch ran": "magic",
     "record -o - touch ran": "pipe",

@@ -64,7 +64,18 @@ struct copy_settings {
 	__u32 is_for_user_mode_alone;
 	__u32 minds_other_threads; /* one could map a device while we copy */
 	__u32 page_size;
+	__u32 is_at_tracepoint;
 };
+
+/* At a tracepoint the program runs for every hit, and itself chooses those that are samples. */
+struct tracepoint_pace {
+	__aligned_u64 period;
+	__aligned_u64 due; /* the count at which the next sample is */
+};
+
+/* A CPU's entries in the map of a tracepoint's events. */
+#define TRACEPOINT_COUNTER(cpu) (2 * (cpu))
+#define TRACEPOINT_OUTPUT(cpu) (2 * (cpu) + 1)
 
 /* A record's raw data is this from `last_cost_ns` on, which leaves `bytes` aligned in the ring. */
 struct copied_stack {

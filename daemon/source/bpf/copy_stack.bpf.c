@@ -64,6 +64,18 @@ struct {
 	__uint(value_size, sizeof(struct opscope_recipe));
 } recipes SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__uint(value_size, sizeof(struct tracepoint_pace));
+} paces SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__type(key, __u32);
+	__type(value, __u32);
+} tracepoint SEC(".maps");
+
 static __always_inline __u64 user_regs(__u64 task)
 {
 	return read_kernel_word(settings.kernel.word_size, task + settings.kernel.task_stack) +
@@ -212,8 +224,7 @@ static __always_inline void copy_stack(struct copied_stack *copy, __u64 vma)
 	}
 }
 
-SEC("perf_event")
-int opscope_stack(void *context)
+static __always_inline enum verdict write_stack(void *context)
 {
 	__u64 task = current_task(settings.kernel.word_size);
 	__u64 mm = read_kernel_word(settings.kernel.word_size, task + settings.kernel.task_mm);
@@ -274,4 +285,41 @@ int opscope_stack(void *context)
 	copy->last_cost_ns = bpf_ktime_get_ns() - began;
 	/* The full ring has counted one loss, which stands for the whole sample. */
 	return (int)err == -ENOSPC ? DROP_SAMPLE : KEEP_SAMPLE;
+}
+
+static __always_inline bool is_sample_due(__u32 cpu)
+{
+	struct tracepoint_pace *pace = bpf_map_lookup_elem(&paces, &cpu);
+	struct bpf_perf_event_value now;
+
+	/* The read fails while the counter is off. It does not have this hit yet. */
+	if (!pace ||
+	    bpf_perf_event_read_value(&tracepoint, TRACEPOINT_COUNTER(cpu), &now, sizeof(now)) ||
+	    now.counter + 1 < pace->due)
+		return false;
+	pace->due = now.counter + 1 + pace->period;
+	/* Two tasks may take turns at it, and an even period would see only one of them. */
+	if (pace->period > 1)
+		pace->due += (__u64)(bpf_get_prandom_u32() % 3) - 1;
+	return true;
+}
+
+/* The loader changes its type for a tracepoint. There, dropping a hit would hide it from everyone.
+ */
+SEC("perf_event")
+int opscope_stack(void *context)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+
+	if (settings.is_at_tracepoint && !is_sample_due(cpu))
+		return KEEP_SAMPLE;
+
+	enum verdict verdict = write_stack(context);
+
+	if (!settings.is_at_tracepoint)
+		return verdict;
+	if (verdict == KEEP_SAMPLE)
+		bpf_perf_event_output(context, &tracepoint, TRACEPOINT_OUTPUT(cpu), &cpu,
+				      sizeof(cpu));
+	return KEEP_SAMPLE;
 }

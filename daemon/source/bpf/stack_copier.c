@@ -11,6 +11,8 @@
 #include "daemon/running_kernel.h"
 #include "daemon/source/bpf/kernel_layout.h"
 #include "daemon/source/bpf/program.h"
+#include "events/perf_open.h"
+#include "events/tracepoint.h"
 #include "kernel/abi.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -21,11 +23,19 @@
 
 EMBED_PROGRAM(copy_stack);
 
+struct tracepoint_program {
+	struct bpf_object *object; /* NULL for another event */
+	int paces_fd, events_fd;
+	int holder_fd; /* while it is open, the program runs for every hit on every CPU */
+};
+
 struct stack_copier {
 	struct bpf_object *object;
 	int program_fd, outputs_fd;
 	struct recipe_book book;
+	struct tracepoint_program tracepoints[EVENTS_MAX];
 };
+DEFINE_AUTO(struct stack_copier *, stack_copier_destroy)
 
 static bool has_pseudo_nmis(void)
 {
@@ -65,6 +75,85 @@ static bool has_software_event(const struct event_set *events)
 	return false;
 }
 
+static struct error *open_program(const struct copy_settings *settings, uint32_t cpu_count,
+				  struct bpf_object **out)
+{
+	TRY(program_open(copy_stack_object, copy_stack_object_end, settings, sizeof(*settings),
+			 out));
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(*out, "outputs"), cpu_count);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(*out, "copies"), cpu_count);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(*out, "paces"), cpu_count);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(*out, "tracepoint"),
+				 TRACEPOINT_COUNTER(cpu_count));
+	return NULL;
+}
+
+/*
+ * The program takes each hit to add 1 to the count. And on ARM, it would read the wrong task's
+ * memory where the scheduler has loaded the next one's addresses, but not made it current. A
+ * kprobe may be anywhere, and a uprobe's program can be preempted.
+ */
+static bool suits_program(const struct machine *machine, const struct event *event)
+{
+	static const char *const within_switch[] = { "lock:lock_", "notifier:", "preemptirq:" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(within_switch) && machine_is_arm(machine); i++)
+		if (text_starts_with(event->name, within_switch[i]))
+			return false;
+	return event->kernel && !event->is_probe && !tracepoint_counts_nanoseconds(event->name);
+}
+
+static struct error *add_tracepoint(struct stack_copier *copier,
+				    const struct recording_options *options, uint32_t index,
+				    struct copy_settings settings)
+{
+	static const char *const shared[] = { "copies", "outputs", "recipes" };
+	const struct event *event = &options->events->events[index];
+	const struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
+					      .config = event->encodings[0].config,
+					      .disabled = 1 };
+	AUTO(bpf_object__close) struct bpf_object *object = NULL;
+	int program_fd;
+
+	if (!suits_program(options->machine, event))
+		return error_new("our BPF program cannot copy stacks at %s", event->name);
+	settings.is_at_tracepoint = true;
+	TRY(open_program(&settings, options->machine->cpu_count, &object));
+	bpf_program__set_type(bpf_object__next_program(object, NULL), BPF_PROG_TYPE_TRACEPOINT);
+	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
+		if (bpf_map__reuse_fd(bpf_object__find_map_by_name(object, shared[i]),
+				      bpf_object__find_map_fd_by_name(copier->object, shared[i])))
+			return error_os(errno, "cannot share the maps of our BPF program");
+	TRY(program_load(object, &program_fd));
+
+	AUTO(close) int holder = perf_open(&attr, 0, -1, -1);
+
+	if (holder < 0 || ioctl(holder, PERF_EVENT_IOC_SET_BPF, program_fd))
+		return error_new("our BPF program cannot copy stacks at %s", event->name);
+	copier->tracepoints[index] = (struct tracepoint_program){
+		.paces_fd = bpf_object__find_map_fd_by_name(object, "paces"),
+		.events_fd = bpf_object__find_map_fd_by_name(object, "tracepoint"),
+		.holder_fd = take_fd(&holder),
+	};
+	copier->tracepoints[index].object = TAKE(object);
+	return NULL;
+}
+
+static struct error *add_tracepoints(struct stack_copier *copier,
+				     const struct recording_options *options,
+				     const struct copy_settings *settings)
+{
+	struct error *err = NULL;
+
+	for (uint32_t i = 0; i < options->events->count && !err; i++)
+		if (event_is_tracepoint(&options->events->events[i]))
+			err = add_tracepoint(copier, options, i, *settings);
+	/* Elsewhere the kernel's own copy does as well. */
+	if (err && machine_is_arm(options->machine))
+		notify(options->notifier, "%s", err->message);
+	return err;
+}
+
 struct error *stack_copier_create(const struct recording_options *options, uint32_t limit,
 				  struct stack_copier **out)
 {
@@ -91,17 +180,10 @@ struct error *stack_copier_create(const struct recording_options *options, uint3
 	if (has_software_event(options->events))
 		settings.kernel.mm_lock = 0;
 	settings.skipped_mm = options->target == TARGET_SYSTEM ? 0 : own_mm;
-	TRY(program_open(copy_stack_object, copy_stack_object_end, &settings, sizeof(settings),
-			 &object));
-
-	struct bpf_map *outputs = bpf_object__find_map_by_name(object, "outputs");
-
-	bpf_map__set_max_entries(outputs, machine->cpu_count);
-	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "copies"),
-				 machine->cpu_count);
+	TRY(open_program(&settings, machine->cpu_count, &object));
 	TRY(program_load(object, &program_fd));
 
-	AUTO(free) struct stack_copier *copier = malloc(sizeof(*copier));
+	AUTO(stack_copier_destroy) struct stack_copier *copier = calloc(1, sizeof(*copier));
 
 	TRY_ALLOC(copier);
 
@@ -115,7 +197,11 @@ struct error *stack_copier_create(const struct recording_options *options, uint3
 
 	if (book.recipes == MAP_FAILED)
 		return error_os(errno, "cannot map the recipes of our BPF program");
-	*copier = (struct stack_copier){ TAKE(object), program_fd, bpf_map__fd(outputs), book };
+	copier->book = book;
+	copier->program_fd = program_fd;
+	copier->outputs_fd = bpf_object__find_map_fd_by_name(object, "outputs");
+	copier->object = TAKE(object);
+	TRY(add_tracepoints(copier, options, &settings));
 	*out = TAKE(copier);
 	return NULL;
 }
@@ -124,7 +210,13 @@ void stack_copier_destroy(struct stack_copier *copier)
 {
 	if (!copier)
 		return;
-	munmap(copier->book.recipes, OPSCOPE_RECIPES_SIZE);
+	for (size_t i = 0; i < EVENTS_MAX; i++) {
+		if (copier->tracepoints[i].object)
+			close(copier->tracepoints[i].holder_fd);
+		bpf_object__close(copier->tracepoints[i].object);
+	}
+	if (copier->book.recipes)
+		munmap(copier->book.recipes, OPSCOPE_RECIPES_SIZE);
 	bpf_object__close(copier->object);
 	free(copier);
 }
@@ -142,4 +234,22 @@ bool stack_copier_attach(const struct stack_copier *copier, int counter_fd)
 bool stack_copier_set_output(const struct stack_copier *copier, uint32_t cpu, int output_fd)
 {
 	return !bpf_map_update_elem(copier->outputs_fd, &cpu, &output_fd, BPF_ANY);
+}
+
+bool stack_copier_set_tracepoint(const struct stack_copier *copier, uint32_t event, uint32_t cpu,
+				 int counter_fd, int output_fd)
+{
+	const uint32_t counter = TRACEPOINT_COUNTER(cpu), output = TRACEPOINT_OUTPUT(cpu);
+	int map = copier->tracepoints[event].events_fd;
+
+	return !bpf_map_update_elem(map, &output, &output_fd, BPF_ANY) &&
+	       !bpf_map_update_elem(map, &counter, &counter_fd, BPF_ANY);
+}
+
+bool stack_copier_set_period(const struct stack_copier *copier, uint32_t event, uint32_t cpu,
+			     uint64_t period)
+{
+	const struct tracepoint_pace pace = { .period = period };
+
+	return !bpf_map_update_elem(copier->tracepoints[event].paces_fd, &cpu, &pace, BPF_ANY);
 }

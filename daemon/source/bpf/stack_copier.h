@@ -20,6 +20,15 @@ bool stack_copier_attach(const struct stack_copier *copier, int counter_fd);
 /* The CPU's copies go to this PERF_COUNT_SW_BPF_OUTPUT event. */
 bool stack_copier_set_output(const struct stack_copier *copier, uint32_t cpu, int output_fd);
 
+/*
+ * A program cannot follow the period of a tracepoint's counter. So that only counts, and the
+ * program writes the samples through a PERF_COUNT_SW_BPF_OUTPUT event in its group.
+ */
+bool stack_copier_set_tracepoint(const struct stack_copier *copier, uint32_t event, uint32_t cpu,
+				 int counter_fd, int output_fd);
+bool stack_copier_set_period(const struct stack_copier *copier, uint32_t event, uint32_t cpu,
+			     uint64_t period);
+
 #else
 
 static inline struct error *stack_copier_create(const struct recording_options *options UNUSED,
@@ -33,5 +42,7 @@ static inline struct error *stack_copier_create(const struct recording_options *
 #define stack_copier_recipes(copier) ((struct recipe_book){})
 #define stack_copier_attach(copier, counter_fd) false
 #define stack_copier_set_output(copier, cpu, output_fd) false
+#define stack_copier_set_tracepoint(copier, event, cpu, counter_fd, output_fd) false
+#define stack_copier_set_period(copier, event, cpu, period) false
 
 #endif
