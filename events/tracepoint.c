@@ -139,7 +139,7 @@ static bool take_spelling(const char *lines, char name[EVENT_NAME_MAX])
 {
 	for (char listed[WORD_MAX]; next_line(&lines, listed);) {
 		if (names_equal(listed, name)) {
-			memcpy(name, listed, strlen(listed));
+			snprintf(name, EVENT_NAME_MAX, "%s", listed);
 			return true;
 		}
 	}
@@ -196,7 +196,7 @@ bool tracepoint_find_field(const char *name, const char *field, uint64_t *id, ui
 	struct error *err = open_tracefs("", &tracefs) ?: read_format(tracefs, name, &format);
 	char key[48];
 
-	if (err)
+	if (err || !format)
 		return false;
 	snprintf(key, sizeof(key), " %s;\toffset:", field);
 	*id = number_after(format, ID_KEY);
