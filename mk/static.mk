@@ -2,7 +2,7 @@
 # make static: one small, stripped file that needs no library on the board.
 
 # Off unless asked for: both are loaded with dlopen(), which a static program cannot rely on.
-STATIC_FEATURES := $(foreach name,CAPSTONE DEBUGINFOD,\
+STATIC_FEATURES := $(foreach name,OPCODES DEBUGINFOD,\
 	$(if $(filter file undefined,$(origin $(name))),$(name)=0))
 
 .PHONY: static

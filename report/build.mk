@@ -6,11 +6,16 @@ FEATURE_FLAGS += -DHAVE_LIBIBERTY
 LIBRARIES += -liberty
 endif
 
-# Capstone takes milliseconds to load, so it is opened only when needed.
-# CAPSTONE=0 lists instructions as words.
-CAPSTONE ?= 1
-ifeq ($(CAPSTONE),1)
-FEATURE_FLAGS += -DHAVE_CAPSTONE
+# libopcodes takes milliseconds to load, so it is opened only when needed, by the name of the file
+# that goes with the header. OPCODES=0 lists instructions as words.
+OPCODES ?= 1
+opcodes_file = $(filter libopcodes-%.so,$(notdir $(realpath \
+	$(shell $(CC) $(TARGET_CFLAGS) $(LDFLAGS) -print-file-name=$1))))
+OPCODES_LIBRARY ?= $(call opcodes_file,libopcodes.so)
+OPCODES_FLAGS = $(eval OPCODES_FLAGS := $$(OPCODES_LIBRARY:%=-DOPCODES_NATIVE='"%"') \
+	$$(patsubst %,-DOPCODES_MULTIARCH='"%"',$$(call opcodes_file,libopcodes-multiarch.so)))$(OPCODES_FLAGS)
+ifeq ($(OPCODES),1)
+FEATURE_FLAGS += -DHAVE_OPCODES $(OPCODES_FLAGS)
 LIBRARIES += -ldl
 endif
 

@@ -17,7 +17,7 @@ struct code_reader {
 	struct assembly_style style;
 	const struct notifier *notifier;
 	struct disassembler *disassembler; /* NULL if there is none to be had */
-	bool has_sought_disassembler;
+	uint32_t sought_sets;		   /* a bit for each enum instruction_set */
 	struct u64_map kinds_by_image;
 	struct u64_map told_of; /* images that lack their code */
 };
@@ -114,6 +114,10 @@ static const char *name_target(struct pass *pass, uint64_t address, const struct
 	size_t after = vec_upper_bound(&pass->relocated, address, address + decoded->size - 1);
 	const struct relocated_branch *branch = after ? &pass->relocated.items[after - 1] : NULL;
 
+	/* Data has no names here, and in a module its address is yet to be filled in. */
+	if (!decoded->is_branch &&
+	    decoded->target - pass->bias - pass->function->start >= pass->function->size)
+		return arena_printf(pass->strings, "%" PRIx64, decoded->target);
 	if (!branch || branch->address < address)
 		return name_in_image(pass, decoded->target);
 	if (branch->import.length)
@@ -256,9 +260,8 @@ static struct error *add_one(struct pass *pass, uint64_t address, const uint8_t 
 
 	TRY_ALLOC(target);
 	return push(pass, address, decoded.size, false,
-		    arena_printf(pass->strings, "%s%s%s%s%s%s", raw, decoded.mnemonic,
-				 *decoded.operands || *target ? "\t" : "", decoded.operands, target,
-				 is_guess ? "\t@ may be data" : ""));
+		    arena_printf(pass->strings, "%s%s%s%s%s", raw, decoded.text, target,
+				 decoded.after_target, is_guess ? "\t@ may be data" : ""));
 }
 
 static struct error *add_range(struct pass *pass, uint64_t address, uint64_t size)
@@ -283,8 +286,6 @@ static struct error *add_strays(struct pass *pass, uint64_t end)
 					       image_bytes_at(pass->image, address, &room) :
 					       NULL;
 
-		if (bytes && pass->reader->disassembler)
-			disassembler_restart(pass->reader->disassembler);
 		TRY(bytes ? add_one(pass, address, bytes, MIN(room - 1, end - frame->address) + 1) :
 			    push(pass, address, 1, false, "(code not available)"));
 	}
@@ -310,6 +311,25 @@ static void tell_of_missing_code(struct code_reader *reader, uint32_t id, bool h
 		       image->name, image->recorded.kind == IMAGE_KERNEL ? "vmlinux" : ".ko file");
 }
 
+static void seek_disassembler(struct code_reader *reader, const struct arch *arch)
+{
+	struct error *err = NULL;
+
+	if (reader->sought_sets & 1U << arch->instruction_set)
+		return;
+	if (!reader->sought_sets)
+		err = disassembler_create(reader->style.is_intel, &reader->disassembler);
+	if (reader->disassembler && arch->instruction_set != SET_DATA &&
+	    !disassembler_knows(reader->disassembler, arch->instruction_set))
+		err = error_hint(
+			error_new("this machine's libopcodes lacks %s", arch->name),
+			"install binutils-multiarch, or build binutils with --enable-targets=all");
+	if (err)
+		notify_error(reader->notifier,
+			     error_context(err, "warning: instructions are shown as words"));
+	reader->sought_sets |= 1U << arch->instruction_set;
+}
+
 /* Leaves `kinds` NULL if the code is not at hand. */
 static struct error *open_code(struct pass *pass)
 {
@@ -328,16 +348,7 @@ static struct error *open_code(struct pass *pass)
 		tell_of_missing_code(reader, function->image, pass->image);
 		return NULL;
 	}
-	if (!reader->has_sought_disassembler) {
-		struct error *err =
-			disassembler_create(reader->style.is_intel, &reader->disassembler);
-
-		if (err)
-			notify_error(
-				reader->notifier,
-				error_context(err, "warning: instructions are shown as words"));
-		reader->has_sought_disassembler = true;
-	}
+	seek_disassembler(reader, image_arch(pass->image));
 	pass->kinds = u64_map_get_pointer(&reader->kinds_by_image, function->image);
 	if (!pass->kinds) {
 		AUTO(code_kinds_destroy) struct code_kinds *kinds = NULL;
@@ -374,8 +385,6 @@ struct error *code_reader_list(struct code_reader *reader, uint32_t id, const ui
 			frame_count && frame_at(&pass, frames)->flags & FRAME_THUMB);
 		if (function->start)
 			TRY(add_strays(&pass, function->start - 1));
-		if (reader->disassembler)
-			disassembler_restart(reader->disassembler);
 		TRY(add_range(&pass, function->start + pass.bias,
 			      MIN(function->size, FUNCTION_BYTES_MAX)));
 	}

@@ -287,7 +287,7 @@ def test_arm_thumb_and_data_are_told_apart_as_by_objdump(tool, tmp_path, arch, i
                  if min(listed) <= at <= max(listed)}
     assert sorted(listed) == list(reference)
     differing = [text for at, text in listed.items() if mnemonic(text) != mnemonic(reference[at])]
-    assert set(differing) <= {".inst\t0x04e0e3e0", ".inst\t0xfe000d00"}  # too new for Capstone
+    assert not differing
     assert any(text.endswith(" <puts@plt>") for text in listed.values())
     assert len(listed) >= 12
 
@@ -296,7 +296,35 @@ def test_an_unknown_x86_instruction_is_stepped_over_whole(tool, tmp_path):
     if os.uname().machine != "x86_64":
         pytest.skip("needs a compiler for x86-64")
     library, listed = list_mixed_code(tool, tmp_path, "native", False)
-    assert list(listed.values())[1:] == ["addq\t%rsi, %rdi", "retq"]
+    assert list(listed.values())[1:] == ["add\t%rsi,%rdi", "ret"]
+    assert list(listed.values())[0] == ".byte\t0x62, 0xf4, 0x7c, 0x08, 0x01, 0xc8"
+
+
+TODAYS_CODE = {
+    "arm64": (".arch armv9-a+sve2+i8mm+bf16+memtag", [
+        "ldaddal w0, w1, [x2]", "casal x0, x1, [x2]", "ldapr w0, [x1]",
+        "udot v0.4s, v1.16b, v2.16b", "smmla v0.4s, v1.16b, v2.16b", "whilelo p0.s, x0, x1",
+        "ld1w {z0.s}, p0/z, [x0, x1, lsl #2]", "fmla z0.s, p0/m, z1.s, z2.s",
+        "histcnt z0.s, p0/z, z1.s, z2.s", "irg x0, x1", "retaa"]),
+    "arm": (".syntax unified; .arch armv8.4-a; .fpu neon-fp-armv8; .arch_extension dotprod", [
+        "vudot.u8 q0, q1, q2", "ldaex r0, [r1]", "vseleq.f32 s0, s1, s2", "bx lr"]),
+    "native": ("", ["endbr64", "vpdpbusd %zmm0,%zmm1,%zmm2", "lock cmpxchg %rsi,(%rdi)", "ret"]),
+}
+
+
+@pytest.mark.parametrize("arch, flags", [("arm64", []), ("arm", ["-marm"]), ("arm", ["-mthumb"]),
+                                         ("native", [])])
+def test_todays_instructions_are_listed_as_they_were_written(tool, tmp_path, arch, flags):
+    if arch == "native" and os.uname().machine != "x86_64":
+        pytest.skip("needs a compiler for x86-64")
+    directives, lines = TODAYS_CODE[arch]
+    thumb = ".thumb" if "-mthumb" in flags else ""
+    (tmp_path / "new.S").write_text("\n".join(
+        [directives, thumb, ".globl new", ".type new, %function", "new:", *lines,
+         ".size new, . - new", ""]))
+    library = build(tmp_path / "new.S", tmp_path / "new.so", "-shared", *flags, arch=arch)
+    text = tool("opannotate", "-a", session_of(tmp_path, {library.functions()["new"]: 1})).stdout
+    assert [" ".join(line.text.split()) for line in annotated_instructions(text).values()] == lines
 
 
 def test_a_function_without_a_name_is_listed_whole(tool, tmp_path):
