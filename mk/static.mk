@@ -12,8 +12,12 @@ static:
 
 ifdef STATIC
 # libdw's back ends point to disassemblers that nothing here calls.
-UNUSED_FUNCTIONS := i386_disasm x86_64_disasm riscv_disasm bpf_disasm
-# So does zstd to its slower strategies, while lib/session/block_encoder.c asks for "fast".
+UNUSED_FUNCTIONS := i386_disasm x86_64_disasm
+# We read no core files and no return values, and libdw passes over a back end that is null.
+UNUSED_FUNCTIONS += $(addsuffix _core_note,aarch64 arm i386 x32 x86_64) \
+	$(addsuffix _return_value_location,aarch64 arm i386 x86_64) \
+	$(addsuffix _init,alpha bpf csky ia64 m68k ppc ppc64 riscv s390 sh sparc)
+# zstd points to its slower strategies, while lib/session/block_encoder.c asks for "fast".
 UNUSED_FUNCTIONS += ZSTD_insertAndFindFirstIndex ZSTD_row_update \
 	ZSTD_dedicatedDictSearch_lazy_loadDictionary ZSTD_fillDoubleHashTable ZSTD_updateTree \
 	$(foreach strategy,doubleFast greedy lazy lazy2 btlazy2 btopt btultra btultra2,\
@@ -25,7 +29,10 @@ UNUSED_FUNCTIONS += $(addprefix bpf_gen__,finish init load_btf map_create map_fr
 		map_update_elem populate_outer_map prog_load record_attach_target record_extern \
 		record_relo_core) \
 	$(addprefix bpf_core_,calc_relo_insn format_spec parse_spec patch_insn) \
-	__bpf_core_types_are_compat __bpf_core_types_match
+	__bpf_core_types_are_compat __bpf_core_types_match usdt_manager_new usdt_manager_attach_usdt
+# glibc's glob() brings the name service and DNS for GLOB_TILDE, which nothing here gives. Its
+# messages bring a second printf for wide streams, and ours are all narrow.
+UNUSED_FUNCTIONS += __getpwnam_r __getlogin_r __vfwprintf_internal
 
 # lib/session/static_zstd.c says why.
 REPLACED_FUNCTIONS := $(foreach old,v05 v06 v07,\
@@ -33,6 +40,8 @@ REPLACED_FUNCTIONS := $(foreach old,v05 v06 v07,\
 	$(addsuffix =zstd_refuse_context,ZSTD$(old)_createDCtx ZBUFF$(old)_createDCtx) \
 	$(addsuffix =zstd_refuse,$(addprefix ZSTD$(old)_,getFrameParams decompress_usingDict freeDCtx) \
 		$(addprefix ZBUFF$(old)_,decompressInitDictionary decompressContinue freeDCtx)))
+# libbpf calls these for every object, and for ours with NULL.
+REPLACED_FUNCTIONS += bpf_gen__free=free usdt_manager_free=free
 
 # What does not run for each sample is compiled for size.
 HOT_SOURCES := lib/base/% lib/arch/% lib/session/% lib/unwind/% lib/image/symbol_index.c daemon/collect/% \
