@@ -161,7 +161,7 @@ bool disassembler_knows(const struct disassembler *d, enum instruction_set kind)
 static bool is_unknown(const char *text)
 {
 	return *text == '.' || *text == '\t' || !*text || strstr(text, "(bad)") ||
-	       strstr(text, "<UNDEFINED>");
+	       strcasestr(text, "<undefined>") || strstr(text, "<illegal");
 }
 
 /* x86's operands follow a run of spaces, and ARM's a tab. */
