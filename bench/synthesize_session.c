@@ -100,9 +100,10 @@ static uint32_t add_frame(struct synthesizer *s, const struct call *call, unsign
 	if (call->function)
 		snprintf(name, sizeof(name), "module%u_function%u", call->image, call->function);
 
-	struct session_function function = { add_image(s, call->image),
-					     0x10000 + call->function * FUNCTION_SIZE,
-					     FUNCTION_SIZE, name };
+	struct session_function function = { .image = add_image(s, call->image),
+					     .start = 0x10000 + call->function * FUNCTION_SIZE,
+					     .size = FUNCTION_SIZE,
+					     .name = name };
 	struct session_frame frame = {
 		.address = function.start + site * (FUNCTION_SIZE / SITES_PER_FUNCTION),
 		.image = function.image,

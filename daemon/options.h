@@ -15,6 +15,13 @@ enum source_choice {
 	SOURCE_PERF,
 };
 
+/* Which of the sampled kernel functions have their code put into the session. */
+enum kernel_code_choice {
+	KERNEL_CODE_HOT,
+	KERNEL_CODE_ALL,
+	KERNEL_CODE_NONE,
+};
+
 enum target_kind {
 	TARGET_SYSTEM,
 	TARGET_PROCESS, /* a running process, with the children that it goes on to make */
@@ -44,7 +51,8 @@ struct recording_options {
 	size_t off_cpu_count;
 
 	struct session_writer_options session;
-	uint32_t separation;	   /* enum separation */
+	uint32_t separation; /* enum separation */
+	enum kernel_code_choice kernel_code;
 	const char *vmlinux;	   /* or NULL */
 	const char *const *images; /* keep only the samples in, or charged to, these files */
 	size_t image_count;

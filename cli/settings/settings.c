@@ -137,6 +137,20 @@ static struct error *parse_devices(struct settings *settings, const char *text, 
 	return error_hint(error_new("%s cannot be \"%s\"", label, text), "give avoid or ignore");
 }
 
+static struct error *parse_kernel_code(struct settings *settings, const char *text,
+				       const char *label)
+{
+	if (!strcasecmp(text, "hot"))
+		settings->kernel_code = KERNEL_CODE_HOT;
+	else if (!strcasecmp(text, "all"))
+		settings->kernel_code = KERNEL_CODE_ALL;
+	else if (!strcasecmp(text, "none"))
+		settings->kernel_code = KERNEL_CODE_NONE;
+	else
+		return error_hint(bad_argument(text, label), "choose hot, all or none");
+	return NULL;
+}
+
 static const struct setting {
 	const char *key, *title;
 	/* NULL for paths and events, which are checked against the machine when they are used. */
@@ -158,6 +172,7 @@ static const struct setting {
 	[SETTING_STACK_LIMIT] = { "STACK_LIMIT", "Stack limit", parse_stack_limit },
 	[SETTING_OFF_CPU] = { .key = "OFF_CPU", .title = "Off-CPU threads" },
 	[SETTING_DEVICES] = { "DEVICES", "Devices", parse_devices },
+	[SETTING_KERNEL_CODE] = { "KERNEL_CODE", "Kernel code", parse_kernel_code },
 };
 
 /* clang-format off */
@@ -196,6 +211,8 @@ static const struct poptOption shared_settings[] = {
 		"take samples through the module opscope.ko or through perf_event (default: auto)"),
 	SETTING("devices", 0, SETTING_DEVICES, "avoid|ignore",
 		"choose whether to do without stacks where copying one could read a device's registers (default: avoid)"),
+	SETTING("kernel-code", 0, SETTING_KERNEL_CODE, "hot|all|none",
+		"keep the code of these sampled kernel functions, so that opannotate needs no vmlinux (default: hot)"),
 	SETTING("cpu-buffer-size", 0, SETTING_CPU_BUFFER_SIZE, "N",
 		"give each CPU a buffer of N entries of 256 bytes (default: 0, which suits it to the memory)"),
 	POPT_TABLEEND

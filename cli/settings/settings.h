@@ -25,6 +25,7 @@ enum setting_id {
 	SETTING_STACK_LIMIT,
 	SETTING_OFF_CPU,
 	SETTING_DEVICES,
+	SETTING_KERNEL_CODE,
 	SETTING_COUNT,
 };
 
@@ -38,6 +39,7 @@ struct settings {
 	uint64_t buffer_size, buffer_watershed, cpu_buffer_size; /* in entries; 0 if unset */
 	uint64_t callgraph_depth, frequency, max_size, stack_limit;
 	enum source_choice source;
+	enum kernel_code_choice kernel_code;
 	double max_overhead;
 	bool ignores_devices;
 };

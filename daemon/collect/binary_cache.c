@@ -90,11 +90,13 @@ void binary_cache_write_late_names(struct binary_cache *cache, struct output *ou
 			bool is_found = find_in_jit_map(binary, *address, &symbol);
 
 			if (is_found)
-				session_writer_function(
-					output->writer,
-					&(struct session_function){
-						recorded_image_id(&binary->recorded, output),
-						symbol.start, symbol.size, symbol.name });
+				session_writer_function(output->writer,
+							&(struct session_function){
+								.image = recorded_image_id(
+									&binary->recorded, output),
+								.start = symbol.start,
+								.size = symbol.size,
+								.name = symbol.name });
 			if (!is_found || !has_final_name(binary, *address))
 				binary->unnamed.items[kept++] = *address;
 		}

@@ -14,7 +14,6 @@
 /* For the last function of a stretch of code whose end nothing gives. */
 #define UNBOUNDED_SIZE 4096
 #define NOT_CODE UINT32_MAX
-#define STUBS_NAME "[plt]"
 
 struct module_line {
 	char name[64], state[16];

@@ -5,6 +5,8 @@
 #include "daemon/collect/recorded_image.h"
 #include "lib/base/vec.h"
 
+#define STUBS_NAME "[plt]" /* a module's, for far calls */
+
 struct kernel_symbol {
 	uint64_t address;
 	uint32_t name; /* an offset in `names` */

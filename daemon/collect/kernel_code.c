@@ -148,6 +148,7 @@ struct error *kernel_code_init(struct kernel_code *kernel, const struct recordin
 
 	*kernel = (struct kernel_code){
 		.origin = origin,
+		.saver = { .choice = options->kernel_code, .read = origin->read_kernel_text },
 		.about = { .path = options->vmlinux ?: "/proc/kallsyms",
 			   .kind = IMAGE_KERNEL,
 			   .elf_machine = machine },
@@ -160,6 +161,7 @@ void kernel_code_free(struct kernel_code *kernel)
 {
 	recorded_image_free(&kernel->unknown);
 	recorded_image_free(&kernel->from_vmlinux);
+	code_saver_free(&kernel->saver);
 	image_close(kernel->vmlinux);
 	kallsyms_destroy(kernel->current);
 	kallsyms_destroy(kernel->previous);

@@ -2,6 +2,7 @@
 /* Turns kernel addresses into frames, while modules come and go. */
 #pragma once
 
+#include "daemon/collect/code_saver.h"
 #include "daemon/collect/kallsyms.h"
 #include "daemon/options.h"
 
@@ -39,6 +40,7 @@ struct kernel_code {
 
 	struct u64_map frames; /* by run-time address, for the kernel's own code */
 	uint32_t frames_segment;
+	struct code_saver saver;
 };
 
 /* Call kernel_code_free() also after a failure. */
@@ -60,5 +62,14 @@ bool kernel_code_returns_elsewhere(const struct kernel_code *kernel, uint64_t pc
 /* `address` is within the instruction: for a caller, the return address less one. */
 struct kernel_frame kernel_code_frame(struct kernel_code *kernel, struct output *output,
 				      uint64_t time, uint64_t address, uint8_t flags);
+/* A sample fell on `address`. Call it after kernel_code_frame(), which learns of new modules. */
+static inline void kernel_code_count(struct kernel_code *kernel, struct output *output,
+				     uint64_t address)
+{
+	if (kernel->current)
+		code_saver_count(&kernel->saver, kernel->current, kernel->signature, output,
+				 address);
+}
+
 /* No sample from before `time` is still to come. */
 void kernel_code_forget_before(struct kernel_code *kernel, uint64_t time);

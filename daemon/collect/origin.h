@@ -36,6 +36,7 @@ struct origin {
 	/* Whether a thread that has exited has yet to do its last work in the kernel. */
 	bool (*is_still_exiting)(uint32_t pid, uint32_t tid);
 	struct error *(*note_clock)(struct wall_clock *clock, struct output *output);
+	bool (*read_kernel_text)(uint64_t address, void *to, size_t size);
 	const char *hidden_kernel_warning;
 };
 

@@ -252,6 +252,8 @@ static struct error *record_stack(struct stacks *stacks, struct process *process
 	const struct kernel_part *kernel = &stacks->kernel_part;
 
 	find_kernel_part(stacks, raw);
+	if (raw->kernel_depth)
+		kernel_code_count(stacks->kernel, stacks->output, raw->kernel_chain[0]);
 	sample->stack_end = STACK_NO_USER_CONTEXT;
 	if (has_user_context(process, raw, kernel->roles)) {
 		if (stacks->depth || !kernel->depth)

@@ -6,6 +6,7 @@
 #include "daemon/control/privileges.h"
 #include "daemon/control/socket.h"
 #include "daemon/control/wakeup.h"
+#include "daemon/source/kernel_text.h"
 #include "daemon/source/source.h"
 #include "events/tracepoint.h"
 
@@ -34,6 +35,7 @@ struct error *server_create(const char *session_dir, const struct planner *plann
 	TRY(wakeup_timer_create(&server->statistics_fd));
 	TRY(control_listen(server->service.dir->path, &server->listener));
 	tracepoints_prepare();
+	kernel_text_prepare();
 	TRY(drop_privileges(&server->service.notifier));
 	wakeup_timer_set(server->statistics_fd, STATISTICS_INTERVAL, true);
 	log_line(&server->service.log, "oprofiled " OPSCOPE_VERSION " started, pid %d",

@@ -9,6 +9,7 @@
 #include "daemon/collect/lifecycle.h"
 #include "daemon/record/pacer.h"
 #include "daemon/record/run_description.h"
+#include "daemon/source/kernel_text.h"
 #include "daemon/source/module_loader.h"
 #include "daemon/source/perf_ring.h"
 #include "daemon/source/rate_limit.h"
@@ -193,6 +194,7 @@ struct error *recorder_create(const struct recording_options *given, struct reco
 	uint32_t only_pid = sees_all && options->target != TARGET_SYSTEM ? options->pid : 0;
 
 	recorder->origin = origin_live();
+	recorder->origin.read_kernel_text = kernel_text_read;
 	TRY(collector_create(options, &recorder->origin, only_pid, &recorder->collector));
 	collector_write_recipes(recorder->collector, recorder->sources[SAMPLES]->book);
 	TRY(collector_record_command_lines(recorder->collector));
@@ -223,6 +225,7 @@ void recorder_destroy(struct recorder *recorder)
 	if (restore_rate_limit(recorder))
 		notify(recorder->options.notifier, "%s", recorder->restoration);
 	collector_destroy(recorder->collector);
+	kernel_text_release();
 	run_description_free(&recorder->description);
 	vec_free(&recorder->rings);
 	vec_free(&recorder->waits);

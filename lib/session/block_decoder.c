@@ -95,6 +95,21 @@ static struct error *decode_function(struct decoding *d, struct reader *in)
 	return NULL;
 }
 
+static struct error *decode_code(struct decoding *d, struct reader *in)
+{
+	uint64_t id = read_varint(in), size = read_varint(in);
+	const void *code = read_bytes(in, size);
+
+	if (!code || !size || !HAS(d, functions, id, name))
+		return NULL;
+
+	struct session_function *function = &d->tables->functions.items[id];
+
+	TRY_ALLOC(function->code = (uint8_t *)arena_copy(&d->decoder->strings, code, size));
+	function->code_size = size;
+	return NULL;
+}
+
 static struct error *decode_frame(struct decoding *d, struct reader *in)
 {
 	uint64_t owner = read_id(in);
@@ -378,6 +393,7 @@ static struct error *decode_sections(struct decoding *d, struct reader contents,
 	TRY(decode_position(d, current));
 	TRY(decode_all(d, SECTION_IMAGES, decode_image));
 	TRY(decode_all(d, SECTION_FUNCTIONS, decode_function));
+	TRY(decode_all(d, SECTION_CODE, decode_code));
 	TRY(decode_all(d, SECTION_FRAME_OWNERS, decode_frame));
 	TRY(decode_all(d, SECTION_PATH_PARENTS, decode_path));
 	TRY(decode_all(d, SECTION_PROCESSES, decode_process));

@@ -116,7 +116,9 @@ static inline bool session_image_is_kernel(const struct session_image *image)
 struct session_function {
 	uint32_t image;
 	uint64_t start, size;
-	const char *name; /* not demangled; "" where only the bounds are known */
+	const char *name;    /* not demangled; "" where only the bounds are known */
+	const uint8_t *code; /* see saved_code.h. Readers give it, perhaps from a later block on */
+	size_t code_size;
 };
 
 enum session_frame_flag {

@@ -216,6 +216,17 @@ static void copy_command_lines(struct segment_copy *copy)
 	}
 }
 
+/* So may a function's code. */
+static void copy_code(struct segment_copy *copy)
+{
+	for (uint32_t id = 1, copied; id < copy->tables->functions.count; id++) {
+		const struct session_function *function = &copy->tables->functions.items[id];
+
+		if (function->code && is_copied(copy, TABLE_FUNCTIONS, id, &copied))
+			encode_code(&copy->encoder, copied, function->code, function->code_size);
+	}
+}
+
 struct error *segment_copy_finish(struct segment_copy *copy, const struct buffer **bytes)
 {
 	const struct segment_damage *damage = segment_reader_damage(copy->reader);
@@ -224,6 +235,7 @@ struct error *segment_copy_finish(struct segment_copy *copy, const struct buffer
 		add_note(copy, NOTE_WARNING, 0,
 			 "these samples were copied from a damaged file, so some are missing");
 	copy_command_lines(copy);
+	copy_code(copy);
 	*bytes = &copy->bytes;
 	return pack_block(copy);
 }

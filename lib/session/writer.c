@@ -13,6 +13,7 @@
 #define BLOCK_SIZE (128 * 1024)
 #define SEGMENT_SIZE (8 * 1024 * 1024)
 #define SAMPLES_BETWEEN_CHECKS 16
+#define SEGMENT_PARTS_PER_CODE 8
 #define SEGMENT_BYTES_PER_STAND_IN 32
 
 /* These bound the recorder's memory. Each stops just short of a doubling of its hash map. */
@@ -28,7 +29,7 @@ struct function_key {
 struct session_writer {
 	const struct session_run *run;
 	struct segment_files files;
-	uint64_t segment_size;
+	uint64_t segment_size, code_size;
 	ZSTD_CCtx *zstd;
 	struct block_encoder encoder;
 	struct intern_table images, functions, processes, threads;
@@ -105,6 +106,18 @@ uint32_t session_writer_process(struct session_writer *writer,
 void session_writer_command_line(struct session_writer *writer, uint32_t process, const char *text)
 {
 	encode_command_line(&writer->encoder, process, text);
+}
+
+bool session_writer_has_room_for_code(const struct session_writer *writer, size_t size)
+{
+	return writer->code_size + size <= writer->segment_size / SEGMENT_PARTS_PER_CODE;
+}
+
+void session_writer_code(struct session_writer *writer, uint32_t function, const uint8_t *code,
+			 size_t size)
+{
+	writer->code_size += size;
+	encode_code(&writer->encoder, function, code, size);
 }
 
 uint32_t session_writer_thread(struct session_writer *writer, const struct session_thread *thread)
@@ -238,6 +251,7 @@ struct error *session_writer_next_segment(struct session_writer *writer)
 	TRY(session_writer_flush(writer, false));
 	forget_items(writer);
 	writer->has_file = writer->is_full = false;
+	writer->code_size = 0;
 	if (writer->stand_ins == writer->replaced)
 		return add_file(writer);
 	writer->stand_ins = writer->replaced;

@@ -48,6 +48,12 @@ uint32_t session_writer_frame(struct session_writer *writer, const struct sessio
 /* For a process of this segment, at any time. */
 void session_writer_command_line(struct session_writer *writer, uint32_t process, const char *text);
 
+/* For a function of this segment, at any time: see saved_code.h. Code may take a share of a
+ * segment. */
+bool session_writer_has_room_for_code(const struct session_writer *writer, size_t size);
+void session_writer_code(struct session_writer *writer, uint32_t function, const uint8_t *code,
+			 size_t size);
+
 struct error *session_writer_sample(struct session_writer *writer,
 				    const struct session_sample *sample);
 /*

@@ -5,6 +5,7 @@
 
 #include "lib/image/layout.h"
 #include "lib/image/relocations.h"
+#include "lib/session/saved_code.h"
 #include "lib/unwind/x86/decode.h"
 #include "report/annotate/code_kinds.h"
 #include "report/load/demangle.h"
@@ -28,6 +29,8 @@ struct pass {
 	const struct profile_function *function;
 	struct image *image;
 	struct code_kinds *kinds;
+	struct reader saved; /* the session's own code, which serves where there is no file */
+	VEC(struct code_mark) marks;
 	uint64_t bias; /* from the session's addresses */
 	const uint32_t *frames, *frames_end;
 	enum instruction_set last_code;
@@ -78,6 +81,33 @@ static const struct profile_frame *next_sampled(const struct pass *pass, uint64_
 	return NULL;
 }
 
+static bool has_code(const struct pass *pass)
+{
+	return pass->kinds || reader_left(&pass->saved);
+}
+
+static const uint8_t *bytes_at(const struct pass *pass, uint64_t address, size_t *room)
+{
+	uint64_t offset = address - pass->bias - pass->function->start;
+
+	if (pass->kinds)
+		return image_bytes_at(pass->image, address, room);
+	if (offset >= reader_left(&pass->saved))
+		return NULL;
+	*room = reader_left(&pass->saved) - offset;
+	return pass->saved.next + offset;
+}
+
+static struct code_mark mark_at(const struct pass *pass, uint64_t address)
+{
+	uint64_t offset = address - pass->bias - pass->function->start;
+	size_t after = vec_upper_bound(&pass->marks, offset, offset);
+
+	if (after && pass->marks.items[after - 1].offset == offset)
+		return pass->marks.items[after - 1];
+	return (struct code_mark){};
+}
+
 /* A call of a stripped function gets the name that reports give that function. */
 static const char *name_by_address(struct pass *pass, uint64_t target)
 {
@@ -97,7 +127,7 @@ static const char *name_in_image(struct pass *pass, uint64_t target)
 				       function->size };
 
 	if (target - symbol.start >= symbol.size) {
-		if (!image_symbol_at(pass->image, target, &symbol))
+		if (!pass->kinds || !image_symbol_at(pass->image, target, &symbol))
 			return name_by_address(pass, target);
 		symbol.name = demangle(symbol.name, pass->reader->demangling, pass->strings);
 		if (!symbol.name)
@@ -113,7 +143,10 @@ static const char *name_target(struct pass *pass, uint64_t address, const struct
 {
 	size_t after = vec_upper_bound(&pass->relocated, address, address + decoded->size - 1);
 	const struct relocated_branch *branch = after ? &pass->relocated.items[after - 1] : NULL;
+	struct code_mark mark = mark_at(pass, address);
 
+	if (mark.flags & MARK_TARGET)
+		return arena_printf(pass->strings, "<%s>", *mark.target ? mark.target : "hidden");
 	/* Data has no names here, and in a module its address is yet to be filled in. */
 	if (!decoded->is_branch &&
 	    decoded->target - pass->bias - pass->function->start >= pass->function->size)
@@ -178,7 +211,7 @@ static size_t data_size(struct pass *pass, uint64_t address, size_t room)
 	size_t size = address & 1 ? 1 : address & 2 ? 2 : 4;
 	enum instruction_set kind = SET_DATA;
 
-	if (size == 4)
+	if (size == 4 && pass->kinds)
 		code_kinds_at(pass->kinds, address + 2, &kind);
 	while (size > room || (size == 4 && kind != SET_DATA))
 		size /= 2;
@@ -201,7 +234,7 @@ static enum instruction_set kind_at(struct pass *pass, uint64_t address,
 				    const struct profile_frame *sampled, bool *is_guess)
 {
 	enum instruction_set kind = pass->last_code;
-	bool is_known = code_kinds_at(pass->kinds, address, &kind);
+	bool is_known = !pass->kinds || code_kinds_at(pass->kinds, address, &kind);
 
 	*is_guess = !is_known && !sampled && (kind == SET_A32 || kind == SET_THUMB);
 	if (sampled && (!is_known || kind == SET_DATA))
@@ -225,6 +258,13 @@ static struct error *push(struct pass *pass, uint64_t address, size_t size, bool
 	return NULL;
 }
 
+static const char *hidden_value_comment(enum instruction_set kind)
+{
+	if (is_x86(kind))
+		return "\t# value hidden";
+	return kind == SET_A64 ? "\t// value hidden" : "\t@ value hidden";
+}
+
 /* Lists what is at `address`, of which `room` bytes at `bytes` may be used. */
 static struct error *add_one(struct pass *pass, uint64_t address, const uint8_t *bytes, size_t room)
 {
@@ -235,9 +275,12 @@ static struct error *add_one(struct pass *pass, uint64_t address, const uint8_t 
 	enum instruction_set kind =
 		kind_at(pass, address, here && here->address + pass->bias == address ? here : NULL,
 			&is_guess);
+	struct code_mark mark = mark_at(pass, address);
 	struct decoded decoded = {};
 	char raw[BYTES_TEXT_MAX] = "";
 
+	if (mark.flags & MARK_DATA)
+		return push(pass, address, MIN(room, 4), true, ".word\t<hidden>");
 	if (next)
 		room = MIN(room, next->address + pass->bias - address);
 
@@ -252,22 +295,30 @@ static struct error *add_one(struct pass *pass, uint64_t address, const uint8_t 
 						  word_size(kind, bytes, room);
 	if (reader->style.shows_bytes)
 		format_bytes(raw, kind, reader_over(bytes, decoded.size));
-	if (!is_known)
-		return push(pass, address, decoded.size, kind == SET_DATA,
-			    format_word(pass, raw, kind, reader_over(bytes, decoded.size)));
+	if (!is_known) {
+		const char *word = format_word(pass, raw, kind, reader_over(bytes, decoded.size));
+
+		if (word && mark.flags)
+			word = arena_printf(pass->strings, "%s%s", word,
+					    hidden_value_comment(kind));
+		return push(pass, address, decoded.size, kind == SET_DATA, word);
+	}
 
 	const char *target = decoded.has_target ? name_target(pass, address, &decoded) : "";
+	const char *comment = is_guess ? "\t@ may be data" : "";
 
+	if (mark.flags & MARK_VALUE)
+		comment = hidden_value_comment(kind);
 	TRY_ALLOC(target);
 	return push(pass, address, decoded.size, false,
 		    arena_printf(pass->strings, "%s%s%s%s%s", raw, decoded.text, target,
-				 decoded.after_target, is_guess ? "\t@ may be data" : ""));
+				 decoded.after_target, comment));
 }
 
 static struct error *add_range(struct pass *pass, uint64_t address, uint64_t size)
 {
 	size_t available = 0;
-	const uint8_t *bytes = image_bytes_at(pass->image, address, &available);
+	const uint8_t *bytes = bytes_at(pass, address, &available);
 
 	size = MIN(size, available);
 	for (uint64_t done = 0; done < size; done += vec_last(pass->list)->size)
@@ -282,9 +333,8 @@ static struct error *add_strays(struct pass *pass, uint64_t end)
 		const struct profile_frame *frame = frame_at(pass, pass->frames);
 		uint64_t address = frame->address + pass->bias;
 		size_t room = 0;
-		const uint8_t *bytes = pass->kinds && !(frame->flags & FRAME_CALLER) ?
-					       image_bytes_at(pass->image, address, &room) :
-					       NULL;
+		const uint8_t *bytes =
+			frame->flags & FRAME_CALLER ? NULL : bytes_at(pass, address, &room);
 
 		TRY(bytes ? add_one(pass, address, bytes, MIN(room - 1, end - frame->address) + 1) :
 			    push(pass, address, 1, false, "(code not available)"));
@@ -306,8 +356,8 @@ static void tell_of_missing_code(struct code_reader *reader, uint32_t id, bool h
 	else if (image->recorded.kind == IMAGE_KERNEL ||
 		 (image->recorded.kind == IMAGE_MODULE && image->recorded.id_size))
 		notify(reader->notifier,
-		       "note: the code of %s is not listed; give the directory of its %s with "
-		       "--image-path.",
+		       "note: the code of some functions of %s is not listed; give the directory of its %s "
+		       "with --image-path, or record as root with --kernel-code=all.",
 		       image->name, image->recorded.kind == IMAGE_KERNEL ? "vmlinux" : ".ko file");
 }
 
@@ -330,7 +380,20 @@ static void seek_disassembler(struct code_reader *reader, const struct arch *arc
 	reader->sought_sets |= 1U << arch->instruction_set;
 }
 
-/* Leaves `kinds` NULL if the code is not at hand. */
+static struct error *open_saved_code(struct pass *pass, const struct session_image *recorded)
+{
+	const struct arch *arch = arch_for_machine(recorded->elf_machine);
+	struct reader in = reader_over(pass->function->code, pass->function->code_size);
+
+	pass->saved = saved_code_read_bytes(&in);
+	pass->last_code = arch->instruction_set;
+	for (struct code_mark mark = {}; saved_code_read_mark(&in, &mark);)
+		TRY_ALLOC(vec_push(&pass->marks, mark));
+	seek_disassembler(pass->reader, arch);
+	return NULL;
+}
+
+/* The code may not be at hand: see has_code(). */
 static struct error *open_code(struct pass *pass)
 {
 	struct code_reader *reader = pass->reader;
@@ -345,6 +408,8 @@ static struct error *open_code(struct pass *pass)
 		return NULL;
 	pass->bias = pass->image ? start - function->start : recorded->start;
 	if (!pass->image || !image_has_code(pass->image)) {
+		if (function->code)
+			return open_saved_code(pass, recorded);
 		tell_of_missing_code(reader, function->image, pass->image);
 		return NULL;
 	}
@@ -364,6 +429,7 @@ static struct error *open_code(struct pass *pass)
 static void pass_free(struct pass *pass)
 {
 	vec_free(&pass->relocated);
+	vec_free(&pass->marks);
 }
 
 struct error *code_reader_list(struct code_reader *reader, uint32_t id, const uint32_t *frames,
@@ -379,10 +445,11 @@ struct error *code_reader_list(struct code_reader *reader, uint32_t id, const ui
 			     .list = list };
 
 	TRY(open_code(&pass));
-	if (pass.kinds) {
+	if (pass.kinds)
 		pass.last_code = arch_instruction_set(
 			image_arch(pass.image),
 			frame_count && frame_at(&pass, frames)->flags & FRAME_THUMB);
+	if (has_code(&pass)) {
 		if (function->start)
 			TRY(add_strays(&pass, function->start - 1));
 		TRY(add_range(&pass, function->start + pass.bias,

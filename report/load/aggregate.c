@@ -517,7 +517,7 @@ struct error *aggregator_end_segment(struct aggregator *a)
 		if (a->threads.items[id].id && !thread->command_line && line && *line)
 			TRY_ALLOC(thread->command_line = arena_strdup(&a->profile->strings, line));
 	}
-	return NULL;
+	return translator_take_code(&a->translator);
 }
 
 struct error *aggregator_end_run(struct aggregator *a, uint64_t end_us)

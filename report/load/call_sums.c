@@ -320,8 +320,10 @@ static struct error *add_code(struct profile *code, struct call_function *functi
 {
 	static const struct session_image no_image = { .kind = IMAGE_UNKNOWN, .path = "" };
 	uint32_t image = profile_add_image(code, function->image ?: &no_image);
-	struct session_function recorded = { image, function->address, 1,
-					     is_named ? function->name : "" };
+	struct session_function recorded = { .image = image,
+					     .start = function->address,
+					     .size = 1,
+					     .name = is_named ? function->name : "" };
 
 	TRY_ALLOC(image && (function->code = profile_add_function(code, &recorded)));
 	code->functions.items[function->code].name = function->name;

@@ -68,8 +68,10 @@ static struct error *place_frame(struct profile *profile, struct profile_frame *
 
 	if (symbolizer_symbol_at(profile->symbolizer, &profile->images.items[frame->image].recorded,
 				 frame->address, &symbol))
-		function = (struct session_function){ frame->image, symbol.start, symbol.size,
-						      symbol.name };
+		function = (struct session_function){ .image = frame->image,
+						      .start = symbol.start,
+						      .size = symbol.size,
+						      .name = symbol.name };
 	else if (frame->function)
 		return NULL;
 	frame->function = profile_add_function(profile, &function);

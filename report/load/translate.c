@@ -34,6 +34,22 @@ struct error *translator_grow(struct translator *t)
 	return add_generated_functions(t, known_functions);
 }
 
+struct error *translator_take_code(struct translator *t)
+{
+	for (size_t id = 1; t->keeps_addresses && id < t->functions.count; id++) {
+		const struct session_function *recorded = &t->tables->functions.items[id];
+		struct profile_function *function =
+			&t->profile->functions.items[t->functions.items[id].id];
+
+		if (!t->functions.items[id].id || recorded->code_size <= function->code_size)
+			continue;
+		TRY_ALLOC(function->code = (uint8_t *)arena_copy(
+				  &t->profile->strings, recorded->code, recorded->code_size));
+		function->code_size = recorded->code_size;
+	}
+	return NULL;
+}
+
 void translator_free(struct translator *t)
 {
 	vec_free(&t->images);

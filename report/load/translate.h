@@ -37,6 +37,8 @@ struct translator {
 void translator_start_segment(struct translator *t, const struct segment_tables *tables);
 /* After each block, as the tables have grown. */
 struct error *translator_grow(struct translator *t);
+/* After the last block, since a function's code comes later than its first samples. */
+struct error *translator_take_code(struct translator *t);
 void translator_free(struct translator *t);
 
 /* For an image that need not be one of the segment's. */

@@ -136,6 +136,8 @@ struct profile_function {
 	const char *symbol;		/* as in the file; "" if it has none */
 	const char *name;		/* as reports show it */
 	struct source_line declaration; /* only if it is inlined */
+	const uint8_t *code; /* as in struct session_function, where addresses are kept */
+	size_t code_size;
 };
 
 struct profile_frame {

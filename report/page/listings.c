@@ -89,10 +89,9 @@ static struct error *find_listing(struct annotator *annotator, const struct prof
 
 	const struct image *file = symbolizer_open(profile->symbolizer, image);
 
-	if (!file)
-		return NULL;
-	TRY(listing_of_source(annotator, id, listing));
-	return listing->lines.count || !image_has_code(file) ?
+	if (file)
+		TRY(listing_of_source(annotator, id, listing));
+	return listing->lines.count || !(function->code || (file && image_has_code(file))) ?
 		       NULL :
 		       listing_of_instructions(annotator, id, false, listing);
 }

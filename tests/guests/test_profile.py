@@ -6,8 +6,9 @@ Guests run under --icount, so that the host's load changes nothing. Reports are 
 
 import pytest
 
+from support.kernel_code import saved_code, telling_words
 from support.known_work import build_known_work
-from support.reports import parse_folded, parse_health
+from support.reports import annotated_instructions, parse_folded, parse_health
 from support.session_bytes import unpacked_bytes, ways_to_write
 from support.steps import run_steps
 
@@ -46,7 +47,7 @@ def steps(machine):
             opcontrol --start --source=$source --session-dir=/run/$source --separate=all \\
                 --event={time_event(machine)}:{period} --event=PAGE_FAULTS:{FAULTS_IN_SAMPLE} \\
                 --max-overhead=100 --stack-limit=8K --cpu-buffer-size=131072 \\
-                --image=known_work,first,second,successor,brief
+                --kernel-code=all --image=known_work,first,second,successor,brief
             echo >go; wait; rm ready
             work known_work split {500 if machine.is_guest else 2000}  # a host changes its speed
             work first library 50 & work second library 150; wait
@@ -184,3 +185,18 @@ def test_no_stack_bytes_and_no_kernel_address_reach_the_disk(machine, source, st
     assert SECRET.encode() not in written
     for form in ways_to_write(int(steps["kernel"].out.split()[0], 16)):
         assert form not in written
+
+
+def test_the_hottest_kernel_function_is_listed_without_a_vmlinux(machine, source, stacks, tool):
+    kept = saved_code(machine.share / source)
+    if not machine.is_guest and not kept:
+        pytest.skip("this kernel lets nobody read its code")
+    zeroes = stacks.thread("zeroes")
+    hottest = max({stack.leaf for stack in zeroes if stack.leaf.endswith("_[k]")},
+                  key=lambda leaf: zeroes.where(lambda stack: stack.leaf == leaf).samples)
+    text = tool("opannotate", "-a", f"--session-dir={machine.share / source}", "thread:zeroes",
+                "-i", hottest.removesuffix("_[k]")).stdout
+    assert len(annotated_instructions(text)) > 1 and "not available" not in text
+    if machine.is_guest:
+        assert not [word for code in kept
+                    for word in telling_words(code, machine.name.startswith("arm64"))]

@@ -37,8 +37,10 @@ static struct session_run board_run(void)
 static uint32_t add_frame(struct session_writer *writer, const char *name, uint64_t start)
 {
 	struct session_image image = { .path = "/bin/pickle", .id_size = 2, .id = { 0xbe, 0xef } };
-	struct session_function function = { session_writer_image(writer, &image), start, 16,
-					     name };
+	struct session_function function = { .image = session_writer_image(writer, &image),
+					     .start = start,
+					     .size = 16,
+					     .name = name };
 	struct session_frame frame = {
 		.address = start + 4,
 		.image = function.image,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Reads kernel memory for kernel_layout.c. It runs in that file's own thread. */
+/* Reads kernel memory for kernel_layout.c and kernel_reader.c, in the caller's own thread. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>

@@ -150,7 +150,11 @@ bool x86_decode(struct reader r, struct x86_instruction *instruction)
 		read_modrm(&r, rex, instruction);
 	if ((opcode == 0xf6 || opcode == 0xf7) && instruction->digit < 2) /* test */
 		form = opcode == 0xf6 ? 'b' : 'z';
+
+	size_t immediate_start = reader_offset(&r);
+
 	instruction->immediate = read_immediate(&r, form, is_short, instruction->is_wide);
 	instruction->size = reader_offset(&r);
+	instruction->immediate_size = instruction->size - immediate_start;
 	return form != '?' && !r.overrun;
 }

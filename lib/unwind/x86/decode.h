@@ -16,7 +16,7 @@ enum {
 #define X86_VECTOR 0x200  /* the opcode of all that have a longer escape */
 
 struct x86_instruction {
-	uint8_t size;
+	uint8_t size, immediate_size; /* the immediate comes last, after any displacement */
 	uint16_t opcode;
 	bool is_wide;
 	uint8_t reg, digit; /* the register operand, and the same field as part of the opcode */
