@@ -386,6 +386,7 @@ START_TEST(waiting_sample_counts_once_wherever_the_writer_stops)
 	later.id++;
 	writer = open_writer(directory, &later, 0);
 	assert_session_has(directory, "WWWsss");
+	session_writer_destroy(TAKE(writer));
 }
 END_TEST
 
