@@ -59,6 +59,9 @@ struct error *catalog_add(struct catalog *catalog, const char *name, const char 
 	struct catalog_entry *known = find_entry(catalog, name);
 
 	if (known) {
+		/* Later architectures took names that a core already had for events of its own. */
+		if (known->origins == FROM_ARCHITECTURE && known->config != config)
+			*known = (struct catalog_entry){ known->name, "", .config = config };
 		if (known->config == config) {
 			known->origins |= origin;
 			known->description = description[0] ? description : known->description;

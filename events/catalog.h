@@ -43,7 +43,8 @@ const struct catalog_entry *catalog_find_config(const struct catalog *catalog, u
 /* The highest raw code that the kernel's driver takes whole; it drops higher bits silently. */
 uint64_t catalog_config_limit(const struct core_type *type);
 
-/* For the sources. The first to give a name sets its code. `description` must be static. */
+/* For the sources. The first that has a name for this very core sets its code. `description` is
+ * static. */
 struct error *catalog_add(struct catalog *catalog, const char *name, const char *description,
 			  uint64_t config, enum catalog_origin origin);
 struct error *catalog_add_libpfm(struct catalog *catalog, const struct machine *machine,
