@@ -4,6 +4,7 @@
  *	host_only=1	refuses an event without exclude_guest, as Apple's do
  *	deaf_cpu=N	that CPU's interrupt never arrives
  *	scripted=1	every event but cycles counts software increments, which programs make
+ *	weight=N	each of those counts as N events, so that a stall can fill most cycles
  *
  * /dev/opscope_script maps a table of 256 words for each CPU: for each event's code, the counters
  * that hold it. A program fires the event by writing that word to PMSWINC.
@@ -23,8 +24,11 @@ static int deaf_cpu = -1;
 module_param(deaf_cpu, int, 0);
 static bool scripted;
 module_param(scripted, bool, 0);
+static unsigned int weight = 1;
+module_param(weight, uint, 0);
 
 #define CODES 256
+#define PMUS_MAX 4
 #define SOFTWARE_INCREMENT 0x00
 #define CYCLES 0x11
 #define ARMV7_CYCLES 0xff
@@ -32,8 +36,27 @@ module_param(scripted, bool, 0);
 #define FIRST_EVENT_COUNTER (LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0))
 
 static u32 (*counters_of)[CODES];
-static struct arm_pmu *pmu;
-static struct arm_pmu driver;
+static DEFINE_PER_CPU(u32[ARMPMU_MAX_HWEVENTS], odd_events); /* less than one increment's worth */
+
+/* Only map_event() differs between the drivers of one machine. */
+static struct arm_pmu *pmus[PMUS_MAX];
+static struct arm_pmu drivers[PMUS_MAX];
+#define driver (drivers[0])
+
+/* Its place in `pmus`, or the first free one. */
+static int index_of(const struct arm_pmu *pmu)
+{
+	int i = 0;
+
+	while (i < PMUS_MAX && pmus[i] && pmus[i] != pmu)
+		i++;
+	return i;
+}
+
+static int real_code(struct perf_event *event)
+{
+	return drivers[index_of(to_arm_pmu(event->pmu))].map_event(event);
+}
 
 static int set_event_filter(struct hw_perf_event *hw, struct perf_event_attr *attr)
 {
@@ -44,7 +67,7 @@ static int set_event_filter(struct hw_perf_event *hw, struct perf_event_attr *at
 
 static int map_event(struct perf_event *event)
 {
-	int code = driver.map_event(event);
+	int code = real_code(event);
 
 	return !scripted || code < 0 || code == CYCLES || code == ARMV7_CYCLES ? code :
 										 SOFTWARE_INCREMENT;
@@ -52,7 +75,7 @@ static int map_event(struct perf_event *event)
 
 static void list_counter(struct perf_event *event, bool is_on)
 {
-	u32 *counters = &counters_of[smp_processor_id()][(u8)driver.map_event(event)];
+	u32 *counters = &counters_of[smp_processor_id()][(u8)real_code(event)];
 
 	if (map_event(event) != SOFTWARE_INCREMENT)
 		return;
@@ -72,6 +95,26 @@ static void disable(struct perf_event *event)
 {
 	list_counter(event, false);
 	driver.disable(event);
+}
+
+static u64 read_counter(struct perf_event *event)
+{
+	u64 value = driver.read_counter(event);
+
+	if (map_event(event) != SOFTWARE_INCREMENT)
+		return value;
+	return (u32)(value * weight + this_cpu_read(odd_events[event->hw.idx]));
+}
+
+static void write_counter(struct perf_event *event, u64 value)
+{
+	u32 left = -value, increments = DIV_ROUND_UP(left, weight);
+
+	if (map_event(event) == SOFTWARE_INCREMENT) {
+		this_cpu_write(odd_events[event->hw.idx], increments * weight - left);
+		value = -increments;
+	}
+	driver.write_counter(event, value);
 }
 
 /* The driver takes the right away each time that it starts the PMU. */
@@ -100,42 +143,71 @@ static struct miscdevice table_device = { .minor = MISC_DYNAMIC_MINOR,
 					  .fops = &table_operations,
 					  .mode = 0444 };
 
-static int __init odd_pmu_init(void)
+static int find_pmu_of(int cpu)
 {
 	struct perf_event_attr cycles = { .size = sizeof(cycles), .disabled = 1 };
-	struct perf_event *event = perf_event_create_kernel_counter(&cycles, 0, NULL, NULL, NULL);
+	struct perf_event *event = perf_event_create_kernel_counter(&cycles, cpu, NULL, NULL, NULL);
 
 	if (IS_ERR(event))
 		return PTR_ERR(event);
-	pmu = to_arm_pmu(event->pmu);
+
+	struct arm_pmu *pmu = to_arm_pmu(event->pmu);
+	int index = index_of(pmu);
+
 	perf_event_release_kernel(event);
+	if (index == PMUS_MAX)
+		return -E2BIG;
+	pmus[index] = pmu;
+	drivers[index] = *pmu;
+	return 0;
+}
+
+static void set_functions(struct arm_pmu *pmu, const struct arm_pmu *from)
+{
+	pmu->set_event_filter = from->set_event_filter;
+	pmu->map_event = from->map_event;
+	pmu->enable = from->enable;
+	pmu->disable = from->disable;
+	pmu->read_counter = from->read_counter;
+	pmu->write_counter = from->write_counter;
+	pmu->start = from->start;
+	pmu->handle_irq = from->handle_irq;
+}
+
+static int __init odd_pmu_init(void)
+{
+	static const struct arm_pmu wrappers = {
+		.set_event_filter = set_event_filter,
+		.map_event = map_event,
+		.enable = enable,
+		.disable = disable,
+		.read_counter = read_counter,
+		.write_counter = write_counter,
+		.start = start,
+		.handle_irq = handle_irq,
+	};
+	int cpu, err = weight ? 0 : -EINVAL;
+
+	for_each_online_cpu(cpu)
+		err = err ?: find_pmu_of(cpu);
+	if (err)
+		return err;
 	counters_of = vmalloc_user(nr_cpu_ids * sizeof(*counters_of));
-
-	int err = counters_of ? misc_register(&table_device) : -ENOMEM;
-
+	err = counters_of ? misc_register(&table_device) : -ENOMEM;
 	if (err) {
 		vfree(counters_of);
 		return err;
 	}
-	driver = *pmu;
-	pmu->set_event_filter = set_event_filter;
-	pmu->map_event = map_event;
-	pmu->enable = enable;
-	pmu->disable = disable;
-	pmu->start = start;
-	pmu->handle_irq = handle_irq;
+	for (int i = 0; i < PMUS_MAX && pmus[i]; i++)
+		set_functions(pmus[i], &wrappers);
 	return 0;
 }
 
 /* Nothing may be counting. */
 static void __exit odd_pmu_exit(void)
 {
-	pmu->set_event_filter = driver.set_event_filter;
-	pmu->map_event = driver.map_event;
-	pmu->enable = driver.enable;
-	pmu->disable = driver.disable;
-	pmu->start = driver.start;
-	pmu->handle_irq = driver.handle_irq;
+	for (int i = 0; i < PMUS_MAX && pmus[i]; i++)
+		set_functions(pmus[i], &drivers[i]);
 	misc_deregister(&table_device);
 	vfree(counters_of);
 }

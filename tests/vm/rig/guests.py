@@ -38,6 +38,7 @@ GUESTS = {guest.name: guest for guest in (
 # Each differs from those in one way, and runs only the tests that name it.
 SPECIAL_GUESTS = {guest.name: guest for guest in (
     Guest("arm64-two-pmus", "arm64", "arm64-6.1", "cortex-a53", Pmu.TWO_CLUSTERS),
+    Guest("arm64-n1", "arm64", "arm64-6.12", "neoverse-n1"),
     Guest("armv7-cpu0-pmu", "armhf", "armv7-6.1", "cortex-a15", Pmu.FIRST_CPU),
     Guest("arm64-rt", "arm64", "arm64-rt-6.12", "cortex-a53"),
     Guest("armv7-rt", "armhf", "armv7-rt-6.1", "cortex-a15"),
