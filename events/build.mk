@@ -3,7 +3,8 @@
 # libpfm4 ships no pkg-config file.
 LIBRARIES += -lpfm
 
-EVENT_TABLES := $(addprefix $(BUILD)/events/,cores.inc architected.inc implementation.inc aliases.inc)
+EVENT_TABLES := $(addprefix $(BUILD)/events/,\
+	cores.inc architected.inc implementation.inc aliases.inc metrics.inc)
 GENERATED += $(EVENT_TABLES)
 
 $(BUILD)/events/%.inc: events/tables/%.txt events/tables/embed.awk

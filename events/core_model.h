@@ -5,6 +5,9 @@
 
 #include "lib/base/util.h"
 
+#define REVISION_UNKNOWN (-1)
+#define REVISION_LATEST 0xff
+
 /* Which architecture's events and registers a PMU has. */
 enum pmu_family {
 	PMU_OTHER, /* x86, Apple: only libpfm4 and sysfs know its events */

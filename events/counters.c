@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "events/perf_open.h"
+#include "lib/base/file.h"
 
 #define COUNTERS_MAX 32
 #define COUNTERS_MIN 2
@@ -70,9 +71,15 @@ uint32_t counters_cycle_counter(const struct core_type *type, const struct count
 	return type->driver == PMU_ARMV6 ? budget->general : 0;
 }
 
-static bool needs_counter(const struct event *event, uint32_t core_type)
+uint32_t counters_beside_cycles(const struct machine *machine, uint32_t core_type)
 {
-	return event_is_hardware(event) && event->encodings[core_type].available;
+	struct counter_budget budget = counters_of(machine, core_type);
+	int64_t has_watchdog;
+
+	/* The kernel's lock-up detector counts cycles too. */
+	if (!file_read_number(&has_watchdog, "%s/proc/sys/kernel/nmi_watchdog", machine->root))
+		has_watchdog = false;
+	return budget.general - MIN(budget.general, (uint32_t)!budget.fixed + !!has_watchdog);
 }
 
 static struct error *allocation_error(const struct core_type *type,
@@ -85,9 +92,10 @@ static struct error *allocation_error(const struct core_type *type,
 				  needed, total) :
 			error_new("Couldn't allocate hardware counters for the selected events.");
 
-	return error_hint(err, "%s counts %s%u events at once: record the rest in a second run",
-			  type->name, budget->fixed ? "CPU_CYCLES and any other " : "",
-			  budget->general);
+	return error_hint(
+		err,
+		"%s counts %s%u events at once: record the rest in a second run, or add --metrics=ratios to have them take turns",
+		type->name, budget->fixed ? "CPU_CYCLES and any other " : "", budget->general);
 }
 
 struct error *counters_assign(const struct machine *machine, uint32_t core_type,
@@ -99,7 +107,7 @@ struct error *counters_assign(const struct machine *machine, uint32_t core_type,
 	uint32_t needed = 0, used = 0;
 
 	for (uint32_t i = 0; i < set->count; i++)
-		needed += needs_counter(&set->events[i], core_type);
+		needed += event_needs_counter(&set->events[i], core_type);
 	if (needed > COUNTERS_MIN)
 		budget = counters_of(machine, core_type);
 
@@ -108,7 +116,7 @@ struct error *counters_assign(const struct machine *machine, uint32_t core_type,
 		bool cycles = type->has_cycles && config == type->cycles_config;
 		int number;
 
-		if (!needs_counter(&set->events[i], core_type)) {
+		if (!event_needs_counter(&set->events[i], core_type)) {
 			number = -1;
 		} else if (cycles && cycles_free) {
 			number = counters_cycle_counter(type, &budget);

@@ -12,6 +12,9 @@ struct counter_budget {
 
 struct counter_budget counters_of(const struct machine *machine, uint32_t core_type);
 
+/* How many other events can be counted while cycles are. */
+uint32_t counters_beside_cycles(const struct machine *machine, uint32_t core_type);
+
 /* Counters are numbered as OProfile does: the cycle counter is the last on ARM11, else 0. */
 uint32_t counters_first_general(const struct core_type *type, const struct counter_budget *budget);
 uint32_t counters_cycle_counter(const struct core_type *type, const struct counter_budget *budget);

@@ -50,11 +50,13 @@ static struct error *open_event(struct counting *counting, struct counting_site 
 	if (refusal == EACCES && event->kernel && event->user && !event_is_tracepoint(event))
 		site->fds[index] = open_counter(site, code->type, code->config, false, true, flags);
 	if (site->fds[index] < 0)
-		return perf_open_error(refusal, event->name, site->tid, site->cpu);
+		return event->is_optional ?
+			       NULL :
+			       perf_open_error(refusal, event->name, site->tid, site->cpu);
 	/* The kernel's clock runs in both modes, whatever it is told. */
 	if (event->kind != EVENT_TIMER) {
 		event->kernel = false;
-		notify(counting->notifier,
+		notify(event->is_optional || event->is_for_metrics ? NULL : counting->notifier,
 		       "counting %s in user mode only; run as root to include the kernel",
 		       event->name);
 	}

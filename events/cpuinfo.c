@@ -5,7 +5,7 @@
 
 #include "lib/base/text.h"
 
-struct cpuinfo cpuinfo_read(const char *root, uint32_t *cpuids, uint32_t cpu_count)
+struct cpuinfo cpuinfo_read(const char *root, struct cpu_identity *cpus, uint32_t cpu_count)
 {
 	struct cpuinfo info = {};
 	char path[PATH_MAX];
@@ -14,7 +14,7 @@ struct cpuinfo cpuinfo_read(const char *root, uint32_t *cpuids, uint32_t cpu_cou
 
 	AUTO(fclose) FILE *file = fopen(path, "re");
 	CLEANUP(free_auto) char *line = NULL;
-	unsigned long cpu = 0, implementer = 0;
+	unsigned long cpu = 0, implementer = 0, variant = 0;
 	bool x86 = false;
 
 	for (size_t size = 0; file && getline(&line, &size, file) > 0;) {
@@ -36,7 +36,11 @@ struct cpuinfo cpuinfo_read(const char *root, uint32_t *cpuids, uint32_t cpu_cou
 		} else if (text_starts_with(line, "CPU architecture")) {
 			info.arm_architecture = strtoul(value, NULL, 10) ?: 8; /* "AArch64" */
 		} else if (text_starts_with(line, "CPU part") && cpu < cpu_count) {
-			cpuids[cpu] = implementer << 12 | (strtoul(value, NULL, 16) & 0xfff);
+			cpus[cpu].cpuid = implementer << 12 | (strtoul(value, NULL, 16) & 0xfff);
+		} else if (text_starts_with(line, "CPU variant")) {
+			variant = strtoul(value, NULL, 16);
+		} else if (text_starts_with(line, "CPU revision") && cpu < cpu_count) {
+			cpus[cpu].revision = variant << 4 | (strtoul(value, NULL, 10) & 0xf);
 		} else if (text_starts_with(line, "vendor_id")) {
 			x86 = true;
 			info.intel = !strcmp(value, "GenuineIntel");

@@ -11,5 +11,10 @@ struct cpuinfo {
 	uint32_t arm_architecture; /* 0 for a machine that is not ARM */
 };
 
-/* Sets cpuids[CPU] to implementer << 12 | part number, for the ARM CPUs that are listed. */
-struct cpuinfo cpuinfo_read(const char *root, uint32_t *cpuids, uint32_t cpu_count);
+struct cpu_identity {
+	uint32_t cpuid;	  /* implementer << 12 | part number; 0 if unknown */
+	uint8_t revision; /* variant << 4 | revision */
+};
+
+/* Sets the identities of the ARM CPUs that are listed. */
+struct cpuinfo cpuinfo_read(const char *root, struct cpu_identity *cpus, uint32_t cpu_count);

@@ -232,6 +232,14 @@ static void describe(const struct catalog *catalog, const struct catalog_entry *
 		event->generic_name = usual->name;
 }
 
+void event_encode_entry(const struct machine *machine, uint32_t core_type,
+			const struct catalog_entry *entry, struct event *event)
+{
+	set_encoding(machine, core_type, entry->config, event);
+	event->encodings[core_type].unadvertised = !entry->advertised;
+	describe(machine->core_types[core_type].catalog, entry, event);
+}
+
 static struct error *encode_on_type(const struct machine *machine, uint32_t core_type,
 				    const struct notifier *notifier, struct event *event)
 {
@@ -249,9 +257,7 @@ static struct error *encode_on_type(const struct machine *machine, uint32_t core
 	const struct catalog_entry *entry = alias_resolve(catalog, event->name);
 	const struct catalog_entry *namesake = catalog_find(catalog, event->name);
 
-	if (entry) {
-		set_encoding(machine, core_type, entry->config, event);
-	} else if (parse_raw_code(event->name, &code) && code <= catalog_config_limit(type)) {
+	if (!entry && parse_raw_code(event->name, &code) && code <= catalog_config_limit(type)) {
 		set_encoding(machine, core_type, code, event);
 		entry = catalog_find_config(catalog, code);
 	}
@@ -260,8 +266,7 @@ static struct error *encode_on_type(const struct machine *machine, uint32_t core
 	if (namesake && namesake->config != entry->config)
 		notify(notifier, "%s has no %s; counting %s there instead", type->name, event->name,
 		       entry->name);
-	event->encodings[core_type].unadvertised = !entry->advertised;
-	describe(catalog, entry, event);
+	event_encode_entry(machine, core_type, entry, event);
 	return NULL;
 }
 

@@ -5,8 +5,11 @@
 #include <linux/perf_event.h>
 
 #include "events/machine.h"
+#include "events/metrics.h"
 
-#define EVENTS_MAX 24
+#define EVENTS_MAX 64
+#define GIVEN_EVENTS_MAX 24 /* by name */
+#define TURNS_MAX 30
 #define EVENT_NAME_MAX 64
 #define ARMV7_CYCLES_EVENT 0x11
 #define SOFTWARE_CGROUP_SWITCHES 11 /* headers before Linux 5.13 lack it */
@@ -25,6 +28,7 @@ struct event_encoding {
 	/* Cycles before ARMv8, which only one counter takes; some cores have an event for them too.
 	 */
 	bool takes_only_cycle_counter, has_cycles_event;
+	uint8_t turn;  /* from 1; 0 if it has a counter all the time */
 	uint32_t type; /* these two go into a perf_event_attr as they are, for a CPU of this type */
 	uint64_t config;
 	uint64_t code; /* the number in the core's manual */
@@ -40,12 +44,17 @@ struct event {
 	uint32_t frequency; /* samples per second that a CPU is busy, or 0 */
 	uint32_t unit_mask; /* x86 only; already part of the encodings */
 	bool kernel, user;
-	bool is_probe; /* a tracepoint that a kprobe or a uprobe makes */
+	bool is_probe;	     /* a tracepoint that a kprobe or a uprobe makes */
+	bool is_for_metrics; /* nobody named it */
+	bool is_optional;    /* in plain counting, it is n/a if the kernel refuses it */
 	struct event_encoding encodings[CORE_TYPES_MAX]; /* by core type */
 };
 
 struct event_set {
 	uint32_t count;
+	uint32_t clock; /* with metrics: the event of cycles, which takes no turns */
+	bool has_turns;
+	uint8_t turn_counts[CORE_TYPES_MAX];
 	struct event events[EVENTS_MAX];
 };
 
@@ -61,6 +70,16 @@ struct error *event_set_resolve(const struct machine *machine, const char *const
 				const struct notifier *notifier, struct event_set *out);
 
 /*
+ * The same, with cycles and the events of `metrics` added after those of the specs. They need not
+ * fit the counters, since they then take turns. Without sets, it is event_set_resolve().
+ */
+struct error *event_set_resolve_with_metrics(const struct machine *machine,
+					     const char *const *specs, size_t spec_count,
+					     uint32_t frequency, const struct metric_sets *metrics,
+					     const struct notifier *notifier,
+					     struct event_set *out);
+
+/*
  * The same for plain counting: specs are NAME[:UNITMASK[:KERNEL[:USER]]], and there may be more
  * events than counters.
  */
@@ -68,6 +87,11 @@ struct error *event_set_resolve_for_counting(const struct machine *machine,
 					     const char *const *specs, size_t spec_count,
 					     const struct notifier *notifier,
 					     struct event_set *out);
+
+/* Adds cycles and the events of `metrics` for plain counting: see metric_events_add(). */
+struct error *event_set_add_metrics(const struct machine *machine,
+				    const struct metric_sets *metrics, bool must_fit,
+				    const struct notifier *notifier, struct event_set *set);
 
 /* The length of the NAME with which `spec` begins. */
 size_t event_name_length(const struct machine *machine, const char *spec);
@@ -99,6 +123,31 @@ static inline bool event_is_of_scheduler(const struct event *event)
 	return event_is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
 	       event_is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS) ||
 	       event_is_software(event, SOFTWARE_CGROUP_SWITCHES);
+}
+
+static inline bool event_needs_counter(const struct event *event, uint32_t core_type)
+{
+	return event_is_hardware(event) && event->encodings[core_type].available;
+}
+
+static inline bool event_takes_turns(const struct event *event)
+{
+	for (size_t type = 0; type < CORE_TYPES_MAX; type++)
+		if (event->encodings[type].turn)
+			return true;
+	return false;
+}
+
+/* The largest that it has a counter for, on any type of core. */
+double event_share_of_time(const struct event_set *set, uint32_t event);
+
+/* `step` counts the changes of turn since the start. */
+static inline bool event_is_in_turn(const struct event_set *set, uint32_t event, uint32_t core_type,
+				    uint32_t step)
+{
+	uint32_t turn = set->events[event].encodings[core_type].turn;
+
+	return !turn || turn == 1 + step % set->turn_counts[core_type];
 }
 
 /* The spec with all five fields, which resolves to the same event. A count of 0 is "by rate". */

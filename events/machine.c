@@ -19,13 +19,13 @@
 struct survey {
 	struct cpuinfo info;
 	pmu_list pmus;
-	uint32_t *cpuids;
+	struct cpu_identity *identities;
 };
 
 static void survey_free(struct survey *survey)
 {
 	vec_free(&survey->pmus);
-	free(survey->cpuids);
+	free(survey->identities);
 }
 
 static uint16_t find_kernel_machine(const struct machine *machine, const struct cpuinfo *info)
@@ -87,6 +87,7 @@ static void attach_pmu(const struct machine *machine, struct core_type *type, ui
 static void apply_model(struct core_type *type)
 {
 	type->name = type->model.name;
+	type->revision = REVISION_UNKNOWN;
 	type->display_name = type->model.title;
 	type->has_mode_filter = type->model.has_mode_filter;
 	type->driver = type->model.family;
@@ -173,7 +174,7 @@ static struct error *classify_cpu(struct machine *machine, const struct survey *
 				  uint32_t cpu)
 {
 	const struct pmu *pmu = pmu_of_cpu(&survey->pmus, cpu);
-	uint32_t cpuid = survey->cpuids[cpu] ?: cpuid_from_device_tree(machine, cpu);
+	uint32_t cpuid = survey->identities[cpu].cpuid ?: cpuid_from_device_tree(machine, cpu);
 	/* ACPI and x86 add a CPU to its PMU only when it comes online. */
 	bool any_pmu = !pmu && !machine->cpus[cpu].online;
 
@@ -187,7 +188,11 @@ static struct error *classify_cpu(struct machine *machine, const struct survey *
 		}
 	}
 	machine->cpus[cpu].core_type = machine->core_type_count;
-	return add_core_type(machine, &survey->info, pmu, cpuid);
+	TRY(add_core_type(machine, &survey->info, pmu, cpuid));
+	if (survey->identities[cpu].cpuid)
+		machine->core_types[machine->core_type_count - 1].revision =
+			survey->identities[cpu].revision;
+	return NULL;
 }
 
 static struct error *read_cpufreq(struct machine *machine, const struct cpuinfo *info, uint32_t cpu)
@@ -255,9 +260,9 @@ static struct error *survey_cpus(struct machine *machine)
 {
 	CLEANUP(survey_free) struct survey survey = {};
 
-	TRY_ALLOC(survey.cpuids = calloc(machine->cpu_count, sizeof(*survey.cpuids)));
+	TRY_ALLOC(survey.identities = calloc(machine->cpu_count, sizeof(*survey.identities)));
 	TRY(pmu_list_read(machine->root, &survey.pmus));
-	survey.info = cpuinfo_read(machine->root, survey.cpuids, machine->cpu_count);
+	survey.info = cpuinfo_read(machine->root, survey.identities, machine->cpu_count);
 	machine->kernel_machine = find_kernel_machine(machine, &survey.info);
 	machine->intel = survey.info.intel;
 
@@ -309,6 +314,7 @@ struct error *machine_describe(const char *core_name, struct machine **out)
 				  "ophelp --list-cpu-types lists the valid ones");
 	}
 	apply_model(type);
+	type->revision = REVISION_LATEST;
 	type->label = type->name;
 	type->cpu_list = "0";
 	type->pmu_name = "";

@@ -20,6 +20,7 @@ struct core_type {
 
 	const char *pmu_name; /* in sysfs, or "" */
 	uint32_t cpuid;	      /* ARM: implementer << 12 | part number. Else, or if unknown, 0 */
+	int revision;	      /* variant << 4 | revision, or REVISION_UNKNOWN */
 	struct core_model model;
 	/* The kernel's driver may be older than the core: a 32-bit one treats an A53 as ARMv7. */
 	enum pmu_family driver;

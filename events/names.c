@@ -66,7 +66,8 @@ static const struct catalog_entry *better_entry(const struct catalog_entry *best
 											     best;
 }
 
-const struct catalog_entry *alias_resolve(const struct catalog *catalog, const char *name)
+static const struct catalog_entry *resolve(const struct catalog *catalog, const char *name,
+					   bool takes_stand_ins)
 {
 	const struct catalog_entry *best = catalog_find(catalog, name);
 	struct alias alias;
@@ -74,10 +75,20 @@ const struct catalog_entry *alias_resolve(const struct catalog *catalog, const c
 	if (!alias_find(name, &alias))
 		return best;
 	best = better_entry(best, catalog_find(catalog, alias.first));
-	/* This runs on into the stand-ins. */
-	for (char word[WORD_MAX]; next_word(&alias.others, word);)
+	for (char word[WORD_MAX];
+	     next_word(&alias.others, word) && (takes_stand_ins || word[0] != '>');)
 		best = better_entry(best, catalog_find(catalog, word));
 	return best;
+}
+
+const struct catalog_entry *alias_resolve(const struct catalog *catalog, const char *name)
+{
+	return resolve(catalog, name, true);
+}
+
+const struct catalog_entry *alias_resolve_exactly(const struct catalog *catalog, const char *name)
+{
+	return resolve(catalog, name, false);
 }
 
 /* Finds the row of an event, in one section or, for NULL, in any. */

@@ -19,6 +19,8 @@ const struct software_event *software_event_find(const char *name); /* or NULL *
 
 /* The entry that `name` or an alias of it means, an advertised one if possible. Or NULL. */
 const struct catalog_entry *alias_resolve(const struct catalog *catalog, const char *name);
+/* The same, but never an event that is only near to it. */
+const struct catalog_entry *alias_resolve_exactly(const struct catalog *catalog, const char *name);
 /* The architected or software event's name with the meaning of `name`, or "". It is static. */
 const char *alias_generic_name(const char *name);
 

@@ -16,12 +16,17 @@ static const char aliases[] =
 #include "events/aliases.inc"
 	;
 
+static const char metrics[] =
+#include "events/metrics.inc"
+	;
+
 struct table_row table_start(enum table table)
 {
 	static const char *const texts[] = {
 		[TABLE_CORES] = cores,
 		[TABLE_EVENTS] = events,
 		[TABLE_ALIASES] = aliases,
+		[TABLE_METRICS] = metrics,
 	};
 
 	return (struct table_row){ .section = "", .next = texts[table] };
@@ -37,6 +42,19 @@ bool table_next(struct table_row *row)
 			return true;
 		row->section = row->value;
 	}
+	return false;
+}
+
+bool table_next_in(struct table_row *row, const char *name)
+{
+	const char *section = row->section;
+
+	/* A section is in one piece, so only its first row has to be searched for. */
+	if (*section)
+		return table_next(row) && row->section == section;
+	while (table_next(row))
+		if (!strcmp(row->section, name))
+			return true;
 	return false;
 }
 

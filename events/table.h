@@ -8,6 +8,7 @@ enum table {
 	TABLE_CORES,
 	TABLE_EVENTS, /* architected.txt and implementation.txt */
 	TABLE_ALIASES,
+	TABLE_METRICS,
 };
 
 /* A line: its first word, and the rest. */
@@ -23,6 +24,12 @@ bool table_next(struct table_row *row);
 /* Declares `row`. */
 #define table_for_each(row, table) \
 	for (struct table_row row = table_start(table); table_next(&row);)
+
+/* Steps to the next row of the section `name`. */
+bool table_next_in(struct table_row *row, const char *name);
+
+#define table_for_each_in(row, table, section) \
+	for (struct table_row row = table_start(table); table_next_in(&row, section);)
 
 #define WORD_MAX 64
 

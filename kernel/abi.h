@@ -16,10 +16,10 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-#define OPSCOPE_ABI_VERSION 2
+#define OPSCOPE_ABI_VERSION 3
 #define OPSCOPE_NAME "opscope"
 
-#define OPSCOPE_EVENTS_MAX 24
+#define OPSCOPE_EVENTS_MAX 64
 #define OPSCOPE_COUNT_MAX (1ULL << 60)
 #define OPSCOPE_STACK_MAX (1U << 20)
 #define OPSCOPE_RING_MAX (1U << 28)
@@ -42,7 +42,8 @@ struct opscope_event {
 	__aligned_u64 count; /* events a sample, at the least */
 	__u32 frequency;     /* if not 0, the period grows to give this many samples a second */
 	__u16 kind;
-	__u16 modes;
+	__u8 modes;
+	__u8 is_steady; /* 1: the period suits the recent peak of the rate */
 };
 
 #define OPSCOPE_CONFIG_KERNEL_CHAINS 1
@@ -65,7 +66,8 @@ struct opscope_config {
 struct opscope_encoding {
 	__aligned_u64 config; /* this and `type` as in a perf_event_attr */
 	__u32 type;
-	__u32 flags;
+	__u16 flags;
+	__u16 turn; /* of a PMU's event, from 1; 0 to count it all the time */
 };
 
 struct opscope_cpu {
@@ -115,6 +117,11 @@ struct opscope_status {
 #define OPSCOPE_START _IO(OPSCOPE_IOCTL_TYPE, 0x44)
 #define OPSCOPE_STOP _IO(OPSCOPE_IOCTL_TYPE, 0x45)
 #define OPSCOPE_GET_STATUS _IOWR(OPSCOPE_IOCTL_TYPE, 0x46, struct opscope_status)
+/*
+ * While running: each CPU counts the events whose turn is 1 + this number modulo its highest turn.
+ * The number starts as 0.
+ */
+#define OPSCOPE_TAKE_TURN _IOW(OPSCOPE_IOCTL_TYPE, 0x47, __u32)
 
 /*
  * Recipes. The outer part of a thread's stack seldom changes, and need not be copied while the

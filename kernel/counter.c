@@ -82,6 +82,7 @@ static u64 sample_at(struct counter *counter, u64 count, struct pt_regs *regs, u
 		pace_adjust(&counter->pace, now,
 			    max(wanted_interval(counter), allowed_interval(counter, now)));
 		note_stretch(counter);
+		counter->paced_in_step = READ_ONCE(counter->sampler->session->step);
 	}
 	return pace_next_period(&counter->pace);
 }
@@ -273,6 +274,12 @@ void counter_enable(struct counter *counter)
 		perf_event_enable(counter->perf);
 }
 
+void counter_disable(struct counter *counter)
+{
+	if (counter->perf)
+		perf_event_disable(counter->perf);
+}
+
 bool counter_fits(const struct counter *counter)
 {
 	return !counter->perf || READ_ONCE(counter->perf->state) != PERF_EVENT_STATE_ERROR;
@@ -328,6 +335,8 @@ void counter_arm(struct counter *counter, u64 now)
 	pace_start(&counter->pace, now, event->count,
 		   max(wanted_interval(counter), allowed_interval(counter, now)),
 		   event->kind == OPSCOPE_EVENT_SOFTWARE ? SOFTWARE_BURST : INTERRUPT_BURST);
+	counter->pace.is_steady = event->is_steady;
+	counter->paced_in_step = READ_ONCE(counter->sampler->session->step);
 	counter->counted = 0;
 	counter->unreported = 0;
 	counter->software_period = event->count;

@@ -24,6 +24,7 @@ struct counter {
 	u64 unreported;	     /* events counted that no sample stands for yet */
 	u64 software_period; /* the one under way */
 	u64 throttled_since; /* or 0 */
+	u32 paced_in_step;   /* the session's, when its period was last chosen */
 	u32 overdue_checks;  /* in a row, that found an overflow without its interrupt */
 };
 
@@ -37,6 +38,7 @@ void counter_init(struct counter *counter, struct sampler *sampler, u32 index,
 int counter_open(struct counter *counter);
 void counter_close(struct counter *counter);
 void counter_enable(struct counter *counter);
+void counter_disable(struct counter *counter);
 bool counter_fits(const struct counter *counter);
 /* For one that did not fit: returns whether it will be opened in another way from now on. */
 bool counter_find_other_way(struct counter *counter);

@@ -23,12 +23,13 @@ union argument {
 	struct opscope_cpu cpu;
 	struct opscope_budget budget;
 	struct opscope_status status;
+	u32 step;
 };
 
 static bool event_is_valid(const struct opscope_event *event)
 {
 	return event->kind <= OPSCOPE_EVENT_TIMER && event->modes && !(event->modes & ~ALL_MODES) &&
-	       event->count && event->count <= OPSCOPE_COUNT_MAX;
+	       event->is_steady <= 1 && event->count && event->count <= OPSCOPE_COUNT_MAX;
 }
 
 static bool config_is_valid(const struct opscope_config *config)
@@ -52,7 +53,8 @@ static bool config_is_valid(const struct opscope_config *config)
 static bool encoding_is_valid(const struct opscope_encoding *encoding,
 			      const struct opscope_event *event)
 {
-	if (encoding->flags & ~ALL_ENCODING_FLAGS)
+	if (encoding->flags & ~ALL_ENCODING_FLAGS ||
+	    encoding->turn > (event->kind == OPSCOPE_EVENT_PMU ? OPSCOPE_EVENTS_MAX : 0))
 		return false;
 	if (!(encoding->flags & OPSCOPE_ENCODING_PRESENT) || event->kind == OPSCOPE_EVENT_TIMER)
 		return true;
@@ -133,6 +135,14 @@ static int do_get_status(struct session *session, union argument *argument)
 	return 0;
 }
 
+static int do_take_turn(struct session *session, union argument *argument)
+{
+	if (!session->running)
+		return -EINVAL;
+	session_take_turn(session, argument->step);
+	return 0;
+}
+
 static const struct command {
 	unsigned int number;
 	int (*run)(struct session *session, union argument *argument);
@@ -144,6 +154,7 @@ static const struct command {
 	{ .number = OPSCOPE_START, .run = do_start },
 	{ .number = OPSCOPE_STOP, .run = do_stop },
 	{ .number = OPSCOPE_GET_STATUS, .run = do_get_status },
+	{ .number = OPSCOPE_TAKE_TURN, .run = do_take_turn },
 };
 
 static long run_command(struct session *session, const struct command *command, void __user *user)

@@ -10,6 +10,7 @@
 
 #define WINDOW_SAMPLES 16
 #define WINDOW_NS_MAX (10 * NSEC_PER_MSEC) /* or a long period would outlast its cause */
+#define PEAK_FADES_NS (1U << 30)
 #define DEBT_SAMPLES_MAX 4
 #define JITTER_HOLD_SAMPLES 8
 
@@ -55,9 +56,21 @@ static u64 events_per_interval(u64 events, u64 elapsed, u64 interval)
 	return div64_u64((events >> excess_bits) * interval, (elapsed >> excess_bits) ?: 1);
 }
 
+static u64 follow_peak(struct pace *pace, u64 elapsed, u64 interval)
+{
+	u64 faded = events_per_interval(pace->peak_rate, 2ULL * PEAK_FADES_NS,
+					min_t(u64, elapsed, PEAK_FADES_NS));
+
+	pace->peak_rate = max(events_per_interval(pace->window_events, elapsed, NSEC_PER_SEC),
+			      pace->peak_rate - faded);
+	return events_per_interval(pace->peak_rate, NSEC_PER_SEC, interval);
+}
+
 void pace_adjust(struct pace *pace, u64 now, u64 interval)
 {
-	u64 wanted = events_per_interval(pace->window_events, now - pace->window_start, interval);
+	u64 elapsed = now - pace->window_start;
+	u64 wanted = pace->is_steady ? follow_peak(pace, elapsed, interval) :
+				       events_per_interval(pace->window_events, elapsed, interval);
 	u64 slack = pace->period / 16; /* a period that holds still compresses better */
 	bool in_debt = (s64)(pace->paid_until - now) > 0;
 

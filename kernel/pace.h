@@ -15,6 +15,12 @@ struct pace {
 	u64 interval;	/* nanoseconds */
 	u64 paid_until; /* each sample costs an interval: ahead of the clock means too many */
 	u32 burst;	/* samples that a quiet spell can save up */
+	/*
+	 * A period that followed the rate would hand the end of each busy phase, a large part of a
+	 * long period, to the quiet phase after it, and get next to nothing back.
+	 */
+	bool is_steady;
+	u64 peak_rate; /* if so: events a second, fading */
 	u32 random;
 	u32 periods_given;
 	/* Since the period was last chosen. */

@@ -8,6 +8,7 @@
 
 #define FIRST_COST_NS (4 * NSEC_PER_USEC)
 #define ACTIVE_WITHIN_NS (100 * NSEC_PER_MSEC)
+#define ACTIVE_WITHIN_ROUNDS 8
 #define BACKLOG_FACTOR 64
 #define BACKLOG_INTERVAL_MAX_NS (10 * NSEC_PER_MSEC)
 
@@ -31,11 +32,25 @@ u64 sampler_allowed_interval(const struct sampler *sampler, u64 now)
 	const struct session *session = sampler->session;
 	u64 for_handler = (u64)sampler->mean_cost_ns * READ_ONCE(session->time_per_handler_time);
 	u32 sharers = now - sampler->poller.pace.window_start < ACTIVE_WITHIN_NS;
+	u32 in_turns = 0;
 
-	/* Events that do not fire leave their share to the others. */
-	for (u32 i = 0; i < sampler->counter_count; i++)
-		sharers += !sampler->counters[i].status->polled &&
-			   now - sampler->counters[i].pace.window_start < ACTIVE_WITHIN_NS;
+	/*
+	 * Events that do not fire leave their share to the others. The turns are averaged, since
+	 * periods that changed with the turn would charge one turn with another's cycles.
+	 */
+	for (u32 i = 0; i < sampler->counter_count; i++) {
+		const struct counter *counter = &sampler->counters[i];
+
+		if (counter->status->polled)
+			continue;
+		if (counter->encoding.turn)
+			in_turns += READ_ONCE(session->step) - counter->paced_in_step <=
+				    ACTIVE_WITHIN_ROUNDS * sampler->turn_count;
+		else
+			sharers += now - counter->pace.window_start < ACTIVE_WITHIN_NS;
+	}
+	if (in_turns)
+		sharers += DIV_ROUND_UP(in_turns, sampler->turn_count);
 	return max(for_handler, interval_for_reader(sampler)) * max(sharers, 1U);
 }
 
@@ -45,10 +60,17 @@ static void close_counters(struct sampler *sampler)
 		counter_close(counter);
 }
 
-static void enable_counters(struct sampler *sampler)
+/* Those whose turn it is go on, once the others have made room. */
+static void switch_counters(struct sampler *sampler, u32 step)
 {
+	u32 turn = sampler->turn_count ? 1 + step % sampler->turn_count : 0;
+
 	for_each_counter(counter, sampler)
-		counter_enable(counter);
+		if (counter->encoding.turn && counter->encoding.turn != turn)
+			counter_disable(counter);
+	for_each_counter(counter, sampler)
+		if (!counter->encoding.turn || counter->encoding.turn == turn)
+			counter_enable(counter);
 	for_each_counter(counter, sampler)
 		if (!counter_fits(counter))
 			counter->status->error = ENOSPC;
@@ -76,14 +98,15 @@ static bool find_other_way(struct sampler *sampler)
 	return false;
 }
 
-/* Finds out early whether the PMU takes these events, all at once. */
+/* Finds out early whether the PMU takes these events, all at once or in their turns. */
 static int try_counters(struct sampler *sampler, __s32 *failed_event)
 {
 	do {
 		for_each_counter(counter, sampler)
 			if (counter->event->kind == OPSCOPE_EVENT_PMU)
 				counter->status->error = -counter_open(counter);
-		enable_counters(sampler);
+		for (u32 step = 0; step < max(sampler->turn_count, 1U); step++)
+			switch_counters(sampler, step);
 		close_counters(sampler);
 	} while (find_other_way(sampler));
 
@@ -116,6 +139,8 @@ struct sampler *sampler_create(struct session *session, struct opscope_cpu *requ
 		if (request->encodings[i].flags & OPSCOPE_ENCODING_PRESENT)
 			counter_init(&sampler->counters[sampler->counter_count++], sampler, i,
 				     &request->encodings[i]);
+	for_each_counter(counter, sampler)
+		sampler->turn_count = max_t(u32, sampler->turn_count, counter->encoding.turn);
 
 	int err = try_counters(sampler, &request->failed_event);
 
@@ -177,7 +202,7 @@ static void start_counters(struct sampler *sampler)
 	/* If the CPU went meanwhile, these counters are dead, and its return calls us again. */
 	if (arrivals == sampler->arrivals && cpu_online(sampler->cpu)) {
 		smp_call_function_single(sampler->cpu, go_live, sampler, true);
-		enable_counters(sampler);
+		switch_counters(sampler, sampler->session->step);
 	} else {
 		forget_failures(sampler);
 	}
@@ -198,6 +223,14 @@ int sampler_start(struct sampler *sampler)
 	struct counter *failed = first_failure(sampler);
 
 	return failed ? -failed->status->error : 0;
+}
+
+void sampler_take_turn(struct sampler *sampler)
+{
+	cpus_read_lock();
+	if (READ_ONCE(sampler->live) && sampler->turn_count)
+		switch_counters(sampler, sampler->session->step);
+	cpus_read_unlock();
 }
 
 void sampler_stop(struct sampler *sampler)

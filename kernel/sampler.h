@@ -27,6 +27,7 @@ struct sampler {
 	struct user_pages user_pages;
 	struct user_stack user_stack;
 	struct poller poller;
+	u32 turn_count; /* 0 unless counters take turns */
 	u32 counter_count;
 	struct counter counters[];
 };
@@ -36,6 +37,8 @@ struct sampler *sampler_create(struct session *session, struct opscope_cpu *requ
 void sampler_destroy(struct sampler *sampler);
 /* Does nothing for a CPU that is offline. After an error the other counters run. */
 int sampler_start(struct sampler *sampler);
+/* Gives the PMU to the counters whose turn the session says it is. */
+void sampler_take_turn(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
 void sampler_get_status(struct sampler *sampler, struct opscope_status *status);
 

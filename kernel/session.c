@@ -176,6 +176,14 @@ void session_set_budget(struct session *session, const struct opscope_budget *bu
 		   1000 / min(budget->handler_share, HANDLER_SHARE_MAX));
 }
 
+void session_take_turn(struct session *session, u32 step)
+{
+	WRITE_ONCE(session->step, step);
+	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++)
+		if (session->samplers[cpu])
+			sampler_take_turn(session->samplers[cpu]);
+}
+
 int session_start(struct session *session)
 {
 	int err = register_module_notifier(&session->module_watch);
@@ -188,6 +196,7 @@ int session_start(struct session *session)
 		return err;
 	}
 	session->running = true;
+	session->step = 0;
 	err = start_samplers(session);
 	if (err)
 		session_stop(session);

@@ -14,6 +14,7 @@
 struct session {
 	struct mutex lock; /* for ioctls and `restart`; no handler or hotplug callback takes it */
 	bool running;
+	u32 step;		      /* see OPSCOPE_TAKE_TURN */
 	struct opscope_config config; /* has no events until it is set, and never changes after */
 	pid_t skipped_tgid;	      /* or -1 */
 	struct opscope_recipe *recipes;
@@ -45,6 +46,7 @@ void session_destroy(struct session *session);
 int session_add_cpu(struct session *session, struct opscope_cpu *request);
 void session_set_budget(struct session *session, const struct opscope_budget *budget);
 int session_start(struct session *session);
+void session_take_turn(struct session *session, u32 step);
 void session_stop(struct session *session);
 
 /* NULL for a CPU that was not added. It needs no lock. */

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "lib/base/text.h"
+#include "report/analysis/metric_table.h"
 #include "report/formats/export.h"
 #include "report/formats/output.h"
 #include "report/load/calls.h"
@@ -104,6 +105,7 @@ struct run {
 	const struct view *view;	    /* NULL if only the whole profile is written */
 	const struct output_format *export; /* NULL if only the view is */
 	struct profile_needs needs;
+	bool shows_causes;
 	struct profile *profile, *baseline;
 	struct calls *calls, *baseline_calls;
 	struct notifier of_baseline;
@@ -176,6 +178,10 @@ static struct error *plan(struct run *run)
 		if (run->export->adjust_needs)
 			run->export->adjust_needs(layout, &run->needs);
 	}
+	run->shows_causes = run->export ? layout->format == FORMAT_HTML : view->shows_causes;
+	run->needs.detail |= run->shows_causes ? DETAIL_METRICS : 0;
+	/* A table has no room for their columns. */
+	run->needs.skips_metric_events = !run->export && !(run->needs.detail & DETAIL_METRICS);
 	return tell_ignored_options(run);
 }
 
@@ -209,10 +215,14 @@ static struct error *load_samples(struct run *run)
 	if (request->has_baseline) {
 		TRY(profile_load(request, &request->baseline, &run->needs, &run->of_baseline,
 				 &run->baseline));
+		if (run->shows_causes)
+			TRY(profile_name_causes(run->baseline, false));
 		TRY(gaps_tell(run->baseline, gaps, &run->of_baseline));
 	}
 	TRY(profile_load(request, &request->spec, &run->needs, run->report.notifier,
 			 &run->profile));
+	if (run->shows_causes)
+		TRY(profile_name_causes(run->profile, false));
 	if (run->export || !run->view->tells_own_gaps)
 		TRY(gaps_tell(run->profile, gaps, run->report.notifier));
 	if (!run->baseline)

@@ -14,12 +14,17 @@
 enum {
 	OPTION_REPEAT = 0x100,
 	OPTION_EXIT_STATUS,
+	OPTION_METRICS,
 };
 
 static const struct poptOption options[] = {
 	{ "events", 'e', POPT_ARG_STRING, NULL, 'e',
-	  "count these events, each NAME[:UNITMASK[:KERNEL[:USER]]] (default: CPU_CYCLES, or TIMER without a PMU)",
+	  "count these events, each NAME[:UNITMASK[:KERNEL[:USER]]] (default: CPU_CYCLES, or TIMER without a PMU, with a summary of times, rates and the kernel's events)",
 	  "LIST" },
+	{ "metrics", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_METRICS,
+	  "also count the events of these sets of metrics, and print the metrics (default: " METRICS_DEFAULT
+	  ")",
+	  "SETS" },
 	{ "system-wide", 's', 0, NULL, 's', "count on every CPU", NULL },
 	{ "cpu-list", 'C', POPT_ARG_STRING, NULL, 'C', "count on these CPUs, such as 0,2-3",
 	  "CPUS" },
@@ -110,6 +115,8 @@ static struct error *handle_option(void *context, int code, const char *value)
 			      NULL;
 	case OPTION_REPEAT:
 		return parse_count(value, "--repeat", 1, INT32_MAX, &plan->repeats);
+	case OPTION_METRICS:
+		return metric_sets_parse(value ?: METRICS_DEFAULT, &plan->metrics);
 	case 'f':
 		request->output_file = value;
 		break;
@@ -148,6 +155,27 @@ static void show_encodings(const struct machine *machine, const struct event *ev
 			       event->encodings[i].config);
 }
 
+static struct error *choose_events(struct request *request, const struct machine *machine,
+				   struct event_set *events)
+{
+	struct ocount_plan *plan = &request->plan;
+	bool has_metrics = *plan->metrics.words;
+
+	*events = (struct event_set){};
+	if (request->specs.count || !has_metrics)
+		TRY(event_set_resolve_for_counting(machine, request->specs.items,
+						   request->specs.count, &command_notifier,
+						   events));
+	if (has_metrics)
+		TRY(event_set_add_metrics(machine, &plan->metrics, false, &command_notifier,
+					  events));
+	plan->table.listed_events = events->count;
+	/* The other layouts are read by scripts, or repeat. */
+	plan->has_summary = !request->specs.count && !has_metrics && !plan->table.brief &&
+			    !plan->table.by_cpu && !plan->table.by_thread && !plan->interval_ms;
+	return plan->has_summary ? count_summary_add_events(machine, events) : NULL;
+}
+
 static struct error *execute(struct request *request)
 {
 	AUTO(machine_destroy) struct machine *machine = NULL;
@@ -156,8 +184,7 @@ static struct error *execute(struct request *request)
 
 	TRY(check(request));
 	TRY(machine_probe("", &machine));
-	TRY(event_set_resolve_for_counting(machine, request->specs.items, request->specs.count,
-					   &command_notifier, &events));
+	TRY(choose_events(request, machine, &events));
 	for (uint32_t i = 0; request->verbose && i < events.count; i++)
 		show_encodings(machine, &events.events[i]);
 	if (request->output_file)

@@ -9,6 +9,7 @@ enum {
 	OPTION_EXCLUDE_FILE,
 	OPTION_OBJDUMP_PARAMS,
 	OPTION_HOT,
+	OPTION_METRICS,
 };
 
 #define CONTEXT_DEFAULT 3
@@ -22,6 +23,8 @@ static const struct poptOption listing_options[] = {
 	{ "hot", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_HOT,
 	  "list only the lines that have samples, with this many lines around each (default: 3)",
 	  "LINES" },
+	{ "metrics", 0, POPT_ARG_NONE, NULL, OPTION_METRICS,
+	  "say why each function is slow, and add columns for the events behind that", NULL },
 	{ "output-dir", 'o', POPT_ARG_STRING, NULL, 'o',
 	  "write each listing to a file under DIR, at the path of its source and with the same line numbers",
 	  "DIR" },
@@ -97,6 +100,7 @@ static struct error *take_option(void *context, int code, const char *argument)
 		chosen->output_dir = argument;
 		return NULL;
 	default:
+		chosen->shows_causes |= code == OPTION_METRICS;
 		chosen->source |= code == 's';
 		chosen->assembly |= code == 'a';
 		return NULL;

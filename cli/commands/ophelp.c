@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/count/event_listing.h"
+#include "cli/count/metric_listing.h"
 #include "cli/shell/command.h"
 #include "cli/shell/options.h"
 #include "events/counters.h"
@@ -16,6 +17,7 @@ enum query {
 	QUERY_EXTRA_MASK,
 	QUERY_CPU_TYPES,
 	QUERY_TRACEPOINTS,
+	QUERY_METRICS,
 };
 
 struct request {
@@ -23,6 +25,7 @@ struct request {
 	const char **specs;
 	size_t spec_count;
 	int without_counts;
+	struct metric_sets metrics;
 };
 
 static struct error *resolve(const struct machine *machine, const struct request *request,
@@ -84,6 +87,8 @@ static struct error *answer(const struct machine *machine, const struct request 
 	}
 	if (request->query == QUERY_TRACEPOINTS)
 		return event_listing_print_tracepoints(machine, request->specs);
+	if (request->query == QUERY_METRICS)
+		return metric_listing_print(machine, &request->metrics);
 	if (request->query == QUERY_XML || (request->query == QUERY_EVENTS && !request->spec_count))
 		return event_listing_print(machine, request->query == QUERY_XML);
 	TRY(resolve(machine, request, &set));
@@ -103,12 +108,12 @@ static int list_cpu_types(void)
 	return EXIT_SUCCESS;
 }
 
-static struct error *take_option(void *context, int code, const char *value UNUSED)
+static struct error *take_option(void *context, int code, const char *value)
 {
 	struct request *request = context;
 
 	request->query = code;
-	return NULL;
+	return code == QUERY_METRICS ? metric_sets_parse(value ?: "all", &request->metrics) : NULL;
 }
 
 static int run(int argc, const char **argv)
@@ -124,6 +129,8 @@ static int run(int argc, const char **argv)
 		  "list the types of core that --cpu-type takes", NULL },
 		{ "list-tracepoints", 0, 0, NULL, QUERY_TRACEPOINTS,
 		  "list the kernel's tracepoints, or those that match the given patterns", NULL },
+		{ "metrics", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, QUERY_METRICS,
+		  "list the metrics of these sets, with their formulas (default: all)", "SETS" },
 		{ "get-cpu-type", 'r', 0, NULL, QUERY_CPU_TYPE,
 		  "print the name of the first type of core", NULL },
 		{ "get-default-event", 'd', 0, NULL, QUERY_DEFAULT_EVENT,

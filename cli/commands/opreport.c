@@ -13,6 +13,7 @@ enum {
 	OPTION_CALLS,
 	OPTION_ACTIVITY,
 	OPTION_LIVE,
+	OPTION_METRICS,
 	OPTION_FIRST_VIEW,
 };
 
@@ -34,6 +35,10 @@ static const struct poptOption view_options[] = {
 	{ "tree", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_TREE,
 	  "show the tree of calls from the top down, or inverted, from the busy functions up",
 	  "inverted" },
+	{ "metrics", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_METRICS,
+	  "say why each function is slow, or show the metrics of other sets (default: " METRICS_DEFAULT
+	  ")",
+	  "SETS" },
 	{ "activity", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_ACTIVITY,
 	  "chart each thread's samples over time, in intervals of MS milliseconds", "MS" },
 	{ "live", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, NULL, OPTION_LIVE,
@@ -80,6 +85,7 @@ static const struct poptOption options[] = {
 static const char examples[] =
 	"  opreport --summary                         the recording on one screen\n"
 	"  opreport -l -t 1 process:sqlite3           its functions from 1% up\n"
+	"  opreport --metrics                         why they are slow, after operf --metrics\n"
 	"  opreport --tree -t 5 time:2s-3s            where that second went\n"
 	"  opreport -l through:'parse*'               what the parser spends its time on\n"
 	"  opreport -o profile.html                   a page with a flame graph\n"
@@ -160,6 +166,8 @@ static struct error *take_option(void *context, int code, const char *argument)
 		return take_interval(settings, &view_activity, "--activity", argument, "ms");
 	case OPTION_LIVE:
 		return take_interval(settings, &view_live, "--live", argument, "s");
+	case OPTION_METRICS:
+		return metric_sets_parse(argument ?: METRICS_DEFAULT, &layout->metrics);
 	case 's':
 		return order_parse(&layout->order, argument);
 	case OPTION_FORMAT:
@@ -190,6 +198,23 @@ static struct error *take_option(void *context, int code, const char *argument)
 static bool is_format(const struct settings *settings, const char *name)
 {
 	return !strcmp(settings->format, name);
+}
+
+static struct error *choose_metrics_view(struct settings *settings, const struct request *request)
+{
+	struct layout *layout = &settings->layout;
+
+	if (layout->view == &view_summary)
+		return NULL;
+	if (layout->view == &view_compare)
+		layout->view_option = NULL;
+	if (metric_sets_have(&layout->metrics, METRICS_RATIOS)) {
+		if (strcmp(layout->metrics.words, METRICS_RATIOS) != 0)
+			return incompatible("the set " METRICS_RATIOS, "any other");
+		return set_view(settings, &view_ratios, "--metrics=" METRICS_RATIOS);
+	}
+	return set_view(settings, request->has_baseline ? &view_metric_changes : &view_metrics,
+			"--metrics");
 }
 
 static void imply_options(struct settings *settings, const struct request *request)
@@ -280,6 +305,8 @@ static struct error *run(void *context, const struct report_invocation *invocati
 
 	layout->command_line = invocation->command_line;
 	settings->format = settings->format ?: report_format_of_file(layout->output_path);
+	if (*layout->metrics.words)
+		TRY(choose_metrics_view(settings, request));
 	imply_options(settings, request);
 	if (settings->calls)
 		TRY(choose_calls_view(settings, request));

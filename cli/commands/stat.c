@@ -10,6 +10,7 @@ enum {
 	OPTION_PER_THREAD,
 	OPTION_ALL_USER,
 	OPTION_ALL_KERNEL,
+	OPTION_TOPDOWN,
 };
 
 static const struct poptOption options[] = {
@@ -17,6 +18,10 @@ static const struct poptOption options[] = {
 	  "count these events; add :u for user mode only, or :k for the kernel only (default: CPU time, context switches, page faults, cycles, instructions and branches)",
 	  "EVENTS" },
 	{ "detailed", 'd', POPT_ARG_NONE, NULL, 'd', "also count cache accesses and misses", NULL },
+	{ "metrics", 'M', POPT_ARG_STRING, NULL, 'M',
+	  "print these sets of metrics, which ophelp --metrics lists", "SETS" },
+	{ "topdown", 0, POPT_ARG_NONE, NULL, OPTION_TOPDOWN, "do the same as -M " METRICS_DEFAULT,
+	  NULL },
 	{ "all-user", 0, POPT_ARG_NONE, NULL, OPTION_ALL_USER, "count in user mode only", NULL },
 	{ "all-kernel", 0, POPT_ARG_NONE, NULL, OPTION_ALL_KERNEL, "count in the kernel only",
 	  NULL },
@@ -44,7 +49,6 @@ static const struct poptOption options[] = {
 };
 
 static const struct missing_flag missing_flags[] = {
-	{ "-M --metrics --topdown", "name the events with -e; ophelp lists them" },
 	{ "-G --cgroup", "name the processes with -p" },
 	{ "--per-core --per-socket --per-die --per-node", "-A prints a row for each CPU" },
 	{ "-i --no-inherit", "-t counts threads without their children" },
@@ -76,6 +80,10 @@ static struct error *take_option(void *context, int code, const char *value)
 	switch (code) {
 	case 'e':
 		return perf_events_take(&flags->events, ocount, value);
+	case 'M':
+	case OPTION_TOPDOWN:
+		return translation_add(ocount, "--metrics=%s",
+				       code == 'M' ? value : METRICS_DEFAULT);
 	case 'C':
 		flags->cpus = value;
 		return NULL;

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opscope top: opreport --live on a recording that a child makes, and deletes afterwards. */
 #include <errno.h>
-#include <ftw.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "cli/perf/sampling_flags.h"
+#include "cli/record/scratch_dir.h"
 #include "cli/shell/child.h"
 #include "cli/shell/command.h"
-#include "lib/base/text.h"
 
 /* Only the newest samples are shown, and the folder may be in memory. */
 #define SESSION_CAP "16M"
@@ -82,7 +81,6 @@ static struct error *prepare(struct top *top, int argc, const char **argv)
 		.take_option = take_option,
 	};
 	struct settings *settings = &top->sampling.request.settings;
-	const char *temporary = getenv("TMPDIR");
 
 	TRY(translation_add(&top->sampling.operf, "--max-size=" SESSION_CAP));
 	TRY(options_parse(&syntax, argc, argv, top, NULL));
@@ -91,11 +89,7 @@ static struct error *prepare(struct top *top, int argc, const char **argv)
 		return error_hint(error_new("--session-dir: opscope top keeps no session"),
 				  "use opscope record, and watch it with opreport --live");
 	TRY(translation_add(&top->opreport, "--live=%s", top->delay));
-	temporary = temporary && *temporary ? temporary : "/tmp";
-	TRY_ALLOC(top->folder = text_printf("%s/opscope-top-XXXXXX", temporary));
-	if (!mkdtemp(top->folder))
-		return error_hint(error_os(errno, "cannot make a directory in %s", temporary),
-				  "set TMPDIR to one that you can write to");
+	TRY(scratch_dir_create("opscope-top", &top->folder));
 
 	struct error *err =
 		translation_add(&top->opreport, "--session-dir=%s", top->folder) ?:
@@ -104,13 +98,6 @@ static struct error *prepare(struct top *top, int argc, const char **argv)
 	if (err)
 		rmdir(top->folder);
 	return err;
-}
-
-static int remove_entry(const char *path, const struct stat *status UNUSED, int kind UNUSED,
-			struct FTW *place UNUSED)
-{
-	remove(path);
-	return 0;
 }
 
 static void tell_of_start(void *channel)
@@ -140,7 +127,7 @@ static int record_for_viewer(struct top *top, pid_t viewer, int channel)
 
 	shutdown(channel, SHUT_WR);
 	(void)!read(channel, &byte, 1);
-	nftw(top->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	scratch_dir_remove(top->folder);
 	return status;
 }
 

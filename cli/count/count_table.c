@@ -6,8 +6,7 @@
 
 #include "lib/base/text.h"
 
-#define LABEL_MAX 160
-#define COUNT_MAX 32
+#define WIDTH_NAME 34
 
 static int part_of(const struct count_table *table, const struct counting_site *site)
 {
@@ -92,8 +91,8 @@ void count_table_clear(struct count_table *table)
 	table->elapsed_ns = 0;
 }
 
-static int format_label(const struct counting *counting, const struct count_row *row,
-			char label[LABEL_MAX])
+int count_row_label(const struct counting *counting, const struct count_row *row,
+		    char label[COUNT_LABEL_MAX])
 {
 	const struct event *event = &counting->events->events[row->event];
 	bool typed = row->core_type >= 0;
@@ -104,17 +103,17 @@ static int format_label(const struct counting *counting, const struct count_row 
 			 event->kernel, event->user);
 	else if (event->unit_mask)
 		snprintf(fields, sizeof(fields), ":0x%" PRIx32, event->unit_mask);
-	return snprintf(label, LABEL_MAX, "%s%s%s%s", event->name, fields, typed ? "@" : "",
+	return snprintf(label, COUNT_LABEL_MAX, "%s%s%s%s", event->name, fields, typed ? "@" : "",
 			typed ? counting->machine->core_types[row->core_type].label : "");
 }
 
-static void format_count(const struct count_table *table, const struct count_row *row,
-			 char text[COUNT_MAX])
+void count_row_text(const struct count_table *table, const struct count_row *row,
+		    char text[COUNT_TEXT_MAX])
 {
-	char digits[COUNT_MAX];
+	char digits[COUNT_TEXT_MAX];
 
 	if (!row->available || (row->possible_ns + row->uncovered_ns && !row->counted_ns)) {
-		snprintf(text, COUNT_MAX, "%s", row->available ? "not counted" : "n/a");
+		snprintf(text, COUNT_TEXT_MAX, "%s", row->available ? "not counted" : "n/a");
 		return;
 	}
 
@@ -129,15 +128,28 @@ static void format_count(const struct count_table *table, const struct count_row
 	*text = '\0';
 }
 
+double count_row_percent(const struct count_row *row)
+{
+	uint64_t all_ns = row->possible_ns + row->uncovered_ns;
+
+	return all_ns ? 100.0 * row->counted_ns / all_ns : 100.0 * row->available;
+}
+
+void count_print_line(FILE *out, const char *name, const char *mark, const char *value,
+		      const char *unit)
+{
+	fprintf(out, "  %s%-*s %s%s%s\n", name, WIDTH_NAME - (int)strlen(name), mark,
+		value ?: "n/a", value && *unit ? " " : "", value ? unit : "");
+}
+
 static void print_row(const struct count_table *table, const struct counting *counting,
 		      const struct count_row *row, int width, FILE *out)
 {
-	uint64_t all_ns = row->possible_ns + row->uncovered_ns;
-	double percent = all_ns ? 100.0 * row->counted_ns / all_ns : 100.0 * row->available;
-	char label[LABEL_MAX], count[COUNT_MAX];
+	double percent = count_row_percent(row);
+	char label[COUNT_LABEL_MAX], count[COUNT_TEXT_MAX];
 
-	format_label(counting, row, label);
-	format_count(table, row, count);
+	count_row_label(counting, row, label);
+	count_row_text(table, row, count);
 	if (!table->brief)
 		fprintf(out, "\t%-*s", width, label);
 	if (row->part >= 0)
@@ -158,12 +170,14 @@ static void print_row(const struct count_table *table, const struct counting *co
 void count_table_print(const struct count_table *table, const struct counting *counting,
 		       const char *target, FILE *out)
 {
-	char label[LABEL_MAX];
+	char label[COUNT_LABEL_MAX];
 	bool scaled = false;
 	int width = 27;
 
 	vec_for_each(row, &table->rows) {
-		width = MAX(width, format_label(counting, row, label) + 2);
+		if (row->event >= table->listed_events)
+			continue;
+		width = MAX(width, count_row_label(counting, row, label) + 2);
 		scaled |= row->counted_ns < row->possible_ns;
 	}
 	if (!table->brief) {
@@ -181,5 +195,6 @@ void count_table_print(const struct count_table *table, const struct counting *c
 			table->runs > 1 ? "     % std deviation" : "");
 	}
 	vec_for_each(row, &table->rows)
-		print_row(table, counting, row, width, out);
+		if (row->event < table->listed_events)
+			print_row(table, counting, row, width, out);
 }

@@ -17,6 +17,7 @@ struct count_row {
 
 struct count_table {
 	bool by_cpu, by_thread, brief;
+	uint32_t listed_events; /* the first so many; the others are for the summary */
 	uint32_t runs;
 	uint64_t elapsed_ns;
 	VEC(struct count_row) rows;
@@ -28,3 +29,18 @@ struct error *count_table_add(struct count_table *table, const struct counting *
 void count_table_print(const struct count_table *table, const struct counting *counting,
 		       const char *target, FILE *out);
 void count_table_clear(struct count_table *table);
+
+#define COUNT_LABEL_MAX 160
+#define COUNT_TEXT_MAX 32
+
+/* Returns its length. */
+int count_row_label(const struct counting *counting, const struct count_row *row,
+		    char label[COUNT_LABEL_MAX]);
+/* The mean of the runs, or why there is none. */
+void count_row_text(const struct count_table *table, const struct count_row *row,
+		    char text[COUNT_TEXT_MAX]);
+/* Of the time, in which it was counted. */
+double count_row_percent(const struct count_row *row);
+/* A line below the table. `value` is NULL for n/a. */
+void count_print_line(FILE *out, const char *name, const char *mark, const char *value,
+		      const char *unit);

@@ -106,7 +106,8 @@ static void print_heading(const struct core_type *type, bool first)
 {
 	printf("%soprofile: available events for CPU type \"", first ? "" : "\n");
 	text_print_safely(stdout, type->display_name);
-	puts("\"\n\nLetter case does not matter; perf's names and rNN (a code in hex) work too.\n");
+	puts("\"\n\nLetter case does not matter; perf's names and rNN (a code in hex) work too.\n"
+	     "ophelp --metrics lists the metrics that can be derived from them.\n");
 }
 
 struct error *event_listing_print(const struct machine *machine, bool xml)

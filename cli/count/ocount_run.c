@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/resource.h>
 
+#include "cli/count/count_metrics.h"
 #include "cli/shell/child.h"
 #include "cli/shell/command.h"
 #include "events/range_list.h"
@@ -16,6 +17,7 @@ struct run {
 	struct ocount_plan *plan;
 	struct counting *counting;
 	struct child *child;
+	struct command_usage used_before;
 	sigset_t signals;
 	bool interrupted;
 };
@@ -92,7 +94,7 @@ static bool wait_until(struct run *run, uint64_t deadline)
 	return true;
 }
 
-static void print_table(struct ocount_plan *plan, const struct counting *counting)
+static struct error *print_table(struct ocount_plan *plan, const struct counting *counting)
 {
 	static const char *const kinds[] = {
 		[OCOUNT_COMMAND] = "",	       [OCOUNT_SYSTEM] = "the whole system",
@@ -109,8 +111,25 @@ static void print_table(struct ocount_plan *plan, const struct counting *countin
 					    "\nCurrent time (seconds since epoch): %lld\n",
 			(long long)time(NULL));
 	count_table_print(&plan->table, counting, target, plan->out);
+	if (*plan->metrics.words)
+		TRY(count_metrics_print(&plan->table, counting, &plan->metrics, plan->out));
+	if (plan->has_summary)
+		TRY(count_summary_print(&plan->table, counting,
+					plan->has_usage ? &plan->usage : NULL, plan->out));
 	count_table_clear(&plan->table);
 	fflush(plan->out);
+	return NULL;
+}
+
+/* Whoever started us may have left us the account of its own children. */
+static void note_usage(const struct run *run)
+{
+	struct command_usage now = command_usage_so_far(), *sum = &run->plan->usage;
+
+	run->plan->has_usage = run->plan->target == OCOUNT_COMMAND && !run->child->pid;
+	sum->user_s += now.user_s - run->used_before.user_s;
+	sum->system_s += now.system_s - run->used_before.system_s;
+	sum->switches += now.switches - run->used_before.switches;
 }
 
 static struct error *count(struct run *run)
@@ -133,8 +152,9 @@ static struct error *count(struct run *run)
 		TRY(counting_read(run->counting));
 		TRY(count_table_add(&plan->table, run->counting, now - last));
 		last = now;
+		note_usage(run);
 		if (plan->interval_ms)
-			print_table(plan, run->counting);
+			TRY(print_table(plan, run->counting));
 		if (!more || block == plan->interval_count)
 			return NULL;
 	}
@@ -144,7 +164,10 @@ static struct error *run_once(struct ocount_plan *plan, struct counting *countin
 			      bool *interrupted)
 {
 	CLEANUP(child_abandon) struct child child = {};
-	struct run run = { .plan = plan, .counting = counting, .child = &child };
+	struct run run = { .plan = plan,
+			   .counting = counting,
+			   .child = &child,
+			   .used_before = command_usage_so_far() };
 	sigset_t before;
 
 	if (plan->command)
@@ -177,7 +200,7 @@ struct error *ocount_run(struct ocount_plan *plan, struct counting *counting)
 	for (uint64_t i = 0; i < plan->repeats && !interrupted && !err; i++)
 		err = run_once(plan, counting, &interrupted);
 	if (!err && plan->table.runs)
-		print_table(plan, counting);
+		err = print_table(plan, counting);
 	count_table_clear(&plan->table);
 	counting_close(counting);
 	if (!err && ferror(plan->out))

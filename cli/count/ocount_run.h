@@ -2,7 +2,7 @@
 /* What ocount does once its options are understood. */
 #pragma once
 
-#include "cli/count/count_table.h"
+#include "cli/count/count_summary.h"
 
 enum ocount_target {
 	OCOUNT_COMMAND,
@@ -18,6 +18,11 @@ struct ocount_plan {
 	const char *ids;	    /* a well-formed list of CPUs, processes or threads */
 	uint64_t interval_ms, interval_count, repeats;
 	struct count_table table;
+	struct metric_sets metrics;
+	bool has_summary;
+	/* Set by the run, if the runs in the table are of a command that has ended. */
+	bool has_usage;
+	struct command_usage usage;
 	FILE *out;
 	int command_status; /* set by the run: the last one that was not 0 */
 };

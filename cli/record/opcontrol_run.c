@@ -106,7 +106,9 @@ static struct error *check_changes(struct call *call)
 	/* A rate that was saved long ago must not overrule the counts that were just typed. */
 	if (changes->texts[SETTING_EVENTS] && has_numbers(changes->texts[SETTING_EVENTS]))
 		TRY(settings_set(&call->settings, SETTING_FREQUENCY, "", "--frequency"));
-	TRY(reword_unknown_event(settings_spell_out_events(changes)));
+	TRY(reword_unknown_event(settings_spell_out_events(
+		changes,
+		changes->texts[SETTING_METRICS] ? &changes->metrics : &call->settings.metrics)));
 	TRY(settings_merge(&call->settings, changes));
 	return reword_unknown_event(recording_plan_create(&call->settings, notifier, &call->plan));
 }

@@ -129,7 +129,8 @@ static struct error *create_recorder(struct run *run)
 
 	struct error *err = recorder_create(options, &run->recorder);
 
-	if (err && err->os_code == EOPNOTSUPP && !request->settings.texts[SETTING_EVENTS]) {
+	if (err && err->os_code == EOPNOTSUPP && !request->settings.texts[SETTING_EVENTS] &&
+	    !*request->settings.metrics.words) {
 		static const char *const timer[] = { "TIMER" };
 
 		notify_error(&command_notifier, error_hint(err, "sampling TIMER instead"));

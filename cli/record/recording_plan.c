@@ -110,8 +110,9 @@ struct error *recording_plan_create(const struct settings *settings,
 	};
 	TRY(machine_probe("", &plan->options.machine));
 	TRY(string_list_split(&specs, &plan->strings, settings->texts[SETTING_EVENTS] ?: ""));
-	TRY(event_set_resolve(plan->options.machine, specs.items, specs.count, settings->frequency,
-			      notifier, &plan->events));
+	TRY(event_set_resolve_with_metrics(plan->options.machine, specs.items, specs.count,
+					   settings->frequency, &settings->metrics, notifier,
+					   &plan->events));
 	TRY(plan_filters(settings, plan));
 	TRY(plan_rings(settings, &plan->options));
 	*out = TAKE(plan);
@@ -183,7 +184,8 @@ struct error *settings_anchor_paths(struct settings *settings, const struct noti
 							     NULL;
 }
 
-struct error *settings_spell_out_events(struct settings *settings)
+struct error *settings_spell_out_events(struct settings *settings,
+					const struct metric_sets *metrics)
 {
 	CLEANUP(arena_free) struct arena arena = { 0 };
 	AUTO(machine_destroy) struct machine *machine = NULL;
@@ -194,7 +196,9 @@ struct error *settings_spell_out_events(struct settings *settings)
 		return NULL;
 	TRY(machine_probe("", &machine));
 	TRY(string_list_split(&specs, &arena, settings->texts[SETTING_EVENTS]));
-	TRY(event_set_resolve(machine, specs.items, specs.count, 0, NULL, &set));
+	TRY(event_set_resolve_with_metrics(machine, specs.items, specs.count, 0, metrics, NULL,
+					   &set));
+	set.count = specs.count;
 	specs.count = 0;
 	for (uint32_t i = 0; i < set.count; i++) {
 		char spec[EVENT_SPEC_MAX];

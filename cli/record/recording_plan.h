@@ -22,4 +22,5 @@ DEFINE_AUTO(struct recording_plan *, recording_plan_destroy)
 /* Makes the paths that were typed absolute: the daemon and the reports run elsewhere. */
 struct error *settings_anchor_paths(struct settings *settings, const struct notifier *notifier);
 /* Rewrites the events with all five fields, as daemonrc holds them. */
-struct error *settings_spell_out_events(struct settings *settings);
+struct error *settings_spell_out_events(struct settings *settings,
+					const struct metric_sets *metrics);

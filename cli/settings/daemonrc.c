@@ -29,7 +29,7 @@ struct parser {
 	const struct notifier *notifier;
 	const char *name;
 	unsigned int line;
-	const char *events[EVENTS_MAX]; /* they point into the text */
+	const char *events[GIVEN_EVENTS_MAX]; /* they point into the text */
 	uint64_t event_count;
 	bool has_event_count;
 	uint32_t separation;
@@ -111,8 +111,9 @@ static struct error *set_event(struct parser *parser, const char *key, const cha
 	unsigned long index = *suffix ? strtoul(suffix + 1, &end, 10) : 0;
 
 	if (!end || end == suffix + 1 || strcmp(end, *suffix == '[' ? "]" : "") != 0 ||
-	    index >= EVENTS_MAX)
-		return error_new("%s must be " EVENT_KEY "_N, with N below %d", key, EVENTS_MAX);
+	    index >= GIVEN_EVENTS_MAX)
+		return error_new("%s must be " EVENT_KEY "_N, with N below %d", key,
+				 GIVEN_EVENTS_MAX);
 	if (strchr(value, ','))
 		return error_new("%s holds more than one event", key);
 	parser->events[index] = *value ? value : NULL;
@@ -166,7 +167,8 @@ static struct error *set_key(struct parser *parser, const char *key, const char 
 		return set_event(parser, key, value);
 	if (!strcasecmp(key, EVENT_COUNT_KEY)) {
 		parser->has_event_count = *value;
-		return *value ? parse_count(value, key, 0, EVENTS_MAX, &parser->event_count) : NULL;
+		return *value ? parse_count(value, key, 0, GIVEN_EVENTS_MAX, &parser->event_count) :
+				NULL;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(separations); i++)
 		if (!strcasecmp(key, separations[i].key))
@@ -242,7 +244,8 @@ static struct error *finish(struct parser *parser)
 {
 	CLEANUP(buffer_free) struct buffer list = { 0 };
 
-	for (size_t i = 0; i < (parser->has_event_count ? parser->event_count : EVENTS_MAX); i++) {
+	for (size_t i = 0; i < (parser->has_event_count ? parser->event_count : GIVEN_EVENTS_MAX);
+	     i++) {
 		if (parser->events[i])
 			add_to_list(&list, parser->events[i]);
 		else if (parser->has_event_count)

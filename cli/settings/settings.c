@@ -151,6 +151,17 @@ static struct error *parse_kernel_code(struct settings *settings, const char *te
 	return NULL;
 }
 
+static struct error *parse_metrics(struct settings *settings, const char *text,
+				   const char *label UNUSED)
+{
+	struct metric_sets sets = {};
+
+	if (strcasecmp(text, "none") != 0)
+		TRY(metric_sets_parse(text, &sets));
+	settings->metrics = sets;
+	return NULL;
+}
+
 static const struct setting {
 	const char *key, *title;
 	/* NULL for paths and events, which are checked against the machine when they are used. */
@@ -173,6 +184,7 @@ static const struct setting {
 	[SETTING_OFF_CPU] = { .key = "OFF_CPU", .title = "Off-CPU threads" },
 	[SETTING_DEVICES] = { "DEVICES", "Devices", parse_devices },
 	[SETTING_KERNEL_CODE] = { "KERNEL_CODE", "Kernel code", parse_kernel_code },
+	[SETTING_METRICS] = { "METRICS", "Metrics", parse_metrics },
 };
 
 /* clang-format off */
@@ -196,6 +208,10 @@ static const struct setting {
 		"take the kernel's source lines from this file; its function names need no file")
 
 static const struct poptOption shared_settings[] = {
+	OPTIONAL_SETTING(
+		"metrics", 0, SETTING_METRICS, "SETS",
+		"also record the events that tell why code is slow, for the sets that ophelp --metrics lists, or \"none\" (default: " METRICS_DEFAULT
+		")"),
 	SETTING("frequency", 0, SETTING_FREQUENCY, "HZ",
 		"take this many samples a second on a busy CPU, whatever the events' counts"),
 	OPTIONAL_SETTING(
@@ -330,6 +346,7 @@ struct error *settings_apply_option(struct settings *settings, const struct popt
 {
 	static const char *const implied[SETTING_COUNT] = {
 		[SETTING_CALLGRAPH] = "unlimited",
+		[SETTING_METRICS] = METRICS_DEFAULT,
 		[SETTING_OFF_CPU] = "*",
 		[SETTING_VMLINUX] = "none",
 	};

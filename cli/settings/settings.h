@@ -26,6 +26,7 @@ enum setting_id {
 	SETTING_OFF_CPU,
 	SETTING_DEVICES,
 	SETTING_KERNEL_CODE,
+	SETTING_METRICS,
 	SETTING_COUNT,
 };
 
@@ -42,6 +43,7 @@ struct settings {
 	enum kernel_code_choice kernel_code;
 	double max_overhead;
 	bool ignores_devices;
+	struct metric_sets metrics;
 };
 
 struct settings settings_default(void);

@@ -205,6 +205,23 @@ static bool may_wait(const struct collector *collector, const struct process *pr
 	       (!process->is_in_exec || process->program.source);
 }
 
+/* Time in which one of a turn's counters stood still belongs to no turn, or its rate would be low.
+ */
+static uint8_t turn_of(const struct collector *collector, const struct raw_sample *raw)
+{
+	const struct session_run *run = collector->output.run;
+	uint32_t type = run->cpus[raw->cpu].core_type;
+	uint8_t turn = collector->turns[type];
+
+	for (uint32_t event = 0; turn && raw->throttled_events && event < run->event_count; event++)
+		if (raw->throttled_events >> event & 1 &&
+		    (event == run->clock ||
+		     run->events[event].turns[type] ==
+			     1 + (turn - 1) % run->core_types[type].turn_count))
+			return 0;
+	return turn;
+}
+
 struct error *collector_sample(struct collector *collector, const struct raw_sample *raw)
 {
 	struct thread *thread;
@@ -236,6 +253,7 @@ struct error *collector_sample(struct collector *collector, const struct raw_sam
 		.raw_count = 1 + raw->repeats,
 		.cpu = raw->cpu,
 		.flags = raw->at_tick ? SAMPLE_AT_TICK : 0,
+		.turn = turn_of(collector, raw),
 	};
 	bool is_kept = false;
 
@@ -392,6 +410,11 @@ struct error *collector_exit(struct collector *collector, uint64_t time, uint32_
 void collector_distrust_processes(struct collector *collector)
 {
 	collector->tasks.trust++;
+}
+
+void collector_set_turns(struct collector *collector, const uint8_t turns[CORE_TYPES_MAX])
+{
+	memcpy(collector->turns, turns, sizeof(collector->turns));
 }
 
 void collector_kernel_changed(struct collector *collector)

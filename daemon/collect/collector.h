@@ -24,6 +24,8 @@ struct raw_sample {
 	const struct sample_weight *weights; /* none of them 0 */
 	size_t weight_count;
 	uint32_t repeats; /* of an idle sample, within IDLE_REPEATS_NS; the weights are their sum */
+	uint64_t throttled_events; /* a bit for each whose counter the kernel had stopped on this
+				      CPU */
 
 	/* Empty for a sample in user mode. Else the pc, then return addresses outwards. */
 	const uint64_t *kernel_chain;
@@ -156,6 +158,8 @@ bool collector_has_unwatched(const struct collector *collector);
 uint64_t collector_unwatched_ns(const struct collector *collector);
 /* The target's own events in `gap->ns` of CPU time that no counter followed. */
 struct error *collector_unwatched(struct collector *collector, const struct event_gap *gap);
+/* The samples to come fall in these turns, by core type: see struct session_sample. */
+void collector_set_turns(struct collector *collector, const uint8_t turns[CORE_TYPES_MAX]);
 /* The kernel's modules or generated code changed. */
 void collector_kernel_changed(struct collector *collector);
 /* Adds a note to the session; its time_us is set from `time`. */

@@ -75,7 +75,8 @@ static struct error *add_idle_sample(struct held_samples *held, const struct ses
 
 	held->is_idle.items[sample->cpu] = true;
 	if (run->weight && run->frame == sample->frame && run->callers == sample->callers &&
-	    run->flags == sample->flags && sample->time_us - run->time_us < IDLE_JOIN_US) {
+	    run->flags == sample->flags && run->turn == sample->turn &&
+	    sample->time_us - run->time_us < IDLE_JOIN_US) {
 		run->weight += sample->weight;
 		run->raw_count += sample->raw_count;
 		return NULL;

@@ -67,7 +67,7 @@ static struct session_core_type name_type(const char *pmu, struct session_core_t
 	struct core_model model;
 
 	if (pmu && core_model_by_pmu(pmu, &model) && !model.generic)
-		return (struct session_core_type){ model.name, model.title };
+		return (struct session_core_type){ model.name, .display_name = model.title };
 	return otherwise;
 }
 
@@ -95,17 +95,19 @@ static void name_types(const struct perf_file *file, const struct core_pmus *pmu
 		       struct session_run *run, struct session_cpu *list)
 {
 	struct session_core_type by_machine = { run->kernel_machine,
-						file->cpu_description ?: run->kernel_machine };
+						.display_name = file->cpu_description ?:
+									run->kernel_machine };
 	uint32_t rest = pmus->count > 1 ? pmus->count : 0;
 
 	run->core_type_count = MAX(rest, 1);
 	run->core_types[rest] =
-		rest ? (struct session_core_type){ "unknown", "unknown type of core" } :
+		rest ? (struct session_core_type){ "unknown",
+						   .display_name = "unknown type of core" } :
 		       name_type(pmus->names[0], by_machine);
 	for (uint32_t i = 0; i < rest; i++)
-		run->core_types[i] =
-			name_type(pmus->names[i],
-				  (struct session_core_type){ pmus->names[i], pmus->names[i] });
+		run->core_types[i] = name_type(
+			pmus->names[i], (struct session_core_type){
+						pmus->names[i], .display_name = pmus->names[i] });
 	for (uint32_t cpu = 0; cpu < run->cpu_count; cpu++) {
 		if (list[cpu].core_type == ANY_CORE_TYPE) {
 			list[cpu].core_type = rest;

@@ -14,6 +14,7 @@
 #include "daemon/source/perf_ring.h"
 #include "daemon/source/rate_limit.h"
 #include "daemon/source/tally.h"
+#include "daemon/source/turn_schedule.h"
 #include "lib/base/text.h"
 
 /* A crash loses what was not flushed, and an idle machine should be left asleep. */
@@ -22,6 +23,7 @@
 #define QUIET_RATE 20
 /* A rate that is further from the budget does not wait for the next maintenance. */
 #define RATE_TOLERANCE 1.25
+#define CROWDED_TURNS_PARTS 3
 #define FIRST_MAINTENANCE (10 * NSEC_PER_MSEC)
 /* While programs run we look sooner, to open their files before they are gone. */
 #define BUSY_INTERVAL (100 * NSEC_PER_MSEC)
@@ -59,6 +61,7 @@ struct recorder {
 	struct run_description description;
 	struct budget budget;
 	struct pacer pacer;
+	struct turn_schedule turns;
 	struct rate_limit_watch rate_limit;
 	char restoration[160];
 	VEC(struct ring *) rings;
@@ -227,6 +230,7 @@ void recorder_destroy(struct recorder *recorder)
 	collector_destroy(recorder->collector);
 	kernel_text_release();
 	run_description_free(&recorder->description);
+	turn_schedule_free(&recorder->turns);
 	vec_free(&recorder->rings);
 	vec_free(&recorder->waits);
 	free(recorder);
@@ -265,10 +269,15 @@ const struct recording_totals *recorder_totals(const struct recorder *recorder)
 static uint32_t affordable_rate(const struct recorder *recorder)
 {
 	uint64_t cost_ns = recorder->sources[SAMPLES]->sample_cost_ns;
+	uint32_t usual = budget_rate(&recorder->budget, cost_ns);
 
-	return pacer_is_crowded(&recorder->pacer) ?
-		       budget_rate_with_backlog(&recorder->budget, cost_ns) :
-		       budget_rate(&recorder->budget, cost_ns);
+	if (recorder->options.events->has_turns)
+		usual -= usual / TURNS_BUDGET_PARTS;
+	if (!pacer_is_crowded(&recorder->pacer))
+		return usual;
+	/* Shared among so many events, that rate would leave each with a few huge samples. */
+	return MAX(budget_rate_with_backlog(&recorder->budget, cost_ns),
+		   recorder->options.events->has_turns ? usual / CROWDED_TURNS_PARTS : 0);
 }
 
 static void set_rate(struct recorder *recorder)
@@ -289,6 +298,8 @@ static struct error *list_rings(struct recorder *recorder)
 
 	recorder->rings.count = recorder->waits.count = 0;
 	TRY_ALLOC(vec_push(&recorder->waits, clock));
+	if (recorder->options.events->has_turns)
+		TRY_ALLOC(vec_push(&recorder->rings, &recorder->turns.ring));
 	for_each_source(source, recorder) {
 		vec_for_each(ring, &(*source)->rings)
 			TRY_ALLOC(vec_push(&recorder->rings, *ring));
@@ -309,7 +320,7 @@ static struct error *note_uncounted_cpus(struct recorder *recorder)
 	for (const struct event *event = events->events; event < events->events + events->count;
 	     event++) {
 		for (uint32_t type = 0; type < machine->core_type_count; type++) {
-			if (event->encodings[type].available)
+			if (event->encodings[type].available || event->is_for_metrics)
 				continue;
 
 			AUTO(free)
@@ -346,6 +357,7 @@ struct error *recorder_start(struct recorder *recorder)
 	for_each_source(source, recorder)
 		if (*source != sideband)
 			TRY((*source)->ops->start(*source));
+	TRY(turn_schedule_start(&recorder->turns, options, samples));
 
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
@@ -462,6 +474,28 @@ static struct error *do_round(struct recorder *recorder, bool is_wanted_back)
 	return flush(recorder, clock_ns(CLOCK_MONOTONIC), false);
 }
 
+/* Changes turns meanwhile, which needs no round. */
+static struct error *sleep_until(struct recorder *recorder, struct pollfd *fds, size_t fd_count,
+				 uint64_t due)
+{
+	struct turn_schedule *schedule = &recorder->turns;
+
+	for (bool is_over = false; !is_over;) {
+		uint64_t end = MIN(due, schedule->due);
+		uint64_t left = end - MIN(end, clock_ns(CLOCK_MONOTONIC));
+		struct timespec timeout = { left / NSEC_PER_SEC, left % NSEC_PER_SEC };
+		int ready = ppoll(fds, fd_count, &timeout, NULL);
+
+		if (ready < 0 && errno != EINTR)
+			return error_os(errno, "cannot wait for samples");
+		is_over = ready || end == due;
+		if (schedule->due <= clock_ns(CLOCK_MONOTONIC))
+			TRY(turn_schedule_advance(schedule, recorder->flush_interval ==
+								    QUIET_FLUSH_INTERVAL));
+	}
+	return NULL;
+}
+
 /* Sleeps until a ring fills, the next round is due or one of `fds` is ready. */
 static struct error *wait_for_work(struct recorder *recorder, struct pollfd *fds, size_t fd_count,
 				   bool *is_ready)
@@ -469,7 +503,6 @@ static struct error *wait_for_work(struct recorder *recorder, struct pollfd *fds
 	size_t own = recorder->waits.count;
 	uint64_t due =
 		MIN(MIN(recorder->next_drain, recorder->next_maintenance), recorder->next_flush);
-	uint64_t left = due - MIN(due, clock_ns(CLOCK_MONOTONIC));
 
 	TRY_ALLOC(vec_reserve(&recorder->waits, own + fd_count));
 
@@ -477,8 +510,7 @@ static struct error *wait_for_work(struct recorder *recorder, struct pollfd *fds
 
 	for (size_t i = 0; i < fd_count; i++)
 		all[own + i] = (struct pollfd){ .fd = fds[i].fd, .events = fds[i].events };
-	if (poll(all, own + fd_count, howmany(left, NSEC_PER_MSEC)) < 0 && errno != EINTR)
-		return error_os(errno, "cannot wait for samples");
+	TRY(sleep_until(recorder, all, own + fd_count, due));
 	for (size_t i = 0; i < fd_count; i++) {
 		fds[i].revents = all[own + i].revents;
 		*is_ready |= fds[i].revents != 0;

@@ -7,6 +7,8 @@
 
 _Static_assert(EVENTS_MAX <= SESSION_EVENTS_MAX && CORE_TYPES_MAX <= SESSION_CORE_TYPES_MAX,
 	       "a session holds whatever can be recorded");
+_Static_assert(TURNS_MAX <= SESSION_TURNS_MAX && TURNS_MAX * SESSION_TURN_BATCHES <= UINT8_MAX,
+	       "a sample can tell every turn");
 
 static struct session_event describe_event(const struct event *event, uint32_t core_types)
 {
@@ -19,19 +21,22 @@ static struct session_event describe_event(const struct event *event, uint32_t c
 		.unit = event->kind == EVENT_TIMER ? UNIT_NANOSECONDS : UNIT_EVENTS,
 		.kernel = event->kernel,
 		.user = event->user,
+		.is_for_metrics = event->is_for_metrics,
 	};
 
 	for (uint32_t type = 0; type < core_types; type++) {
 		described.core_types |= event->encodings[type].available << type;
 		described.unadvertised |= event->encodings[type].unadvertised << type;
 		described.codes[type] = event->encodings[type].code;
+		described.turns[type] = event->encodings[type].turn;
 	}
 	return described;
 }
 
 static struct error *describe_cpus(struct run_description *description,
-				   const struct machine *machine)
+				   const struct recording_options *options)
 {
+	const struct machine *machine = options->machine;
 	struct session_run *run = &description->run;
 
 	if (machine->cpu_count > SESSION_CPUS_MAX)
@@ -51,6 +56,8 @@ static struct error *describe_cpus(struct run_description *description,
 		run->core_types[i] = (struct session_core_type){
 			.name = machine->core_types[i].name,
 			.display_name = machine->core_types[i].display_name,
+			.revision = machine->core_types[i].revision + 1,
+			.turn_count = options->events->turn_counts[i],
 		};
 	return NULL;
 }
@@ -82,12 +89,13 @@ struct error *run_describe(struct run_description *description,
 		.callgraph_depth = options->callgraph_depth,
 		.separation = options->separation,
 		.event_count = options->events->count,
+		.clock = options->events->clock,
 	};
 	run->id = run->zero_wall_ns;
 	for (uint32_t i = 0; i < run->event_count; i++)
 		run->events[i] = describe_event(&options->events->events[i],
 						options->machine->core_type_count);
-	return describe_cpus(description, options->machine);
+	return describe_cpus(description, options);
 }
 
 void run_description_free(struct run_description *description)

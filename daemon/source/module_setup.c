@@ -62,6 +62,7 @@ struct error *module_configure(int fd, const struct recording_options *options, 
 			.count = least_count(event),
 			.frequency = event->frequency,
 			.kind = module_kinds[event->kind],
+			.is_steady = event->frequency && event->kind == EVENT_HARDWARE,
 			.modes = (event->user ? OPSCOPE_MODE_USER : 0) |
 				 (event->kernel ? OPSCOPE_MODE_KERNEL : 0),
 		};
@@ -103,6 +104,7 @@ struct error *module_add_cpu(int fd, const struct recording_options *options, ui
 			.config = encoding->config,
 			.type = encoding->type,
 			.flags = OPSCOPE_ENCODING_PRESENT,
+			.turn = encoding->turn,
 		};
 		if (module_kinds[event->kind] == OPSCOPE_EVENT_PMU && !has_filter)
 			request.encodings[i].flags |= OPSCOPE_ENCODING_NO_FILTER;

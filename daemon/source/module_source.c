@@ -67,6 +67,13 @@ static struct error *module_stop(struct source *source)
 	return NULL;
 }
 
+static struct error *module_take_turn(struct source *source, uint32_t step)
+{
+	if (ioctl(module_of(source)->fd, OPSCOPE_TAKE_TURN, &step))
+		return error_os(errno, "cannot give the counters to the next events");
+	return NULL;
+}
+
 static uint64_t if_larger(uint64_t value, uint64_t before)
 {
 	return value > before ? value : 0;
@@ -91,6 +98,7 @@ static struct error *note_event(struct module_source *module, const struct note_
 		struct error *err =
 			module_event_error(module->options, now->error, to->event, to->cpu);
 
+		TRY(source_note(to, NOTE_NO_COUNTER, 1, NULL));
 		TRY(source_warn(to, module->options->notifier, err->message));
 	}
 	return NULL;
@@ -161,6 +169,7 @@ static const struct source_ops module_ops = {
 	.start = module_start,
 	.stop = module_stop,
 	.maintain = module_maintain,
+	.take_turn = module_take_turn,
 	.destroy = module_destroy,
 };
 

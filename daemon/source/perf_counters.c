@@ -23,6 +23,14 @@ static uint32_t core_type_of(const struct perf_cpu *cpu)
 	return cpu->sampler->options->machine->cpus[cpu->ring.cpu].core_type;
 }
 
+static bool is_in_turn(const struct perf_cpu *cpu, const struct perf_counter *counter,
+		       uint32_t step)
+{
+	return counter->event == EVENT_TICK ||
+	       event_is_in_turn(cpu->sampler->options->events, counter->event, core_type_of(cpu),
+				step);
+}
+
 static bool can_filter_modes(const struct perf_cpu *cpu, const struct event *event)
 {
 	if (event_is_hardware(event))
@@ -59,7 +67,7 @@ static struct perf_event_attr describe(const struct perf_cpu *cpu,
 	if (event->kind == EVENT_SOFTWARE && long_user_reads_take_lock())
 		attr.sample_stack_user = MIN(attr.sample_stack_user, LOCKLESS_READ_MAX);
 	if (counter->is_member) {
-		attr.disabled = 0;
+		attr.disabled = !is_in_turn(cpu, counter, sampler->step);
 		return attr;
 	}
 	/* Else the kernel would share the PMU's counters out in turns, without a word. */
@@ -71,7 +79,8 @@ static struct perf_event_attr describe(const struct perf_cpu *cpu,
 		return attr;
 	}
 	attr.enable_on_exec = !sampler->whole_cpus && counter->rung == pace->rung &&
-			      !counter->is_bare && sampler->options->target == TARGET_COMMAND;
+			      !counter->is_bare && sampler->options->target == TARGET_COMMAND &&
+			      is_in_turn(cpu, counter, 0);
 	return attr;
 }
 
@@ -305,13 +314,24 @@ struct error *perf_counters_forget_retired(struct perf_cpu *cpu, uint64_t before
 	return NULL;
 }
 
-bool perf_counter_should_run(const struct perf_sampler *sampler, const struct perf_counter *counter)
+static bool runs_in_its_turn(const struct perf_sampler *sampler, const struct perf_counter *counter)
 {
 	const struct pace *pace = &sampler->paces[counter->event];
 
 	return sampler->is_running &&
 	       counter->is_bare == (sampler->guard && sampler->is_copying_off) &&
 	       (counter->rung == pace->rung || (counter->is_bare && has_one_bare_rung(pace)));
+}
+
+bool perf_counter_should_run(const struct perf_cpu *cpu, const struct perf_counter *counter)
+{
+	return runs_in_its_turn(cpu->sampler, counter) &&
+	       is_in_turn(cpu, counter, cpu->sampler->step);
+}
+
+static bool set_running(const struct perf_counter *counter, bool on)
+{
+	return !ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 static bool set_period(const struct perf_cpu *cpu, const struct perf_counter *counter,
@@ -328,19 +348,37 @@ static bool try_to_switch(const struct perf_cpu *cpu, const struct perf_counter 
 	const struct perf_sampler *sampler = cpu->sampler;
 	uint64_t period = pace_programmed(&sampler->paces[counter->event], counter->rung);
 
-	if (!perf_counter_should_run(sampler, counter))
-		return !ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
-	if (sampler->whole_cpus && !set_period(cpu, counter, period))
+	/* Also while it waits for its turn, since setting a period discards the one under way. */
+	if (sampler->whole_cpus && runs_in_its_turn(sampler, counter) &&
+	    !set_period(cpu, counter, period))
 		return false;
-	return !ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+	return set_running(counter, perf_counter_should_run(cpu, counter));
+}
+
+static struct error *switch_error(const struct perf_cpu *cpu, const struct perf_counter *counter)
+{
+	return errno == ENODEV ? NULL :
+				 error_os(errno, "cannot switch the counter of %s",
+					  event_of(cpu->sampler, counter->event)->name);
 }
 
 static struct error *switch_counter(const struct perf_cpu *cpu, const struct perf_counter *counter)
 {
-	if (counter->fd < 0 || try_to_switch(cpu, counter) || errno == ENODEV)
-		return NULL;
-	return error_os(errno, "cannot switch the counter of %s",
-			event_of(cpu->sampler, counter->event)->name);
+	return counter->fd < 0 || try_to_switch(cpu, counter) ? NULL : switch_error(cpu, counter);
+}
+
+struct error *perf_counters_take_turn(struct perf_cpu *cpu)
+{
+	uint32_t step = cpu->sampler->step;
+
+	for (int on = 0; on <= 1; on++)
+		vec_for_each(counter, &cpu->counters)
+			if (counter->fd >= 0 && is_in_turn(cpu, counter, step) == on &&
+			    is_in_turn(cpu, counter, step - 1) != on &&
+			    (counter->is_member || runs_in_its_turn(cpu->sampler, counter)) &&
+			    !set_running(counter, on))
+				TRY(switch_error(cpu, counter));
+	return NULL;
 }
 
 struct error *perf_counters_start_thread(struct perf_cpu *cpu, uint32_t tid)
@@ -361,7 +399,7 @@ struct error *perf_counters_start_thread(struct perf_cpu *cpu, uint32_t tid)
 static struct error *switch_counters(struct perf_cpu *cpu, int32_t event, bool on)
 {
 	vec_for_each(counter, &cpu->counters) {
-		if (counter->is_member || perf_counter_should_run(cpu->sampler, counter) != on ||
+		if (counter->is_member || perf_counter_should_run(cpu, counter) != on ||
 		    (event != NOTE_ANY && counter->event != (uint32_t)event))
 			continue;
 		TRY(switch_counter(cpu, counter));

@@ -66,6 +66,7 @@ struct perf_cpu {
 	const struct stack_word *copied_words;
 	size_t copied_word_count;
 
+	uint64_t last_throttled_at;
 	uint64_t delivered, lost, stack_bytes, copy_ns, throttled_ns,
 		overslept_ns; /* not yet noted */
 };
@@ -96,6 +97,7 @@ struct perf_sampler {
 	struct pace paces[EVENT_TICK + 1];
 	uint64_t noted_periods[EVENTS_MAX];
 	uint64_t maintained_at;
+	uint32_t step;	   /* see take_turn() in source.h */
 	double brake_rate; /* samples a second that the rings are trusted to carry */
 	struct perf_cost cost;
 	struct cost_tally tally;
@@ -122,8 +124,9 @@ bool perf_counter_read(const struct perf_sampler *sampler, const struct perf_cou
 		       struct counter_reading *out);
 /* Makes the counters of `event`, or of all if it is NOTE_ANY, follow is_running and their pace. */
 struct error *perf_counters_apply(struct perf_cpu *cpus, size_t cpu_count, int32_t event);
-bool perf_counter_should_run(const struct perf_sampler *sampler,
-			     const struct perf_counter *counter);
+/* Switches those counters that the change to `step`, from the one before, concerns. */
+struct error *perf_counters_take_turn(struct perf_cpu *cpu);
+bool perf_counter_should_run(const struct perf_cpu *cpu, const struct perf_counter *counter);
 /* Opens `copies_fd`, or opens it anew. It stays -1 for a CPU that is offline. */
 struct error *perf_copies_open(struct perf_cpu *cpu);
 

@@ -136,6 +136,18 @@ static void mend_kernel_chain(const struct perf_sampler *sampler, const struct e
 	}
 }
 
+static uint64_t throttled_events(const struct perf_cpu *cpu, uint64_t time)
+{
+	uint64_t events = 0;
+
+	/* A thread that exits while it is throttled leaves no record of the end. */
+	if (time < cpu->last_throttled_at + LONGEST_TICK_NS)
+		vec_for_each(counter, &cpu->counters)
+			if (counter->throttled_at && counter->event != EVENT_TICK)
+				events |= UINT64_C(1) << counter->event;
+	return events;
+}
+
 static struct error *deliver_sample(struct perf_cpu *cpu, struct collector *collector)
 {
 	struct perf_sampler *sampler = cpu->sampler;
@@ -163,6 +175,7 @@ static struct error *deliver_sample(struct perf_cpu *cpu, struct collector *coll
 		cpu->stack_bytes += sampler->sample.is_stack_padded ? sampler->stack_size :
 								      raw->user->ranges->size;
 	raw->cpu = cpu->ring.cpu;
+	raw->throttled_events = throttled_events(cpu, raw->time);
 	raw->at_tick = counter->event == EVENT_TICK;
 	if (!raw->at_tick)
 		mend_kernel_chain(sampler, &sampler->options->events->events[counter->event], raw);
@@ -237,6 +250,10 @@ struct error *perf_tell_of_throttle(struct perf_cpu *cpu, struct perf_counter *c
 
 	cpu->throttled_ns += gap.ns;
 	counter->throttled_at = now;
+	/* A report scales such an event up for that time, as for the turns of the others. */
+	if (counter->event != EVENT_TICK &&
+	    event_takes_turns(&cpu->sampler->options->events->events[counter->event]))
+		return NULL;
 	for (; gap.event < cpu->sampler->options->events->count; gap.event++)
 		if (counter->event == EVENT_TICK ? perf_event_is_polled(cpu->sampler, gap.event) :
 						   counter->event == gap.event)
@@ -258,6 +275,7 @@ static struct error *take_throttle(struct perf_cpu *cpu, bool begins, struct col
 	if (!begins && counter->throttled_at)
 		TRY(perf_tell_of_throttle(cpu, counter, time, collector));
 	counter->throttled_at = begins ? time : 0;
+	cpu->last_throttled_at = begins ? time : cpu->last_throttled_at;
 	counter->is_after_gap = true;
 	counter->gap_cause = UNSAMPLED_THROTTLED;
 	cpu->sampler->source.wants_maintenance |= !counter->was_idle;

@@ -6,6 +6,8 @@
 
 /* The deliver() of the ring in a struct perf_cpu. */
 struct error *perf_deliver(struct ring *ring, struct collector *collector);
+#define LONGEST_TICK_NS (10 * NSEC_PER_MSEC) /* and so the longest throttle of a busy CPU */
+
 /* Accounts for a counter's throttle up to `now`. */
 struct error *perf_tell_of_throttle(struct perf_cpu *cpu, struct perf_counter *counter,
 				    uint64_t now, struct collector *collector);

@@ -19,10 +19,12 @@ void pace_init(struct pace *pace, const struct event *event, uint64_t cycles_per
 {
 	bool counts_time = event->kind == EVENT_TIMER || tracepoint_counts_nanoseconds(event->name);
 
-	*pace = (struct pace){ .count = event->count, .frequency = event->frequency };
+	*pace = (struct pace){ .count = event->count, .frequency = event->frequency, .duty = 1 };
 	/* The golden ratio keeps it far from every simple fraction. */
 	pace->skew = 1 / (24.618 + clock_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC % 32);
 	pace->least_period = counts_time ? TIMER_PERIOD_MIN : 1;
+	/* The last rung must suit an event that happens in every cycle. */
+	pace->first_rung = event->kind == EVENT_HARDWARE ? 16 : 1;
 	pace->peak_is_known = counts_time || event->kind == EVENT_CYCLES;
 	if (counts_time)
 		pace->peak = NSEC_PER_SEC;
@@ -40,6 +42,8 @@ void pace_observe(struct pace *pace, double rate, uint64_t elapsed_ns)
 			pace->peak = rate;
 		return;
 	}
+	pace->is_silent = !rate && (pace->is_silent || !pace->was_counted);
+	pace->was_counted = true;
 	/* The first sight of an event is mostly of its onset, and too short a period brings a
 	 * throttle. */
 	if (!pace->was_seen && rate) {
@@ -63,20 +67,22 @@ static uint64_t wanted_period(const struct pace *pace)
 
 void pace_share(struct pace *paces, size_t count, double rate, double limit)
 {
-	double share = rate / count;
+	double share = 0;
 
 	/* What the modest events leave goes to the others. */
-	for (size_t round = 1; round < count; round++) {
-		double left = rate;
-		size_t hungry = 0;
+	for (size_t round = 0; round < count; round++) {
+		double left = rate, hungry = 0;
 
 		for (size_t i = 0; i < count; i++) {
-			double demand = paces[i].peak / asked_period(&paces[i]);
+			const struct pace *pace = &paces[i];
+			double demand = pace->is_silent && pace->duty < 1 ?
+						0 :
+						pace->peak / asked_period(pace);
 
 			if (demand < share)
-				left -= demand;
+				left -= demand * pace->duty;
 			else
-				hungry++;
+				hungry += pace->duty;
 		}
 		share = hungry ? left / hungry : rate;
 	}
@@ -86,7 +92,8 @@ void pace_share(struct pace *paces, size_t count, double rate, double limit)
 
 void pace_build_ladder(struct pace *pace)
 {
-	uint64_t asked = pace->frequency && !pace->peak_is_known ? 1 : asked_period(pace);
+	uint64_t asked =
+		pace->frequency && !pace->peak_is_known ? pace->first_rung : asked_period(pace);
 	uint64_t wanted = wanted_period(pace);
 
 	if (!pace->peak_is_known) {

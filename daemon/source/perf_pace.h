@@ -13,7 +13,9 @@ struct pace {
 	uint64_t count; /* these two as in struct event */
 	uint32_t frequency;
 	bool peak_is_known; /* time and cycles; the peak of any other event is followed */
-	bool was_seen;
+	bool was_counted, was_seen;
+	bool is_silent;	  /* it was counted, and has never fired */
+	double duty;	  /* the share of the time in which it has a counter */
 	double peak;	  /* events a second on the busiest CPU */
 	double allowance; /* samples a second, set by pace_share() */
 	uint64_t period;  /* the one in force */
@@ -26,6 +28,7 @@ struct pace {
 	 */
 	uint64_t rungs[LADDER_RUNGS_MAX];
 	uint32_t rung_count, rung;
+	uint32_t first_rung; /* its period, under a frequency */
 };
 
 void pace_init(struct pace *pace, const struct event *event, uint64_t cycles_per_second);

@@ -37,8 +37,10 @@ static void try_pmus(struct perf_sampler *sampler)
 				       trial.interrupt == INTERRUPT_NEVER_ARRIVED;
 		cycles_per_second = MAX(cycles_per_second, trial.cycles_per_second);
 	}
-	for (uint32_t i = 0; i < events->count; i++)
+	for (uint32_t i = 0; i < events->count; i++) {
 		pace_init(&sampler->paces[i], &events->events[i], cycles_per_second);
+		sampler->paces[i].duty = event_share_of_time(events, i);
+	}
 	pace_init(&sampler->paces[EVENT_TICK], &tick, 0);
 	sampler->source.cycles_per_second = cycles_per_second;
 }

@@ -11,8 +11,6 @@
 #include "lib/base/text.h"
 #include "lib/session/unsampled.h"
 
-#define LONGEST_TICK_NS (10 * NSEC_PER_MSEC)
-
 static struct perf_sampler *sampler_of(struct source *source)
 {
 	return container_of(source, struct perf_sampler, source);
@@ -94,9 +92,18 @@ static struct error *perf_start(struct source *source)
 	sampler->maintained_at = clock_ns(CLOCK_MONOTONIC);
 	for_each_cpu(cpu, sampler)
 		cpu->last_seen_alive = sampler->maintained_at;
-	if (sampler->options->target == TARGET_COMMAND && !sampler->whole_cpus)
-		return NULL;
-	return switch_counters(sampler, NOTE_ANY);
+	source->awaits_exec = sampler->options->target == TARGET_COMMAND && !sampler->whole_cpus;
+	return source->awaits_exec ? NULL : switch_counters(sampler, NOTE_ANY);
+}
+
+static struct error *perf_take_turn(struct source *source, uint32_t step)
+{
+	CLEANUP(unlock_counters) struct perf_sampler *sampler = lock_counters(source);
+
+	sampler->step = step;
+	for_each_cpu(cpu, sampler)
+		TRY(perf_counters_take_turn(cpu));
+	return NULL;
 }
 
 static struct error *perf_meet_command(struct source *source)
@@ -211,13 +218,15 @@ static struct error *read_counters(struct perf_cpu *cpu, struct note_target to,
 			continue;
 		if (!perf_counter_read(sampler, counter, &now)) {
 			progress->is_pmu_busy = true;
+			if (counter->event != EVENT_TICK && !could_use_cycles_event(cpu))
+				TRY(source_note(&to, NOTE_NO_COUNTER, 1, NULL));
 			if (sampler->whole_cpus)
 				TRY(source_gap(&to, UNSAMPLED_NO_COUNTER, 0,
 					       to.time - sampler->maintained_at));
 			continue;
 		}
 		TRY(read_counter(cpu, counter, &now, &to, &progress->events[counter->event]));
-		if (must_check && perf_counter_should_run(sampler, counter)) {
+		if (must_check && perf_counter_should_run(cpu, counter)) {
 			progress->is_alive = !perf_has_died(counter->fd, format, now.enabled_ns);
 			must_check = false;
 		}
@@ -416,6 +425,7 @@ static struct error *perf_maintain(struct source *source, struct collector *coll
 			TRY(maintain_copies(cpu, is_online));
 		for (uint32_t i = 0; i <= EVENT_TICK; i++) {
 			has_run[i] |= events[i].enabled_ns != 0;
+			source->awaits_exec &= !has_run[i];
 			rates[i] = MAX(rates[i], rate_of(&sampler->paces[i], &events[i], elapsed));
 		}
 		if (sampler->whole_cpus)
@@ -488,6 +498,7 @@ static const struct source_ops perf_ops = {
 	.meet_command = perf_meet_command,
 	.stop = perf_stop,
 	.maintain = perf_maintain,
+	.take_turn = perf_take_turn,
 	.has_overflowed = perf_has_overflowed,
 	.destroy = perf_destroy,
 };

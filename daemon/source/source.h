@@ -48,6 +48,8 @@ struct source_ops {
 	 * stretched. It may change `rings` and `wake_fds`.
 	 */
 	struct error *(*maintain)(struct source *self, struct collector *collector);
+	/* Gives the counters to the events whose turn it is after so many changes. */
+	struct error *(*take_turn)(struct source *self, uint32_t step);
 	/* Whether the CPU's ring has been full since the last maintain(). May be NULL. */
 	bool (*has_overflowed)(const struct source *self, uint32_t cpu);
 	void (*destroy)(struct source *self);
@@ -82,6 +84,8 @@ struct source {
 	bool can_be_throttled;
 	/* Its counters come late to each thread, and are not known to have found the PMU full. */
 	bool misses_thread_starts;
+	/* An exec will switch the counters on, so they must stay as they are until then. */
+	bool awaits_exec;
 	/* The bytes by which a command's stack should start lower than it would. */
 	uint32_t stack_padding;
 };

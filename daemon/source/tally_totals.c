@@ -36,11 +36,15 @@ uint64_t tally_estimate(const struct tally *tally, uint32_t index, uint64_t ns)
 {
 	const struct inherited_count *seen = &tally->samples->inherited[index];
 	enum event_kind kind = tally_event(tally, index)->kind;
+	uint64_t ran_ns = seen->running_ns;
 
 	if (kind == EVENT_TIMER)
 		return ns;
-	if (seen->running_ns)
-		return (double)seen->count * ns / seen->running_ns;
+	/* An event that takes turns would have had only its share of that time. */
+	if (event_takes_turns(tally_event(tally, index)))
+		ran_ns = tally->samples->inherited[tally->options->events->clock].running_ns;
+	if (ran_ns)
+		return (double)seen->count * ns / ran_ns;
 	return kind == EVENT_CYCLES ? (double)tally->samples->cycles_per_second * ns / 1e9 : 0;
 }
 
@@ -48,7 +52,8 @@ static uint64_t time_behind(const struct tally *tally, uint32_t index, uint64_t 
 {
 	uint64_t ran_ns = tally->samples->inherited[index].running_ns;
 
-	if (!tally->has_stopped || !event_is_hardware(tally_event(tally, index)))
+	if (!tally->has_stopped || !event_is_hardware(tally_event(tally, index)) ||
+	    event_takes_turns(tally_event(tally, index)))
 		return 0;
 	return is_whole(ran_ns + HIDDEN_NS_MIN, possible_ns) ? 0 : possible_ns - ran_ns;
 }
@@ -112,6 +117,7 @@ static struct error *take_inherited_count(const struct tally *tally, struct coll
 	}
 	TRY(source_note(&to, NOTE_UNSAMPLED, missed_ns,
 			"an event found no free hardware counter in some of the threads"));
+	TRY(source_note(&to, NOTE_NO_COUNTER, missed_ns != 0, NULL));
 	return source_gap(&to, UNSAMPLED_NO_COUNTER, tally_estimate(tally, total->event, missed_ns),
 			  0);
 }

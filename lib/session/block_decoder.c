@@ -190,14 +190,21 @@ static struct error *decode_thread(struct decoding *d, struct reader *in)
 }
 
 /* Returns whether it makes sense. */
-static inline bool decode_kind(const struct decoding *d, uint64_t kind,
+static inline bool decode_kind(const struct decoding *d, struct reader *in,
 			       struct session_sample *sample)
 {
+	uint64_t kind = read_varint(in);
+
 	sample->cpu = kind % (1 << KIND_EVENT_SHIFT);
 	sample->event = kind % (1 << KIND_END_SHIFT) >> KIND_EVENT_SHIFT;
 	sample->stack_end = kind % (1 << KIND_FLAGS_SHIFT) >> KIND_END_SHIFT;
 	sample->flags = kind >> KIND_FLAGS_SHIFT;
 	sample->raw_count = (kind >> KIND_REPEATS_SHIFT) + 1;
+	sample->turn = 0;
+	if (unlikely(sample->event == KIND_EVENT_FOLLOWS)) {
+		sample->event = read_u8(in);
+		sample->turn = read_u8(in);
+	}
 	return sample->cpu < d->decoder->run->cpu_count &&
 	       sample->event < d->decoder->run->event_count &&
 	       sample->stack_end < STACK_END_COUNT && sample->raw_count;
@@ -219,7 +226,7 @@ static inline struct error *decode_sample(struct decoding *d, struct reader *in)
 	/* Built in place: copying fields that were only just stored would stall. */
 	struct session_sample *sample = &block->samples.items[block->samples.count];
 
-	if (!decode_kind(d, read_varint(in), sample))
+	if (!decode_kind(d, in, sample))
 		return nonsense();
 	sample->thread = read_id(&d->sections[SECTION_SAMPLE_THREADS]);
 	sample->frame = reference_decode(&context->newest_frame,
@@ -251,7 +258,7 @@ static struct error *decode_stand_ins(struct decoding *d, struct reader *in)
 	for (uint64_t number = reader_left(in) ? read_varint(in) : 0; reader_left(in); number++) {
 		struct session_sample sample = {};
 
-		if (!decode_kind(d, read_varint(in), &sample) || sample.flags & SAMPLE_REPLACES)
+		if (!decode_kind(d, in, &sample) || sample.flags & SAMPLE_REPLACES)
 			return nonsense();
 		sample.thread = read_varint(in);
 		sample.time_us = d->context.stand_in_time += read_zigzag(in);

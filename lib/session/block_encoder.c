@@ -107,11 +107,18 @@ static void put_change(struct buffer *out, uint64_t *last, uint64_t value)
 	*last = value;
 }
 
-static uint64_t kind_of(const struct session_sample *sample)
+static inline void put_kind(struct buffer *out, const struct session_sample *sample)
 {
-	return sample->cpu | sample->event << KIND_EVENT_SHIFT |
-	       sample->stack_end << KIND_END_SHIFT | sample->flags << KIND_FLAGS_SHIFT |
-	       (uint64_t)(sample->raw_count - 1) << KIND_REPEATS_SHIFT;
+	uint32_t event = sample->turn ? KIND_EVENT_FOLLOWS : MIN(sample->event, KIND_EVENT_FOLLOWS);
+
+	put_varint(out, sample->cpu | event << KIND_EVENT_SHIFT |
+				sample->stack_end << KIND_END_SHIFT |
+				sample->flags << KIND_FLAGS_SHIFT |
+				(uint64_t)(sample->raw_count - 1) << KIND_REPEATS_SHIFT);
+	if (unlikely(event == KIND_EVENT_FOLLOWS)) {
+		put_u8(out, sample->event);
+		put_u8(out, sample->turn);
+	}
 }
 
 void encode_sample(struct block_encoder *encoder, const struct session_sample *sample)
@@ -119,7 +126,7 @@ void encode_sample(struct block_encoder *encoder, const struct session_sample *s
 	struct block_context *context = &encoder->context;
 	struct buffer *sections = encoder->sections;
 
-	put_varint(&sections[SECTION_SAMPLE_KINDS], kind_of(sample));
+	put_kind(&sections[SECTION_SAMPLE_KINDS], sample);
 	put_varint(&sections[SECTION_SAMPLE_THREADS], sample->thread);
 	put_change(&sections[SECTION_SAMPLE_TIMES], &context->times[sample->cpu % TIME_LANES],
 		   sample->time_us);
@@ -139,7 +146,7 @@ void encode_stand_in(struct block_encoder *encoder, uint64_t number,
 
 	if (!out->bytes.count)
 		put_varint(out, number);
-	put_varint(out, kind_of(sample));
+	put_kind(out, sample);
 	put_varint(out, sample->thread);
 	put_change(out, &encoder->context.stand_in_time, sample->time_us);
 	put_varint(out, sample->weight);
@@ -307,8 +314,8 @@ struct error *pack_segment_start(const struct session_run *run, ZSTD_CCtx *zstd,
 	CLEANUP(buffer_free) struct buffer contents = { 0 };
 
 	put_string(out, SEGMENT_MAGIC);
-	put_le32(out, SESSION_FORMAT_VERSION);
-	put_le32(out, ~(uint32_t)SESSION_FORMAT_VERSION);
+	put_le32(out, run_format_version(run));
+	put_le32(out, ~run_format_version(run));
 	run_encode(run, &contents);
 	return pack(&contents, NULL, 0, zstd, out);
 }

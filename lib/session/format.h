@@ -110,6 +110,7 @@ static inline uint32_t reference_decode(uint32_t *newest, uint64_t code)
 
 /* A sample's small fields, as one number. */
 #define KIND_EVENT_SHIFT 12
+#define KIND_EVENT_FOLLOWS 31 /* in format 2: the event and the turn are the next two bytes */
 #define KIND_END_SHIFT 17
 #define KIND_FLAGS_SHIFT 23
 #define KIND_REPEATS_SHIFT 31
@@ -127,6 +128,8 @@ static inline uint32_t block_checksum(const void *packed, size_t size)
 
 void put_section(struct buffer *block, enum section section, const struct buffer *contents);
 
+/* The oldest format that can hold the run, so that older readers refuse only what they must. */
+uint32_t run_format_version(const struct session_run *run);
 /* The contents of a segment's first block. */
 void run_encode(const struct session_run *run, struct buffer *block);
 /* The strings of *run point into `block`; run->cpus is to be freed. Nonsense fails with EBADMSG. */

@@ -8,8 +8,11 @@
 
 #include "lib/base/stack_end.h"
 
-#define SESSION_FORMAT_VERSION 1
-#define SESSION_EVENTS_MAX 24
+#define SESSION_FORMAT_VERSION 2
+#define SESSION_EVENTS_MAX 64
+#define SESSION_TURNS_MAX 30
+/* Successive rounds of turns are told apart modulo this, so that their results can be compared. */
+#define SESSION_TURN_BATCHES 8
 #define SESSION_CORE_TYPES_MAX 8
 #define SESSION_CPUS_MAX 4096
 #define SESSION_DEPTH_MAX 32768 /* frames in one stack */
@@ -26,6 +29,8 @@ enum separation {
 struct session_core_type {
 	const char *name;	  /* cortex-a53 */
 	const char *display_name; /* ARM Cortex-A53 */
+	uint32_t revision;	  /* 1 + (variant << 4 | revision), or 0 if unknown */
+	uint8_t turn_count;	  /* 0 if every event had a counter all the time */
 };
 
 struct session_cpu {
@@ -52,6 +57,8 @@ struct session_event {
 	uint32_t core_types;   /* a bit for each core type that counted it; n/a on the others */
 	uint32_t unadvertised; /* a bit for each that does not claim to have it */
 	uint64_t codes[SESSION_CORE_TYPES_MAX];
+	bool is_for_metrics;		       /* nobody named it */
+	uint8_t turns[SESSION_CORE_TYPES_MAX]; /* from 1; 0 where it was counted all the time */
 };
 
 /* One recording, from start to stop. Every segment of it repeats this. */
@@ -73,6 +80,7 @@ struct session_run {
 	uint32_t callgraph_depth;
 	uint32_t separation; /* enum separation: only the default view, all is recorded */
 	uint32_t core_type_count, event_count, cpu_count;
+	uint32_t clock; /* if events take turns: the event of cycles, which measures the turns */
 	struct session_core_type core_types[SESSION_CORE_TYPES_MAX];
 	struct session_event events[SESSION_EVENTS_MAX];
 	const struct session_cpu *cpus;
@@ -192,6 +200,7 @@ struct session_sample {
 	uint8_t event;	   /* an index */
 	uint8_t flags;	   /* enum session_sample_flag */
 	uint8_t stack_end; /* enum stack_end */
+	uint8_t turn;	   /* 0 between turns, or else batch * turn_count + the turn, from 1 */
 };
 
 enum session_switch_flag {
@@ -238,10 +247,11 @@ enum session_note_kind {
 	NOTE_END, /* the run stopped in good order; without it, it is running or was killed */
 	NOTE_LOST_SWITCHES, /* records of context switches that did not fit in a ring */
 	NOTE_CLOCK, /* no amount: the wall clock then, in ns; `text` is its UTC offset in seconds */
-	NOTE_BALANCED, /* 1 for a run that writes what its lost samples weighed, as unsampled */
-	NOTE_SURPLUS,  /* millionths of the event's weight in this run that are above its total */
-	NOTE_SPARE_NS, /* the recorder's CPU time that no task wanted; not in NOTE_DAEMON_NS */
-	NOTE_TAIL_NS,  /* the same, after sampling had stopped */
+	NOTE_BALANCED,	 /* 1 for a run that writes what its lost samples weighed, as unsampled */
+	NOTE_SURPLUS,	 /* millionths of the event's weight in this run that are above its total */
+	NOTE_SPARE_NS,	 /* the recorder's CPU time that no task wanted; not in NOTE_DAEMON_NS */
+	NOTE_TAIL_NS,	 /* the same, after sampling had stopped */
+	NOTE_NO_COUNTER, /* 1 each time that the event was found to have no counter on the CPU */
 	NOTE_KIND_COUNT,
 };
 

@@ -4,6 +4,8 @@
 
 #include "lib/session/format.h"
 
+#define FORMAT_1_EVENTS_MAX 24
+
 void put_section(struct buffer *block, enum section section, const struct buffer *contents)
 {
 	put_varint(block, section);
@@ -34,8 +36,14 @@ static void put_run(struct buffer *out, const struct session_run *run)
 	put_string(out, run->source);
 	put_string(out, run->command);
 	put_string(out, run->vmlinux);
-	if (run->is_undated)
-		put_u8(out, true);
+	put_u8(out, run->is_undated);
+	put_varint(out, run->clock);
+}
+
+/* A field that older releases did not write. */
+static uint64_t read_optional(struct reader *in)
+{
+	return reader_left(in) ? read_varint(in) : 0;
 }
 
 static void read_run(struct reader *in, struct session_run *run)
@@ -54,7 +62,8 @@ static void read_run(struct reader *in, struct session_run *run)
 	run->source = read_string(in);
 	run->command = read_string(in);
 	run->vmlinux = read_string(in);
-	run->is_undated = reader_left(in) && read_u8(in);
+	run->is_undated = read_optional(in);
+	run->clock = read_optional(in);
 }
 
 static void put_event(struct buffer *out, const struct session_event *event, uint32_t core_types)
@@ -71,6 +80,8 @@ static void put_event(struct buffer *out, const struct session_event *event, uin
 	put_varint(out, event->unadvertised);
 	for (uint32_t type = 0; type < core_types; type++)
 		put_varint(out, event->codes[type]);
+	put_u8(out, event->is_for_metrics);
+	put_bytes(out, event->turns, core_types);
 }
 
 static void read_event(struct reader *in, struct session_event *event, uint32_t core_types)
@@ -87,6 +98,25 @@ static void read_event(struct reader *in, struct session_event *event, uint32_t 
 	event->unadvertised = read_varint(in);
 	for (uint32_t type = 0; type < core_types; type++)
 		event->codes[type] = read_varint(in);
+	event->is_for_metrics = read_optional(in);
+	for (uint32_t type = 0; type < core_types; type++)
+		event->turns[type] = read_optional(in);
+}
+
+static void read_core_type(struct reader *in, struct session_core_type *type)
+{
+	type->name = read_string(in);
+	type->display_name = read_string(in);
+	type->revision = read_optional(in);
+	type->turn_count = read_optional(in);
+}
+
+uint32_t run_format_version(const struct session_run *run)
+{
+	for (uint32_t i = 0; i < run->core_type_count; i++)
+		if (run->core_types[i].turn_count)
+			return 2;
+	return run->event_count > FORMAT_1_EVENTS_MAX ? 2 : 1;
 }
 
 void run_encode(const struct session_run *run, struct buffer *block)
@@ -98,6 +128,8 @@ void run_encode(const struct session_run *run, struct buffer *block)
 	for (uint32_t i = 0; i < run->core_type_count; i++) {
 		put_string(&fields, run->core_types[i].name);
 		put_string(&fields, run->core_types[i].display_name);
+		put_varint(&fields, run->core_types[i].revision);
+		put_varint(&fields, run->core_types[i].turn_count);
 		move_to_section(block, SECTION_CORE_TYPE, &fields);
 	}
 	for (uint32_t i = 0; i < run->event_count; i++) {
@@ -134,8 +166,9 @@ struct error *run_decode(struct reader block, struct session_run *run)
 		} else if (section == SECTION_CORE_TYPE) {
 			if (run->core_type_count == SESSION_CORE_TYPES_MAX)
 				return bad_run();
-			run->core_types[run->core_type_count].name = read_string(&in);
-			run->core_types[run->core_type_count++].display_name = read_string(&in);
+			read_core_type(&in, &run->core_types[run->core_type_count]);
+			if (run->core_types[run->core_type_count++].turn_count > SESSION_TURNS_MAX)
+				return bad_run();
 		} else if (section == SECTION_EVENT) {
 			if (run->event_count == SESSION_EVENTS_MAX)
 				return bad_run();
@@ -153,7 +186,7 @@ struct error *run_decode(struct reader block, struct session_run *run)
 		if (in.overrun || block.overrun)
 			return bad_run();
 	}
-	if (!run->source || !run->event_count || !cpus.count)
+	if (!run->source || run->clock >= run->event_count || !cpus.count)
 		return bad_run();
 	run->cpu_count = cpus.count;
 	run->cpus = TAKE(cpus.items);

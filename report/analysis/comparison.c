@@ -43,18 +43,10 @@ static struct error *tally_make(struct tally *tally, const struct pairing *pairi
 	CLEANUP(vec_free) id_list firsts = {};
 
 	TRY(columns_along(&tally->columns, profile, &by_session));
-	TRY_ALLOC(vec_resize(&firsts, pairing->function_names.count) &&
-		  vec_resize(&tally->by_key, pairing->function_names.count) &&
-		  vec_resize(&tally->aliases, profile->functions.count) &&
+	TRY(pairing_list_aliases(pairing, side, &firsts, &tally->aliases));
+	TRY_ALLOC(vec_resize(&tally->by_key, pairing->function_names.count) &&
 		  vec_resize(&tally->weights, profile->sessions.count) &&
 		  vec_resize(&tally->samples, profile->sessions.count));
-	for (uint32_t id = 1; id < profile->functions.count; id++) {
-		uint32_t *first = &firsts.items[keys[id]];
-
-		if (!*first)
-			*first = id;
-		tally->aliases.items[id] = *first;
-	}
 	tally->rows = (struct rows){ .columns = &tally->columns, .aliases = tally->aliases.items };
 	TRY(rows_by_function(&tally->rows,
 			     ROWS_ANY_APPLICATION | (is_inclusive ? ROWS_INCLUSIVE : 0)));

@@ -268,3 +268,18 @@ void pairing_free(struct pairing *pairing)
 	intern_table_free(&pairing->functions);
 	buffer_free(&pairing->scratch);
 }
+
+struct error *pairing_list_aliases(const struct pairing *pairing, enum side side, id_list *by_key,
+				   id_list *by_function)
+{
+	TRY_ALLOC(vec_resize(by_key, pairing->function_names.count) &&
+		  vec_resize(by_function, pairing->profiles[side]->functions.count));
+	for (uint32_t id = 1; id < by_function->count; id++) {
+		uint32_t *first = &by_key->items[pairing->function_keys[side].items[id]];
+
+		if (!*first)
+			*first = id;
+		by_function->items[id] = *first;
+	}
+	return NULL;
+}

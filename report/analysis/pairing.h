@@ -35,6 +35,9 @@ struct error *pairing_make(struct pairing *pairing, const struct profile *old,
 			   const struct profile *new, enum pairing_rule rule,
 			   const struct request *request, const struct notifier *notifier);
 void pairing_free(struct pairing *pairing);
+/* The first function of a side that has each key, and that has the key of each of its functions. */
+struct error *pairing_list_aliases(const struct pairing *pairing, enum side side, id_list *by_key,
+				   id_list *by_function);
 
 /* A row of several functions is shown whole or not at all, and on both sides or neither. */
 static inline bool pairing_hides(const struct pairing *pairing, const struct request *request,

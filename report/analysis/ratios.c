@@ -13,8 +13,7 @@ static bool is_kind(const struct profile_event *event, const char *kind)
 
 static bool can_divide(const struct profile_event *a, const struct profile_event *b)
 {
-	return a != b && a->unit == UNIT_EVENTS && !a->read_at_ticks && !b->read_at_ticks &&
-	       a->kernel == b->kernel && a->user == b->user && a->runs_hash == b->runs_hash;
+	return a != b && !a->read_at_ticks && !b->read_at_ticks && profile_events_go_together(a, b);
 }
 
 /* Among the columns of one core type, which start at `first`. */
@@ -60,7 +59,7 @@ static struct error *explain_no_ratio(const struct profile *profile)
 	return error_hint(
 		error_new("no ratios can be derived: they need " CYCLES " or " INSTRUCTIONS
 			  " and another event, with samples from the same runs and modes"),
-		"record with operf -e " CYCLES ":1000000," INSTRUCTIONS
+		"record with operf --metrics, or with -e " CYCLES ":1000000," INSTRUCTIONS
 		":1000000,L1D_CACHE_REFILL:10000");
 }
 

@@ -70,3 +70,14 @@ struct change change_between(const struct measurements *old, const struct measur
 		.chance = noise > 0 ? erfc(fabs(amount) / noise / M_SQRT2) : 1,
 	};
 }
+
+/* Byar's approximation. */
+struct limits poisson_limits(double count)
+{
+	double above = count + 1;
+	double root = count > 0 ? 1 - 1 / (9 * count) - NORMAL_95 / (3 * sqrt(count)) : 0;
+
+	return (struct limits){ count * pow(fmax(root, 0), 3),
+				above * pow(1 - 1 / (9 * above) + NORMAL_95 / (3 * sqrt(above)),
+					    3) };
+}

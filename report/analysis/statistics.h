@@ -24,3 +24,10 @@ struct change {
 struct change change_between(const struct measurements *old, const struct measurements *new);
 /* The t that |T| stays under with a probability of 95%. */
 double student_t95(uint32_t degrees_of_freedom);
+
+struct limits {
+	double low, high;
+};
+
+/* The 95% interval of the mean of a Poisson count, which need not be whole. */
+struct limits poisson_limits(double count);

@@ -8,6 +8,7 @@
 struct annotate_options {
 	bool source, assembly;
 	bool hot_only;
+	bool shows_causes;
 	uint32_t context;	/* with `hot_only`: the lines around each that has samples */
 	const char *output_dir; /* NULL for stdout */
 	string_list include_files, exclude_files;

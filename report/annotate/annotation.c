@@ -199,4 +199,6 @@ void annotation_write_total(const struct annotation *annotation, FILE *out, uint
 	annotation_write_weights(annotation, out,
 				 costs_of(annotation, &annotation->by_function, function));
 	fputs(" */", out);
+	if (annotation->profile->functions.items[function].diagnosis)
+		fprintf(out, " /* %s */", annotation->profile->functions.items[function].diagnosis);
 }

@@ -41,7 +41,8 @@ struct aggregator {
 	struct run_map map;
 	unsigned int detail;
 	bool keeps_threads;
-	bool selects_event[SESSION_EVENTS_MAX];
+	bool has_turns;
+	bool loads_event[SESSION_EVENTS_MAX]; /* if it is selected, or measures the turns of one */
 	VEC(bool) selects_cpu;
 	bool selects_every_cpu;
 	time_range_list times; /* the session's own */
@@ -91,6 +92,20 @@ void aggregator_destroy(struct aggregator *aggregator)
 	free(aggregator);
 }
 
+static void choose_events(struct aggregator *a)
+{
+	const struct session_run *run = a->run;
+
+	memcpy(a->loads_event, a->map.selects_event, sizeof(a->loads_event));
+	a->has_turns = false;
+	for (uint32_t type = 0; type < run->core_type_count; type++) {
+		a->has_turns |= run->core_types[type].turn_count;
+		for (uint32_t i = 0; i < run->event_count; i++)
+			a->loads_event[run->clock] |=
+				a->map.selects_event[i] && run->events[i].turns[type];
+	}
+}
+
 struct error *aggregator_start_segment(struct aggregator *a, const struct segment_reader *reader,
 				       const struct run_map *map)
 {
@@ -112,8 +127,7 @@ struct error *aggregator_start_segment(struct aggregator *a, const struct segmen
 	if (a->through)
 		through_start_segment(a->through);
 	a->threads.count = a->roots.count = 0;
-	for (uint32_t i = 0; i < run->event_count; i++)
-		a->selects_event[i] = spec_selects_event(a->spec, &run->events[i]);
+	choose_events(a);
 	TRY_ALLOC(vec_resize(&a->selects_cpu, run->cpu_count));
 	a->selects_every_cpu = true;
 	for (uint32_t cpu = 0; cpu < run->cpu_count; cpu++) {
@@ -280,6 +294,21 @@ static void tap_sample(const struct aggregator *a, struct session_sample sample)
 	a->needs->tap->sample(a->needs->tap, &sample);
 }
 
+/* Returns the profile's id of its turn. */
+static uint8_t turn_of(const struct aggregator *a, const struct session_sample *sample,
+		       uint8_t *batch)
+{
+	uint32_t type = a->run->cpus[sample->cpu].core_type;
+	uint32_t count = a->run->core_types[type].turn_count;
+
+	*batch = 0;
+	if (!count || !sample->turn || sample->flags & SAMPLE_NOT_TAKEN)
+		return a->map.turns[type][0];
+	if (a->detail & DETAIL_METRICS)
+		*batch = (sample->turn - 1) / count % SESSION_TURN_BATCHES;
+	return a->map.turns[type][1 + (sample->turn - 1) % count];
+}
+
 static struct error *keep_sample(struct aggregator *a, const struct session_sample *sample,
 				 const struct known_thread *thread)
 {
@@ -288,6 +317,7 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 	uint16_t cpu = sample->flags & SAMPLE_NO_CPU || a->run->cpus[sample->cpu].is_unknown ?
 			       CPU_UNKNOWN :
 			       sample->cpu;
+	uint8_t batch = 0, turn = unlikely(a->has_turns) ? turn_of(a, sample, &batch) : 0;
 
 	if (!a->has_kept_any || sample->time_us < profile->first_us)
 		profile->first_us = sample->time_us;
@@ -295,9 +325,11 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 	profile->last_us = MAX(profile->last_us, sample->time_us);
 	if (unlikely(a->needs->tap))
 		tap_sample(a, *sample);
-	profile->events.items[a->map.events[sample->event]].weights.all += sample->weight;
-	TRY(likely(is_taken) ? judge_stack(a, sample) : add_unsampled(a, sample));
-	a->tick_is_counted = true;
+	if (likely(a->map.selects_event[sample->event])) {
+		profile->events.items[a->map.events[sample->event]].weights.all += sample->weight;
+		TRY(likely(is_taken) ? judge_stack(a, sample) : add_unsampled(a, sample));
+		a->tick_is_counted = true;
+	}
 	if (a->keeps_threads && !thread->id)
 		TRY(translate_thread(a, sample->thread));
 	if (a->detail & DETAIL_TIME)
@@ -321,6 +353,8 @@ static struct error *keep_sample(struct aggregator *a, const struct session_samp
 		.event = a->map.events[sample->event],
 		.core_type = a->map.core_types[a->run->cpus[sample->cpu].core_type],
 		.is_truncated = a->detail & DETAIL_STACKS && stack_is_truncated(sample->stack_end),
+		.batch = batch,
+		.turn = turn,
 	};
 	return cells_commit(profile, &a->cells);
 }
@@ -343,12 +377,17 @@ static struct error *add_sample(struct aggregator *a, const struct session_sampl
 	cost_add(&event->recorded, (struct cost){ sample->weight, taken });
 	if (unlikely(!taken))
 		event->not_taken += sample->weight;
+	else if (unlikely(a->detail & DETAIL_METRICS))
+		event->squared_weights += (double)sample->weight * (double)sample->weight / taken;
+	if (unlikely(a->has_turns) && taken && sample->event == a->run->clock)
+		a->profile->turns.items[turn_of(a, sample, &(uint8_t){ 0 })].cycles +=
+			sample->weight;
 	event->read_at_ticks |= sample->flags & SAMPLE_AT_TICK && event->unit == UNIT_EVENTS;
 	if (!(sample->flags & SAMPLE_SAME_TICK)) {
 		a->profile->health.kept += taken;
 		a->tick_is_counted = false;
 	}
-	if (!a->selects_event[sample->event] || !selects_cpu ||
+	if (!a->loads_event[sample->event] || !selects_cpu ||
 	    !time_ranges_hold(&a->times, sample->time_us))
 		return NULL;
 	if (unlikely(!thread->is_known))

@@ -7,7 +7,7 @@
 #define KEY(cell) ((const char *)(cell) + sizeof(struct cost))
 #define KEY_WORDS 3
 
-_Static_assert(offsetof(struct profile_cell, zero) + 1 ==
+_Static_assert(offsetof(struct profile_cell, turn) + 1 ==
 		       sizeof(struct cost) + KEY_WORDS * sizeof(uint64_t),
 	       "the key covers every field");
 
@@ -73,7 +73,7 @@ struct error *cells_flush(struct profile *profile, struct cell_index *index)
 
 		if (number) {
 			__builtin_prefetch(&profile->cells.items[number - 1].cost);
-			__builtin_prefetch(&profile->cells.items[number - 1].is_truncated);
+			__builtin_prefetch(&profile->cells.items[number - 1].turn);
 		}
 	}
 	for (uint32_t i = 0; i < count; i++) {

@@ -10,6 +10,7 @@
 #include "report/load/clock_history.h"
 #include "report/load/names.h"
 #include "report/load/runs.h"
+#include "report/load/turns.h"
 #include "report/model/gaps.h"
 #include "report/query/session_names.h"
 
@@ -24,6 +25,7 @@ struct run_progress {
 struct loader {
 	struct profile *profile;
 	const struct spec *spec;
+	const struct profile_needs *needs;
 	const struct authors *authors; /* of the sessions, as they were found beforehand */
 	const struct notifier *notifier;
 	struct aggregator *aggregator;
@@ -118,7 +120,8 @@ static struct error *load_segment(struct loader *loader, const struct segment_fi
 	if (tail && tail->reader)
 		segment_reader_follow(reader, tail->reader);
 	TRY(enter_run(loader, segment_reader_run(reader)));
-	TRY(runs_add(loader->profile, loader->spec, segment_reader_run(reader), &map));
+	TRY(runs_add(loader->profile, loader->spec, loader->needs, segment_reader_run(reader),
+		     &map));
 	TRY(aggregator_start_segment(loader->aggregator, reader, &map));
 	if (loader->tap)
 		TRY(loader->tap->start_segment(loader->tap, loader->profile->sessions.count - 1,
@@ -353,6 +356,7 @@ static struct error *load(const struct request *request, const struct spec *spec
 		.authors = &request->search.authors,
 		.profile = profile,
 		.spec = spec,
+		.needs = needs,
 		.notifier = notifier,
 		.aggregator = aggregator,
 		.progress = tail ? NULL : request->progress,
@@ -371,6 +375,7 @@ static struct error *load(const struct request *request, const struct spec *spec
 	waits_sort_longest_first(&profile->waits);
 	TRY(names_assign(profile, request, needs->detail & (DETAIL_STACKS | DETAIL_WAITS)));
 	progress_end(loader.progress);
+	TRY(turns_scale(profile));
 	sum_events(profile);
 	if (needs->drops_hidden_cells)
 		profile_drop_hidden_cells(profile);

@@ -53,11 +53,17 @@ static struct error *describe_session(struct profile *profile, const struct sess
 static struct error *add_core_type(struct profile *profile, const struct session_core_type *type,
 				   uint8_t *index)
 {
-	struct profile_core_type added = {};
+	struct profile_core_type added = { .revision = type->revision };
 
-	for (*index = 0; *index < profile->core_types.count; ++*index)
-		if (!strcmp(profile->core_types.items[*index].name, type->name))
-			return NULL;
+	for (*index = 0; *index < profile->core_types.count; ++*index) {
+		struct profile_core_type *known = &profile->core_types.items[*index];
+
+		if (strcmp(known->name, type->name) != 0)
+			continue;
+		if (known->revision != type->revision)
+			known->revision = 0;
+		return NULL;
+	}
 	if (*index == PROFILE_CORE_TYPES_MAX)
 		return too_many("core types", PROFILE_CORE_TYPES_MAX);
 	TRY_ALLOC(keep(profile, &added.name, type->name) &&
@@ -77,6 +83,7 @@ static struct error *find_event(struct profile *profile, const struct session_ev
 		.frequency = event->frequency,
 		.kernel = event->kernel,
 		.user = event->user,
+		.is_for_metrics = true,
 	};
 
 	for (*index = 0; *index < profile->events.count; ++*index)
@@ -104,12 +111,14 @@ static uint32_t map_core_types(const struct session_run *run, const struct run_m
 }
 
 static struct error *add_events(struct profile *profile, const struct spec *spec,
-				const struct session_run *run, struct run_map *map)
+				const struct profile_needs *needs, const struct session_run *run,
+				struct run_map *map)
 {
 	uint64_t taken = 0;
 
 	for (uint32_t i = 0; i < run->event_count; i++) {
 		const struct session_event *event = &run->events[i];
+		bool is_for_metrics = event->is_for_metrics && !spec->values[SPEC_EVENT].count;
 
 		TRY(find_event(profile, event, taken, &map->events[i]));
 		taken |= UINT64_C(1) << map->events[i];
@@ -121,7 +130,10 @@ static struct error *add_events(struct profile *profile, const struct spec *spec
 			merged->before_run = merged->recorded.weight;
 		merged->run_id = run->id;
 		merged->unadvertised |= map_core_types(run, map, event->unadvertised);
-		if (!spec_selects_event(spec, event))
+		merged->is_for_metrics &= is_for_metrics;
+		map->selects_event[i] = spec_selects_event(spec, event) &&
+					!(is_for_metrics && needs->skips_metric_events);
+		if (!map->selects_event[i])
 			continue;
 		merged->is_selected = true;
 		vec_last(&profile->sessions)->events |= UINT64_C(1) << map->events[i];
@@ -132,8 +144,33 @@ static struct error *add_events(struct profile *profile, const struct spec *spec
 	return NULL;
 }
 
+static struct error *add_turn(struct profile *profile, const struct session_run *run,
+			      uint32_t core_type, uint32_t number, struct run_map *map)
+{
+	struct profile_turn added = { .core_type = map->core_types[core_type],
+				      .clock = map->events[run->clock] };
+	size_t id = 1;
+
+	for (uint32_t i = 0; i < run->event_count; i++)
+		if (run->events[i].turns[core_type] && i != run->clock)
+			*(run->events[i].turns[core_type] == number ? &added.counted :
+								      &added.waiting) |=
+				UINT64_C(1) << map->events[i];
+	for (const struct profile_turn *turn = &profile->turns.items[1]; id < profile->turns.count;
+	     id++, turn++)
+		if (turn->counted == added.counted && turn->waiting == added.waiting &&
+		    turn->core_type == added.core_type && turn->clock == added.clock)
+			break;
+	if (id == PROFILE_TURNS_MAX)
+		return too_many("turns of events", PROFILE_TURNS_MAX - 1);
+	map->turns[core_type][number] = id;
+	TRY_ALLOC(id < profile->turns.count || vec_push(&profile->turns, added));
+	return NULL;
+}
+
 struct error *runs_add(struct profile *profile, const struct spec *spec,
-		       const struct session_run *run, struct run_map *map)
+		       const struct profile_needs *needs, const struct session_run *run,
+		       struct run_map *map)
 {
 	*map = (struct run_map){ .event_count = run->event_count };
 	TRY(describe_session(profile, run));
@@ -146,7 +183,14 @@ struct error *runs_add(struct profile *profile, const struct spec *spec,
 		type->khz = MAX(type->khz, run->cpus[cpu].khz);
 		type->is_selected |= spec_selects(spec, OF_CPU, origin_of_cpu(run, cpu));
 	}
-	return add_events(profile, spec, run, map);
+	TRY(add_events(profile, spec, needs, run, map));
+	for (uint32_t type = 0; type < run->core_type_count; type++) {
+		uint32_t count = run->core_types[type].turn_count;
+
+		for (uint32_t number = 0; count && number <= count; number++)
+			TRY(add_turn(profile, run, type, number, map));
+	}
+	return NULL;
 }
 
 static bool is_on_time_line(enum session_note_kind kind)
@@ -174,6 +218,8 @@ struct error *runs_add_note(struct profile *profile, const struct run_map *map,
 
 		event->longest_period = MAX(event->longest_period, note->value);
 	}
+	if (note->kind == NOTE_NO_COUNTER && kept.note.event != NOTE_ANY)
+		profile->events.items[kept.note.event].lacked_counter = true;
 	if (note->kind == NOTE_SURPLUS && kept.note.event != NOTE_ANY && note->value < 1000000) {
 		struct profile_event *event = &profile->events.items[kept.note.event];
 

@@ -237,6 +237,11 @@ static void list_event(const struct profile *profile, const struct profile_event
 		    "note: %s was read at timer ticks: its total is exact, but its split between "
 		    "functions follows time",
 		    event->name);
+	if (event->counted && event->counted < event->total.weight)
+		add(gaps, GAP_RANK_REMARK,
+		    "note: %s took turns with other events; %.0f%% of it was counted, and each "
+		    "function's part is scaled by that function's cycles",
+		    event->name, percent_of(event->counted, event->total.weight));
 	if (event->counts_differ)
 		add(gaps, GAP_RANK_REMARK,
 		    "note: %s was recorded with different counts; one sample here is %" PRIu64
@@ -396,8 +401,9 @@ static void list_core_types(const struct profile *profile, struct gap_list *gaps
 	for (size_t i = 0; selected > 1 && i < profile->events.count; i++) {
 		const struct profile_event *event = &profile->events.items[i];
 		CLEANUP(arena_free) struct arena strings = {};
-		const char *shares =
-			event->total.raw ? profile_core_shares(profile, i, &strings) : NULL;
+		const char *shares = event->total.raw && !event->is_for_metrics ?
+					     profile_core_shares(profile, i, &strings) :
+					     NULL;
 
 		if (shares)
 			add(gaps, GAP_RANK_REMARK, "note: %s by core type: %s", event->name,
@@ -419,7 +425,7 @@ struct error *gaps_list(const struct profile *profile, unsigned int kinds, struc
 	list_damage(&profile->health, gaps);
 	list_notes(profile, gaps);
 	vec_for_each(event, &profile->events)
-		if (event->is_selected)
+		if (event->is_selected && !event->is_for_metrics)
 			list_event(profile, event, gaps);
 	if (kinds & GAPS_OF_CORES)
 		list_core_types(profile, gaps);
@@ -462,7 +468,7 @@ void gaps_tell_other_events(const struct profile *profile, uint32_t shown,
 	for (size_t i = 0; i < profile->events.count; i++) {
 		bool is_twin = !strcmp(events[i].name, events[shown].name);
 
-		if (cost_is_any(events[i].total) && i != shown)
+		if (cost_is_any(events[i].total) && i != shown && !events[i].is_for_metrics)
 			notify(notifier,
 			       "note: these are the samples of %s%s; event:%s%s gives its own",
 			       events[shown].name,

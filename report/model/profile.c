@@ -9,7 +9,7 @@ struct error *profile_create(struct profile **out)
 
 	TRY_ALLOC(profile && vec_resize(&profile->stacks, 1) && vec_resize(&profile->frames, 1) &&
 		  vec_resize(&profile->functions, 1) && vec_resize(&profile->images, 1) &&
-		  vec_resize(&profile->threads, 1));
+		  vec_resize(&profile->threads, 1) && vec_resize(&profile->turns, 1));
 	*out = TAKE(profile);
 	return NULL;
 }
@@ -26,6 +26,7 @@ void profile_destroy(struct profile *profile)
 	vec_free(&profile->functions);
 	vec_free(&profile->images);
 	vec_free(&profile->threads);
+	vec_free(&profile->turns);
 	vec_for_each(session, &profile->sessions)
 		vec_free(&session->times);
 	vec_free(&profile->sessions);
@@ -232,6 +233,22 @@ void profile_drop_hidden_cells(struct profile *profile)
 	vec_keep(cell, &profile->cells, !profile_function_of(profile, cell->stack)->is_hidden);
 }
 
+void profile_drop_metric_events(struct profile *profile, uint64_t kept)
+{
+	struct profile_event *events = profile->events.items;
+	bool drops_any = false;
+
+	for (size_t i = 0; i < profile->events.count; i++) {
+		if (!events[i].is_for_metrics || kept >> i & 1)
+			continue;
+		events[i].is_selected = false;
+		events[i].total = (struct cost){};
+		drops_any = true;
+	}
+	if (drops_any)
+		vec_keep(cell, &profile->cells, events[cell->event].is_selected);
+}
+
 uint64_t profile_samples(const struct profile *profile, uint32_t event, uint64_t weight)
 {
 	uint64_t count = profile->events.items[event].count;
@@ -293,6 +310,12 @@ bool profile_events_agree(const struct profile_event *a, const struct profile_ev
 
 	return (is_same_kind || !strcmp(a->name, b->name)) && a->kernel == b->kernel &&
 	       a->user == b->user;
+}
+
+bool profile_events_go_together(const struct profile_event *a, const struct profile_event *b)
+{
+	return a->unit == UNIT_EVENTS && b->unit == UNIT_EVENTS && a->kernel == b->kernel &&
+	       a->user == b->user && a->runs_hash == b->runs_hash;
 }
 
 const struct profile_event *profile_find_like_event(const struct profile *profile,

@@ -16,6 +16,8 @@
 
 #define PROFILE_EVENTS_MAX 64
 #define PROFILE_CORE_TYPES_MAX 32
+#define PROFILE_TURNS_MAX 256
+#define SAMPLES_FOR_FIGURE 10 /* the fewest that a rate may be divided by */
 #define PROFILE_INLINE_DEPTH_MAX 128
 #define PROFILE_COLUMNS_MAX 64 /* threads or CPUs that a table sets side by side */
 
@@ -31,6 +33,7 @@ enum profile_detail {
 	DETAIL_WAITS = 128,	   /* fills `waits` */
 	DETAIL_ALL_COLUMNS = 256,  /* with DETAIL_COLUMNS: threads too, however many */
 	DETAIL_THREAD_NAMES = 512, /* threads apart only by name; nothing else of them is set */
+	DETAIL_METRICS = 1024,	   /* batches of turns, and the spread of each event's weights */
 };
 
 struct sample_tap;
@@ -42,9 +45,10 @@ struct profile_needs {
 	uint32_t max_buckets;
 	bool accepts_no_samples;
 	bool accepts_no_recording; /* as in a session of probe data alone */
-	bool drops_hidden_cells; /* for a view without rows of functions, -i and -e pick samples */
-	bool merges_functions;	 /* without -i and -e, every cell has the same, arbitrary stack */
-	struct sample_tap *tap;	 /* or NULL */
+	bool drops_hidden_cells;  /* for a view without rows of functions, -i and -e pick samples */
+	bool merges_functions;	  /* without -i and -e, every cell has the same, arbitrary stack */
+	bool skips_metric_events; /* those that nobody named, unless event: does */
+	struct sample_tap *tap;	  /* or NULL */
 };
 
 struct cost {
@@ -80,6 +84,8 @@ struct profile_event {
 	uint32_t unit;				       /* enum session_event_unit */
 	bool kernel, user;
 	bool is_selected;
+	bool is_for_metrics; /* nobody named it, when recording or in event: */
+	bool lacked_counter; /* at some time, so its samples may not stand for all its events */
 	bool count_is_mean;  /* it was sampled at a frequency */
 	bool counts_differ;  /* between runs: `count` is the first one's */
 	bool read_at_ticks;  /* weights follow time, so no ratio may be derived from them */
@@ -92,6 +98,8 @@ struct profile_event {
 	uint64_t run_id, before_run;  /* while loading: the run, and the weight before it */
 	uint64_t not_taken;	      /* of that weight, what no sample stands for */
 	struct stack_weights weights; /* of the selected samples, whatever -i and -e hide */
+	uint64_t counted; /* if it took turns: the weight of its cells before they were scaled */
+	double squared_weights; /* DETAIL_METRICS: of the samples that were taken */
 	uint32_t frequency;
 	struct cost total; /* of the cells */
 };
@@ -109,8 +117,18 @@ static inline const char *profile_event_mode_in_words(const struct profile_event
 
 struct profile_core_type {
 	const char *name, *display_name;
-	uint32_t khz; /* of its fastest CPU; 0 if unknown */
+	uint32_t revision; /* as in struct session_core_type */
+	uint32_t khz;	   /* of its fastest CPU; 0 if unknown */
 	bool is_selected;
+};
+
+/* A time in which some events had a core's counters, and others waited. Turn 0 is any other time.
+ */
+struct profile_turn {
+	uint64_t counted, waiting; /* a bit for each event */
+	uint64_t cycles;	   /* selected or not */
+	uint8_t core_type;
+	uint8_t clock; /* the event of cycles */
 };
 
 struct profile_image {
@@ -133,8 +151,9 @@ struct profile_function {
 	bool is_hidden;	      /* by --include-symbols or --exclude-symbols */
 	uint32_t frame, leaf; /* while loading: see struct known_function */
 	uint64_t start, size;
-	const char *symbol;		/* as in the file; "" if it has none */
-	const char *name;		/* as reports show it */
+	const char *symbol;	       /* as in the file; "" if it has none */
+	const char *name;	       /* as reports show it */
+	const char *cause, *diagnosis; /* after profile_name_causes(): words, a sentence; or NULL */
 	struct source_line declaration; /* only if it is inlined */
 	const uint8_t *code; /* as in struct session_function, where addresses are kept */
 	size_t code_size;
@@ -173,11 +192,12 @@ struct profile_cell {
 	uint32_t thread;
 	uint32_t bucket; /* it starts at bucket * bucket_us from its session's time zero */
 	uint16_t session;
-	uint16_t cpu;	   /* or CPU_UNKNOWN */
-	uint8_t event;	   /* always kept */
-	uint8_t core_type; /* always kept */
-	bool is_truncated; /* callers are missing above the stack's root */
-	uint8_t zero;	   /* no padding: cells are compared as bytes */
+	uint16_t cpu;	       /* or CPU_UNKNOWN */
+	uint8_t event;	       /* always kept */
+	uint8_t core_type;     /* always kept */
+	bool is_truncated : 1; /* callers are missing above the stack's root */
+	uint8_t batch : 7;     /* of its turn */
+	uint8_t turn;	       /* always kept. There is no padding: cells are compared as bytes */
 };
 
 struct profile_session {
@@ -208,6 +228,7 @@ struct profile {
 	VEC(struct profile_session) sessions;
 	VEC(struct profile_event) events; /* in the order that they were asked for */
 	VEC(struct profile_core_type) core_types;
+	VEC(struct profile_turn) turns;
 	VEC(struct profile_note) notes;
 	wait_list waits; /* longest first */
 	struct health health;
@@ -216,6 +237,7 @@ struct profile {
 	unsigned int detail;	    /* that was asked for */
 	unsigned int separation;    /* the view: the session's, after --separate and --merge */
 	bool has_too_many_threads;  /* for columns; those past the limit are thread 0 */
+	bool has_causes;	    /* some function has one */
 	uint32_t idle_image;	    /* the program of idle CPUs; 0 if none was seen */
 	uint64_t bucket_us;	    /* with DETAIL_TIME */
 	uint64_t first_us, last_us; /* of the selected samples */
@@ -316,6 +338,8 @@ const char *profile_short_name(const struct profile *profile, uint32_t function,
 bool profile_shows_any(const struct profile *profile, bool callers_count);
 /* Leaves the samples of the functions that -i and -e choose, and makes the totals theirs. */
 void profile_drop_hidden_cells(struct profile *profile);
+/* Drops the events that are for metrics alone, but for those with a bit in `kept`. */
+void profile_drop_metric_events(struct profile *profile, uint64_t kept);
 /* What reports show as "samples": weight / count, rounded. */
 uint64_t profile_samples(const struct profile *profile, uint32_t event, uint64_t weight);
 /* The event of a format that holds only one: the first that was asked for and has samples. */
@@ -329,6 +353,8 @@ struct source_line profile_frame_line(const struct profile *profile,
 				      const struct profile_frame *frame);
 /* Whether they count the same thing, in the same modes. */
 bool profile_events_agree(const struct profile_event *a, const struct profile_event *b);
+/* Whether one may be divided by the other: both are counts, from the same runs and modes. */
+bool profile_events_go_together(const struct profile_event *a, const struct profile_event *b);
 /* The selected event of `profile` that counts what `event` does, or NULL. */
 const struct profile_event *profile_find_like_event(const struct profile *profile,
 						    const struct profile_event *event);

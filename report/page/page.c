@@ -104,6 +104,8 @@ static void write_functions(struct json *json, const struct page_tree *tree)
 		json_text(json, "name", function->name);
 		json_text(json, "image", function->image);
 		json_bool(json, "kernel", function->is_kernel);
+		if (function->diagnosis)
+			json_text(json, "cause", function->diagnosis);
 		if (function->is_hidden)
 			json_bool(json, "hidden", true);
 		json_close_object(json);

@@ -46,6 +46,7 @@ struct error *page_tree_add_profile(struct page_tree *tree, const struct profile
 			image->short_name,
 			session_image_is_kernel(&image->recorded),
 			pairing ? pairing_hides(pairing, request, key) : function->is_hidden,
+			side == SIDE_NEW ? function->diagnosis : NULL,
 		};
 
 		/* Keys are handed out in this order: the new side's first. */

@@ -15,6 +15,7 @@ enum {
 struct page_function {
 	const char *name, *image;
 	bool is_kernel, is_hidden;
+	const char *diagnosis; /* or NULL */
 };
 
 struct page_node {

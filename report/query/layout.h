@@ -2,6 +2,7 @@
 /* What the user asked opreport to show of the selected samples, and how. */
 #pragma once
 
+#include "events/metrics.h"
 #include "report/query/request.h"
 
 enum sort_key {
@@ -46,6 +47,7 @@ struct layout {
 	const char *output_path;  /* NULL for stdout */
 	const char *command_line; /* for formats that quote it */
 	struct order order;
+	struct metric_sets metrics; /* of --metrics */
 	bool symbols, details, callgraph, inclusive;
 	bool debug_info, show_address, accumulated, global_percent, long_filenames, no_header;
 	bool has_plain_names; /* the kernel is [kernel], as in no layout of OProfile's */

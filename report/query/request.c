@@ -182,6 +182,17 @@ struct error *request_list_options(const struct request *request, struct arena *
 	return NULL;
 }
 
+struct error *request_list_words(const struct request *request, struct arena *strings,
+				 string_list *words)
+{
+	if (request->names_session_dir)
+		TRY_ALLOC(vec_push(words, "--session-dir") &&
+			  vec_push(words, request->session_dir));
+	TRY_ALLOC(!request->exclude_dependent || vec_push(words, "--exclude-dependent"));
+	TRY(request_list_options(request, strings, words));
+	return spec_list_words(&request->spec, strings, words);
+}
+
 enum {
 	LISTED_TO_INCLUDE = 1,
 	LISTED_TO_EXCLUDE = 2,

@@ -38,6 +38,10 @@ struct request {
  * `compares`, two sessions need no braces.
  */
 struct error *request_parse_specs(struct request *request, const char *const *words, bool compares);
+/* Appends the words with which another report would read the same samples, and the options below.
+ */
+struct error *request_list_words(const struct request *request, struct arena *strings,
+				 string_list *words);
 /* Appends the options with which another report would find and choose the same functions. */
 struct error *request_list_options(const struct request *request, struct arena *strings,
 				   string_list *words);

@@ -222,7 +222,7 @@ static struct error *write_table(const struct report *report, struct table *tabl
 const struct view view_health = {
 	.name = "--health",
 	.help = "show the samples that were lost, the stacks that were cut and why, and the overhead",
-	.needs.accepts_no_samples = true,
+	.needs = { .detail = DETAIL_METRICS, .accepts_no_samples = true },
 	.options = TAKES_SELECTION,
 	.data_options = TAKES_NO_HEADER,
 	.write_table = write_table,

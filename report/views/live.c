@@ -99,6 +99,8 @@ struct error *live_write_screen(FILE *out, const struct profile *profile,
 /* It has no writer: the command draws it again and again. */
 const struct view view_live = {
 	.name = "--live",
-	.needs = { .detail = DETAIL_STACKS, .accepts_no_samples = true },
+	.needs = { .detail = DETAIL_STACKS,
+		   .accepts_no_samples = true,
+		   .skips_metric_events = true },
 	.options = TAKES_SYMBOLS | TAKES_SELECTION | TAKES_NAMING | TAKES_THRESHOLD,
 };

@@ -144,6 +144,7 @@ static struct error *write_table(const struct report *report, struct table *tabl
 const struct view view_ratios = {
 	.name = "--ratios",
 	.help = "show each function's instructions per cycle and miss rates",
+	.needs.detail = DETAIL_METRICS,
 	.adjust_needs = ranking_needs,
 	.gaps = GAPS_OF_FUNCTIONS,
 	.options = TAKES_AS_FUNCTIONS | TAKES_SORT_BY_NAME | TAKES_SORT(SORT_VMA),

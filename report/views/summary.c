@@ -13,6 +13,7 @@
 #define WIDTH_FIGURES (WIDTH_AMOUNT + WIDTH_SHARE + 2 * TABLE_GAP)
 #define WIDTH_LIBRARY 22
 #define WIDTH_PIDS 10
+#define WIDTH_NAME_MIN 12
 #define LINES_OF_A_FILE 40
 #define LINES_OF_A_SMALL_SCREEN 24
 #define GAPS_SHOWN 2
@@ -148,18 +149,15 @@ static struct error *list_next_words(struct summary *summary, string_list *words
 			  (focus = process->processes > 1 ?
 					   arena_printf(strings, "process:%s", glob) :
 					   arena_printf(strings, "tgid:%" PRIu32, process->id)));
+	} else if (summary->report->profile->has_causes) {
+		view = "--metrics";
 	} else if (path) {
 		view = "--tree";
 	}
 	TRY_ALLOC(vec_push(words, "opreport") && vec_push(words, view));
 	if (!focus)
 		TRY_ALLOC(vec_push(words, "-t") && vec_push(words, path ? "5" : "1"));
-	if (request->names_session_dir)
-		TRY_ALLOC(vec_push(words, "--session-dir") &&
-			  vec_push(words, request->session_dir));
-	TRY_ALLOC(!request->exclude_dependent || vec_push(words, "--exclude-dependent"));
-	TRY(request_list_options(request, strings, words));
-	TRY(spec_list_words(&request->spec, strings, words));
+	TRY(request_list_words(request, strings, words));
 	TRY_ALLOC(!focus || vec_push(words, focus));
 	return NULL;
 }
@@ -241,20 +239,30 @@ static enum screen_cut cut_of(enum overview_part part, const char *name)
 										      KEEP_START;
 }
 
+static const char *cause_of(const struct summary *summary, enum overview_part part,
+			    const struct overview_row *row)
+{
+	return part == PART_FUNCTIONS ? summary->report->profile->functions.items[row->id].cause :
+					NULL;
+}
+
 static struct error *write_part(struct summary *summary, struct table *table,
 				enum overview_part part)
 {
 	bool is_time = summary->event->unit == UNIT_NANOSECONDS;
 	size_t room = summary->screen.columns - WIDTH_FIGURES;
 	size_t beside = part == PART_PROCESSES ? WIDTH_PIDS : 0;
-	size_t widest = strlen(parts[part].title);
+	size_t widest = strlen(parts[part].title), cause_width = 0;
 	const struct overview_row *rows = summary->overview.parts[part].items;
 
 	for (size_t i = 0; i < summary->rows[part]; i++) {
 		widest = MAX(widest, screen_width(rows[i].name));
 		if (part == PART_FUNCTIONS)
 			beside = MAX(beside, MIN(screen_width(rows[i].image), WIDTH_LIBRARY));
+		cause_width = MAX(cause_width, strlen(cause_of(summary, part, &rows[i]) ?: ""));
 	}
+	cause_width = MIN(cause_width, room - MIN(room, 2 * WIDTH_NAME_MIN));
+	room -= cause_width ? cause_width + TABLE_GAP : 0;
 	beside = MIN(beside, room / 3);
 	widest = MIN(widest, room - beside - (beside ? TABLE_GAP : 0));
 
@@ -266,15 +274,19 @@ static struct error *write_part(struct summary *summary, struct table *table,
 		{ NULL, is_time ? "ms" : NULL, WIDTH_AMOUNT, .text_decimals = 1, .is_right = true },
 		{ "percent", "share", WIDTH_SHARE, 4, 1, .is_right = true, .suffix = "%" },
 		{ "name", parts[part].title, .width = widest + TABLE_GAP },
-		{ "image", .title = part == PART_FUNCTIONS ? "in" : NULL },
+		{ "image", .title = part == PART_FUNCTIONS ? "in" : NULL,
+		  .width = cause_width ? beside + TABLE_GAP : 0 },
 		{ .key = "tgid" },
 		{ .key = "processes" },
 		{ .title = part == PART_PROCESSES ? "pid" : NULL },
+		{ summary->report->profile->has_causes ? "cause" : NULL,
+		  .title = cause_width ? "cause" : NULL },
 	};
 
 	table_begin(table, columns, ARRAY_SIZE(columns));
 	for (const struct overview_row *row = rows; row < rows + summary->rows[part]; row++) {
-		const char *name = row->name, *image = row->image;
+		const char *name = row->name, *image = row->image,
+			   *cause = cause_of(summary, part, row);
 		char pids[32];
 
 		snprintf(pids, sizeof(pids), "%" PRIu32 "%s",
@@ -284,7 +296,11 @@ static struct error *write_part(struct summary *summary, struct table *table,
 			TRY_ALLOC((name = screen_fit(&summary->strings, name, widest,
 						     cut_of(part, name))) &&
 				  (image = screen_fit(&summary->strings, image ?: "",
-						      room - widest - TABLE_GAP, KEEP_START)));
+						      cause_width ? beside :
+								    room - widest - TABLE_GAP,
+						      KEEP_START)) &&
+				  (cause = screen_fit(&summary->strings, cause ?: "",
+						      cause_width ?: SIZE_MAX, KEEP_START)));
 		table_text(table, parts[part].key);
 		table_text(table, summary->event->name);
 		table_count(table, profile_samples(summary->report->profile,
@@ -297,6 +313,7 @@ static struct error *write_part(struct summary *summary, struct table *table,
 		table_count_if(table, row->processes == 1 && row->id, row->id);
 		table_count_if(table, row->processes, row->processes);
 		table_text(table, row->id ? pids : NULL);
+		table_text(table, cause);
 	}
 	return NULL;
 }
@@ -365,6 +382,7 @@ const struct view view_summary = {
 	.help = "show the busiest processes, libraries, functions and call paths on one screen",
 	.needs = { .detail = DETAIL_THREADS | DETAIL_STACKS, .drops_hidden_cells = true },
 	.tells_own_gaps = true,
+	.shows_causes = true,
 	.options = TAKES_SELECTION | TAKES_NAMING | TAKES_THRESHOLD | TAKES_NO_HEADER,
 	.write_table = write_table,
 };

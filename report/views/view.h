@@ -34,6 +34,7 @@ struct view {
 	void (*adjust_needs)(const struct layout *layout, struct profile_needs *needs);
 	unsigned int gaps; /* enum gap_kind: those that bear on its figures */
 	bool tells_own_gaps, takes_baseline;
+	bool shows_causes;			 /* see profile_name_causes() */
 	unsigned int options;			 /* enum honoured_option */
 	unsigned int text_options, data_options; /* more for text alone, and for CSV and JSON */
 	/* Optional: more, where they depend on other options. */

@@ -2,22 +2,21 @@
 """opimport on made-up files with known answers, and on two public recordings if at hand."""
 
 import json
-import os
 import random
 import resource
 import signal
 import struct
-from pathlib import Path
 
 import pytest
 
 from support import perf_data
 from support.binaries import build
 from support.host import execute
+from support.outside import outside
 from support.perf_data import (DEFERRED_CHAIN, FINISHED_ROUND, HARDWARE, KERNEL, KERNEL_CHAIN,
                                SOFTWARE, USER_CHAIN, PerfData, message, record)
 from support.pickle_session import parse_csv
-from support.reports import parse_folded, parse_health
+from support.reports import parse_folded, parse_health, parse_metrics
 
 
 class Imported:
@@ -497,11 +496,19 @@ def test_damaged_bytes_give_an_error_or_a_readable_session(tool, tmp_path):
             assert "bytes damaged" not in tool("opreport", "--health", cwd=tmp_path).stdout
 
 
-def outside(name: str) -> bytes:
-    folder = os.environ.get("OPSCOPE_TEST_DATA")
-    if not folder:
-        pytest.skip(f"needs {name}, in the folder that OPSCOPE_TEST_DATA names")
-    return Path(folder, name).read_bytes()
+def test_an_armv7_boards_recording_has_the_metrics_that_its_totals_imply(imported):
+    session = imported(outside("armv7-six-events.perf.data"))
+    total = {key[6:]: int(text.split()[2]) for key, text in session.health().items()
+             if key[:6] == "event "}
+    found = parse_metrics(session.report("--metrics", "--format=csv").stdout)
+    assert {metric: figure.value for (symbol, metric), figure in found.items()
+            if symbol == "[total]"} == pytest.approx({
+                "ipc": total["INSTRUCTIONS"] / total["CYCLES"],
+                "branch_mpki": 1000 * total["BRANCH-MISSES"] / total["INSTRUCTIONS"],
+                "branch_misprediction_ratio": total["BRANCH-MISSES"] / total["BRANCHES"],
+                "l1d_cache_mpki": 1000 * total["CACHE-MISSES"] / total["INSTRUCTIONS"],
+                "l1d_cache_miss_ratio": total["CACHE-MISSES"] / total["CACHE-REFERENCES"],
+            }, rel=1e-5)
 
 
 def test_perf_3_4_on_an_armv7_board_has_perfs_counts_and_shares(imported):

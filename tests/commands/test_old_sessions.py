@@ -32,8 +32,8 @@ def test_a_newer_format_is_refused_by_name(tool, tmp_path, command):
     shutil.copytree(FIXTURES / "arm/samples", tmp_path / "samples")
     with open(tmp_path / "samples/current/00000001.seg", "r+b") as segment:
         segment.seek(8)
-        segment.write(struct.pack("<Ii", 2, ~2))
+        segment.write(struct.pack("<Ii", 3, ~3))
     done = tool(*command, "--session-dir=.", cwd=tmp_path, check=False)
     assert (done.returncode, done.stdout) == (1, "")
-    assert "00000001.seg" in done.stderr and "format 2" in done.stderr
+    assert "00000001.seg" in done.stderr and "format 3" in done.stderr
     assert "or a later one" in done.stderr

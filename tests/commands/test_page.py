@@ -15,10 +15,11 @@ from selenium.webdriver.common.keys import Keys
 
 from support import PROGRAMS
 from support.browser import Browser, missing_program
+from support.causes import planted
 from support.examples import APP, HOSTILE_NAMES, hostile_everywhere, player
 from support.probes import PROBED, Calls
 from support.perf_data import PerfData
-from support.reports import parse_folded
+from support.reports import parse_folded, parse_sentences
 from support.sessions import Session, Thread
 
 
@@ -100,6 +101,14 @@ def pick(page, grouping, *labels):
 def test_the_whole_profile_agrees_with_the_text_report(page, agrees):
     assert len(agrees(page)) == 8
     assert "100,000 CPU_CYCLES (not time)" in page.text("#unit")
+
+
+def test_each_function_has_the_cause_that_the_text_report_gives(open_page, tool, tmp_path):
+    option = planted().write(tmp_path)
+    sentences = parse_sentences(tool("opreport", option, "--metrics").stdout)
+    del sentences["[total]:"]
+    shown = {row[0]: row[-1] for row in open_page(option).rows("#functions")}
+    assert len(sentences) == 5 and shown == {**sentences, "main": ""}
 
 
 def test_a_drag_selects_a_time_and_all_else_follows(page, agrees, as_text):

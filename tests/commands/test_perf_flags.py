@@ -136,7 +136,7 @@ REFUSALS = {
     "report -i /etc/passwd": "opimport",
     "report -C 3-": "invalid list of CPUs",
     "stat -x: touch ran": "commas",
-    "stat --topdown touch ran": "perf's option --topdown is not supported",
+    "stat --per-core touch ran": "perf's option --per-core is not supported",
     "top --session-dir=ran": "keeps no session",
 }
 

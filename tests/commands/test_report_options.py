@@ -18,7 +18,8 @@ FORMATS = ("text", "csv", "xml", "html", "json", "folded", "pprof", "callgrind")
 VIEWS = ("", "--images", "--symbols", "--details", "--callgraph", "--tree", "--tree=inverted",
          "--activity", "--live", "--calls", "--calls --callgraph", "--compare old new",
          "--symbols { old } { new }", "--calls --compare old new", "--health", "--processes",
-         "--ratios", "--sessions", "--summary", "--waits")
+         "--metrics", "--metrics --compare old new", "--ratios", "--sessions",
+         "--summary", "--waits")
 # Values that make a difference to the sessions below. Of two words, the first sets the scene.
 OPTIONS = ("--inclusive", "--inline", "--debug-info", "--show-address", "--accumulated",
            "--global-percent", "--long-filenames", "--no-header", "--reverse-sort",

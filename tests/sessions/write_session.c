@@ -35,6 +35,8 @@ static void read_event(struct session_event *event)
 	event->user = number();
 	event->core_types = number();
 	event->unadvertised = number();
+	event->is_for_metrics = number();
+	memset(event->turns, (int)number(), sizeof(event->turns));
 }
 
 static void read_run(struct session_run *run)
@@ -51,6 +53,8 @@ static void read_run(struct session_run *run)
 	for (uint32_t i = 0; i < run->core_type_count; i++) {
 		run->core_types[i].name = word();
 		run->core_types[i].display_name = word();
+		run->core_types[i].revision = number();
+		run->core_types[i].turn_count = number();
 	}
 	run->event_count = number();
 	for (uint32_t i = 0; i < run->event_count; i++)
@@ -163,6 +167,7 @@ static struct error *add_samples(struct session_writer *writer)
 	sample.event = number();
 	sample.flags = number();
 	sample.stack_end = number();
+	sample.turn = number();
 	for (int64_t left = number(), step_us = number(); left > 0; left--) {
 		TRY(session_writer_sample(writer, &sample));
 		sample.time_us += step_us;

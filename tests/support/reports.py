@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Reads opreport's machine-readable outputs."""
 
+import csv
 import dataclasses
+import io
 import re
 from typing import Callable, Union
 
@@ -46,6 +48,25 @@ def parse_folded(text: str) -> Folded:
         thread, *frames = path.split(";")
         stacks.append(Stack(thread, tuple(frames), float(samples)))
     return stacks
+
+
+@dataclasses.dataclass(frozen=True)
+class Figure:
+    value: float
+    low: float
+    high: float
+
+
+def parse_metrics(text: str) -> dict[tuple[str, str], Figure]:
+    """The CSV of --metrics on one type of core, by symbol and metric. Rows without a value go."""
+    return {(row["symbol"], row["metric"]): Figure(*map(float, (row["value"], row["low"],
+                                                                row["high"])))
+            for row in csv.DictReader(io.StringIO(text)) if row["value"] not in ("", "n/a")}
+
+
+def parse_sentences(text: str) -> dict[str, str]:
+    """The sentence under each heading of --metrics."""
+    return dict(re.findall(r"^(\S+).*% of \w+, \d+ samples\n  (.*)", text, re.MULTILINE))
 
 
 def parse_health(text: str) -> dict[str, Union[int, str]]:

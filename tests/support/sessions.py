@@ -19,7 +19,7 @@ USER, KERNEL_THREAD, IDLE = range(3)
 FILE, KERNEL, MODULE, VDSO, ANONYMOUS, UNKNOWN, UNKNOWN_KERNEL = range(7)
 Note = enum.IntEnum("Note", "TAKEN LOST FILTERED LOST_SIDEBAND THROTTLED STRETCHED UNSAMPLED "
                     "HANDLER_NS HANDLER_MAX_NS DAEMON_NS STACK_BYTES MARK WARNING END "
-                    "LOST_SWITCHES CLOCK BALANCED SURPLUS", start=0)
+                    "LOST_SWITCHES CLOCK BALANCED SURPLUS SPARE_NS TAIL_NS NO_COUNTER", start=0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Event:
     core_types: int = 0xff
     unadvertised: int = 0
     kernel: bool = True
+    is_for_metrics: bool = False
+    turn: int = 0  # from 1, if it takes turns; the first event then measures them
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Session:
     def __init__(self, *events: Event, cpus: Sequence[str] = ("cortex-a53", "cortex-a53"),
                  separation: int = SEPARATE_LIBRARY | SEPARATE_KERNEL, machine: str = "aarch64",
                  governor: str = "performance", khz: int = 1200000, zero_wall_s: int = 0,
-                 utc_offset_s: int = 0):
+                 utc_offset_s: int = 0, revision: int = -1):
         self.events = events or (Event("CPU_CYCLES"),)
         self.ids: dict[str, dict[tuple, int]] = {}
         self.taken = self.time_us = 0
@@ -93,13 +95,15 @@ class Session:
         self.words = [1, zero_wall_s * 10**9, utc_offset_s, "board", machine, separation,
                       len(types)]
         for name in types:
-            self.words += [name, f"ARM {name.title()}"]
+            self.words += [name, f"ARM {name.title()}", revision + 1,
+                           max(event.turn for event in self.events)]
         self.words.append(len(self.events))
         for event in self.events:
             self.words += [event.name,
                            event.name if event.generic_name is None else event.generic_name,
                            f"About {event.name}", event.count, event.name == "TIMER", event.kernel,
-                           True, event.core_types & (2**len(types) - 1), event.unadvertised]
+                           True, event.core_types & (2**len(types) - 1), event.unadvertised,
+                           event.is_for_metrics, event.turn]
         self.words.append(len(cpus))
         for name in cpus:
             self.words += [types.index(name), khz, governor]
@@ -148,7 +152,7 @@ class Session:
 
     def add(self, samples: int, thread: Thread, *stack: Frame, event: int = 0, cpu: int = 0,
             weight: Optional[int] = None, at_ms: Optional[float] = None, step_us: int = 1000,
-            raw_count: int = 1, flags: int = 0, end: int = COMPLETE) -> "Session":
+            raw_count: int = 1, flags: int = 0, end: int = COMPLETE, turn: int = 0) -> "Session":
         """`stack` is root first. Without `at_ms`, the samples follow the last ones."""
         callers = self.callers(stack)
         if at_ms is not None:
@@ -156,7 +160,8 @@ class Session:
         if weight is None:
             weight = self.events[event].count * raw_count
         fields = [self.time_us, weight, raw_count, self.thread(thread),
-                  self.frame(stack[-1], False), callers, cpu, event, flags, end, samples, step_us]
+                  self.frame(stack[-1], False), callers, cpu, event, flags, end, turn, samples,
+                  step_us]
         self.words += ["samples", *fields]
         self.time_us += samples * step_us
         self.taken += 0 if flags & SAME_TICK else samples * raw_count

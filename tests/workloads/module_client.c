@@ -56,19 +56,19 @@ static const struct opscope_config every_kind = {
 	.tick_ns = 500000,
 	.event_count = 4,
 	.events = {
-		[CYCLES] = { 7500, 0, OPSCOPE_EVENT_PMU, BOTH_MODES },
-		[TIMER] = { 500000, 0, OPSCOPE_EVENT_TIMER, BOTH_MODES },
-		[FAULTS] = { 1, 0, OPSCOPE_EVENT_SOFTWARE, BOTH_MODES },
-		[SWITCHES] = { 1, 0, OPSCOPE_EVENT_SOFTWARE, BOTH_MODES },
+		[CYCLES] = { 7500, 0, OPSCOPE_EVENT_PMU, BOTH_MODES, 0 },
+		[TIMER] = { 500000, 0, OPSCOPE_EVENT_TIMER, BOTH_MODES, 0 },
+		[FAULTS] = { 1, 0, OPSCOPE_EVENT_SOFTWARE, BOTH_MODES, 0 },
+		[SWITCHES] = { 1, 0, OPSCOPE_EVENT_SOFTWARE, BOTH_MODES, 0 },
 	},
 };
 static const struct opscope_cpu every_encoding = {
 	.encodings = {
-		[CYCLES] = { PERF_COUNT_HW_CPU_CYCLES, PERF_TYPE_HARDWARE, OPSCOPE_ENCODING_PRESENT },
+		[CYCLES] = { PERF_COUNT_HW_CPU_CYCLES, PERF_TYPE_HARDWARE, OPSCOPE_ENCODING_PRESENT, 0 },
 		[TIMER] = { .flags = OPSCOPE_ENCODING_PRESENT },
-		[FAULTS] = { PERF_COUNT_SW_PAGE_FAULTS, PERF_TYPE_SOFTWARE, OPSCOPE_ENCODING_PRESENT },
+		[FAULTS] = { PERF_COUNT_SW_PAGE_FAULTS, PERF_TYPE_SOFTWARE, OPSCOPE_ENCODING_PRESENT, 0 },
 		[SWITCHES] = { PERF_COUNT_SW_CONTEXT_SWITCHES, PERF_TYPE_SOFTWARE,
-			       OPSCOPE_ENCODING_PRESENT },
+			       OPSCOPE_ENCODING_PRESENT, 0 },
 	},
 };
 static const struct opscope_budget budget = { 5000, 5000, 100, 0 };
@@ -172,6 +172,7 @@ static void refuse_bad_configs(int fd)
 	BAD(events[1].kind = 3);
 	BAD(events[2].modes = 0);
 	BAD(events[3].modes = 7);
+	BAD(events[0].is_steady = 2);
 #undef BAD
 }
 
@@ -187,6 +188,8 @@ static void refuse_bad_cpus(int fd)
 	BAD(encodings[CYCLES].type = PERF_TYPE_TRACEPOINT, EINVAL);
 	BAD(encodings[CYCLES].type = PERF_TYPE_BREAKPOINT, EINVAL);
 	BAD(encodings[CYCLES].type = 100000, ENOENT);
+	BAD(encodings[CYCLES].turn = OPSCOPE_EVENTS_MAX + 1, EINVAL);
+	BAD(encodings[TIMER].turn = 1, EINVAL);
 	BAD(encodings[FAULTS].type = PERF_TYPE_HARDWARE, EINVAL);
 	BAD(encodings[FAULTS].config = PERF_COUNT_SW_BPF_OUTPUT, EINVAL);
 #undef BAD
@@ -195,7 +198,8 @@ static void refuse_bad_cpus(int fd)
 static void misuse(void)
 {
 	static const unsigned long with_argument[] = { OPSCOPE_CONFIGURE, OPSCOPE_ADD_CPU,
-						       OPSCOPE_SET_BUDGET, OPSCOPE_GET_STATUS };
+						       OPSCOPE_SET_BUDGET, OPSCOPE_GET_STATUS,
+						       OPSCOPE_TAKE_TURN };
 	struct opscope_cpu cpu = every_encoding;
 	struct opscope_budget limits = budget;
 	struct opscope_status status = {};
@@ -207,6 +211,7 @@ static void misuse(void)
 	for (size_t i = 0; i < COUNT_OF(with_argument); i++)
 		REFUSED(ioctl(fd, with_argument[i], NULL), EFAULT);
 	REFUSED(ioctl(fd, OPSCOPE_START, NULL), EINVAL);
+	REFUSED(ioctl(fd, OPSCOPE_TAKE_TURN, &(uint32_t){ 1 }), EINVAL);
 	REFUSED(ioctl(fd, OPSCOPE_ADD_CPU, &cpu), EINVAL);
 	REFUSED(ioctl(fd, OPSCOPE_GET_STATUS, &status), EINVAL);
 	EXPECT(!ioctl(fd, OPSCOPE_STOP, NULL));
@@ -246,8 +251,8 @@ static void too_many_events(void)
 	config.event_count = OPSCOPE_EVENTS_MAX;
 	for (int i = 0; i < OPSCOPE_EVENTS_MAX; i++) {
 		config.events[i] = every_kind.events[CYCLES];
-		cpu.encodings[i] =
-			(struct opscope_encoding){ 0x10, PERF_TYPE_RAW, OPSCOPE_ENCODING_PRESENT };
+		cpu.encodings[i] = (struct opscope_encoding){ 0x10, PERF_TYPE_RAW,
+							      OPSCOPE_ENCODING_PRESENT, 0 };
 	}
 	EXPECT(!ioctl(fd, OPSCOPE_CONFIGURE, &config));
 	REFUSED(ioctl(fd, OPSCOPE_ADD_CPU, &cpu), ENOSPC);
@@ -257,6 +262,37 @@ static void too_many_events(void)
 	for (int i = cpu.failed_event; i < OPSCOPE_EVENTS_MAX; i++)
 		cpu.encodings[i].flags = 0;
 	EXPECT(!ioctl(fd, OPSCOPE_ADD_CPU, &cpu));
+}
+
+/* Each event has a turn of its own, and only the one whose turn it is counts. */
+static void turns(void)
+{
+	static const uint32_t steps[] = { 0, 1, OPSCOPE_EVENTS_MAX + 7, UINT32_MAX };
+	struct opscope_config config = every_kind;
+	struct opscope_cpu cpu = {};
+	int fd = open_device();
+
+	config.event_count = OPSCOPE_EVENTS_MAX;
+	for (int i = 0; i < OPSCOPE_EVENTS_MAX; i++) {
+		config.events[i] = every_kind.events[CYCLES];
+		cpu.encodings[i] = (struct opscope_encoding){ 0x11, PERF_TYPE_RAW,
+							      OPSCOPE_ENCODING_PRESENT, i + 1 };
+	}
+
+	struct opscope_ring_header *header = start(fd, &config, cpu);
+	struct tally tally = {};
+	uint64_t expected = 0;
+
+	for (size_t i = 0; i < COUNT_OF(steps); i++) {
+		uint32_t event = steps[i] % OPSCOPE_EVENTS_MAX;
+
+		EXPECT(!ioctl(fd, OPSCOPE_TAKE_TURN, &steps[i]));
+		expected |= 1ULL << event;
+		while (!tally.weights[event])
+			drain(header, __atomic_load_n(&header->head, __ATOMIC_ACQUIRE), &tally);
+	}
+	for (int i = 0; i < OPSCOPE_EVENTS_MAX; i++)
+		EXPECT(!tally.weights[i] == !(expected >> i & 1));
 }
 
 /* The least of every period, and no budget: the module's own bounds are all that is left. */
@@ -403,13 +439,17 @@ static void one_round(void)
 	/* Cycles on an ordinary counter, so that two rounds can run at once. */
 	cpu.encodings[CYCLES].type = PERF_TYPE_RAW;
 	cpu.encodings[CYCLES].config = 0x11;
+	cpu.encodings[CYCLES].turn = 2;
 	EXPECT(!ioctl(fd, OPSCOPE_CONFIGURE, &every_kind));
 	for (; (long)cpu.cpu < sysconf(_SC_NPROCESSORS_CONF); cpu.cpu++)
 		if (ioctl(fd, OPSCOPE_ADD_CPU, &cpu))
 			EXPECT(errno == ENOMEM);
 	EXPECT(!ioctl(fd, OPSCOPE_SET_BUDGET, &budget));
 	EXPECT(!ioctl(fd, OPSCOPE_START, NULL));
-	usleep(20000);
+	for (uint32_t step = 1; step <= 4; step++) {
+		EXPECT(!ioctl(fd, OPSCOPE_TAKE_TURN, &step));
+		usleep(5000);
+	}
 	EXPECT(!ioctl(fd, OPSCOPE_STOP, NULL));
 	EXPECT(!ioctl(fd, OPSCOPE_START, NULL));
 	usleep(5000);
@@ -421,6 +461,7 @@ static const struct {
 } scenarios[] = {
 	{ "misuse", misuse },
 	{ "too-many-events", too_many_events },
+	{ "turns", turns },
 	{ "shortest-periods", shortest_periods },
 	{ "scribble", scribble },
 	{ "garbled-recipes", garbled_recipes },

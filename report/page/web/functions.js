@@ -46,7 +46,10 @@ export function showFunctions(model) {
   const { functions } = model;
   /** @type {SortableTable<number>} */
   const table = new SortableTable(byId("functions"), 2, (index) => model.choose(index));
-  const hasManyColumns = model.isComparison || model.side.recording.events.length > 1;
+  const causeColumns = functions.some(({ cause }) => cause)
+    ? [textColumn("Cause\nwhole run", "name", (/** @type {number} */ index) => functions[index].cause ?? "")]
+    : [];
+  const hasManyColumns = model.isComparison || causeColumns.length > 0 || model.side.recording.events.length > 1;
   document.querySelector(".columns")?.classList.toggle("wide", hasManyColumns);
   model.on(["selection", "search"], () => {
     const costs = model.isComparison ? model.sides.map((side) => model.costs(side)) : model.side.costs;
@@ -57,6 +60,7 @@ export function showFunctions(model) {
       textColumn("Function", "name", (index) => functions[index].name),
       textColumn("Image", "short", (index) => functions[index].image),
       ...model.isComparison ? comparisonColumns(model) : costColumns(model),
+      ...causeColumns,
     ], rows);
     byId("function-count").textContent =
       `${counted(rows.length, model.search ? "matching function" : "function")}; costs in samples`;

@@ -3,7 +3,7 @@
 
 interface Tables {
   version: string;
-  functions: { name: string; image: string; kernel: boolean; hidden?: boolean }[];
+  functions: { name: string; image: string; kernel: boolean; hidden?: boolean; cause?: string }[];
   options: string[];
   listings: Listing[];
   listing_warnings: string[];

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "daemon/source/turn_schedule.h"
+
+#define TURN_NS (4 * NSEC_PER_MSEC)
+#define QUIET_TURN_NS (100 * NSEC_PER_MSEC)
+#define COST_PARTS_MIN 20
+#define BETWEEN_TURNS UINT32_MAX
+
+struct turn_change {
+	uint64_t time;
+	uint32_t step; /* or BETWEEN_TURNS */
+};
+
+static uint64_t peek_change(struct ring *self)
+{
+	const struct turn_schedule *schedule = container_of(self, struct turn_schedule, ring);
+
+	return schedule->delivered < schedule->changes.count ?
+		       schedule->changes.items[schedule->delivered].time :
+		       RING_EMPTY;
+}
+
+static struct error *deliver_change(struct ring *self, struct collector *collector)
+{
+	struct turn_schedule *schedule = container_of(self, struct turn_schedule, ring);
+	const uint8_t *counts = schedule->options->events->turn_counts;
+	uint32_t step = schedule->changes.items[schedule->delivered++].step;
+	uint8_t turns[CORE_TYPES_MAX] = {};
+
+	for (size_t type = 0; step != BETWEEN_TURNS && type < CORE_TYPES_MAX; type++)
+		if (counts[type])
+			turns[type] = 1 + step % (counts[type] * SESSION_TURN_BATCHES);
+	collector_set_turns(collector, turns);
+	if (schedule->delivered == schedule->changes.count)
+		schedule->delivered = schedule->changes.count = 0;
+	return NULL;
+}
+
+/* Of random length, so that no phase or timer of the program can keep in step with the turns. */
+static void set_due(struct turn_schedule *schedule, uint64_t now, bool is_quiet)
+{
+	double parts =
+		MAX(TURNS_BUDGET_PARTS * 100 / schedule->options->max_overhead, COST_PARTS_MIN);
+	double length = MAX(is_quiet ? QUIET_TURN_NS : TURN_NS, schedule->mean_cost_ns * parts);
+
+	schedule->due =
+		now + (uint64_t)(length * (0.5 + rand_r(&schedule->seed) / (double)RAND_MAX));
+}
+
+struct error *turn_schedule_start(struct turn_schedule *schedule,
+				  const struct recording_options *options, struct source *samples)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
+	*schedule =
+		(struct turn_schedule){ .ring = { .peek = peek_change, .deliver = deliver_change },
+					.due = UINT64_MAX,
+					.options = options,
+					.samples = samples,
+					.seed = now };
+	if (!options->events->has_turns)
+		return NULL;
+	TRY_ALLOC(vec_push(&schedule->changes, (struct turn_change){ 0, 0 }));
+	set_due(schedule, now, false);
+	return NULL;
+}
+
+struct error *turn_schedule_advance(struct turn_schedule *schedule, bool is_quiet)
+{
+	struct source *samples = schedule->samples;
+	struct turn_change end = { clock_ns(CLOCK_MONOTONIC), BETWEEN_TURNS };
+	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (samples->awaits_exec) {
+		set_due(schedule, end.time, false);
+		return NULL;
+	}
+	TRY(samples->ops->take_turn(samples, ++schedule->step));
+
+	struct turn_change start = { clock_ns(CLOCK_MONOTONIC), schedule->step };
+
+	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	schedule->mean_cost_ns = (3 * (schedule->mean_cost_ns ?: cpu_ns) + cpu_ns) / 4;
+	TRY_ALLOC(vec_push(&schedule->changes, end) && vec_push(&schedule->changes, start));
+	set_due(schedule, start.time, is_quiet);
+	return NULL;
+}
+
+void turn_schedule_free(struct turn_schedule *schedule)
+{
+	vec_free(&schedule->changes);
+}

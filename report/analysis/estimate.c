@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Three things make a figure uncertain: the samples of each event, the samples of cycles that
+ * measure each turn, and code that behaves differently in the turns in which an event was not
+ * counted. Each is moved to its own 95% limits, and the effects are added in quadrature.
+ */
+#include "report/analysis/estimate.h"
+
+#include "report/analysis/statistics.h"
+#include "report/model/exposure.h"
+
+#define BATCHES_MIN 3
+
+struct batched_cost {
+	struct cost cost;
+	double batches[SESSION_TURN_BATCHES]; /* of the weight that fell in some turn */
+};
+
+struct event_sums {
+	struct batched_cost *events;
+	struct batched_cost *turns; /* their cycles */
+};
+
+static void add_to(struct batched_cost *sum, const struct profile_cell *cell)
+{
+	cost_add(&sum->cost, cell->cost);
+	if (cell->turn && cell->cost.raw)
+		sum->batches[cell->batch] += (double)cell->cost.weight;
+}
+
+bool event_sums_add(struct event_sums **sums, const struct profile *profile,
+		    const struct profile_cell *cell, struct arena *arena)
+{
+	if (!*sums) {
+		size_t count = profile->events.count + profile->turns.count;
+		struct batched_cost *costs = arena_alloc(arena, count * sizeof(*costs));
+
+		*sums = costs ? arena_alloc(arena, sizeof(**sums)) : NULL;
+		if (!*sums)
+			return false;
+		**sums = (struct event_sums){ costs, costs + profile->events.count };
+	}
+	add_to(&(*sums)->events[cell->event], cell);
+	if (profile_cell_measures_turn(profile, cell))
+		add_to(&(*sums)->turns[cell->turn], cell);
+	return true;
+}
+
+struct cost event_sums_cost(const struct event_sums *sums, uint32_t event)
+{
+	return sums->events[event].cost;
+}
+
+struct estimation {
+	const formula *terms;
+	const struct event_sums *sums;
+	const struct profile *profile;
+	uint32_t core_type;
+	double counts[PROFILE_EVENTS_MAX];
+	struct cost cycles[PROFILE_TURNS_MAX];
+	double value, squares_below, squares_above;
+};
+
+static struct exposure exposure_in(const struct estimation *e, const struct cost *cycles,
+				   uint32_t event)
+{
+	return profile_exposure(e->profile, cycles, e->core_type, event);
+}
+
+static double value_with(struct estimation *e, uint32_t event, double count)
+{
+	double before = e->counts[event];
+
+	e->counts[event] = count;
+
+	double value = formula_value(e->terms, e->counts);
+
+	e->counts[event] = before;
+	return value;
+}
+
+/* Of the two limits of one source of error, each side takes the one that reaches further. */
+static void add_error(struct estimation *e, double at_low, double at_high)
+{
+	double below = fmax(e->value - fmin(at_low, at_high), 0);
+	double above = fmax(fmax(at_low, at_high) - e->value, 0);
+
+	e->squares_below += below * below;
+	e->squares_above += above * above;
+}
+
+/* What one sample stands for. Heavy samples make most of the error, so they count for more. */
+static double grain_of(const struct estimation *e, uint32_t index, struct cost cost, double scale)
+{
+	const struct profile_event *event = &e->profile->events.items[index];
+	double taken = (double)(event->recorded.weight - event->not_taken);
+	double usual = taken > 0 ? event->squared_weights / taken :
+				   (double)MAX(event->count, event->not_taken);
+
+	return fmax(usual * scale, cost.raw ? (double)cost.weight / (double)cost.raw : 0);
+}
+
+/* How far the batches disagree beyond sampling noise, as a 95% margin. NAN if there are too few. */
+static double margin_of_batches(const struct estimation *e, uint32_t event,
+				struct exposure exposure, double grain)
+{
+	const double *weights = e->sums->events[event].batches;
+	double all = 0, squares = 0, count = 0, cycles[SESSION_TURN_BATCHES] = {};
+
+	for (size_t batch = 0; batch < SESSION_TURN_BATCHES; batch++) {
+		for (size_t turn = 0; turn < e->profile->turns.count; turn++)
+			if (e->profile->turns.items[turn].counted >> event & 1)
+				cycles[batch] += e->sums->turns[turn].batches[batch];
+		all += weights[batch];
+		count += cycles[batch] > 0;
+	}
+	if (count < BATCHES_MIN)
+		return NAN;
+	for (size_t batch = 0; batch < SESSION_TURN_BATCHES; batch++)
+		squares += pow(weights[batch] - all * cycles[batch] / exposure.counted.weight, 2);
+
+	double noise = all * grain + all * all / (double)exposure.counted.raw;
+	double unseen = 1 - 1 / exposure_scale(exposure);
+
+	return student_t95(count - 1) *
+	       sqrt(fmax(squares * count / (count - 1) - noise, 0) * unseen);
+}
+
+/* Returns false if the event has too few samples for a figure. */
+static bool vary_event(struct estimation *e, uint32_t event)
+{
+	struct cost cost = e->sums->events[event].cost;
+	struct exposure exposure = exposure_in(e, e->cycles, event);
+	bool is_divisor = isnan(value_with(e, event, 0));
+	bool takes_turns = profile_takes_turns(e->profile, e->core_type, event);
+
+	if ((is_divisor && cost.raw < SAMPLES_FOR_FIGURE) ||
+	    (takes_turns && !exposure_suffices(exposure)))
+		return false;
+
+	double count = e->counts[event];
+	double grain = grain_of(e, event, cost, takes_turns ? exposure_scale(exposure) : 1);
+	struct limits limits = poisson_limits(count / grain);
+	double margin = takes_turns ? margin_of_batches(e, event, exposure, grain) : 0;
+
+	add_error(e, value_with(e, event, limits.low * grain),
+		  value_with(e, event, limits.high * grain));
+	/* In proportion, so that a divisor stays above 0. */
+	if (margin > 0)
+		add_error(e, value_with(e, event, count * count / (count + margin)),
+			  value_with(e, event, count + margin));
+	return !isnan(margin);
+}
+
+static double value_with_turn(const struct estimation *e, uint32_t turn, double weight)
+{
+	struct cost cycles[PROFILE_TURNS_MAX];
+	double counts[PROFILE_EVENTS_MAX];
+
+	memcpy(cycles, e->cycles, e->profile->turns.count * sizeof(*cycles));
+	cycles[turn].weight = llround(fmax(weight, 1));
+	for (uint32_t event = 0; event < e->profile->events.count; event++)
+		counts[event] = e->counts[event] * exposure_scale(exposure_in(e, cycles, event)) /
+				exposure_scale(exposure_in(e, e->cycles, event));
+	counts[e->profile->turns.items[turn].clock] += weight - (double)e->cycles[turn].weight;
+	return formula_value(e->terms, counts);
+}
+
+/* More cycles in a turn mean more cycles in all, and a lower rate for that turn's events. */
+static void vary_turn(struct estimation *e, uint32_t turn)
+{
+	struct cost cost = e->cycles[turn];
+	double grain = grain_of(e, e->profile->turns.items[turn].clock, cost, 1);
+	struct limits limits = poisson_limits((double)cost.weight / grain);
+
+	add_error(e, value_with_turn(e, turn, limits.low * grain),
+		  value_with_turn(e, turn, limits.high * grain));
+}
+
+struct figure estimate(const formula *terms, const struct event_sums *sums,
+		       const struct profile *profile, uint32_t core_type)
+{
+	struct estimation e = { terms, sums, profile, .core_type = core_type };
+	uint64_t measures = 0; /* the cycles that vary_turn() has covered */
+
+	for (size_t event = 0; event < profile->events.count; event++)
+		e.counts[event] = (double)sums->events[event].cost.weight;
+	for (size_t turn = 0; turn < profile->turns.count; turn++)
+		e.cycles[turn] = sums->turns[turn].cost;
+	e.value = formula_value(terms, e.counts);
+	if (isnan(e.value))
+		return NO_FIGURE;
+	for (size_t turn = 0; turn < profile->turns.count; turn++) {
+		if (!e.cycles[turn].raw)
+			continue;
+		vary_turn(&e, turn);
+		measures |= UINT64_C(1) << profile->turns.items[turn].clock;
+	}
+	for (size_t event = 0; event < profile->events.count; event++)
+		if (formula_uses(terms, event) && !(measures >> event & 1) &&
+		    !vary_event(&e, event))
+			return NO_FIGURE;
+
+	double low = e.value - sqrt(e.squares_below);
+
+	return (struct figure){ e.value, e.value >= 0 ? fmax(low, 0) : low,
+				e.value + sqrt(e.squares_above) };
+}

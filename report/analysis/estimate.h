@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A formula's value on the samples of one function, and how far chance may have put it off. */
+#pragma once
+
+#include "events/causes.h"
+#include "report/model/profile.h"
+
+struct event_sums;
+
+/* Makes *sums in `arena` if it is NULL. False when memory runs out. */
+bool event_sums_add(struct event_sums **sums, const struct profile *profile,
+		    const struct profile_cell *cell, struct arena *arena);
+struct cost event_sums_cost(const struct event_sums *sums, uint32_t event);
+
+/* The formula's events are the profile's. Too few samples give NO_FIGURE. */
+struct figure estimate(const formula *terms, const struct event_sums *sums,
+		       const struct profile *profile, uint32_t core_type);
