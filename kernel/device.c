@@ -50,6 +50,13 @@ static bool config_is_valid(const struct opscope_config *config)
 	return true;
 }
 
+/* The clocks come first, and two others count nothing. */
+static bool software_event_is_valid(u64 config)
+{
+	return config >= PERF_COUNT_SW_PAGE_FAULTS && config != PERF_COUNT_SW_DUMMY &&
+	       config != PERF_COUNT_SW_BPF_OUTPUT;
+}
+
 static bool encoding_is_valid(const struct opscope_encoding *encoding,
 			      const struct opscope_event *event)
 {
@@ -61,7 +68,7 @@ static bool encoding_is_valid(const struct opscope_encoding *encoding,
 	if (event->kind == OPSCOPE_EVENT_SOFTWARE)
 		return encoding->type == PERF_TYPE_TRACEPOINT ||
 		       (encoding->type == PERF_TYPE_SOFTWARE &&
-			encoding->config >= PERF_COUNT_SW_PAGE_FAULTS); /* below are the clocks */
+			software_event_is_valid(encoding->config));
 	return encoding->type != PERF_TYPE_SOFTWARE && encoding->type != PERF_TYPE_TRACEPOINT &&
 	       encoding->type != PERF_TYPE_BREAKPOINT;
 }
