@@ -63,6 +63,7 @@ struct perf_cpu {
 	int copies_fd;
 	uint64_t copies_id, copies_lost;
 	struct stack_range copy;
+	const uint8_t *copied_regs; /* or NULL */
 	const struct stack_word *copied_words;
 	size_t copied_word_count;
 

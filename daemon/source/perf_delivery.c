@@ -164,6 +164,9 @@ static struct error *deliver_sample(struct perf_cpu *cpu, struct collector *coll
 		return NULL;
 	}
 	cpu->delivered++;
+	if (raw->user && cpu->copied_regs)
+		perf_take_pt_regs(sampler->layout.kernel_arch, cpu->copied_regs,
+				  &sampler->sample.user);
 	if (raw->user && cpu->copy.size) {
 		sampler->sample.stack = cpu->copy;
 		sampler->sample.user.range_count = 1;
@@ -199,14 +202,17 @@ static void take_copy(struct perf_cpu *cpu)
 	cpu->copy.start = read_le64(in);
 	cpu->copy.size = read_le64(in);
 	cpu->copied_word_count = (uint8_t)read_le64(in);
+	cpu->copied_regs = read_bytes(in, COPIED_REGS_MAX);
 	cpu->copy.bytes = read_bytes(in, cpu->copy.size);
 	if (cpu->copied_word_count) {
 		read_bytes(in, -cpu->copy.size % sizeof(uint64_t));
 		cpu->copied_words =
 			read_bytes(in, cpu->copied_word_count * sizeof(struct stack_word));
 	}
-	if (in->overrun)
+	if (in->overrun) {
 		cpu->copy.size = 0;
+		cpu->copied_regs = NULL;
+	}
 }
 
 static struct error *take_loss(struct perf_cpu *cpu, struct collector *collector)
@@ -298,6 +304,7 @@ static struct error *deliver_record(struct perf_cpu *cpu, struct collector *coll
 	else if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
 		TRY(take_throttle(cpu, type == PERF_RECORD_THROTTLE, collector));
 	cpu->copy.size = 0;
+	cpu->copied_regs = NULL;
 	perf_ring_advance(&cpu->ring);
 	return NULL;
 }

@@ -81,6 +81,11 @@ static void describe_samples(struct perf_sampler *sampler)
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
 			    (kernel_takes(PERF_READ_LOST, 0) ? PERF_READ_LOST : 0);
 	attr->sample_regs_user = perf_user_register_mask(options->machine->kernel_machine);
+	/* Each register costs over 100 instructions. Only a walk needs the others, and BPF sends
+	 * them. */
+	if ((sampler->copier || !options->callgraph_depth) &&
+	    machine_arch(options->machine)->kernel.regs_size)
+		attr->sample_regs_user = perf_user_pc_mask(options->machine->kernel_machine);
 	attr->inherit = !sampler->whole_cpus;
 	attr->read_format |= sampler->whole_cpus ? 0 : PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (attr->sample_regs_user)

@@ -11,6 +11,7 @@
 #define MISC_MMAP_BUILD_ID (1U << 14)
 #define SAMPLE_WEIGHT_STRUCT (1U << 24)
 #define KERNEL_HALF (UINT64_C(1) << 55)
+#define STATUS_THUMB 0x20
 #define UNSIGNED_BITS 36 /* of an arm64 address, which no signature takes */
 #define BUILD_ID_FIELD_SIZE 20
 #define USUAL_CHAIN_LIMIT 127 /* kernel.perf_event_max_stack, unless it was changed */
@@ -67,6 +68,11 @@ uint64_t perf_user_register_mask(uint16_t kernel_machine)
 	return mask;
 }
 
+uint64_t perf_user_pc_mask(uint16_t kernel_machine)
+{
+	return UINT64_C(1) << (find_registers(kernel_machine, 0)->count - 1);
+}
+
 struct perf_layout perf_layout_of(const struct perf_event_attr *attr, uint16_t kernel_machine)
 {
 	return (struct perf_layout){
@@ -79,6 +85,7 @@ struct perf_layout perf_layout_of(const struct perf_event_attr *attr, uint16_t k
 		.chain_limit = attr->sample_max_stack ?: USUAL_CHAIN_LIMIT,
 		.sample_id_all = attr->sample_id_all,
 		.kernel_machine = kernel_machine,
+		.kernel_arch = arch_for_machine(kernel_machine),
 	};
 }
 
@@ -163,6 +170,28 @@ static void read_all_arm_registers(struct reader *in, size_t count, struct user_
 		user->registers[i] = load_word(bytes + i * sizeof(uint64_t), user->arch->word_size);
 	user->pc = load_word(bytes + (count - 1) * sizeof(uint64_t), user->arch->word_size);
 	user->known_registers = (UINT64_C(1) << (count - 1)) - 1;
+}
+
+/* These too are in DWARF's order. A 32-bit task on arm64 has the low halves of the first. */
+void perf_take_pt_regs(const struct arch *kernel_arch, const uint8_t *regs,
+		       struct user_context *user)
+{
+	size_t size = kernel_arch->word_size, count = ARRAY_SIZE(arm_registers) - 1;
+
+	if (!kernel_arch->kernel.regs_size)
+		return;
+	if (user->arch->word_size == sizeof(uint64_t)) {
+		count = ARRAY_SIZE(arm64_registers) - 1;
+		memcpy(user->registers, regs, count * sizeof(uint64_t));
+	} else {
+		uint8_t status = regs[kernel_arch->kernel.regs_size - size];
+
+#pragma GCC unroll 5
+		for (size_t i = 0; i < count; i++)
+			user->registers[i] = load_word(regs + i * size, sizeof(uint32_t));
+		user->thumb = status & STATUS_THUMB ? THUMB_YES : THUMB_NO;
+	}
+	user->known_registers = (UINT64_C(1) << count) - 1;
 }
 
 static void read_any_registers(struct reader *in, uint64_t mask, const struct register_set *set,

@@ -19,6 +19,7 @@
 /* What decides the shape of an event's records. */
 struct perf_layout {
 	uint64_t sample_type, read_format, sample_regs_user, sample_regs_intr, branch_sample_type;
+	const struct arch *kernel_arch;
 	uint16_t chain_limit; /* a chain of this many addresses was cut */
 	bool sample_id_all;
 	uint16_t kernel_machine;
@@ -27,6 +28,9 @@ struct perf_layout {
 struct perf_layout perf_layout_of(const struct perf_event_attr *attr, uint16_t kernel_machine);
 /* The registers that unwinding needs, for sample_regs_user. 0 for a kernel that we do not know. */
 uint64_t perf_user_register_mask(uint16_t kernel_machine);
+
+/* The pc alone, on ARM. */
+uint64_t perf_user_pc_mask(uint16_t kernel_machine);
 
 struct perf_record {
 	uint32_t type;
@@ -65,6 +69,10 @@ struct perf_sample {
 /* False for a record that does not fit its layout. */
 bool perf_sample_decode(const struct perf_layout *layout, struct perf_record record,
 			struct perf_sample *sample);
+
+/* Completes `user`, which has its pc, from the pt_regs of that moment, if they are whole. */
+void perf_take_pt_regs(const struct arch *kernel_arch, const uint8_t *regs,
+		       struct user_context *user);
 
 /* All but the time. False for a record that is damaged, or is of a mapping of data. */
 bool perf_mapping_decode(struct perf_record record, struct raw_mapping *out);

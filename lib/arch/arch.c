@@ -56,6 +56,7 @@ const struct arch arch_arm = {
 			  .thumb_flag = 0x20 },
 	.kernel = { .call_reach = 32 << 20, /* Thumb-2 has half of it */
 		    .regs_sp = 13 * 4,
+		    .regs_size = 17 * 4,
 		    .has_helper_pages = true,
 		    .runs_where_linked = true,
 		    .entry_code_sets_lr = true,
@@ -92,6 +93,7 @@ const struct arch arch_arm64 = {
 		    .call_reach = 128 << 20,
 		    .regs_sp = 31 * 8,
 		    .regs_pstate = 33 * 8,
+		    .regs_size = 34 * 8,
 		    .chains_omit_lr = true,
 		    .has_high_compat_stacks = true,
 		    .may_have_pseudo_nmis = true },

@@ -90,7 +90,9 @@ struct arch {
 		const char *uname;   /* where a 32-bit personality would hide it, else NULL */
 		uint32_t call_reach; /* without a stub; 0 if modules never need one */
 		uint16_t regs_sp, regs_pstate; /* offsets in struct pt_regs, or 0 */
-		bool has_helper_pages;	       /* [vectors] and [sigpage], in every process */
+		/* Up to the end of the status word; 0 where an entry may leave some unsaved. */
+		uint16_t regs_size;
+		bool has_helper_pages; /* [vectors] and [sigpage], in every process */
 		bool runs_where_linked;
 		bool entry_code_sets_lr; /* to a label that follows no call */
 		bool chains_omit_lr;	 /* perf_event's, so that a leaf's caller is missing */

@@ -54,17 +54,20 @@ struct peek {
 /* copy_stack.bpf.c */
 
 #define COPIED_STACK_MAX 65280 /* a record's size has 16 bits */
+#define SENT_STACK_MAX 65152   /* the program's record has the registers too */
 #define COPY_STEP_MAX 4096
+#define COPIED_REGS_MAX 272 /* arm64's, up to its pstate */
 
 struct copy_settings {
 	__aligned_u64 skipped_mm; /* the recorder's, where its samples are dropped anyway; or 0 */
 	struct kernel_layout kernel;
-	__u32 limit; /* bytes, up to COPIED_STACK_MAX */
+	__u32 limit; /* bytes, up to SENT_STACK_MAX */
 	__u32 step;  /* bytes at one go: a power of two, up to COPY_STEP_MAX */
 	__u32 is_for_user_mode_alone;
 	__u32 minds_other_threads; /* one could map a device while we copy */
 	__u32 page_size;
 	__u32 is_at_tracepoint;
+	__u32 regs_size; /* how much of the user's pt_regs to send, up to COPIED_REGS_MAX; or 0 */
 };
 
 /* At a tracepoint the program runs for every hit, and itself chooses those that are samples. */
@@ -86,5 +89,6 @@ struct copied_stack {
 	__aligned_u64 start;
 	__aligned_u64 size;
 	__aligned_u64 word_count; /* a recipe's words follow the bytes, at the next multiple of 8 */
-	__u8 bytes[COPIED_STACK_MAX + COPY_STEP_MAX];
+	__aligned_u64 regs[COPIED_REGS_MAX / sizeof(__u64)];
+	__u8 bytes[SENT_STACK_MAX + COPY_STEP_MAX];
 };

@@ -82,18 +82,29 @@ static __always_inline __u64 user_regs(__u64 task)
 	       settings.kernel.stack_regs;
 }
 
-static __always_inline bool is_compat(__u64 regs)
+/* On ARM they are in the record, which is far cheaper than perf_event's own output of them. */
+static __always_inline __u64 read_register(const struct copied_stack *copy, __u64 regs,
+					   __u32 offset)
 {
-	return settings.kernel.regs_pstate &&
-	       read_kernel_word(settings.kernel.word_size, regs + settings.kernel.regs_pstate) &
-		       PSTATE_32_BIT;
+	const void *copied = (const void *)copy->regs + offset;
+
+	if (!settings.regs_size || offset > COPIED_REGS_MAX - sizeof(__u64))
+		return read_kernel_word(settings.kernel.word_size, regs + offset);
+	return settings.kernel.word_size == sizeof(__u32) ? *(const __u32 *)copied :
+							    *(const __u64 *)copied;
 }
 
-static __always_inline __u64 user_sp(__u64 regs, bool compat)
+static __always_inline bool is_compat(const struct copied_stack *copy, __u64 regs)
+{
+	return settings.kernel.regs_pstate &&
+	       read_register(copy, regs, settings.kernel.regs_pstate) & PSTATE_32_BIT;
+}
+
+static __always_inline __u64 user_sp(const struct copied_stack *copy, __u64 regs, bool compat)
 {
 	if (compat)
-		return (__u32)read_kernel_word(settings.kernel.word_size, regs + COMPAT_SP);
-	return read_kernel_word(settings.kernel.word_size, regs + settings.kernel.regs_sp);
+		return (__u32)read_register(copy, regs, COMPAT_SP);
+	return read_register(copy, regs, settings.kernel.regs_sp);
 }
 
 static __always_inline __u64 ordinary_mapping(__u64 mm, __u64 sp)
@@ -149,10 +160,8 @@ static __always_inline __u64 own_memory_end(__u64 vma, __u64 sp, __u64 top)
 }
 
 /* `wanted` lies within what may be read. */
-static __always_inline bool has_live_record(__u64 regs, __u64 lowest, __u64 wanted)
+static __always_inline bool has_live_record(__u64 record, __u64 lowest, __u64 wanted)
 {
-	__u64 record = read_kernel_word(sizeof(__u64), regs + FRAME_POINTER);
-
 	for (int i = 0; i < INNER_RECORDS_MAX && lowest <= record && record < wanted; i++) {
 		lowest = record + sizeof(record);
 		if (bpf_probe_read_user(&record, sizeof(record), (const void *)record))
@@ -177,7 +186,7 @@ static __always_inline void follow_recipe(struct copied_stack *copy, __u64 vma, 
 
 	end = end < copy->end ? end : copy->end;
 	if (end < start + sizeof(__u64) || cut >= settings.limit ||
-	    cut > COPIED_STACK_MAX - sizeof(recipe->words) || !count ||
+	    cut > SENT_STACK_MAX - sizeof(recipe->words) || !count ||
 	    count > OPSCOPE_RECIPE_WORDS_MAX)
 		return;
 
@@ -185,7 +194,8 @@ static __always_inline void follow_recipe(struct copied_stack *copy, __u64 vma, 
 	struct opscope_word *words = (void *)copy->bytes + ((cut + 7) & ~7ULL);
 
 	if (settings.kernel.regs_pstate && record &&
-	    (record - start > last || !has_live_record(regs, start, record)))
+	    (record - start > last ||
+	     !has_live_record(read_register(copy, regs, FRAME_POINTER), start, record)))
 		return;
 	for (__u32 i = 0; i < OPSCOPE_RECIPE_WORDS_MAX && i < count; i++) {
 		__u64 address = recipe->words[i].address, value = 0;
@@ -205,7 +215,6 @@ static __always_inline void copy_stack(struct copied_stack *copy, __u64 vma)
 {
 	__u64 step = settings.step;
 
-	copy->size = 0;
 	for (__u64 most = 0; most < settings.limit + step; most += step) {
 		/* Through memory, so that the verifier has one case to follow and not many. */
 		__u64 done = *(volatile __u64 *)&copy->size, address = copy->start + done;
@@ -216,12 +225,42 @@ static __always_inline void copy_stack(struct copied_stack *copy, __u64 vma)
 			part = left;
 		/* Asked each time: to map over a part, another thread first cuts the mapping short.
 		 */
-		if (!left || done >= settings.limit || address >= *(volatile __u64 *)&copy->end ||
-		    address >= mapping_end(settings.kernel.word_size, vma, copy->start) ||
+		if (!left || address >= *(volatile __u64 *)&copy->end ||
+		    address >= mapping_end(settings.kernel.word_size, vma, copy->start))
+			return;
+		/* Older verifiers forget a bound if the compiler has spilled the value before its
+		 * test. */
+		asm volatile("" : "+r"(done));
+		if (done >= settings.limit ||
 		    bpf_probe_read_user(copy->bytes + done, part, (const void *)address))
 			return;
 		copy->size = done + part;
 	}
+}
+
+static __always_inline void find_and_copy_stack(void *context, struct copied_stack *copy,
+						__u64 task, __u64 mm, __u64 regs)
+{
+	bool compat = is_compat(copy, regs);
+
+	copy->start = user_sp(copy, regs, compat);
+	copy->end = copy->cut = NO_END;
+
+	__u64 top = own_stack_top(task, mm);
+
+	/* The lock costs an interrupt, and most samples can do without. */
+	if (top - copy->start < settings.limit)
+		copy->end = top;
+	/* So far down, a mapping may hold other stacks, unless it is the main thread's. */
+	else if (settings.minds_other_threads && !lock_mappings(context, task, mm))
+		copy->end = is_main_thread() ? top : 0;
+
+	__u64 vma = ordinary_mapping(mm, copy->start), end = *(volatile __u64 *)&copy->end;
+
+	if (end != NO_END)
+		copy->end = own_memory_end(vma, copy->start, end);
+	follow_recipe(copy, vma, regs, compat ? sizeof(__u32) : settings.kernel.word_size);
+	copy_stack(copy, vma);
 }
 
 static __always_inline enum verdict write_stack(void *context)
@@ -240,38 +279,19 @@ static __always_inline enum verdict write_stack(void *context)
 
 	__u64 began = bpf_ktime_get_ns(), regs = user_regs(task);
 
-	/* The kernel's side of the context starts with a pointer to the interrupted registers. */
-	if (settings.is_for_user_mode_alone &&
-	    read_kernel_word(settings.kernel.word_size, (__u64)context) != regs)
+	if (settings.regs_size && !read_kernel(copy->regs, settings.regs_size, regs))
 		return KEEP_SAMPLE;
-
-	bool compat = is_compat(regs);
-
-	copy->start = user_sp(regs, compat);
-	copy->end = copy->cut = NO_END;
-	copy->word_count = 0;
-
-	__u64 top = own_stack_top(task, mm);
-
-	/* The lock costs an interrupt, and most samples can do without. */
-	if (top - copy->start < settings.limit)
-		copy->end = top;
-	/* So far down, a mapping may hold other stacks, unless it is the main thread's. */
-	else if (settings.minds_other_threads && !lock_mappings(context, task, mm))
-		copy->end = is_main_thread() ? top : 0;
-
-	__u64 vma = ordinary_mapping(mm, copy->start), end = *(volatile __u64 *)&copy->end;
-
-	if (end != NO_END)
-		copy->end = own_memory_end(vma, copy->start, end);
-	follow_recipe(copy, vma, regs, compat ? sizeof(__u32) : settings.kernel.word_size);
-	copy_stack(copy, vma);
+	copy->size = copy->word_count = 0;
+	/* The kernel's side of the context starts with a pointer to the interrupted registers. */
+	if (!settings.is_for_user_mode_alone ||
+	    read_kernel_word(settings.kernel.word_size, (__u64)context) == regs)
+		find_and_copy_stack(context, copy, task, mm, regs);
 
 	__u64 size = *(volatile __u64 *)&copy->size;
 
 	if (size > settings.limit)
 		size = copy->size = settings.limit;
-	if (!size)
+	if (!size && !settings.regs_size)
 		return KEEP_SAMPLE;
 	if (size == *(volatile __u64 *)&copy->cut)
 		size = ((size + 7) & ~7ULL) +

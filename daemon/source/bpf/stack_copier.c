@@ -159,7 +159,7 @@ struct error *stack_copier_create(const struct recording_options *options, uint3
 {
 	const struct machine *machine = options->machine;
 	struct copy_settings settings = {
-		.limit = limit,
+		.limit = MIN(limit, SENT_STACK_MAX),
 		.step = long_user_reads_take_lock() ? LOCKLESS_READ_MAX : COPY_STEP_MAX,
 		.is_for_user_mode_alone = may_interrupt_address_switch(machine),
 		/* x86 takes a page away only once every CPU that uses it has answered an interrupt.
@@ -167,6 +167,7 @@ struct error *stack_copier_create(const struct recording_options *options, uint3
 		.minds_other_threads = machine_is_arm(machine) && machine->cpu_count > 1 &&
 				       !options->ignores_devices,
 		.page_size = getpagesize(),
+		.regs_size = machine_arch(machine)->kernel.regs_size,
 	};
 	AUTO(bpf_object__close) struct bpf_object *object = NULL;
 	struct utsname names;

@@ -9,7 +9,7 @@ struct stack_copier;
 
 #ifdef HAVE_LIBBPF
 
-/* It needs root and Linux 5.5. It copies at most `limit` bytes, up to COPIED_STACK_MAX. */
+/* It needs root and Linux 5.5. It copies at most `limit` bytes, up to SENT_STACK_MAX. */
 struct error *stack_copier_create(const struct recording_options *options, uint32_t limit,
 				  struct stack_copier **out);
 void stack_copier_destroy(struct stack_copier *copier); /* accepts NULL */
