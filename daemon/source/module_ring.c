@@ -38,7 +38,8 @@ static uint64_t peek(struct ring *self)
 			ring->head = __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE);
 		if (ring->tail == ring->head)
 			return RING_EMPTY;
-		if (unlikely(!record_fits(ring, ring->tail, ring->head)))
+		ring->is_damaged = !record_fits(ring, ring->tail, ring->head);
+		if (unlikely(ring->is_damaged))
 			return 0; /* deliver() has the means to say so */
 
 		const struct opscope_record *record = record_at(ring, ring->tail);
@@ -142,7 +143,7 @@ static struct error *deliver(struct ring *self, struct collector *collector)
 	struct module_ring *ring = container_of(self, struct module_ring, ring);
 	struct module_decoder *decoder = ring->decoder;
 
-	if (unlikely(!record_fits(ring, ring->tail, ring->head)))
+	if (unlikely(ring->is_damaged))
 		return damaged(ring);
 
 	const struct opscope_sample *sample = (const void *)record_at(ring, ring->tail);

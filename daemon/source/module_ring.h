@@ -22,6 +22,7 @@ struct module_ring {
 	const uint8_t *data;
 	uint32_t size, cpu;
 	uint32_t head, tail;
+	bool is_damaged; /* at `tail` */
 };
 
 struct error *module_ring_map(struct module_ring *ring, int fd, uint32_t cpu, uint32_t size,

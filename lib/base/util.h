@@ -86,6 +86,9 @@ DEFINE_AUTO(DIR *, closedir)
 /* 32-bit ARM divides 64 bits in a loop of 300 instructions, so this divides 16 at a time. */
 static inline uint64_t ns_to_us(uint64_t ns)
 {
+	if (sizeof(long) == sizeof(ns))
+		return ns / 1000;
+
 	uint32_t high = ns >> 32;
 	uint32_t middle = high % 1000 << 16 | (uint32_t)ns >> 16;
 	uint32_t low = middle % 1000 << 16 | (uint16_t)ns;

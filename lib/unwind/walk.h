@@ -40,6 +40,11 @@ static inline uint64_t load_word(const uint8_t *bytes, uint8_t size)
 /* `count` is a multiple of 8: 32-bit ARM copies so many in line, and more only by a dear call. */
 static inline void copy_registers(uint64_t *to, const uint64_t *from, size_t count)
 {
+	/* A 64-bit machine copies them all in a few instructions. */
+	if (sizeof(long) == sizeof(*to) && count == ARCH_REGISTERS_MAX) {
+		memcpy(to, from, ARCH_REGISTERS_MAX * sizeof(*to));
+		return;
+	}
 	for (const uint64_t *end = from + count; from < end; from += 8, to += 8)
 		memcpy(__builtin_assume_aligned(to, 8), __builtin_assume_aligned(from, 8),
 		       8 * sizeof(*to));

@@ -3,7 +3,6 @@
 
 #include <dwarf.h>
 
-#define TABLE_OFFSET 12
 #define TABLE_ROW_SIZE 8
 
 static int compare_starts(const void *a, const void *b)
@@ -30,6 +29,7 @@ static bool use_linker_table(struct fde_index *index, const struct elf_file *ima
 	uint32_t count = read_le32(&r);
 
 	index->header_address = segment->p_vaddr;
+	index->table = r.next;
 	index->table_count = MIN(count, reader_left(&r) / TABLE_ROW_SIZE);
 	return index->table_count;
 }
@@ -98,31 +98,33 @@ void fde_index_free(struct fde_index *index)
 	vec_free(&index->ranges);
 }
 
-static uint64_t table_address(const struct fde_index *index, struct reader header, uint64_t row,
-			      unsigned int column)
+/* The table was found to have room for all its rows. */
+static ALWAYS_INLINE uint64_t table_address(const struct fde_index *index, uint32_t row,
+					    unsigned int column)
 {
-	struct reader r = reader_from(header, TABLE_OFFSET + row * TABLE_ROW_SIZE + column * 4);
+	uint32_t distance;
 
-	return index->header_address + (int32_t)read_le32(&r);
+	memcpy(&distance, index->table + (size_t)row * TABLE_ROW_SIZE + column * sizeof(distance),
+	       sizeof(distance));
+	return index->header_address + (int32_t)le32toh(distance);
 }
 
 static struct fde_range search_linker_table(const struct fde_index *index,
 					    const struct elf_file *image, uint64_t address)
 {
-	struct reader header = elf_bytes_at(image, index->header_address);
 	uint32_t low = 0, high = index->table_count;
 
 	while (high - low > 1) {
 		uint32_t middle = low + (high - low) / 2;
 
-		if (table_address(index, header, middle, 0) <= address)
+		if (table_address(index, middle, 0) <= address)
 			low = middle;
 		else
 			high = middle;
 	}
 
-	uint64_t start = table_address(index, header, low, 0);
-	uint64_t start_field = table_address(index, header, low, 1) + 8;
+	uint64_t start = table_address(index, low, 0);
+	uint64_t start_field = table_address(index, low, 1) + 8;
 	struct reader fields = elf_bytes_at(image, start_field);
 	struct fde_range range = read_relative_range(&fields, start_field);
 

@@ -12,6 +12,7 @@ struct fde_range {
 struct fde_index {
 	/* The linker's sorted table in .eh_frame_hdr, used in place... */
 	uint64_t header_address;
+	const uint8_t *table;
 	uint32_t table_count;
 	/* ...or else our own. */
 	VEC(struct fde_range) ranges;
