@@ -330,6 +330,8 @@ struct error *perf_pump_create(struct source *source, struct perf_ring *const *r
 	if (os_code)
 		return error_os(os_code, "cannot start a thread to empty the rings");
 	pump->has_thread = true;
+	/* Only the recorder can lower the rate, and must get to that before a ring is full. */
+	ask_for_short_turns();
 	*out = TAKE(pump);
 	return NULL;
 }
