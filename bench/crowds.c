@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "probe/opprobe.h"
@@ -77,6 +78,29 @@ static void *keep_busy(void *unused)
 	return unused;
 }
 
+static long long now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
+}
+
+/* Prints the longest time for which this thread stood still. */
+static void *watch_clock(void *unused)
+{
+	long long longest = 0;
+
+	pthread_barrier_wait(&all_are_alive);
+	for (long long last = now_us(), end = last + STAY_SECONDS * 1000000LL, now; last < end;
+	     last = now) {
+		now = now_us();
+		longest = now - last > longest ? now - last : longest;
+	}
+	printf("%lld\n", longest);
+	return unused;
+}
+
 static void run_threads(long count, void *(*job)(void *))
 {
 	pthread_t *threads = calloc(count, sizeof(*threads));
@@ -102,8 +126,11 @@ int main(int argc, char **argv)
 	} else if (argc == 4 && !strcmp(argv[1], "busy")) {
 		busy_spins = strtol(argv[3], NULL, 10);
 		run_threads(strtol(argv[2], NULL, 10), keep_busy);
+	} else if (argc == 3 && !strcmp(argv[1], "stalls")) {
+		run_threads(strtol(argv[2], NULL, 10), watch_clock);
 	} else {
-		fputs("Usage: crowds {mappings COUNT CHILDREN | threads COUNT | busy COUNT SPINS}\n",
+		fputs("Usage: crowds {mappings COUNT CHILDREN | threads COUNT | busy COUNT SPINS |\n"
+		      "               stalls COUNT}\n",
 		      stderr);
 		return EXIT_FAILURE;
 	}

@@ -2,6 +2,7 @@
 """What the first recording of a large program or a boot costs, in `armv7` with one CPU."""
 
 import itertools
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -20,22 +21,32 @@ PROGRAMS = {
     "cc1plus": "/usr/lib/gcc/arm-linux-gnueabihf/12/cc1plus -quiet -O2 -D_GNU_SOURCE "
                "-imultiarch arm-linux-gnueabihf -mfloat-abi=hard -march=armv7-a+fp -mthumb "
                "small.cc -o /dev/null",
+    "gdb": "gdb -nx -batch",
+    "perl": "perl small.pl",
 }
 INPUTS = {
     "small.js": """
         const rows = Array.from({ length: 5000 }, (_, i) => ({ id: i, name: `row ${i % 977}` }));
         JSON.parse(JSON.stringify(rows)).sort((a, b) => a.name < b.name ? -1 : 1);
         """,
+    "small.pl": """
+        my %seen; $seen{join "-", $_ % 977, sqrt} .= "x" for 1 .. 60000;
+        my @keys = sort keys %seen;
+        """,
     "small.cc": """
         #include <map>
         int count(std::map<int, int> &seen, int key) { return ++seen[key]; }
         """,
 }
-RECORDERS = ("operf", "opcontrol")
 SOURCES = ("module", "perf")
+RECORDERS = {"operf": "`operf`", "opcontrol": "`opcontrol`", "user": "an ordinary user's `operf`"}
+WAYS = [*itertools.product(("operf", "opcontrol"), SOURCES), ("user", "perf")]
+# Two runs of a thousand samples differ by about this many points by chance.
+WHOLE_SLACK = 1
 SLOWDOWN_GOAL, RATE_GOAL, BUDGET = 1.10, 500, 10
-PACKAGES = "nodejs,ffmpeg,g++-12"
+PACKAGES = "nodejs,ffmpeg,g++-12,gdb,perl"
 BOOT_PACKAGES = "systemd,udev,dbus"
+SIDE_BAND = re.compile(r";perf_event_(mmap|fork|comm|exit_task)_\[k\]")
 
 
 def read_timing(name: str) -> tuple[Stopwatch, int]:
@@ -65,6 +76,18 @@ def run_in_guest(script: str, packages: str) -> None:
             timed $session env RECORDER=$(cat $session/lock) ./stopwatch "$@"
             opcontrol --shutdown >/dev/null
         }
+        under_user() {
+            session=$1-user-$2; shift 2
+            timed $session setpriv --reuid=user --regid=user --clear-groups env HOME=/home/user \\
+                operf -d $session ./stopwatch "$@"
+        }
+        # The second run finds its code analysed, and nothing waits.
+        warm() {
+            session=$1-warm-$2 source=$2; shift 2
+            operf --source=$source -d $session --max-overhead=100 \\
+                sh -c '"$@"; "$@" & echo $! >$0.pid; wait' $session "$@"
+        }
+        chmod 777 .; echo 2 >/proc/sys/kernel/perf_event_paranoid
         mkdir -p /root/.oprofile; mount -t tmpfs settings /root/.oprofile
         """ + script, "--icount", "--cpus", 1, "--packages", packages)
 
@@ -80,11 +103,8 @@ def record_programs() -> None:
             {command}; program=$(which {command.split()[0]})
             cat $program $(ldd $program | grep -o '/[^ ]*') >/dev/null
             timed {name} ./stopwatch {command}
-            for recorder in {" ".join(RECORDERS)}; do
-                for each in {" ".join(SOURCES)}; do
-                    under_$recorder {name} $each {command}
-                done
-            done
+            {"; ".join(f"under_{who} {name} {source} {command}" for who, source in WAYS)}
+            for each in {" ".join(SOURCES)}; do warm {name} $each {command}; done
             cp -r {name}* /share
             """
     run_in_guest(script, PACKAGES)
@@ -102,20 +122,34 @@ def record_boots() -> None:
         for each in {" ".join(SOURCES)}; do
             sleep 2; under_opcontrol systemd $each boot_systemd
         done
+        sleep 2; timed systemd-again ./stopwatch boot_systemd
         cp -r systemd* /share
         """, BOOT_PACKAGES)
 
 
+def percentage(key: str, session: str, *specs: str) -> float:
+    text = run("opreport", f"--session-dir={session}", "--health", *specs)
+    return float(text.split(f"\n{key}: ")[1].split("%")[0])
+
+
+def whole_stacks(program: str, source: str) -> Row:
+    name = f"{program}-warm-{source}"
+    cold = percentage("share of whole stacks", f"{program}-operf-{source}")
+    warm = percentage("share of whole stacks", name,
+                      f"tgid:{Path(f'{name}.pid').read_text().strip()}")
+    return Row(f"Whole stacks of {program}, {source} source", f"{warm:.1f}% warm",
+               f"{cold:.1f}% cold", f"as many, within {WHOLE_SLACK} point",
+               cold >= warm - WHOLE_SLACK)
+
+
 def rows_of(program: str, recorder: str, source: str) -> Iterator[Row]:
     name = f"{program}-{recorder}-{source}"
-    where = f"{program} under `{recorder}`, `armv7` (emulated), {source} source"
+    where = f"{program} under {RECORDERS[recorder]}, `armv7` (emulated), {source} source"
     (alone, alone_whole_ns), (timing, whole_ns) = read_timing(program), read_timing(name)
     figures = health(name)
     slowdown = timing.elapsed_ns / alone.elapsed_ns
     rate = figures["samples kept"] * 1e9 / alone.elapsed_ns
-    text = run("opreport", f"--session-dir={name}", "--health")
-    whole, reported = (float(text.split(f"\n{key}: ")[1].split("%")[0])
-                       for key in ("share of whole stacks", "overhead"))
+    whole, reported = percentage("share of whole stacks", name), percentage("overhead", name)
     true = 100 * (1 - 1 / slowdown)
     worst = 100 * (timing.worst_half_second() + figures["handler time"] * 1e6 / timing.elapsed_ns)
 
@@ -137,11 +171,30 @@ def rows_of(program: str, recorder: str, source: str) -> Iterator[Row]:
 
 def first_runs() -> Iterator[Row]:
     record_programs()
-    for case in itertools.product(PROGRAMS, RECORDERS, SOURCES):
-        yield from rows_of(*case)
+    for program in PROGRAMS:
+        for way in WAYS:
+            yield from rows_of(program, *way)
+        for source in SOURCES:
+            yield whole_stacks(program, source)
+
+
+def side_band(source: str) -> Row:
+    """No clock times this work, so the reported overhead lacks it."""
+    folded = run("opreport", f"--session-dir=systemd-opcontrol-{source}", "--format=folded")
+    lines = [(stack, int(count)) for stack, count in
+             (line.rsplit(" ", 1) for line in folded.splitlines())]
+    share = 100 * (sum(count for stack, count in lines if SIDE_BAND.search(stack))
+                   / sum(count for _, count in lines))
+    return Row("The kernel's records of mappings and tasks, by their samples", "",
+               f"{share:.1f}%", "part of the overhead", True)
 
 
 def boots() -> Iterator[Row]:
     record_boots()
     for source in SOURCES:
         yield from rows_of("systemd", "opcontrol", source)
+        yield side_band(source)
+    first, last = (read_timing(name)[0].elapsed_ns for name in ("systemd", "systemd-again"))
+    yield Row("Two boots with no recorder, before and after those", "",
+              f"{first / 1e9:.3f} s; {last / 1e9:.3f} s", "within 1%",
+              abs(last - first) <= first / 100)

@@ -17,6 +17,7 @@ CROWDED_GUESTS = {"armv7": "arm-linux-gnueabihf-gcc", "arm64": "aarch64-linux-gn
                   "arm64-pac": "aarch64-linux-gnu-gcc"}
 # CPUs, threads, and millions of turns for each thread.
 CROWDS = {"200 runnable threads on one CPU": (1, 200, 3), "8 busy CPUs": (8, 8, 60)}
+RING_MS = 25  # an ordinary user's, at the highest rate that the recorder allows
 
 
 def build_crowds(*flags: object, compiler: str = "gcc") -> None:
@@ -115,7 +116,12 @@ def runnable_in_guests() -> Iterator[Row]:
                     echo {int(number < 2)} >/proc/sys/kernel/sched_autogroup_enabled
                     {recording_by(who, f"{guest}-{cpus}-{number}", threads, spins)}"""
             # Under --icount the CPUs take turns, and one that waits for another takes minutes.
-            boot(guest, f"{script}cp -r {guest}-* /share", "--cpus", cpus,
-                 *["--icount"] * (cpus == 1))
+            stalls = boot(guest, f"{script}cp -r {guest}-* /share; ./crowds stalls {cpus}",
+                          "--cpus", cpus, *["--icount"] * (cpus == 1))
             for number, who in enumerate(RECORDING_USERS):
                 yield losses(who, f"{where}, `{guest}` (emulated)", f"{guest}-{cpus}-{number}")
+            if cpus > 1:
+                longest = max(map(int, stalls.split())) / 1000
+                yield Row("Floor: the longest that one of those CPUs stood still, with no recorder",
+                          "", f"{longest:.0f} ms", f"under the {RING_MS} ms that a ring lasts",
+                          longest < RING_MS)

@@ -3,9 +3,9 @@
 
 import shlex
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
-from statistics import median
+from statistics import median_low
 from typing import Iterator
 
 from .measure import PERF_RECORD, REPOSITORY, WORK_SQL, Row, health, run, session_size
@@ -17,6 +17,15 @@ BPF_GOAL = 1.5
 COST_ROWS = 50000
 # A chance sample in a large function that runs once costs 500 instructions a sample to analyse.
 COST_PAIRS = 3
+LEAST_COPY = 1024
+OUR_WAYS = {
+    "module": "--source=module",
+    "module_flat": "--source=module --callgraph=0",
+    "perf": "--source=perf",
+    "perf_flat": "--source=perf --callgraph=0",
+    "perf_least": f"--source=perf --stack-limit={LEAST_COPY}",
+}
+PERF_REPORT = "perf report -i perf.data --stdio --no-inline --no-children"
 IDLE_SECONDS = 60
 TIMED = 'timed() { start=$(date +%s%N); "$@" >/dev/null 2>&1; echo $(($(date +%s%N) - start)); }'
 COUNT_SAMPLES = "$(perf report --stats -i perf.data | awk '/SAMPLE events/ { print $3; exit }')"
@@ -32,6 +41,8 @@ PEER_SCRIPT = f"""
     done | tail -2  # the first only warms the caches
     """
 
+Timing = tuple[int, int]  # nanoseconds, samples
+
 
 def boot(guest: str, script: str, *options: object) -> str:
     """Nothing timed may wait for the host, whose time would count as instructions."""
@@ -41,15 +52,16 @@ def boot(guest: str, script: str, *options: object) -> str:
                *options, "--", "sh", "-ec", f"cp /share/work.sql /tmp\n{script}")
 
 
-def slope(first: tuple[int, int], second: tuple[int, int]) -> int:
-    """From two runs, each (nanoseconds, samples)."""
+def slope(first: Timing, second: Timing) -> int:
     return round((second[0] - first[0]) / (second[1] - first[1]))
 
 
-def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]:
+def timed_recordings(guest: str) -> tuple[dict[str, list[Timing]], int]:
     """One CPU that never idles: the sessions go to tmpfs, and the files are read beforehand."""
     work, tenth = SQLITE.format(rows=COST_ROWS), SQLITE.format(rows=COST_ROWS // 10)
     timed_work = f"{TIMED}; timed sh -c {shlex.quote(work)}"
+    ours = "; ".join(f"record {name} {options}" for name, options in
+                     [("module", OUR_WAYS["module"])] * (COST_PAIRS - 1) + [*OUR_WAYS.items()])
     script = f"""
         modprobe opscope; cd /tmp
         # The kernel's throttle would lower the rate between one run and the next.
@@ -57,50 +69,85 @@ def timed_recordings(guest: str) -> tuple[dict[str, list[tuple[int, int]]], int]
         {TIMED}
         operf {SQLITE.format(rows=COST_ROWS // 100)}
         alone=$((10 * $(timed sh -c {shlex.quote(tenth)})))
-        for run in {"module-20000 module-60000 " * COST_PAIRS} perf-20000 perf-60000; do
-            directory=$(mktemp -d $run-XXXX)
-            echo $directory $(timed operf --source=${{run%-*}} -d $directory --max-overhead=100 \
-                -e CPU_CYCLES:$((alone / ${{run#*-}})) sh -c {shlex.quote(work)})
-            cp -r $directory /share
-        done
+        record() {{
+            name=$1; shift
+            for samples in 20000 60000; do
+                directory=$(mktemp -d $name-XXXX)
+                echo $directory $(timed operf "$@" -d $directory --max-overhead=100 \
+                    -e CPU_CYCLES:$((alone / samples)) sh -c {shlex.quote(work)})
+                cp -r $directory /share
+            done
+        }}
+        {ours}
         # perf sleeps before and after its command, so that is timed from within.
         for samples in 20000 60000; do
             echo frames $(perf record -q -g -o perf.data --no-buildid --no-bpf-event -e cycles \
                 -c $((alone / samples)) sh -c {shlex.quote(timed_work)}) {COUNT_SAMPLES}
+            {PERF_REPORT} >/dev/null 2>&1  # this reads the files
+            echo report $(timed {PERF_REPORT}) {COUNT_SAMPLES}
             rm perf.data
         done
         {PEER_SCRIPT}
         """
     lines = boot(guest, script, "--icount", "--cpus", 1, "--memory", 2048,
                  "--packages", "sqlite3,linux-perf").splitlines()
-    runs: dict[str, list[tuple[int, int]]] = {}
+    runs: dict[str, list[Timing]] = defaultdict(list)
     lost = 0
-    for name, elapsed, *samples in (line.split() for line in lines):
+    for directory, elapsed, *samples in (line.split() for line in lines):
+        name = directory.split("-")[0]
         if not samples:
-            figures = health(name)
+            figures = health(directory)
             lost += figures["samples lost"]
             samples = [str(figures["samples kept"])]
-            shutil.rmtree(name)
-        runs.setdefault(name.split("-")[0], []).append((int(elapsed), int(samples[0])))
+            for part in ("handler", "daemon"):
+                runs[f"{name} {part}"].append((figures[f"{part} time"] * 10**6, int(samples[0])))
+            shutil.rmtree(directory)
+        runs[name].append((int(elapsed), int(samples[0])))
     return runs, lost
 
 
+def floors(costs: dict[str, int], module_goal: float) -> Iterator[Row]:
+    """Parts of the work by themselves. One that misses a goal puts that goal out of reach."""
+    module, bpf_goal = costs["module"], BPF_GOAL * costs["module"]
+
+    def part(what: str, cost: int, goal: float) -> Row:
+        return Row(f"Floor: {what}", "", f"{cost:,}", f"under {goal:,.0f}", cost <= goal)
+
+    yield part("the module's interrupt and handler, without the recorder",
+               module - costs["module daemon"], module_goal)
+    yield part("the module with no stack copied", costs["module_flat"], module_goal)
+    yield part("that handler with whole stacks, and a recorder that unwinds nothing",
+               module - costs["module daemon"] + costs["module_flat daemon"], module_goal)
+    yield part("perf_event with no program and no stack", costs["perf_flat"], bpf_goal)
+    yield part(f"BPF, copying only {LEAST_COPY} bytes", costs["perf_least"], bpf_goal)
+    yield part("BPF's interrupt, records and program, without the recorder",
+               costs["perf"] - costs["perf daemon"], bpf_goal)
+
+
 def cost() -> Iterator[Row]:
-    for guest in ("arm64", "armv7"):
+    for guest, factor in MODULE_GOALS.items():
         runs, lost = timed_recordings(guest)
-        slopes = sorted(map(slope, runs["module"][::2], runs["module"][1::2]))
-        module, own_perf, peer = median(slopes), slope(*runs["perf"]), slope(*runs["peer"])
+        slopes = {name: sorted(map(slope, timings[::2], timings[1::2]))
+                  for name, timings in runs.items()}
+        costs = {name: median_low(each) for name, each in slopes.items()}
+        module, own_perf, frames = costs["module"], costs["perf"], costs["frames"]
         between = " and ".join(f"{samples:,}" for _, samples in runs["module"][:2])
-        frames = slope(*runs["frames"])
         yield Row(f"Instructions a sample, `{guest}` (emulated), between {between} samples",
-                  f"{frames:,} with frame pointers; {peer:,} with DWARF, before any unwinding",
-                  f"{module:,} through the module ({slopes[0]:,} to {slopes[-1]:,}): "
+                  f"{frames:,} with frame pointers; {costs['peer']:,} with DWARF, before any "
+                  "unwinding",
+                  f"{module:,} through the module ({slopes['module'][0]:,} to "
+                  f"{slopes['module'][-1]:,}), of which the handler has "
+                  f"{costs['module handler']:,} and the recorder {costs['module daemon']:,}: "
                   f"{module / frames:.2f}x; {lost} lost",
-                  f"{MODULE_GOALS[guest]}x of frame pointers",
-                  module <= MODULE_GOALS[guest] * frames and not lost)
+                  f"{factor}x of frame pointers", module <= factor * frames and not lost)
         yield Row("The same through perf_event with BPF", "",
-                  f"{own_perf:,}: {own_perf / module:.2f}x", f"{BPF_GOAL}x of the module",
+                  f"{own_perf:,}, of which the recorder has {costs['perf daemon']:,}: "
+                  f"{own_perf / module:.2f}x", f"{BPF_GOAL}x of the module",
                   own_perf <= BPF_GOAL * module)
+        yield Row("The module, beside perf until it too has named and summed its stacks",
+                  f"{frames + costs['report']:,} with frame pointers and `perf report`",
+                  f"{module:,}", "no more", module <= frames + costs["report"])
+        yield from floors(costs, factor * frames)
 
 
 def small_board() -> Iterator[Row]:
