@@ -132,7 +132,6 @@ static struct error *list_stacks(struct listing *listing)
 {
 	const struct health *health = &listing->profile->health;
 	uint32_t first = profile_first_event(listing->profile);
-	const struct stack_weights *weights = &listing->profile->events.items[first].weights;
 	bool shares_may_differ = health->complete != health->selected &&
 				 profile_has_several_sampled_events(listing->profile);
 	CLEANUP(vec_free) health_cut_list cuts = {};
@@ -140,9 +139,13 @@ static struct error *list_stacks(struct listing *listing)
 	put_count(listing, "stacks complete", health->complete);
 	put_count(listing, "stacks limited", health->limited);
 	put_count(listing, "stacks truncated", health->truncated);
-	if (health->selected)
+	if (health->selected) {
+		const struct stack_weights *weights =
+			&listing->profile->events.items[first].weights;
+
 		put(listing, "share of whole stacks", "%.2f%%",
 		    percent_of(weights->complete, weights->taken));
+	}
 	vec_for_each(event, &listing->profile->events)
 		if (event->weights.taken && shares_may_differ)
 			put(listing,
