@@ -31,6 +31,13 @@ static int open_counter(const struct counting_site *site, uint32_t type, uint64_
 	return perf_open(&attr, site->tid, site->cpu, -1);
 }
 
+static bool is_in_turn(const struct counting *counting, const struct counting_site *site,
+		       uint32_t index, uint32_t step)
+{
+	return index == CLOCK || !counting->takes_turns ||
+	       event_is_in_turn(counting->events, index, site->core_type, step);
+}
+
 static struct error *open_event(struct counting *counting, struct counting_site *site,
 				uint32_t index, unsigned int flags)
 {
@@ -39,6 +46,8 @@ static struct error *open_event(struct counting *counting, struct counting_site 
 
 	if (!code->available)
 		return NULL;
+	if (!is_in_turn(counting, site, index, 0))
+		flags &= ~COUNT_FROM_EXEC;
 	site->fds[index] =
 		open_counter(site, code->type, code->config, event->kernel, event->user, flags);
 	if (site->fds[index] >= 0)
@@ -78,12 +87,13 @@ static struct error *add_site(struct counting *counting, pid_t tid, int cpu, uns
 
 	for (uint32_t i = 0; i < counting->events->count; i++)
 		TRY(open_event(counting, site, i, flags));
-	if (cpu < 0)
+	if (cpu < 0 && !counting->takes_turns)
 		return NULL;
 	/*
 	 * A thread's counter stays "enabled" while the thread is on other CPUs, so that time cannot
 	 * scale it. A software event never lacks a counter: its running time is the time spent
-	 * here. It also tells how long an event went uncounted on a CPU that lacks it.
+	 * here. It also tells how long an event went uncounted on a CPU that lacks it, or
+	 * waited for its turn.
 	 */
 	site->fds[CLOCK] =
 		open_counter(site, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, false, true, flags);
@@ -138,7 +148,7 @@ static void switch_counters(struct counting *counting, bool on)
 {
 	vec_for_each(site, &counting->sites) {
 		for (size_t i = 0; i <= CLOCK; i++)
-			if (site->fds[i] >= 0)
+			if (site->fds[i] >= 0 && (!on || is_in_turn(counting, site, i, 0)))
 				ioctl(site->fds[i],
 				      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 	}
@@ -154,6 +164,19 @@ void counting_stop(struct counting *counting)
 	switch_counters(counting, false);
 }
 
+void counting_take_turn(struct counting *counting, uint32_t step)
+{
+	vec_for_each(site, &counting->sites)
+		for (int on = 0; on <= 1; on++)
+			for (uint32_t i = 0; i < counting->events->count; i++)
+				if (site->fds[i] >= 0 &&
+				    is_in_turn(counting, site, i, step) == on &&
+				    is_in_turn(counting, site, i, step - 1) != on)
+					ioctl(site->fds[i],
+					      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+					      0);
+}
+
 void counting_refresh(const struct counting *counting)
 {
 	uint64_t values[3];
@@ -166,7 +189,7 @@ void counting_refresh(const struct counting *counting)
 	}
 }
 
-static struct error *read_site(struct counting_site *site)
+static struct error *read_site(const struct counting *counting, struct counting_site *site)
 {
 	/* The clock is started last and read first, so that it never outruns a counter. */
 	for (int i = CLOCK; i >= 0; i--) {
@@ -185,7 +208,10 @@ static struct error *read_site(struct counting_site *site)
 			(struct reading){ now.value - total->value, now.running - total->counted_ns,
 					  now.enabled - total->possible_ns };
 		*total = (struct reading){ now.value, now.running, now.enabled };
-		if (site->fds[CLOCK] >= 0 && site->tid != -1)
+		if (site->fds[CLOCK] >= 0 &&
+		    (site->tid != -1 ||
+		     (counting->takes_turns && i != CLOCK &&
+		      counting->events->events[i].encodings[site->core_type].turn)))
 			recent->possible_ns =
 				MAX(site->recent[CLOCK].counted_ns, recent->counted_ns);
 	}
@@ -195,7 +221,7 @@ static struct error *read_site(struct counting_site *site)
 struct error *counting_read(struct counting *counting)
 {
 	vec_for_each(site, &counting->sites)
-		TRY(read_site(site));
+		TRY(read_site(counting, site));
 	return NULL;
 }
 

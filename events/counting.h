@@ -22,11 +22,12 @@ struct counting_site {
 	struct reading recent[EVENTS_MAX + 1]; /* between the last two calls of counting_read() */
 };
 
-/* Set the first three; the rest starts zeroed. */
+/* Set the first three, and perhaps the fourth; the rest starts zeroed. */
 struct counting {
 	const struct machine *machine;
 	struct event_set *events; /* narrowed to user mode where the kernel allows no more */
 	const struct notifier *notifier;
+	bool takes_turns; /* as `events` has them dealt; else the kernel shares the counters out */
 	VEC(struct counting_site) sites;
 };
 
@@ -42,6 +43,8 @@ struct error *counting_add_process(struct counting *counting, pid_t pid);
 struct error *counting_add_cpu(struct counting *counting, int cpu);
 void counting_start(struct counting *counting);
 void counting_stop(struct counting *counting);
+/* `step` is one more than the last time, and counting starts with step 0. */
+void counting_take_turn(struct counting *counting, uint32_t step);
 /* Without its interrupt, a PMU's 32-bit counters keep count only if read every second or so. */
 void counting_refresh(const struct counting *counting);
 struct error *counting_read(struct counting *counting);

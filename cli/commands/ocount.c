@@ -6,6 +6,7 @@
 #include "cli/shell/command.h"
 #include "cli/shell/options.h"
 #include "cli/shell/quantity.h"
+#include "events/metric_events.h"
 #include "events/range_list.h"
 #include "report/formats/output.h"
 
@@ -166,9 +167,11 @@ static struct error *choose_events(struct request *request, const struct machine
 		TRY(event_set_resolve_for_counting(machine, request->specs.items,
 						   request->specs.count, &command_notifier,
 						   events));
-	if (has_metrics)
+	if (has_metrics) {
 		TRY(event_set_add_metrics(machine, &plan->metrics, false, &command_notifier,
 					  events));
+		TRY(metric_events_deal_turns(machine, events));
+	}
 	plan->table.listed_events = events->count;
 	/* The other layouts are read by scripts, or repeat. */
 	plan->has_summary = !request->specs.count && !has_metrics && !plan->table.brief &&
@@ -195,6 +198,7 @@ static struct error *execute(struct request *request)
 	request->plan.out = file ?: stdout;
 
 	struct counting counting = { .machine = machine,
+				     .takes_turns = events.has_turns,
 				     .events = &events,
 				     .notifier = &command_notifier };
 

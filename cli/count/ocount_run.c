@@ -9,15 +9,19 @@
 #include "cli/shell/child.h"
 #include "cli/shell/command.h"
 #include "events/range_list.h"
+#include "events/turn_timer.h"
 
 /* How often to look whether processes that are not our children have ended, and to refresh. */
 #define POLL_NS (200 * NSEC_PER_MSEC)
+#define TURN_COST_PARTS 50
 
 struct run {
 	struct ocount_plan *plan;
 	struct counting *counting;
 	struct child *child;
 	struct command_usage used_before;
+	struct turn_timer turns;
+	uint64_t refreshed_at;
 	sigset_t signals;
 	bool interrupted;
 };
@@ -77,11 +81,21 @@ static bool target_has_ended(const struct run *run)
 	return true;
 }
 
+static void take_turn(struct run *run)
+{
+	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	counting_take_turn(run->counting, ++run->turns.step);
+	turn_timer_add_cost(&run->turns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+	turn_timer_set(&run->turns, clock_ns(CLOCK_MONOTONIC), TURN_NS, TURN_COST_PARTS);
+}
+
 /* Returns false if counting is over before `deadline`. */
 static bool wait_until(struct run *run, uint64_t deadline)
 {
 	for (uint64_t now; (now = clock_ns(CLOCK_MONOTONIC)) < deadline;) {
-		struct timespec pause = { .tv_nsec = MIN(deadline - now, POLL_NS) };
+		uint64_t due = MIN(deadline, MAX(run->turns.due, now));
+		struct timespec pause = { .tv_nsec = MIN(due - now, POLL_NS) };
 		int signal = sigtimedwait(&run->signals, NULL, &pause);
 
 		run->interrupted = signal == SIGINT || signal == SIGTERM;
@@ -89,7 +103,12 @@ static bool wait_until(struct run *run, uint64_t deadline)
 			kill(run->child->pid, signal);
 		if (run->interrupted || target_has_ended(run))
 			return false;
-		counting_refresh(run->counting);
+		if (run->turns.due <= clock_ns(CLOCK_MONOTONIC))
+			take_turn(run);
+		if (now - run->refreshed_at >= POLL_NS) {
+			counting_refresh(run->counting);
+			run->refreshed_at = now;
+		}
 	}
 	return true;
 }
@@ -141,6 +160,8 @@ static struct error *count(struct run *run)
 		counting_start(run->counting);
 	if (plan->command)
 		TRY(child_release(run->child, 0));
+	if (run->counting->takes_turns)
+		turn_timer_set(&run->turns, clock_ns(CLOCK_MONOTONIC), TURN_NS, TURN_COST_PARTS);
 	for (uint64_t block = 1;; block++) {
 		uint64_t deadline = start + block * plan->interval_ms * NSEC_PER_MSEC;
 		bool more = wait_until(run, plan->interval_ms ? deadline : UINT64_MAX);
@@ -167,6 +188,7 @@ static struct error *run_once(struct ocount_plan *plan, struct counting *countin
 	struct run run = { .plan = plan,
 			   .counting = counting,
 			   .child = &child,
+			   .turns.due = UINT64_MAX,
 			   .used_before = command_usage_so_far() };
 	sigset_t before;
 

@@ -481,7 +481,7 @@ static struct error *sleep_until(struct recorder *recorder, struct pollfd *fds, 
 	struct turn_schedule *schedule = &recorder->turns;
 
 	for (bool is_over = false; !is_over;) {
-		uint64_t end = MIN(due, schedule->due);
+		uint64_t end = MIN(due, schedule->timer.due);
 		uint64_t left = end - MIN(end, clock_ns(CLOCK_MONOTONIC));
 		struct timespec timeout = { left / NSEC_PER_SEC, left % NSEC_PER_SEC };
 		int ready = ppoll(fds, fd_count, &timeout, NULL);
@@ -489,7 +489,7 @@ static struct error *sleep_until(struct recorder *recorder, struct pollfd *fds, 
 		if (ready < 0 && errno != EINTR)
 			return error_os(errno, "cannot wait for samples");
 		is_over = ready || end == due;
-		if (schedule->due <= clock_ns(CLOCK_MONOTONIC))
+		if (schedule->timer.due <= clock_ns(CLOCK_MONOTONIC))
 			TRY(turn_schedule_advance(schedule, recorder->flush_interval ==
 								    QUIET_FLUSH_INTERVAL));
 	}

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/source/turn_schedule.h"
 
-#define TURN_NS (4 * NSEC_PER_MSEC)
 #define QUIET_TURN_NS (100 * NSEC_PER_MSEC)
-#define COST_PARTS_MIN 20
 #define BETWEEN_TURNS UINT32_MAX
 
 struct turn_change {
@@ -36,32 +34,24 @@ static struct error *deliver_change(struct ring *self, struct collector *collect
 	return NULL;
 }
 
-/* Of random length, so that no phase or timer of the program can keep in step with the turns. */
 static void set_due(struct turn_schedule *schedule, uint64_t now, bool is_quiet)
 {
-	double parts =
-		MAX(TURNS_BUDGET_PARTS * 100 / schedule->options->max_overhead, COST_PARTS_MIN);
-	double length = MAX(is_quiet ? QUIET_TURN_NS : TURN_NS, schedule->mean_cost_ns * parts);
-
-	schedule->due =
-		now + (uint64_t)(length * (0.5 + rand_r(&schedule->seed) / (double)RAND_MAX));
+	turn_timer_set(&schedule->timer, now, is_quiet ? QUIET_TURN_NS : TURN_NS,
+		       TURNS_BUDGET_PARTS * 100 / schedule->options->max_overhead);
 }
 
 struct error *turn_schedule_start(struct turn_schedule *schedule,
 				  const struct recording_options *options, struct source *samples)
 {
-	uint64_t now = clock_ns(CLOCK_MONOTONIC);
-
 	*schedule =
 		(struct turn_schedule){ .ring = { .peek = peek_change, .deliver = deliver_change },
-					.due = UINT64_MAX,
+					.timer.due = UINT64_MAX,
 					.options = options,
-					.samples = samples,
-					.seed = now };
+					.samples = samples };
 	if (!options->events->has_turns)
 		return NULL;
 	TRY_ALLOC(vec_push(&schedule->changes, (struct turn_change){ 0, 0 }));
-	set_due(schedule, now, false);
+	set_due(schedule, clock_ns(CLOCK_MONOTONIC), false);
 	return NULL;
 }
 
@@ -75,12 +65,11 @@ struct error *turn_schedule_advance(struct turn_schedule *schedule, bool is_quie
 		set_due(schedule, end.time, false);
 		return NULL;
 	}
-	TRY(samples->ops->take_turn(samples, ++schedule->step));
+	TRY(samples->ops->take_turn(samples, ++schedule->timer.step));
 
-	struct turn_change start = { clock_ns(CLOCK_MONOTONIC), schedule->step };
+	struct turn_change start = { clock_ns(CLOCK_MONOTONIC), schedule->timer.step };
 
-	cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-	schedule->mean_cost_ns = (3 * (schedule->mean_cost_ns ?: cpu_ns) + cpu_ns) / 4;
+	turn_timer_add_cost(&schedule->timer, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 	TRY_ALLOC(vec_push(&schedule->changes, end) && vec_push(&schedule->changes, start));
 	set_due(schedule, start.time, is_quiet);
 	return NULL;

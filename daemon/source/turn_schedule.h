@@ -6,18 +6,16 @@
 #pragma once
 
 #include "daemon/source/source.h"
+#include "events/turn_timer.h"
 
 #define TURNS_BUDGET_PARTS 8 /* changing turns takes at most one of them */
 
 struct turn_schedule {
-	struct ring ring; /* of the changes, for the recorder to merge with the samples */
-	uint64_t due;	  /* of turn_schedule_advance(); UINT64_MAX if the events take no turns */
+	struct ring ring;	 /* of the changes, for the recorder to merge with the samples */
+	struct turn_timer timer; /* for turn_schedule_advance() */
 	/* Private. */
 	const struct recording_options *options;
 	struct source *samples;
-	uint32_t step;
-	uint64_t mean_cost_ns;
-	unsigned int seed;
 	VEC(struct turn_change) changes;
 	size_t delivered;
 };

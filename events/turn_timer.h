@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Says when the events on the counters should change turns. */
+#pragma once
+
+#include "lib/base/util.h"
+
+#define TURN_NS (4 * NSEC_PER_MSEC)
+#define TURN_COST_PARTS_MIN 20
+
+struct turn_timer {
+	uint32_t step; /* counts the changes */
+	uint64_t due;  /* of the next one; UINT64_MAX if the events take no turns */
+	uint64_t mean_cost_ns;
+	unsigned int seed;
+};
+
+/*
+ * A turn lasts `usual_ns` on average, or `cost_parts` times what a change costs if that is longer.
+ * Its length is random, so that no phase or timer of the program can keep in step with the turns.
+ */
+static inline void turn_timer_set(struct turn_timer *timer, uint64_t now, uint64_t usual_ns,
+				  double cost_parts)
+{
+	double mean_ns = MAX(usual_ns, timer->mean_cost_ns * MAX(cost_parts, TURN_COST_PARTS_MIN));
+
+	timer->seed = timer->seed ?: now;
+	timer->due = now + (uint64_t)(mean_ns * (0.5 + rand_r(&timer->seed) / (double)RAND_MAX));
+}
+
+static inline void turn_timer_add_cost(struct turn_timer *timer, uint64_t cpu_ns)
+{
+	timer->mean_cost_ns = (3 * (timer->mean_cost_ns ?: cpu_ns) + cpu_ns) / 4;
+}
