@@ -97,6 +97,7 @@ struct perf_sampler {
 	id_list tids;
 	struct pace paces[EVENT_TICK + 1];
 	uint64_t noted_periods[EVENTS_MAX];
+	bool avoids_high_stacks; /* see largest_safe_copy() */
 	uint64_t maintained_at;
 	uint32_t step;	   /* see take_turn() in source.h */
 	double brake_rate; /* samples a second that the rings are trusted to carry */

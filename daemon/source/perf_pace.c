@@ -90,12 +90,19 @@ void pace_share(struct pace *paces, size_t count, double rate, double limit)
 		paces[i].allowance = MAX(MIN(share, limit), 1);
 }
 
-void pace_build_ladder(struct pace *pace)
+void pace_build_ladder(struct pace *pace, bool is_short)
 {
 	uint64_t asked =
 		pace->frequency && !pace->peak_is_known ? pace->first_rung : asked_period(pace);
 	uint64_t wanted = wanted_period(pace);
 
+	if (!pace->peak_is_known && is_short && pace->frequency && pace->first_rung > 1) {
+		static const uint64_t rungs[] = { 2048, 65536, 2097152 };
+
+		memcpy(pace->rungs, rungs, sizeof(rungs));
+		pace->rung_count = ARRAY_SIZE(rungs);
+		return;
+	}
 	if (!pace->peak_is_known) {
 		for (uint64_t period = MIN(asked, PERIOD_MAX);
 		     pace->rung_count < LADDER_RUNGS_MAX && period <= PERIOD_MAX; period *= 8)

@@ -36,8 +36,9 @@ void pace_init(struct pace *pace, const struct event *event, uint64_t cycles_per
 void pace_observe(struct pace *pace, double rate, uint64_t elapsed_ns);
 /* Divides `rate` samples a second among the events; none gets over `limit`. */
 void pace_share(struct pace *paces, size_t count, double rate, double limit);
-/* Call once, after pace_share(), where periods cannot be set freely. */
-void pace_build_ladder(struct pace *pace);
+/* Call once, after pace_share(), where periods cannot be set freely. With many events, make it
+ * short. */
+void pace_build_ladder(struct pace *pace, bool is_short);
 /* Sets `period` and `rung` to suit the allowance. Returns whether they changed. */
 bool pace_steer(struct pace *pace);
 /*

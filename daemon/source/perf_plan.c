@@ -200,19 +200,26 @@ static bool can_remove_on_exec(const struct machine *machine)
 	return perf_band_is_possible(attr, machine, false);
 }
 
-/* Any exec may put a stack at the end of user space, and the guard would hear of it too late. */
-static struct error *avoid_high_stacks(struct perf_sampler *sampler)
+/*
+ * Any exec may put a stack at the end of user space, and the guard would hear of it too late.
+ * Events that take turns are too many to inherit: an exit takes the square of the number of
+ * counters.
+ */
+static struct error *choose_counters_by_thread(struct perf_sampler *sampler)
 {
 	const struct recording_options *options = sampler->options;
 
-	if (!machine_arch(options->machine)->kernel.warns_of_copy_past_stack ||
-	    !kernel_is_at_least("5.5") || sampler->whole_cpus)
+	sampler->avoids_high_stacks =
+		machine_arch(options->machine)->kernel.warns_of_copy_past_stack &&
+		kernel_is_at_least("5.5");
+	if (sampler->whole_cpus || !(sampler->avoids_high_stacks || options->events->has_turns))
 		return NULL;
 	if (can_remove_on_exec(options->machine)) {
 		sampler->source.misses_thread_starts = true;
 		return perf_threads_create(sampler, &sampler->threads);
 	}
-	if (options->ignores_devices || sampler->stack_size <= ALWAYS_SAFE_COPY)
+	if (!sampler->avoids_high_stacks || options->ignores_devices ||
+	    sampler->stack_size <= ALWAYS_SAFE_COPY)
 		return NULL;
 	sampler->stack_size = ALWAYS_SAFE_COPY;
 	notify(options->notifier,
@@ -243,7 +250,7 @@ static struct error *plan_kernel_copies(struct perf_sampler *sampler)
 	    getpagesize() < COMPAT_STACK_GAP)
 		sampler->stack_size =
 			MIN(sampler->stack_size, (uint32_t)(COMPAT_STACK_GAP - getpagesize()));
-	TRY(avoid_high_stacks(sampler));
+	TRY(choose_counters_by_thread(sampler));
 	sampler->attr.inherit &= !sampler->threads;
 	TRY(copy_guard_open(options, sampler->whole_cpus, &sampler->copy_switch, sampler->threads,
 			    &sampler->stack_size, &sampler->guard));

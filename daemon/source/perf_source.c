@@ -518,7 +518,9 @@ static void choose_first_periods(struct perf_sampler *sampler)
 		if (!sampler->paces[i].allowance)
 			continue;
 		if (!sampler->whole_cpus)
-			pace_build_ladder(&sampler->paces[i]);
+			pace_build_ladder(&sampler->paces[i],
+					  sampler->attr.inherit &&
+						  sampler->options->events->has_turns);
 		pace_steer(&sampler->paces[i]);
 		source->inherited[i].period = sampler->paces[i].period;
 	}

@@ -10,6 +10,8 @@
 
 /* So much work may be done at once, as for a process that has hundreds of threads already. */
 #define BURST_NS (250 * NSEC_PER_MSEC)
+/* A thread that ends sooner is not worth a whole set of events that take turns. */
+#define AGE_FOR_TURNS_MS 8
 #define EXEC_CHECK_MS 1
 
 enum thread_state {
@@ -22,6 +24,7 @@ enum thread_state {
 struct followed_thread {
 	uint32_t pid, tid;
 	enum thread_state state;
+	uint64_t served_from;
 };
 
 struct perf_threads {
@@ -63,10 +66,14 @@ void perf_threads_remove(struct perf_threads *threads, uint32_t tid)
 
 struct error *perf_threads_add(struct perf_threads *threads, uint32_t pid, uint32_t tid)
 {
+	const struct recording_options *options = threads->sampler->options;
+	struct followed_thread thread = { pid, tid, .state = THREAD_NEEDS_COUNTERS };
+
+	if (options->events->has_turns && tid != (uint32_t)options->pid)
+		thread.served_from = clock_ns(CLOCK_MONOTONIC) + AGE_FOR_TURNS_MS * NSEC_PER_MSEC;
 	/* /proc may have shown it before its record came. */
 	perf_threads_remove(threads, tid);
-	TRY_ALLOC(vec_push(&threads->all,
-			   (struct followed_thread){ pid, tid, THREAD_NEEDS_COUNTERS }));
+	TRY_ALLOC(vec_push(&threads->all, thread));
 	return NULL;
 }
 
@@ -146,7 +153,8 @@ static bool find_copy_size(const struct perf_sampler *sampler, struct followed_t
 		thread->state = THREAD_IN_EXEC;
 		return false;
 	}
-	*size = MIN(sampler->stack_size, largest_safe_copy(start.first_sp));
+	*size = MIN(sampler->stack_size,
+		    sampler->avoids_high_stacks ? largest_safe_copy(start.first_sp) : UINT32_MAX);
 	return true;
 }
 
@@ -199,11 +207,19 @@ static uint64_t price_of(const struct perf_threads *threads, uint64_t work_ns)
 	return work_ns * 100.0 / threads->sampler->options->max_overhead;
 }
 
-static struct followed_thread *next_to_serve(struct perf_threads *threads)
+static struct followed_thread *next_to_serve(struct perf_threads *threads, int *wait_ms)
 {
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+
 	vec_for_each(thread, &threads->all) {
 		if (thread->state != THREAD_NEEDS_COUNTERS)
 			continue;
+		if (now < thread->served_from) {
+			*wait_ms = *wait_ms < 0 ?
+					   (int)((thread->served_from - now) / NSEC_PER_MSEC + 1) :
+					   *wait_ms;
+			continue;
+		}
 		if (has_descriptors_for(threads, thread - threads->all.items + 1))
 			return thread;
 		threads->lacked_descriptors = true;
@@ -230,10 +246,10 @@ static bool look_again_at_execs(struct perf_threads *threads)
 
 struct error *perf_threads_serve_one(struct perf_threads *threads, int *wait_ms)
 {
-	bool has_execs = look_again_at_execs(threads);
-	struct followed_thread *thread = next_to_serve(threads);
+	*wait_ms = look_again_at_execs(threads) ? EXEC_CHECK_MS : -1;
 
-	*wait_ms = has_execs ? EXEC_CHECK_MS : -1;
+	struct followed_thread *thread = next_to_serve(threads, wait_ms);
+
 	if (!thread || !threads->sampler->is_running)
 		return NULL;
 

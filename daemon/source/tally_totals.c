@@ -64,9 +64,11 @@ static uint64_t time_without_counter(const struct tally *tally, uint32_t index)
 	const struct inherited_count *counts = tally->samples->inherited;
 	uint64_t ran_ns = counts[index].running_ns, possible_ns = tally->totals[index].possible_ns;
 
-	/* A dummy is not switched at quite the same moment, so the PMU's other events tell better.
+	/*
+	 * A dummy is not switched at quite the same moment, and outlasts a long list of counters
+	 * at an exit, so the PMU's other events tell better.
 	 */
-	if (tally->samples->misses_thread_starts ||
+	if (tally->samples->misses_thread_starts || tally->options->events->has_turns ||
 	    (!tally->is_comparable[index] &&
 	     ran_ns > possible_ns - possible_ns / DUMMY_ERROR_PARTS)) {
 		possible_ns = ran_ns;

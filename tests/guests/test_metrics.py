@@ -54,16 +54,21 @@ def steps(guest):
             """
     if guest.name == "arm64":
         script += """
-            mkdir usual && mkdir -m 777 user
+            mkdir usual && mkdir -m 777 user forks
             step usual operf -d usual --metrics bash -c 'TIMEFORMAT=%R; time ./planted 50 8000'
             echo 2 >/proc/sys/kernel/perf_event_paranoid
             as_user operf -d user --metrics ./planted 50 8000
+            forks='TIMEFORMAT=%R; time for i in $(seq 200); do /bin/true; done'
+            step forks_alone as_user bash -c "$forks"
+            step forks as_user operf -d forks --metrics bash -c "$forks"
+            step forks_health opreport forks --health
             opcontrol --start --session-dir=/tmp/daemon --metrics=branch,cache,tlb
             step status opcontrol --status
             ./planted 20 8000
             opcontrol --shutdown
             cp -r usual user daemon "$steps/.."
             step counted opscope stat --topdown ./planted 200 400
+            step in_step ocount --metrics ./planted 10 17000
             step brief ocount --metrics=branch -b ./planted 5 400
             step selfcheck opscope selfcheck --duration=0.1
             step scratch find /tmp -name 'opscope-selfcheck*'
@@ -137,6 +142,14 @@ def test_the_turns_keep_within_the_budget(steps, report):
 
 
 @pytest.mark.machines("arm64")
+def test_a_users_children_do_not_inherit_hundreds_of_counters(steps):
+    alone, recorded = (float(re.search(r"^\d\S*$", steps[name].ok().err, re.MULTILINE)[0])
+                       for name in ("forks_alone", "forks"))
+    assert recorded < 1.6 * alone
+    assert "no counter" not in steps["forks_health"].ok().out
+
+
+@pytest.mark.machines("arm64")
 def test_a_caller_has_the_figures_of_its_callees_together(report):
     found = parse_metrics(report("usual", "--metrics", "--inclusive", "--format=csv"))
     assert found["alternate", "backend_stalled_cycles"].value == pytest.approx(30, rel=0.25)
@@ -173,6 +186,13 @@ def test_ocount_derives_the_metrics(steps):
     found = lines_below_table(steps["counted"])
     for metric, value in (("ipc", 0.55), ("backend_stalled_cycles", 15), ("l1i_cache_mpki", 18.2)):
         assert float(found[metric]) == pytest.approx(value, rel=0.1)
+
+
+@pytest.mark.machines("arm64")
+def test_ocount_is_not_misled_by_phases_in_step_with_the_kernels_rotation(steps):
+    assert re.search(r"CPU_CYCLES +[\d,]+ +100.00", steps["in_step"].ok().out)
+    # The run has some 57 turns of each event, and this is over five standard deviations.
+    assert float(lines_below_table(steps["in_step"])["ipc"]) == pytest.approx(0.55, rel=0.15)
 
 
 @pytest.mark.machines("arm64")

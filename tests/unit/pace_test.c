@@ -50,7 +50,7 @@ START_TEST(ladder_is_climbed_in_a_storm_and_descended_after_it)
 	struct pace pace = pace_of(EVENT_SOFTWARE, 1, 0);
 
 	pace_share(&pace, 1, 1000, 1e6);
-	pace_build_ladder(&pace);
+	pace_build_ladder(&pace, false);
 	pace_observe(&pace, 60000, NSEC_PER_SEC);
 	settle(&pace, 1, 1000);
 	ck_assert_uint_eq(pace.period, 64);
