@@ -6,6 +6,7 @@
 #include "events/table.h"
 
 #define NOTABLE_PERCENT 15.0 /* of the cycles */
+#define FEW_OF_MANY 0.2
 
 struct evidence {
 	const metric_list *metrics;
@@ -65,7 +66,8 @@ static void quote_signs(const struct evidence *evidence, const char *lead,
 			struct diagnosis *diagnosis)
 {
 	const char *unit = NULL;
-	double strongest = 0;
+	/* A measured stall that the misses are too few to explain is its own evidence. */
+	double strongest = diagnosis->cause->basis == METRIC_MEASURED ? FEW_OF_MANY : 0;
 
 	table_for_each_in(row, TABLE_METRICS, "signs") {
 		struct sign sign = read_sign(evidence, &row);
@@ -103,18 +105,21 @@ static struct diagnosis name_cause(const struct evidence *evidence, const struct
 	return diagnosis;
 }
 
-/* The cause of the sign that is furthest beyond "many", or NULL. */
-static const struct metric *cause_of_most_misses(const struct evidence *evidence)
+/* That of the sign which is furthest beyond "many", unless its share is clearly under `most`. */
+static const struct metric *cause_of_most_misses(const struct evidence *evidence,
+						 struct figure most)
 {
 	const struct metric *cause = NULL;
 	double strongest = 1;
 
 	table_for_each_in(row, TABLE_METRICS, "signs") {
 		struct sign sign = read_sign(evidence, &row);
+		const struct metric *own = metric_find(evidence->metrics, row.key);
 
-		if (sign.figure.low / sign.many >= strongest) {
+		if (sign.figure.low / sign.many >= strongest &&
+		    !(figure_of(evidence, own).high + 1 < most.low)) {
 			strongest = sign.figure.low / sign.many;
-			cause = metric_find(evidence->metrics, row.key);
+			cause = own;
 		}
 	}
 	return cause;
@@ -156,7 +161,7 @@ struct diagnosis diagnose(const metric_list *metrics, const struct figure *figur
 		return name_cause(&evidence, largest, true);
 	if (has_gap || is_vague)
 		return without_cause("too few samples to tell the cause", false);
-	largest = cause_of_most_misses(&evidence);
+	largest = cause_of_most_misses(&evidence, most);
 	if (largest)
 		return name_cause(&evidence, largest, false);
 

@@ -15,7 +15,7 @@ struct figure {
 
 struct diagnosis {
 	const struct metric *cause;    /* NULL if none stands out, or if that cannot be told */
-	const struct metric *evidence; /* with a cause: the metric whose first event locates it */
+	const struct metric *evidence; /* with a cause: the metric whose events locate it */
 	bool is_notable;    /* the cause takes many cycles, and does not only have many misses */
 	bool is_known;	    /* the sentence is more than an admission */
 	char words[48];	    /* "probably waits for data" */

@@ -206,3 +206,26 @@ struct figure estimate(const formula *terms, const struct event_sums *sums,
 	return (struct figure){ e.value, e.value >= 0 ? fmax(low, 0) : low,
 				e.value + sqrt(e.squares_above) };
 }
+
+uint32_t estimate_largest_part(const formula *terms, const struct event_sums *sums,
+			       const struct profile *profile)
+{
+	struct estimation e = { terms, sums, .profile = profile };
+	uint32_t largest = UINT32_MAX;
+	double least = INFINITY;
+
+	for (size_t event = 0; event < profile->events.count; event++)
+		e.counts[event] = (double)sums->events[event].cost.weight;
+	vec_for_each(term, terms) {
+		if (term->kind != TERM_EVENT)
+			continue;
+
+		double without = value_with(&e, term->event, 0);
+
+		if (largest == UINT32_MAX || without < least) {
+			largest = term->event;
+			least = isnan(without) ? INFINITY : without;
+		}
+	}
+	return largest;
+}

@@ -15,3 +15,6 @@ struct cost event_sums_cost(const struct event_sums *sums, uint32_t event);
 /* The formula's events are the profile's. Too few samples give NO_FIGURE. */
 struct figure estimate(const formula *terms, const struct event_sums *sums,
 		       const struct profile *profile, uint32_t core_type);
+/* The event without which the formula would lose the most. Of equals, the first. */
+uint32_t estimate_largest_part(const formula *terms, const struct event_sums *sums,
+			       const struct profile *profile);

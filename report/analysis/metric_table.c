@@ -16,6 +16,10 @@ static bool is_usable(const struct recorded_core *core, const struct profile_eve
 	/* Zeros from a PMU that disowns the event would pass for a measurement. */
 	if (event->unadvertised >> core->core_type & 1 && !cost_is_any(event->recorded))
 		return false;
+	/* No code runs without instructions. */
+	if (!cost_is_any(event->recorded) &&
+	    metric_means_event(INSTRUCTIONS, event->name, event->generic_name))
+		return false;
 	return event->is_selected && event->core_types >> core->core_type & 1 &&
 	       !event->lacked_counter &&
 	       (!core->base || profile_events_go_together(event, core->base));
@@ -138,13 +142,28 @@ void metric_table_free(struct metric_table *table)
 	arena_free(&table->arena);
 }
 
+void metric_table_tell_of_other_runs(const struct metric_table *table,
+				     const struct notifier *notifier)
+{
+	const struct profile_event *base = &table->profile->events.items[table->cores.items->base];
+
+	vec_for_each(event, &table->profile->events) {
+		if (event->is_selected && event->unit == UNIT_EVENTS &&
+		    event->runs_hash != base->runs_hash) {
+			notify(notifier,
+			       "note: some metrics are n/a, since not every run has the same events; record other sets in a session of their own");
+			return;
+		}
+	}
+}
+
 struct error *metric_table_explain_emptiness(const struct metric_table *table)
 {
 	vec_for_each(event, &table->profile->events)
-		if (event->is_for_metrics)
+		if (event->is_for_metrics || !event->is_selected)
 			return error_hint(
 				error_new("no metric can be derived from the selected samples"),
-				"a metric's events must be selected, have fired, and be from the same runs as the cycles; opreport --health lists them");
+				"a metric's events must have fired and be from the same runs as the cycles, and event: must not leave them out; opreport --health lists them");
 	return error_hint(
 		error_new(
 			"no metric can be derived: the recording lacks the events that they need"),
@@ -167,18 +186,14 @@ void metric_table_row(const struct metric_table *table, const struct core_metric
 		*figure = sums && is_own && metric->basis ?
 				  estimate(&metric->terms, sums, table->profile, core->core_type) :
 				  NO_FIGURE;
+		if (metric_is_percentage(metric) && figure->value <= 100)
+			figure->high = fmin(figure->high, 100);
 		row->has_figures |= !isnan(figure->value);
 	}
 	row->diagnosis = diagnose(&core->metrics, row->figures);
-}
-
-uint32_t metric_row_evidence(const struct metric_row *row)
-{
-	const struct term *term = row->diagnosis.evidence->terms.items;
-
-	while (term->kind != TERM_EVENT)
-		term++;
-	return term->event;
+	if (row->diagnosis.cause)
+		row->evidence = estimate_largest_part(&row->diagnosis.evidence->terms, sums,
+						      table->profile);
 }
 
 static const struct core_metrics *busiest_core(const struct metric_table *table, uint32_t function)
@@ -220,7 +235,7 @@ struct error *profile_name_causes(struct profile *profile, bool keeps_evidence)
 				 arena_strdup(&profile->strings, row.diagnosis.sentence)));
 		profile->has_causes = true;
 		if (keeps_evidence && row.diagnosis.cause && !function->is_hidden)
-			kept |= UINT64_C(1) << metric_row_evidence(&row);
+			kept |= UINT64_C(1) << row.evidence;
 	}
 	profile_drop_metric_events(profile, kept);
 	return NULL;

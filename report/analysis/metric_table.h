@@ -25,6 +25,9 @@ struct metric_table {
 /* Free the table also after a failure. */
 struct error *metric_table_fill(struct metric_table *table);
 void metric_table_free(struct metric_table *table);
+/* For a table with cores. */
+void metric_table_tell_of_other_runs(const struct metric_table *table,
+				     const struct notifier *notifier);
 /* For a table without cores. */
 struct error *metric_table_explain_emptiness(const struct metric_table *table);
 
@@ -32,13 +35,12 @@ struct metric_row {
 	struct cost cost; /* in the base event */
 	bool has_figures;
 	struct diagnosis diagnosis;
+	uint32_t evidence; /* with a cause: the event whose samples show where it lies */
 	struct figure figures[METRICS_MAX]; /* one for each of the core's metrics */
 };
 
 void metric_table_row(const struct metric_table *table, const struct core_metrics *core,
 		      uint32_t function, struct metric_row *row);
-/* The event whose samples show where a row's cause lies. */
-uint32_t metric_row_evidence(const struct metric_row *row);
 
 /*
  * Gives each function its cause on the core where it ran most. Then drops the events that were

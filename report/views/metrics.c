@@ -144,7 +144,7 @@ static bool is_unfolded(const struct section *section, const struct metric *bran
 {
 	const struct metric *evidence = section->row.diagnosis.evidence;
 
-	if (evidence && evidence->parent)
+	if (evidence && evidence->parent && (section->row.diagnosis.is_notable || !branch->basis))
 		return is_above(branch, evidence);
 	if (branch->basis && !(figure_of(section, branch).value >= SHOWN_PERCENT))
 		return false;
@@ -173,7 +173,7 @@ static struct error *list_command(struct section *section, uint32_t id, string_l
 	const struct report *report = section->report;
 	const struct profile *profile = report->profile;
 	const struct profile_function *function = &profile->functions.items[id];
-	const char *event = profile->events.items[metric_row_evidence(&section->row)].name;
+	const char *event = profile->events.items[section->row.evidence].name;
 	struct request request = *report->request;
 	struct arena *strings = &section->strings;
 	AUTO(free) char *glob = spec_glob_for(id ? function->name : "");
@@ -297,6 +297,7 @@ static struct error *write_table(const struct report *report, struct table *tabl
 	TRY(metric_table_fill(&metrics));
 	if (!metrics.cores.count)
 		return metric_table_explain_emptiness(&metrics);
+	metric_table_tell_of_other_runs(&metrics, report->notifier);
 	if (table->format != FORMAT_TEXT)
 		table_begin(table, columns, ARRAY_SIZE(columns));
 	vec_for_each(core, &metrics.cores) {

@@ -179,6 +179,40 @@ def test_the_command_that_it_names_runs_and_shows_the_event(tool, option):
     assert "BR_MIS_PRED" in done.stdout and done.stdout.endswith(" guess\n")
 
 
+@pytest.mark.parametrize("stall", ["SIMD_DEP_STALL", "AGU_DEP_STALL", "ST_DEP_STALL",
+                                   "IUTLB_DEP_STALL"])
+def test_the_command_names_the_stall_that_dominates_a_sum(tool, tmp_path, stall):
+    stalls = ("OTHER_IQ_DEP_STALL IC_DEP_STALL IUTLB_DEP_STALL DECODE_DEP_STALL LD_DEP_STALL "
+              "OTHER_INTERLOCK_STALL AGU_DEP_STALL SIMD_DEP_STALL ST_DEP_STALL").split()
+    weights = {"CPU_CYCLES": 10000, "INST_RETIRED": 3000, "L1D_CACHE_REFILL": 1,
+               "L1I_CACHE_REFILL": 1, **dict.fromkeys(stalls, 100), stall: 6000}
+    session = Session(*map(Event, weights), cpus=["cortex-a53"])
+    for event, weight in enumerate(weights.values()):
+        session.add(1000, THREAD, CHASE, event=event, weight=weight)
+    text = tool("opreport", session.write(tmp_path), "--metrics").stdout
+    assert re.findall(r"see: .* event:(\w+)", text) == [stall, stall]
+
+
+def test_a_small_cause_does_not_hide_a_larger_one(tool, tmp_path):
+    rates = {"INST_RETIRED": 1000, "BR_MIS_PRED": 8, "STALL_FRONTEND": 30, "STALL_BACKEND": 140}
+    text = tool("opreport", run(rotated(), CHASE, rates, (200, 200)).write(tmp_path),
+                "--metrics").stdout
+    assert parse_sentences(text)["chase"] == "no cause stands out"
+
+
+def test_runs_with_other_events_are_told_of(tool, tmp_path):
+    planted().write(tmp_path / "all")
+    session = Session(Event("CPU_CYCLES", PERIOD), Event("INST_RETIRED"), cpus=["cortex-a76"])
+    session.add(100, THREAD, CHASE).add(100, THREAD, CHASE, event=1).write(tmp_path / "few")
+    done = tool("opreport", "--metrics", tmp_path / "all", tmp_path / "few")
+    assert "not every run has the same events" in done.stderr
+
+
+def test_no_interval_of_a_share_reaches_beyond_all(tool, tmp_path):
+    session = run(rotated(), DIVIDE, RATES[DIVIDE], (2, 2))
+    assert figures(tool, session.write(tmp_path))["divide", "backend_stalled_cycles"].high == 100
+
+
 def test_a_name_stays_text_in_the_command(tool, tmp_path):
     function = APP.function("f(int, $(x))*\x1b", 0x100)
     text = tool("opreport", run(rotated(), function, RATES[CHASE]).write(tmp_path),
@@ -215,6 +249,11 @@ def test_a_recording_without_the_events_says_how_to_get_them(tool, tmp_path):
     done = tool("opreport", Session().add(100, THREAD, CHASE).write(tmp_path), "--metrics",
                 check=False)
     assert done.returncode == 1 and "operf --metrics" in done.stderr
+
+
+def test_a_spec_that_leaves_the_events_out_is_named_as_the_cause(tool, option):
+    done = tool("opreport", option, "--metrics", "event:CPU_CYCLES", check=False)
+    assert done.returncode == 1 and "event: must not leave them out" in done.stderr
 
 
 def test_an_older_reader_is_kept_from_unscaled_counts(option, tmp_path):
