@@ -68,8 +68,8 @@ static bool is_name_of_event(const struct machine *machine, const char *name)
 {
 	uint64_t code;
 	bool known;
-	AUTO(error_free) struct error *err = machine_knows(machine, name, &known);
 
+	error_free(machine_knows(machine, name, &known));
 	return known || parse_raw_code(name, &code) || name_is_in_tables(name);
 }
 

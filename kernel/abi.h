@@ -119,7 +119,8 @@ struct opscope_status {
 #define OPSCOPE_GET_STATUS _IOWR(OPSCOPE_IOCTL_TYPE, 0x46, struct opscope_status)
 /*
  * While running: each CPU counts the events whose turn is 1 + this number modulo its highest turn.
- * The number starts as 0.
+ * The number starts as 0. The CPUs change over by themselves, soon after the call. It returns the
+ * nanoseconds that the change before took on the slowest of them.
  */
 #define OPSCOPE_TAKE_TURN _IOW(OPSCOPE_IOCTL_TYPE, 0x47, __u32)
 
@@ -202,7 +203,7 @@ struct opscope_sample {
 
 struct opscope_weight {
 	__u32 event;
-	__u32 reserved;
+	__u32 step_plus_one; /* of the turn in force on this CPU, or 0 while the turns change */
 	__aligned_u64 weight;
 };
 

@@ -34,7 +34,9 @@ bool counter_weigh(struct counter *counter, u64 count, struct pt_regs *regs,
 			counter->unreported = 0;
 		return false;
 	}
-	*weight = (struct opscope_weight){ .event = counter->index, .weight = counter->unreported };
+	*weight =
+		(struct opscope_weight){ counter->index, READ_ONCE(counter->sampler->step_plus_one),
+					 counter->unreported };
 	counter->unreported = 0;
 	return weight->weight;
 }

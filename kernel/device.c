@@ -146,8 +146,7 @@ static int do_take_turn(struct session *session, union argument *argument)
 {
 	if (!session->running)
 		return -EINVAL;
-	session_take_turn(session, argument->step);
-	return 0;
+	return session_take_turn(session, argument->step);
 }
 
 static const struct command {

@@ -7,6 +7,7 @@
 #include "session.h"
 
 #define FIRST_COST_NS (4 * NSEC_PER_USEC)
+#define FIRST_TURN_COST_NS (25 * NSEC_PER_USEC)
 #define ACTIVE_WITHIN_NS (100 * NSEC_PER_MSEC)
 #define ACTIVE_WITHIN_ROUNDS 8
 #define BACKLOG_FACTOR 64
@@ -65,6 +66,7 @@ static void switch_counters(struct sampler *sampler, u32 step)
 {
 	u32 turn = sampler->turn_count ? 1 + step % sampler->turn_count : 0;
 
+	WRITE_ONCE(sampler->step_plus_one, 0);
 	for_each_counter(counter, sampler)
 		if (counter->encoding.turn && counter->encoding.turn != turn)
 			counter_disable(counter);
@@ -74,6 +76,22 @@ static void switch_counters(struct sampler *sampler, u32 step)
 	for_each_counter(counter, sampler)
 		if (!counter_fits(counter))
 			counter->status->error = ENOSPC;
+	WRITE_ONCE(sampler->step_plus_one, step + 1);
+}
+
+static void change_turn(struct work_struct *work)
+{
+	struct sampler *sampler = container_of(work, struct sampler, turn_work);
+	u64 cost = ktime_get_ns();
+
+	cpus_read_lock();
+	if (READ_ONCE(sampler->live))
+		switch_counters(sampler, READ_ONCE(sampler->session->step));
+	cpus_read_unlock();
+	/* One that was preempted must not make the turns long. */
+	cost = min(ktime_get_ns() - cost, 4ULL * (sampler->last_turn_ns ?: FIRST_TURN_COST_NS));
+	WRITE_ONCE(sampler->last_turn_ns, min_t(u64, cost, NSEC_PER_SEC));
+	atomic64_add(cost, &sampler->all_turns_ns);
 }
 
 static struct counter *first_failure(struct sampler *sampler)
@@ -133,6 +151,7 @@ struct sampler *sampler_create(struct session *session, struct opscope_cpu *requ
 	sampler->cpu = request->cpu;
 	sampler->status.cpu = request->cpu;
 	sampler->mean_cost_ns = FIRST_COST_NS;
+	INIT_WORK(&sampler->turn_work, change_turn);
 	poller_init(&sampler->poller);
 	user_pages_init(&sampler->user_pages);
 	for (u32 i = 0; i < event_count; i++)
@@ -193,7 +212,8 @@ static void start_counters(struct sampler *sampler)
 {
 	unsigned int arrivals = READ_ONCE(sampler->arrivals);
 
-	/* Not under the hotplug lock, which software events take themselves. */
+	/* Not under the hotplug lock, which software events and this work take themselves. */
+	cancel_work_sync(&sampler->turn_work);
 	close_counters(sampler);
 	for_each_counter(counter, sampler)
 		counter->status->error = -counter_open(counter);
@@ -225,11 +245,17 @@ int sampler_start(struct sampler *sampler)
 	return failed ? -failed->status->error : 0;
 }
 
+/* From another CPU, each counter takes an interrupt and a wait, so that is the last resort. */
 void sampler_take_turn(struct sampler *sampler)
 {
+	if (!sampler->turn_count)
+		return;
+	/* The last change is still waiting, as behind a real-time task that never sleeps. */
+	if (work_pending(&sampler->turn_work) && cancel_work_sync(&sampler->turn_work))
+		change_turn(&sampler->turn_work);
 	cpus_read_lock();
-	if (READ_ONCE(sampler->live) && sampler->turn_count)
-		switch_counters(sampler, sampler->session->step);
+	if (READ_ONCE(sampler->live))
+		queue_work_on(sampler->cpu, system_highpri_wq, &sampler->turn_work);
 	cpus_read_unlock();
 }
 
@@ -237,6 +263,7 @@ void sampler_stop(struct sampler *sampler)
 {
 	bool was_live = READ_ONCE(sampler->live);
 
+	cancel_work_sync(&sampler->turn_work);
 	halt(sampler);
 	/* Switching a counter off takes an interrupt on its CPU, which waits for the PMU's handler.
 	 */
@@ -273,6 +300,7 @@ static void copy_status(void *data)
 
 	*request->status = sampler->status;
 	request->status->head = sampler->ring.head;
+	request->status->handler_ns += atomic64_read(&sampler->all_turns_ns);
 	if (entered)
 		sampler_leave(sampler, flags);
 }

@@ -3,6 +3,8 @@
 #ifndef OPSCOPE_SAMPLER_H
 #define OPSCOPE_SAMPLER_H
 
+#include <linux/workqueue.h>
+
 #include "counter.h"
 #include "kernel_chain.h"
 #include "poller.h"
@@ -15,6 +17,12 @@ struct sampler {
 	/* Changed by CPU hotplug. */
 	unsigned int arrivals;
 	u64 arrived_at; /* 0 once it samples again */
+
+	/* Changed by `turn_work`, which is queued and cancelled under the session's lock. */
+	struct work_struct turn_work;
+	u32 step_plus_one; /* as in struct opscope_weight */
+	u32 last_turn_ns;
+	atomic64_t all_turns_ns;
 
 	/* While `live`, only its own CPU touches the rest, and only after sampler_enter(). */
 	bool live;
@@ -37,7 +45,7 @@ struct sampler *sampler_create(struct session *session, struct opscope_cpu *requ
 void sampler_destroy(struct sampler *sampler);
 /* Does nothing for a CPU that is offline. After an error the other counters run. */
 int sampler_start(struct sampler *sampler);
-/* Gives the PMU to the counters whose turn the session says it is. */
+/* Has the PMU given to the counters whose turn the session says it is, without waiting for that. */
 void sampler_take_turn(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
 void sampler_get_status(struct sampler *sampler, struct opscope_status *status);

@@ -176,12 +176,18 @@ void session_set_budget(struct session *session, const struct opscope_budget *bu
 		   1000 / min(budget->handler_share, HANDLER_SHARE_MAX));
 }
 
-void session_take_turn(struct session *session, u32 step)
+u32 session_take_turn(struct session *session, u32 step)
 {
+	u32 slowest_ns = 0;
+
 	WRITE_ONCE(session->step, step);
-	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++)
-		if (session->samplers[cpu])
-			sampler_take_turn(session->samplers[cpu]);
+	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++) {
+		if (!session->samplers[cpu])
+			continue;
+		slowest_ns = max(slowest_ns, READ_ONCE(session->samplers[cpu]->last_turn_ns));
+		sampler_take_turn(session->samplers[cpu]);
+	}
+	return slowest_ns;
 }
 
 int session_start(struct session *session)

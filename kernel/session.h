@@ -46,7 +46,8 @@ void session_destroy(struct session *session);
 int session_add_cpu(struct session *session, struct opscope_cpu *request);
 void session_set_budget(struct session *session, const struct opscope_budget *budget);
 int session_start(struct session *session);
-void session_take_turn(struct session *session, u32 step);
+/* Returns what OPSCOPE_TAKE_TURN does. */
+u32 session_take_turn(struct session *session, u32 step);
 void session_stop(struct session *session);
 
 /* NULL for a CPU that was not added. It needs no lock. */

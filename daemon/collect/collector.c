@@ -209,17 +209,19 @@ static bool may_wait(const struct collector *collector, const struct process *pr
  */
 static uint8_t turn_of(const struct collector *collector, const struct raw_sample *raw)
 {
-	const struct session_run *run = collector->output.run;
-	uint32_t type = run->cpus[raw->cpu].core_type;
-	uint8_t turn = collector->turns[type];
+	if (!collector->step_plus_one)
+		return 0;
 
-	for (uint32_t event = 0; turn && raw->throttled_events && event < run->event_count; event++)
+	const struct session_run *run = collector->output.run;
+	uint32_t type = run->cpus[raw->cpu].core_type, count = run->core_types[type].turn_count;
+	uint32_t step = collector->step_plus_one - 1;
+
+	for (uint32_t event = 0; count && raw->throttled_events && event < run->event_count;
+	     event++)
 		if (raw->throttled_events >> event & 1 &&
-		    (event == run->clock ||
-		     run->events[event].turns[type] ==
-			     1 + (turn - 1) % run->core_types[type].turn_count))
+		    (event == run->clock || run->events[event].turns[type] == 1 + step % count))
 			return 0;
-	return turn;
+	return count ? 1 + step % (count * SESSION_TURN_BATCHES) : 0;
 }
 
 struct error *collector_sample(struct collector *collector, const struct raw_sample *raw)
@@ -412,9 +414,9 @@ void collector_distrust_processes(struct collector *collector)
 	collector->tasks.trust++;
 }
 
-void collector_set_turns(struct collector *collector, const uint8_t turns[CORE_TYPES_MAX])
+void collector_set_turn(struct collector *collector, uint32_t step_plus_one)
 {
-	memcpy(collector->turns, turns, sizeof(collector->turns));
+	collector->step_plus_one = step_plus_one;
 }
 
 void collector_kernel_changed(struct collector *collector)

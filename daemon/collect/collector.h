@@ -158,8 +158,8 @@ bool collector_has_unwatched(const struct collector *collector);
 uint64_t collector_unwatched_ns(const struct collector *collector);
 /* The target's own events in `gap->ns` of CPU time that no counter followed. */
 struct error *collector_unwatched(struct collector *collector, const struct event_gap *gap);
-/* The samples to come fall in these turns, by core type: see struct session_sample. */
-void collector_set_turns(struct collector *collector, const uint8_t turns[CORE_TYPES_MAX]);
+/* The samples to come fall in the turn after so many changes less one, or for 0 between turns. */
+void collector_set_turn(struct collector *collector, uint32_t step_plus_one);
 /* The kernel's modules or generated code changed. */
 void collector_kernel_changed(struct collector *collector);
 /* Adds a note to the session; its time_us is set from `time`. */

@@ -24,8 +24,8 @@ struct collector {
 	struct wall_clock clock;
 	struct recording_totals totals;
 	uint64_t busy_samples, filtered, filtered_at;
-	uint64_t saved_at;	       /* when the samples that wait last got their stand-ins */
-	uint8_t turns[CORE_TYPES_MAX]; /* as in struct session_sample */
+	uint64_t saved_at;	/* when the samples that wait last got their stand-ins */
+	uint32_t step_plus_one; /* see collector_set_turn() */
 	bool told_of_hidden_kernel;
 };
 

@@ -112,7 +112,8 @@ static bool repeats(const struct opscope_sample *first, const struct opscope_sam
 	    next->time - first->time >= IDLE_REPEATS_NS)
 		return false;
 	for (uint32_t i = 0; i < count; i++)
-		if (weights_of(next)[i].event != weights_of(first)[i].event)
+		if (weights_of(next)[i].event != weights_of(first)[i].event ||
+		    weights_of(next)[i].step_plus_one != weights_of(first)[i].step_plus_one)
 			return false;
 	return !memcmp(weights_of(first) + count, weights_of(next) + count,
 		       first->kernel_depth * sizeof(uint64_t));
@@ -173,6 +174,8 @@ static struct error *deliver(struct ring *self, struct collector *collector)
 		decoder->kernel_generation = sample->kernel_generation;
 		collector_kernel_changed(collector);
 	}
+	if (decoder->has_turns)
+		collector_set_turn(collector, weights_of(sample)->step_plus_one);
 	if (!raw->pid && !raw->user)
 		fold_repeats(ring, sample);
 	TRY(collector_sample(collector, raw));

@@ -8,6 +8,7 @@
 /* What the rings of one source have in common. */
 struct module_decoder {
 	uint32_t event_count;
+	bool has_turns;
 	uint16_t kernel_generation; /* of the last sample */
 	struct raw_sample raw;
 	struct user_context user;

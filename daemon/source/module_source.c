@@ -67,10 +67,13 @@ static struct error *module_stop(struct source *source)
 	return NULL;
 }
 
-static struct error *module_take_turn(struct source *source, uint32_t step)
+static struct error *module_take_turn(struct source *source, uint32_t step, uint64_t *elsewhere_ns)
 {
-	if (ioctl(module_of(source)->fd, OPSCOPE_TAKE_TURN, &step))
+	int cost_ns = ioctl(module_of(source)->fd, OPSCOPE_TAKE_TURN, &step);
+
+	if (cost_ns < 0)
 		return error_os(errno, "cannot give the counters to the next events");
+	*elsewhere_ns = cost_ns;
 	return NULL;
 }
 
@@ -200,6 +203,8 @@ struct error *module_source_open(const struct recording_options *options, struct
 	module->options = options;
 	module->fd = -1;
 	module->decoder.event_count = options->events->count;
+	module->source.tells_turns = options->events->has_turns;
+	module->decoder.has_turns = options->events->has_turns;
 
 	TRY(module_device_open(&module->fd));
 	TRY(module_configure(module->fd, options, &ring_size));

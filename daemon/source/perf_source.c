@@ -96,7 +96,8 @@ static struct error *perf_start(struct source *source)
 	return source->awaits_exec ? NULL : switch_counters(sampler, NOTE_ANY);
 }
 
-static struct error *perf_take_turn(struct source *source, uint32_t step)
+static struct error *perf_take_turn(struct source *source, uint32_t step,
+				    uint64_t *elsewhere_ns UNUSED)
 {
 	CLEANUP(unlock_counters) struct perf_sampler *sampler = lock_counters(source);
 

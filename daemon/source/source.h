@@ -48,8 +48,9 @@ struct source_ops {
 	 * stretched. It may change `rings` and `wake_fds`.
 	 */
 	struct error *(*maintain)(struct source *self, struct collector *collector);
-	/* Gives the counters to the events whose turn it is after so many changes. */
-	struct error *(*take_turn)(struct source *self, uint32_t step);
+	/* Gives the counters to the events whose turn it is after so many changes. `elsewhere_ns`
+	 * gets what a change costs a CPU besides the caller's time, if anything. */
+	struct error *(*take_turn)(struct source *self, uint32_t step, uint64_t *elsewhere_ns);
 	/* Whether the CPU's ring has been full since the last maintain(). May be NULL. */
 	bool (*has_overflowed)(const struct source *self, uint32_t cpu);
 	void (*destroy)(struct source *self);
@@ -82,6 +83,7 @@ struct source {
 	uint64_t cycles_per_second; /* 0 if unknown */
 	bool is_user_only;	    /* it may not sample the kernel */
 	bool can_be_throttled;
+	bool tells_turns; /* to the collector, sample by sample */
 	/* Its counters come late to each thread, and are not known to have found the PMU full. */
 	bool misses_thread_starts;
 	/* An exec will switch the counters on, so they must stay as they are until then. */

@@ -2,11 +2,10 @@
 #include "daemon/source/turn_schedule.h"
 
 #define QUIET_TURN_NS (100 * NSEC_PER_MSEC)
-#define BETWEEN_TURNS UINT32_MAX
 
 struct turn_change {
 	uint64_t time;
-	uint32_t step; /* or BETWEEN_TURNS */
+	uint32_t step_plus_one; /* see collector_set_turn() */
 };
 
 static uint64_t peek_change(struct ring *self)
@@ -21,14 +20,8 @@ static uint64_t peek_change(struct ring *self)
 static struct error *deliver_change(struct ring *self, struct collector *collector)
 {
 	struct turn_schedule *schedule = container_of(self, struct turn_schedule, ring);
-	const uint8_t *counts = schedule->options->events->turn_counts;
-	uint32_t step = schedule->changes.items[schedule->delivered++].step;
-	uint8_t turns[CORE_TYPES_MAX] = {};
 
-	for (size_t type = 0; step != BETWEEN_TURNS && type < CORE_TYPES_MAX; type++)
-		if (counts[type])
-			turns[type] = 1 + step % (counts[type] * SESSION_TURN_BATCHES);
-	collector_set_turns(collector, turns);
+	collector_set_turn(collector, schedule->changes.items[schedule->delivered++].step_plus_one);
 	if (schedule->delivered == schedule->changes.count)
 		schedule->delivered = schedule->changes.count = 0;
 	return NULL;
@@ -50,7 +43,8 @@ struct error *turn_schedule_start(struct turn_schedule *schedule,
 					.samples = samples };
 	if (!options->events->has_turns)
 		return NULL;
-	TRY_ALLOC(vec_push(&schedule->changes, (struct turn_change){ 0, 0 }));
+	TRY_ALLOC(samples->tells_turns ||
+		  vec_push(&schedule->changes, (struct turn_change){ 0, 1 }));
 	set_due(schedule, clock_ns(CLOCK_MONOTONIC), false);
 	return NULL;
 }
@@ -58,19 +52,21 @@ struct error *turn_schedule_start(struct turn_schedule *schedule,
 struct error *turn_schedule_advance(struct turn_schedule *schedule, bool is_quiet)
 {
 	struct source *samples = schedule->samples;
-	struct turn_change end = { clock_ns(CLOCK_MONOTONIC), BETWEEN_TURNS };
-	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	struct turn_change end = { clock_ns(CLOCK_MONOTONIC), 0 };
+	uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), elsewhere_ns = 0;
 
 	if (samples->awaits_exec) {
 		set_due(schedule, end.time, false);
 		return NULL;
 	}
-	TRY(samples->ops->take_turn(samples, ++schedule->timer.step));
+	TRY(samples->ops->take_turn(samples, ++schedule->timer.step, &elsewhere_ns));
 
-	struct turn_change start = { clock_ns(CLOCK_MONOTONIC), schedule->timer.step };
+	struct turn_change start = { clock_ns(CLOCK_MONOTONIC), schedule->timer.step + 1 };
 
-	turn_timer_add_cost(&schedule->timer, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
-	TRY_ALLOC(vec_push(&schedule->changes, end) && vec_push(&schedule->changes, start));
+	turn_timer_add_cost(&schedule->timer,
+			    clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns + elsewhere_ns);
+	TRY_ALLOC(samples->tells_turns ||
+		  (vec_push(&schedule->changes, end) && vec_push(&schedule->changes, start)));
 	set_due(schedule, start.time, is_quiet);
 	return NULL;
 }

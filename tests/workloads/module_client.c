@@ -286,7 +286,7 @@ static void turns(void)
 	for (size_t i = 0; i < COUNT_OF(steps); i++) {
 		uint32_t event = steps[i] % OPSCOPE_EVENTS_MAX;
 
-		EXPECT(!ioctl(fd, OPSCOPE_TAKE_TURN, &steps[i]));
+		EXPECT(ioctl(fd, OPSCOPE_TAKE_TURN, &steps[i]) >= 0);
 		expected |= 1ULL << event;
 		while (!tally.weights[event])
 			drain(header, __atomic_load_n(&header->head, __ATOMIC_ACQUIRE), &tally);
@@ -447,7 +447,7 @@ static void one_round(void)
 	EXPECT(!ioctl(fd, OPSCOPE_SET_BUDGET, &budget));
 	EXPECT(!ioctl(fd, OPSCOPE_START, NULL));
 	for (uint32_t step = 1; step <= 4; step++) {
-		EXPECT(!ioctl(fd, OPSCOPE_TAKE_TURN, &step));
+		EXPECT(ioctl(fd, OPSCOPE_TAKE_TURN, &step) >= 0);
 		usleep(5000);
 	}
 	EXPECT(!ioctl(fd, OPSCOPE_STOP, NULL));
