@@ -184,6 +184,7 @@ struct error *tracepoint_find(const struct machine *machine, char name[EVENT_NAM
 	if (!take_spelling(lines, name))
 		return unknown_error(lines, name);
 	TRY(read_format(tracefs, name, &format));
+	TRY_ALLOC(format);
 	*out = (struct tracepoint){ number_after(format, ID_KEY), strstr(format, " __probe_") };
 	return NULL;
 }
