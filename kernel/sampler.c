@@ -79,17 +79,27 @@ static void switch_counters(struct sampler *sampler, u32 step)
 	WRITE_ONCE(sampler->step_plus_one, step + 1);
 }
 
-static void change_turn(struct work_struct *work)
+/* Needs `turn_lock`. */
+static void follow_step(struct sampler *sampler)
 {
-	struct sampler *sampler = container_of(work, struct sampler, turn_work);
-	u64 cost = ktime_get_ns();
-
 	cpus_read_lock();
 	if (READ_ONCE(sampler->live))
 		switch_counters(sampler, READ_ONCE(sampler->session->step));
 	cpus_read_unlock();
+}
+
+static void change_turn(struct work_struct *work)
+{
+	struct sampler *sampler = container_of(work, struct sampler, turn_work);
+
+	mutex_lock(&sampler->turn_lock);
+
+	u64 cost = ktime_get_ns();
+
+	follow_step(sampler);
 	/* One that was preempted must not make the turns long. */
 	cost = min(ktime_get_ns() - cost, 4ULL * (sampler->last_turn_ns ?: FIRST_TURN_COST_NS));
+	mutex_unlock(&sampler->turn_lock);
 	WRITE_ONCE(sampler->last_turn_ns, min_t(u64, cost, NSEC_PER_SEC));
 	atomic64_add(cost, &sampler->all_turns_ns);
 }
@@ -151,6 +161,7 @@ struct sampler *sampler_create(struct session *session, struct opscope_cpu *requ
 	sampler->cpu = request->cpu;
 	sampler->status.cpu = request->cpu;
 	sampler->mean_cost_ns = FIRST_COST_NS;
+	mutex_init(&sampler->turn_lock);
 	INIT_WORK(&sampler->turn_work, change_turn);
 	poller_init(&sampler->poller);
 	user_pages_init(&sampler->user_pages);
@@ -182,15 +193,21 @@ void sampler_destroy(struct sampler *sampler)
 	kfree(sampler);
 }
 
+/* Accounts for the time for which the CPU has been back without counters. */
+static void end_gap(struct sampler *sampler, u64 now)
+{
+	if (sampler->arrived_at)
+		sampler->status.unsampled_ns += now - sampler->arrived_at;
+	sampler->arrived_at = 0;
+}
+
 static void go_live(void *data)
 {
 	struct sampler *sampler = data;
 	u64 now = ktime_get_mono_fast_ns();
 	bool uses_pmu = false;
 
-	if (sampler->arrived_at)
-		sampler->status.unsampled_ns += now - sampler->arrived_at;
-	sampler->arrived_at = 0;
+	end_gap(sampler, now);
 	for_each_counter(counter, sampler) {
 		counter_arm(counter, now);
 		uses_pmu |= counter->event->kind == OPSCOPE_EVENT_PMU;
@@ -250,9 +267,11 @@ void sampler_take_turn(struct sampler *sampler)
 {
 	if (!sampler->turn_count)
 		return;
-	/* The last change is still waiting, as behind a real-time task that never sleeps. */
-	if (work_pending(&sampler->turn_work) && cancel_work_sync(&sampler->turn_work))
-		change_turn(&sampler->turn_work);
+	/* A real-time task can starve the work, also halfway through, so never wait for it. */
+	if (work_pending(&sampler->turn_work) && mutex_trylock(&sampler->turn_lock)) {
+		follow_step(sampler);
+		mutex_unlock(&sampler->turn_lock);
+	}
 	cpus_read_lock();
 	if (READ_ONCE(sampler->live))
 		queue_work_on(sampler->cpu, system_highpri_wq, &sampler->turn_work);
@@ -271,7 +290,7 @@ void sampler_stop(struct sampler *sampler)
 		if (was_live)
 			counter_note_remainder(counter);
 	close_counters(sampler);
-	sampler->arrived_at = 0;
+	end_gap(sampler, ktime_get_mono_fast_ns());
 }
 
 void sampler_cpu_arrived(struct sampler *sampler)
@@ -284,6 +303,7 @@ void sampler_cpu_leaving(struct sampler *sampler)
 {
 	/* Its timers would move to another CPU, and write to this ring from there. */
 	halt(sampler);
+	end_gap(sampler, ktime_get_mono_fast_ns());
 }
 
 struct status_request {

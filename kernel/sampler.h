@@ -3,6 +3,7 @@
 #ifndef OPSCOPE_SAMPLER_H
 #define OPSCOPE_SAMPLER_H
 
+#include <linux/mutex.h>
 #include <linux/workqueue.h>
 
 #include "counter.h"
@@ -20,7 +21,8 @@ struct sampler {
 
 	/* Changed by `turn_work`, which is queued and cancelled under the session's lock. */
 	struct work_struct turn_work;
-	u32 step_plus_one; /* as in struct opscope_weight */
+	struct mutex turn_lock; /* for a change of turn; the hotplug lock nests within it */
+	u32 step_plus_one;	/* as in struct opscope_weight */
 	u32 last_turn_ns;
 	atomic64_t all_turns_ns;
 

@@ -184,7 +184,9 @@ u32 session_take_turn(struct session *session, u32 step)
 	for (unsigned int cpu = 0; cpu < nr_cpu_ids; cpu++) {
 		if (!session->samplers[cpu])
 			continue;
-		slowest_ns = max(slowest_ns, READ_ONCE(session->samplers[cpu]->last_turn_ns));
+		if (cpu_online(cpu))
+			slowest_ns =
+				max(slowest_ns, READ_ONCE(session->samplers[cpu]->last_turn_ns));
 		sampler_take_turn(session->samplers[cpu]);
 	}
 	return slowest_ns;
