@@ -367,6 +367,29 @@ static struct error *list_like_images(const struct profile *profile, struct unna
 	return NULL;
 }
 
+/* A stand-in's code was never analysed, which no debug file mends. Takes those from `shares`. */
+static struct error *list_stand_ins(const struct profile *profile, struct unnamed_share *shares,
+				    uint64_t total, struct gap_list *gaps)
+{
+	CLEANUP(vec_free) health_cut_list cuts = {};
+	uint64_t weight = 0;
+
+	TRY(health_list_cuts(&profile->health, profile_first_event(profile), &cuts));
+	vec_for_each(cut, &cuts) {
+		uint64_t part = cut->end == STACK_NOT_UNWOUND ?
+					MIN(cut->weight, shares[cut->image].weight) :
+					0;
+
+		shares[cut->image].weight -= part;
+		weight += part;
+	}
+	if (weight)
+		add(gaps, percent_of(weight, total),
+		    "warning: up to %.1f%% of the samples are in their image's own row and missing from a function's, since they still waited to be analysed; let the recording end in good order",
+		    percent_of(weight, total));
+	return NULL;
+}
+
 static struct error *list_names(const struct profile *profile, struct gap_list *gaps)
 {
 	CLEANUP(vec_free) VEC(struct unnamed_share) shares = {};
@@ -382,6 +405,7 @@ static struct error *list_names(const struct profile *profile, struct gap_list *
 		shares.items[function->image].image = function->image;
 		shares.items[function->image].weight += cell->cost.weight;
 	}
+	TRY(list_stand_ins(profile, shares.items, total, gaps));
 	vec_sort(&shares, compare_shares);
 	while (shares.count && percent_of(vec_last(&shares)->weight, total) < SMALL_PERCENT)
 		shares.count--;

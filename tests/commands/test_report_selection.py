@@ -9,8 +9,8 @@ import pytest
 from support.pickle_session import (BOIL, CHOP, COOK, CYCLES, JAMMER, MAIN, PICKLE, SEAL, SOAK,
                                     STIR, WRITE, parse_csv, pickling)
 from support.reports import parse_folded, parse_health
-from support.sessions import (AT_TICK, COPY_ENDED, IDLE, LIMITED, NO_RULE, SAME_TICK, Event, Note,
-                              Session, Thread)
+from support.sessions import (AT_TICK, COPY_ENDED, IDLE, LIMITED, NOT_UNWOUND, NO_RULE, SAME_TICK,
+                              Event, Note, Session, Thread)
 
 BIG_LITTLE = ("cortex-a53", "cortex-a72")
 
@@ -321,3 +321,10 @@ def test_a_session_with_a_comma_in_its_name_can_be_named(tool, tmp_path):
         option = Session().add(count, COOK, CHOP).write(tmp_path, name)
     for spec, count in (("a,b", 1), (r"a\,b", 1), ("b,a", 6), ("a,b,a", 3)):
         assert samples(tool, option, f"session:{spec}") == {"chop": count}
+
+
+def test_samples_that_were_never_analysed_are_not_put_down_to_missing_symbols(tool, tmp_path):
+    session = Session().add(70, COOK, CHOP).add(30, COOK, CHOP.image.at(0x9000), end=NOT_UNWOUND)
+    warnings = tool("opreport", session.write(tmp_path), "-l").stderr
+    assert "up to 30.0% of the samples are in their image's own row" in warnings
+    assert "no symbols" not in warnings
