@@ -94,6 +94,7 @@ def test_each_guest_is_the_machine_that_it_is_said_to_be(guest):
         "arm64-pac": "aarch64 6.12 64 16384 1 1 pac",
         "arm64-compat": "aarch64 6.12 32 4096 1 1",
         "arm64-two-pmus": "aarch64 6.1 64 4096 2 2",
+        "arm64-n1": "aarch64 6.12 64 4096 1 1",
         "armv7-cpu0-pmu": "armv7l 6.1 32 4096 1 1",
         "arm64-rt": "aarch64 6.12 64 4096 1 1 rt",
         "armv7-rt": "armv7l 6.1 32 4096 1 1 rt",
