@@ -15,13 +15,18 @@
 /* Changing a period restarts it, so a small change is not worth making. */
 #define TOLERANCE 1.25
 
+void pace_choose_skew(struct pace *pace)
+{
+	/* The golden ratio keeps it far from every simple fraction. */
+	pace->skew = 1 / (24.618 + clock_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC % 32);
+}
+
 void pace_init(struct pace *pace, const struct event *event, uint64_t cycles_per_second)
 {
 	bool counts_time = event->kind == EVENT_TIMER || tracepoint_counts_nanoseconds(event->name);
 
 	*pace = (struct pace){ .count = event->count, .frequency = event->frequency, .duty = 1 };
-	/* The golden ratio keeps it far from every simple fraction. */
-	pace->skew = 1 / (24.618 + clock_ns(CLOCK_MONOTONIC) / NSEC_PER_USEC % 32);
+	pace_choose_skew(pace);
 	pace->least_period = counts_time ? TIMER_PERIOD_MIN : 1;
 	/* The last rung must suit an event that happens in every cycle. */
 	pace->first_rung = event->kind == EVENT_HARDWARE ? 16 : 1;

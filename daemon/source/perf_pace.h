@@ -46,5 +46,7 @@ bool pace_steer(struct pace *pace);
  * the round number, by chance, so that no loop or timer of the program runs in step with it.
  */
 uint64_t pace_programmed(const struct pace *pace, uint32_t rung);
+/* Draws those few percent anew. */
+void pace_choose_skew(struct pace *pace);
 /* Whether the period is longer than was asked for, for the allowance's sake. */
 bool pace_is_stretched(const struct pace *pace);

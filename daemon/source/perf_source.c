@@ -11,6 +11,8 @@
 #include "lib/base/text.h"
 #include "lib/session/unsampled.h"
 
+#define SAMPLES_BETWEEN_VARIATIONS 16
+
 static struct perf_sampler *sampler_of(struct source *source)
 {
 	return container_of(source, struct perf_sampler, source);
@@ -325,6 +327,21 @@ static struct error *follow_pace(struct perf_sampler *sampler, uint32_t event)
 	return NULL;
 }
 
+/*
+ * A loop has the same number of events in each round, so a fixed period can favour one of its
+ * functions for seconds. A new period discards the one under way, which takes many samples to hide.
+ */
+static struct error *vary_period(struct perf_sampler *sampler, uint32_t event, double events)
+{
+	struct pace *pace = &sampler->paces[event];
+
+	if (!sampler->whole_cpus || !sampler->is_running || pace->duty == 1 ||
+	    events * pace->duty < (double)pace->period * SAMPLES_BETWEEN_VARIATIONS)
+		return NULL;
+	pace_choose_skew(pace);
+	return switch_counters(sampler, event);
+}
+
 static struct error *steer(struct perf_sampler *sampler, const double *rates, const bool *has_run,
 			   struct note_target to)
 {
@@ -345,6 +362,8 @@ static struct error *steer(struct perf_sampler *sampler, const double *rates, co
 			TRY(source_note(&to, NOTE_STRETCHED, pace->period, NULL));
 		}
 		TRY(follow_pace(sampler, to.event));
+		TRY(vary_period(sampler, to.event,
+				rates[to.event] * (to.time - sampler->maintained_at) / 1e9));
 	}
 	return NULL;
 }
