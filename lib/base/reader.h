@@ -103,7 +103,7 @@ static inline int64_t read_zigzag(struct reader *r)
 /* A NUL-terminated string, in place. "" if it does not end. */
 static inline const char *read_string(struct reader *r)
 {
-	size_t length = r->next ? strnlen((const char *)r->next, reader_left(r)) : 0;
+	const char *text = (const char *)r->next;
 
-	return read_bytes(r, length + 1) ?: "";
+	return read_bytes(r, strnlen(text, reader_left(r)) + 1) ?: "";
 }

@@ -106,7 +106,7 @@ static struct error *unpack_block(struct segment_reader *reader, uint64_t *offse
 
 static struct error *read_start(struct segment_reader *reader)
 {
-	struct reader in = { 0 };
+	struct reader in = reader_over("", 0);
 	enum block_state state = BLOCK_NONE;
 
 	TRY(fetch(reader, 0, SEGMENT_HEADER_SIZE, &in));
